@@ -47,6 +47,7 @@ _NEW_NAMES = {
     f"{_OLD_MODULE}.custom_fwd": "torch.amp.custom_fwd",
     f"{_OLD_MODULE}.custom_bwd": "torch.amp.custom_bwd",
 }
+_TESTS_THE_RELEASE = re.compile(r"(?i)hasattr\(.*(amp|GradScaler|autocast|custom_)|version|torch\w*\d_\d")
 
 
 def _subjects(program: Program) -> list[ast.expr]:
@@ -65,10 +66,7 @@ def _is_a_fallback(read: ast.expr) -> bool:
     """Code that is kept for an older torch."""
     tests = (above.test for above in ancestors(read) if isinstance(above, ast.If | ast.IfExp))
     is_handler = any(isinstance(above, ast.ExceptHandler) for above in ancestors(read))
-    return is_handler or any(
-        re.search(r"(?i)hasattr\(.*(amp|GradScaler|autocast|custom_)|version", ast.unparse(test))
-        for test in tests
-    )
+    return is_handler or any(_TESTS_THE_RELEASE.search(ast.unparse(test)) for test in tests)
 
 
 def _inspect(program: Program, read: ast.expr) -> Iterator[Finding]:

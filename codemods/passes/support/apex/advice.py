@@ -37,7 +37,7 @@ def _is_deleted(name: str) -> bool:
 def message(name: str) -> str:
     if _is_deleted(name):
         return f"`{name}` was deleted from apex in 2025."
-    return f"`{name}` needs NVIDIA apex."
+    return "This uses NVIDIA apex." if name == "apex" else f"`{name}` needs NVIDIA apex."
 
 
 def advice(name: str) -> str:
