@@ -143,7 +143,7 @@ class Modules:
         return self.resolve(alias.name if alias.asname else alias.name.partition(".")[0], 0, file), None
 
     @remembered
-    def _imports(self, file: SourceFile) -> list[SourceFile]:
+    def imports(self, file: SourceFile) -> list[SourceFile]:
         modules: list[Module | None] = []
         for alias in file.nodes(ast.alias):
             module, name = self.imported(alias)
@@ -158,7 +158,7 @@ class Modules:
         """The files and all of the project that they import, however indirectly."""
         found, pending = set(files), list(files)
         while pending:
-            new = set(self._imports(pending.pop())) - found
+            new = set(self.imports(pending.pop())) - found
             found |= new
             pending += new
         return found
@@ -200,6 +200,10 @@ class Modules:
     @remembered
     def _mentioning(self, text: str) -> frozenset[Path]:
         return frozenset(self._snapshot.mentioning(text))
+
+    def outermost(self, file: SourceFile) -> Path:
+        """The top-level package that the file is in, or else the file itself."""
+        return self._top_package(file.path.parent) or file.path
 
     @remembered
     def _top_package(self, folder: Path) -> Path | None:

@@ -41,9 +41,9 @@ def plan_autocast(
     found = [region for loss in losses for region in finder.feeding(loss)]
     if not found and not computing:
         raise CannotFix(f"the forward pass behind the loss at {place(losses[0])} cannot be set apart")
-    related = program.modules.with_imports({*group.files, *(file_of(region.first) for region in found)})
-    check_autocast_is_safe(program, related)
-    entropies = CrossEntropies(program, finder, related)
+    own = {*group.files, *(file_of(region.first) for region in found)}
+    check_autocast_is_safe(program, program.modules.with_imports(own))
+    entropies = CrossEntropies(program, finder, own)
     found = merged(found)
     predictions = [value for region in found for value in entropies.predictions_in(region)]
     plan = Autocasting(list(filter(None, map(entropies.cut, found))))

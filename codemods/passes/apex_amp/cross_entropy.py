@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
+from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.syntax import (
     argument,
@@ -31,10 +32,10 @@ from codemods.training.catalogue import TENSOR_METHODS
 
 
 class CrossEntropies:
-    def __init__(self, program: Program, finder: Regions, related: Collection[SourceFile]) -> None:
+    def __init__(self, program: Program, finder: Regions, own: Collection[SourceFile]) -> None:
         self._program = program
         self._finder = finder
-        self._calls = [call for call in _calls(program, related) if not _is_shielded(call)]
+        self._calls = [call for call in _calls(program, own) if not _is_shielded(call)]
 
     def cut(self, region: Region) -> Region | None:
         """The region up to the first statement that calls one itself; None if no model runs before that."""
@@ -109,12 +110,13 @@ def _is_shielded(call: ast.Call) -> bool:
     return any(getattr(flag, "value", None) is False for flag in flags)
 
 
-def _calls(program: Program, related: Collection[SourceFile]) -> list[ast.Call]:
+def _calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
+    imported = program.modules.with_imports(own)
     found: list[ast.Call] = []
     for read in program.reads_of(catalogue.BINARY_CROSS_ENTROPY, ("BCELoss", "binary_cross_entropy")):
         file, call = file_of(read), call_of(read)
-        # Models are often loaded by name, so only a script of its own is surely unrelated.
-        if file not in related and file.attributes.get("backward"):
+        is_another_script = file not in imported and file.attributes.get("backward")
+        if is_another_script or not may_run_with(program, own, file):
             continue
         if call and last_name(read) != "BCELoss" and not program.callee_name(call).endswith("BCELoss"):
             found.append(call)
