@@ -23,7 +23,7 @@ from codemods.analysis.syntax import (
     last_name,
     sole_target,
 )
-from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.file import SourceFile, ancestors, file_of, parent
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -224,6 +224,16 @@ class Calls:
     def all_run_by(self, node: ast.AST) -> Iterator[ast.AST]:
         for part in (node, *self.functions_run_by(node)):
             yield from executed(part)
+
+    def reaches(self, code: ast.AST, node: ast.AST) -> bool:
+        """Whether the node is among `all_run_by(code)`."""
+        if node in executed(code):
+            return True
+        holder = next(
+            (above for above in ancestors(node) if isinstance(above, Function | ast.ClassDef)), None
+        )
+        functions = self.functions_run_by(code)
+        return holder in functions or node in functions
 
     def runs(self, node: ast.AST, test: Callable[[ast.AST], object]) -> bool:
         """Whether the node, or project code that it calls, holds something that passes the test."""

@@ -19,6 +19,7 @@ from codemods.analysis.syntax import (
     call_of,
     call_taking,
     calls_in,
+    contains,
     dotted,
     executed,
     is_load,
@@ -273,14 +274,16 @@ def _reads_by_string(file: SourceFile, name: str) -> bool:
 @cached
 def _lists_own_attributes(cls: ast.ClassDef) -> bool:
     """Whether a method goes through the instance's attributes without naming them."""
-    for node in ast.walk(cls):
-        match node:
+    file = file_of(cls)
+    calls = (call_of(read) for name in ("vars", "dir", "getattr") for read in file.names.get(name, ()))
+    for node in (*calls, *file.attributes.get("__dict__", ())):
+        match node if node and contains(cls, node) else None:
             case ast.Call(func=ast.Name(id="vars" | "dir"), args=[instance]) if class_of_self(instance):
                 return True
             case ast.Call(func=ast.Name(id="getattr"), args=[instance, key, *_]) if class_of_self(instance):
                 if not isinstance(key, ast.Constant):
                     return True
-            case ast.Attribute(value=instance, attr="__dict__") if class_of_self(instance):
-                if last_name(attribute_on(node)) != "update":
+            case ast.Attribute(value=instance) as members if class_of_self(instance):
+                if last_name(attribute_on(members)) != "update":
                     return True
     return False

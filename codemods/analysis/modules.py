@@ -44,9 +44,11 @@ class Modules:
 
     @property
     @remembered
-    def _folders(self) -> set[Path]:
-        direct = {path.parent for path in self._snapshot.scripts}
-        return direct | {above for folder in direct for above in folder.parents}
+    def _folders(self) -> set[str]:
+        found, level = set[str](), set(map(str, self._snapshot.scripts))
+        while level := set(map(os.path.dirname, level)) - found:  # pathlib is slow for thousands
+            found |= level
+        return found
 
     @property
     @remembered
@@ -108,7 +110,7 @@ class Modules:
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
         stem = module.stem / name
-        return ProjectModule(stem) if self._path(stem) or stem in self._folders else None
+        return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
 
     @remembered
     def _top_level(self, name: str, folder: Path) -> Module:
@@ -120,7 +122,9 @@ class Modules:
             stems = [base / name for base in bases if self._path(base / name)]
         else:
             nearby = [base / name for base in (*bases, *upwards)]
-            stems = [stem for stem in nearby if self._path(stem)] or [s for s in nearby if s in self._folders]
+            stems = [stem for stem in nearby if self._path(stem)] or [
+                s for s in nearby if str(s) in self._folders
+            ]
             # Scripts extend sys.path to reach their neighbours.
             elsewhere = [s for s in self._stems_by_name.get(name, ()) if not self.is_package(s.parent)]
             stems = stems or (elsewhere if len(elsewhere) == 1 else [])

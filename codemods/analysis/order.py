@@ -21,10 +21,11 @@ from codemods.analysis.syntax import (
     statement_in,
 )
 from codemods.findings import CannotFix, place
-from codemods.source.file import parent
+from codemods.source.file import children_last_first, parent
 
 _DEEPEST_CALL = 5
 _MOST_STATES = 10_000
+_POINTS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 
 Test = Callable[[ast.AST], object]
 Truth = Callable[[ast.expr], bool | None]
@@ -82,8 +83,7 @@ def _events(point: ast.AST) -> list[ast.AST]:
             found.append(node)
         if isinstance(node, ast.Lambda | ast.ClassDef | ast.Module | Function):
             continue
-        inner = (ast.stmt, ast.ExceptHandler, ast.match_case)
-        pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, inner)]
+        pending += [child for child in reversed(children_last_first(node)) if not isinstance(child, _POINTS)]
     return [point, *reversed(found)]
 
 
@@ -141,10 +141,9 @@ class _Walk:
             return successors[:1]
         if isinstance(state.point, ast.If) and (known := self._truth(state.point.test)) is not None:
             return successors[:1] if known else successors[1:]
-        if isinstance(state.point, ast.If) and state.scope is scope_of(self._start):
+        if isinstance(state.point, ast.If) and self._assumed and state.scope is scope_of(self._start):
             for holds, taken in ((True, successors[:1]), (False, successors[1:])):
-                terms = Condition(state.point.test, holds).terms()
-                if all((ast.dump(term.test), term.holds) in self._assumed for term in terms):
+                if _terms(state.point.test, holds) <= self._assumed:
                     return taken
         return successors
 
@@ -176,6 +175,11 @@ class _Walk:
 @cached
 def _events_in(function: Function) -> list[ast.AST]:
     return [node for node in executed(function) if isinstance(node, ast.Call | ast.Attribute | ast.stmt)]
+
+
+@cached
+def _terms(test: ast.expr, holds: bool) -> set[tuple[str, bool]]:
+    return {(ast.dump(term.test), term.holds) for term in Condition(test, holds).terms()}
 
 
 @cached

@@ -54,14 +54,16 @@ def dotted(node: ast.AST) -> str | None:
 
 def last_name(node: ast.AST | None) -> str:
     """The identifier that an expression, a call or a parameter ends in."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.arg(arg=name):
-            return name
-        case ast.Subscript(slice=ast.Constant(value=str(name))):
-            return name
-        case ast.Call(func=func):
-            return last_name(func)
-    return ""
+    # Asked of nearly every node, and `match` is several times slower.
+    if type(node) is ast.Attribute:
+        return node.attr
+    if type(node) is ast.Call:
+        return last_name(node.func)
+    if type(node) is ast.Name:
+        return node.id
+    if type(node) is ast.Subscript and type(node.slice) is ast.Constant and type(node.slice.value) is str:
+        return node.slice.value
+    return node.arg if type(node) is ast.arg else ""
 
 
 def is_none(node: object) -> bool:

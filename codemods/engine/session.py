@@ -24,6 +24,8 @@ from codemods.training.libraries import TORCH_LIBRARIES
 
 _MOST_TIDY_ROUNDS = 6
 
+_Footprint = dict[ast.AST, set[Operation]]
+
 
 def operations_of(finding: Finding) -> Sequence[Operation]:
     return finding.fix.operations if finding.fix else ()
@@ -34,19 +36,23 @@ def paths_of(finding: Finding) -> frozenset[Path]:
 
 
 def batches(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Groups of fixes that can be made at once, because no two touch the same function or class."""
-    found: list[tuple[list[Finding], set[ast.AST]]] = []
+    """Groups of fixes that can be made at once: two that touch one function or class do the same to it."""
+    found: list[tuple[list[Finding], _Footprint]] = []
     for finding in findings:
-        nodes = (
-            operation.node for operation in operations_of(finding) if not isinstance(operation, NeedImport)
-        )
-        footprint = {_top_level_scope(node) for node in nodes}
-        batch = next((batch for batch in found if batch[1].isdisjoint(footprint)), None)
+        footprint: _Footprint = {}
+        for operation in operations_of(finding):
+            if not isinstance(operation, NeedImport):
+                footprint.setdefault(_top_level_scope(operation.node), set()).add(operation)
+        batch = next((batch for batch in found if _agree(batch[1], footprint)), None)
         if batch is None:
-            found.append(batch := ([], set()))
+            found.append(batch := ([], {}))
         batch[0].append(finding)
         batch[1].update(footprint)
     return [members for members, _ in found]
+
+
+def _agree(planned: _Footprint, added: _Footprint) -> bool:
+    return all(planned.get(scope, operations) == operations for scope, operations in added.items())
 
 
 def _top_level_scope(node: ast.AST) -> ast.AST:

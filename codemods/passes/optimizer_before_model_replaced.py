@@ -147,7 +147,7 @@ def _travelling(
             if replacement.model in assigned_in(statement):
                 raise CannotFix(f"{place(statement)} makes the model too; {_ADVICE}")
             found.append(statement)
-    if not all(any(node in program.calls.all_run_by(s) for s in found) for node in gatherings):
+    if not all(any(program.calls.reaches(s, node) for s in found) for node in gatherings):
         raise CannotFix(f"the parameters are gathered in another block; {_ADVICE}")
     return found
 

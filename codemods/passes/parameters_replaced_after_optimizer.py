@@ -200,7 +200,7 @@ def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Ope
             leaves_block(statement)
             or (made | needed) & assigned_in(statement) - read_in(call)
             or any(last_name(node) == "requires_grad" for node in executed(statement))
-            or any(use in program.calls.all_run_by(statement) for use in uses_of(program, [optimizer]))
+            or any(program.calls.reaches(statement, use) for use in uses_of(program, [optimizer]))
         ):
             return []
     return [Move(statement, block[block.index(last) + 1], "(?i)optimi|schedul") for statement in moving]

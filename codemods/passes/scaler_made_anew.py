@@ -194,7 +194,7 @@ def _pass_in(
     optimizers: set[Origin],
 ) -> list[Operation]:
     callers = program.calls.callers(function)
-    links = [link for link in callers if link.call in program.calls.all_run_by(loop)]
+    links = [link for link in callers if program.calls.reaches(loop, link.call)]
     if function.decorator_list or any(len(program.calls.links(link.call)) > 1 for link in links) or not links:
         raise CannotFix(f"`{function.name}` cannot safely take a new parameter; pass the scaler in by hand")
     if any(isinstance(binder, ast.arg) for binder in binders(name, function)):

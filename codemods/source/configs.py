@@ -15,7 +15,7 @@ _FOLDER_NAME = re.compile(rb"""(?:["']|\}/)([\w.][\w./-]*)(?=["'])""")
 
 
 def is_config(path: Path) -> bool:
-    return path.suffix == ".json"
+    return str(path).endswith(".json")
 
 
 def starting_folders(script: Path, root: Path) -> list[Path]:

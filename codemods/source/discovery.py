@@ -1,6 +1,7 @@
 """Finds the files to repair, and the rest of their project as context."""
 
 import contextlib
+import io
 import os
 import stat
 import tempfile
@@ -129,8 +130,8 @@ def _read(path: Path) -> bytes:
     limit = _LARGEST_NOTEBOOK_MB if is_notebook(path) else _LARGEST_FILE_MB
     if status.st_size > limit * 1_000_000:
         raise OSError(f"larger than the limit of {limit} MB")
-    with path.open("rb", buffering=0) as stream:
-        return stream.read()
+    with io.FileIO(path) as stream:
+        return stream.readall()
 
 
 def _real(path: Path) -> Path:

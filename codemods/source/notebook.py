@@ -14,7 +14,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def is_notebook(path: Path) -> bool:
-    return path.suffix == ".ipynb"
+    return str(path).endswith(".ipynb")
 
 
 class Notebook:

@@ -1,6 +1,5 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +8,9 @@ from codemods.source.configs import is_config
 from codemods.source.decoding import SourceError
 from codemods.source.facts import Contents, Facts
 from codemods.source.file import SourceFile
-from codemods.source.vocabulary import Vocabulary, has_word, is_in_code, words_in
+from codemods.source.vocabulary import Vocabulary, defined_in, has_word, is_in_code, words_in
 
 _FEW_FILES, _MOST_BYTES_FOR_A_NAME = 8, 1_000_000
-_DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]
 _EVERYTHING = -1
 
 
@@ -32,10 +30,6 @@ class _Original:
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.scripts)
 
-    @cached_property
-    def defined_names(self) -> set[str]:
-        return _defined_in(self.scripts.values())
-
 
 class Snapshot:
     def __init__(self, root: Path, contents: Mapping[Path, bytes], original: _Original | None = None) -> None:
@@ -53,7 +47,7 @@ class Snapshot:
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Snapshot":
         """Unedited files keep their trees."""
         edited = Snapshot(self.root, {**self.contents, **edits}, self._original)
-        self._original.defined_names |= _defined_in(edits.values())
+        self._original.vocabulary.defined_names.update(*map(defined_in, edits.values()))
         edited.edited = {**self.edited, **edits}
         edited._parsed = {path: file for path, file in self._parsed.items() if path not in edits}
         added = [path for path in edits if path not in self.contents and not is_config(path)]
@@ -69,7 +63,7 @@ class Snapshot:
                 return _EVERYTHING
             changed |= self.facts.bit_of(path)
             lines = b"\n".join(set(old.splitlines()) ^ set(new.splitlines()))
-            if defined := _defined_in([lines]) & original.found_undefined:
+            if defined := defined_in(lines) & original.found_undefined:
                 original.found_undefined -= defined
                 return _EVERYTHING
             for word in words_in(lines):
@@ -102,7 +96,7 @@ class Snapshot:
 
     def may_define(self, name: str) -> bool:
         """Whether any file has a `def` or `class` of this name, as far as bytes tell."""
-        if name in self._original.defined_names:
+        if name in self._original.vocabulary.defined_names:
             return True
         self._original.found_undefined.add(name)
         return False
@@ -152,8 +146,3 @@ class Snapshot:
     def _updated(self, in_original: list[Path], in_edited: Iterable[Path]) -> list[Path]:
         unedited = [path for path in in_original if path not in self.edited] if self.edited else in_original
         return sorted([*unedited, *(path for path in in_edited if path in self.scripts)], key=str)
-
-
-def _defined_in(texts: Iterable[bytes]) -> set[str]:
-    names = {name for data in texts for pattern in _DEFINITIONS for name in pattern.findall(data)}
-    return {name.decode(errors="replace") for name in names}

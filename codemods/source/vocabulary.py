@@ -4,11 +4,13 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from itertools import repeat
+from itertools import chain, repeat
 from pathlib import Path
 
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _SHELVES = 200  # few enough for a byte to number
+_LINES_PER_PIECE = 200
+_DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]
 _PROSE = re.compile(rb"[ \t]*(#|>>>)")
 _IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*+\)[^\r\n]*+)?")
 _MARKS = {b"*": re.compile(rb"import\s*\*"), b".": re.compile(rb"from\s*\.")}
@@ -23,9 +25,12 @@ class Vocabulary:
         self._per_shelf = len(contents) // _SHELVES + 1
         self._shelves: dict[bytes, bytearray] = defaultdict(bytearray)
         """Neighbouring files share most of their words, so they are indexed together."""
+        self.defined_names: set[str] = set()
         for shelf, start in enumerate(range(0, len(contents), self._per_shelf)):
-            lines = b"\n".join(self._contents[start : start + self._per_shelf]).split(b"\n")
-            words = words_in(b" ".join(set(lines)))
+            words = set[bytes]()
+            for text in _distinct_lines(self._contents[start : start + self._per_shelf]):
+                words.update(text.translate(_ALL_ELSE_TO_SPACES).split())
+                self.defined_names |= defined_in(text)
             # Appends the shelf to each word's list, at the speed of C.
             deque(map(bytearray.append, map(self._shelves.__getitem__, words), repeat(shelf)), maxlen=0)
         self._words = b" %b " % b" ".join(self._shelves)
@@ -58,6 +63,17 @@ class Vocabulary:
 
 def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_ALL_ELSE_TO_SPACES).split())
+
+
+def defined_in(data: bytes) -> set[str]:
+    """The names that follow `def` or `class`."""
+    return {name.decode(errors="replace") for pattern in _DEFINITIONS for name in pattern.findall(data)}
+
+
+def _distinct_lines(files: Iterable[bytes]) -> Iterator[bytes]:
+    """In pieces, whose words fit in the processor's cache."""
+    lines = list(dict.fromkeys(chain.from_iterable(data.split(b"\n") for data in files)))
+    return (b"\n".join(lines[at : at + _LINES_PER_PIECE]) for at in range(0, len(lines), _LINES_PER_PIECE))
 
 
 def is_in_code(needle: bytes, data: bytes) -> bool:

@@ -69,14 +69,14 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
         node: ast.AST, optimizer: str | None, levels: tuple[Level, ...], depth: int
     ) -> Iterator[Nesting]:
         for loop in enclosing_loops(node):
-            if creation in program.calls.all_run_by(loop):
+            if program.calls.reaches(loop, creation):
                 yield Nesting(levels, True)
                 return
             statement = statement_in(loop.body, node)
             assert statement
             levels += (Level(loop, statement, optimizer),)
         scope = scope_of(node)
-        is_whole = not isinstance(scope, Function) or creation in program.calls.all_run_by(scope)
+        is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
         callers = program.calls.callers(scope) if isinstance(scope, Function) and not is_whole else []
         if not callers or depth == _MOST_CALLS_UP:
             yield Nesting(levels, is_whole)

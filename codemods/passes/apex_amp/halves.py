@@ -144,7 +144,7 @@ class Halves:
 
     def _runs_only_in_regions(self, cast: ast.Call) -> bool:
         calls = (call for scope in self._sites for call in calls_in(scope))
-        running = (call for call in calls if cast in self._program.calls.all_run_by(call))
+        running = (call for call in calls if self._program.calls.reaches(call, cast))
         return all(any(region.holds(call) for region in self._regions) for call in running)
 
     def _undo(self, cast: ast.Call, pruner: Pruner, *, is_optional: bool) -> list[Operation]:

@@ -12,6 +12,7 @@ from codemods.analysis.syntax import (
     additions_in,
     arguments,
     attribute_on,
+    cached,
     call_of,
     call_taking,
     contains,
@@ -230,5 +231,6 @@ def as_float32(tensor: ast.expr) -> Operation:
     return Surround(tensor, "(", ").float()") if is_loose else Surround(tensor, suffix=".float()")
 
 
+@cached
 def _order_of_evaluation(node: ast.AST) -> tuple[object, ...]:
     return position(statement_of(node)), not any(isinstance(a, ast.comprehension) for a in ancestors(node))

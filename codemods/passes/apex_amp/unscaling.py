@@ -131,7 +131,7 @@ def _around_skipped_step(
     # Gradients that are kept after a skip would be added to, and unscaled a second time.
     if (
         not (first and last and between)
-        or any(b.call in program.calls.all_run_by(s) for s in between for b in gradients.backwards.values())
+        or any(program.calls.reaches(s, b.call) for s in between for b in gradients.backwards.values())
         or gradients.may_accumulate(first)
     ):
         raise CannotFix(

@@ -87,9 +87,7 @@ def _reload_state(program: Program, late: LateMove) -> Fix:
             )
     updates = [update.call for update in updates_of(program, [late.constructor])]
     for at in reversed((*late.stack, late.move)):
-        loops = [
-            loop for loop in enclosing_loops(at) if late.constructor not in program.calls.all_run_by(loop)
-        ]
+        loops = [loop for loop in enclosing_loops(at) if not program.calls.reaches(loop, late.constructor)]
         statement = loops[-1] if loops else statement_of(at)
         if _is_in_training_loop(program, statement, updates):
             raise CannotFix(
@@ -141,9 +139,7 @@ def _landing(
     statement = statement_of(moving)
     block = block_of(statement)
     earlier = block[: block.index(statement)]
-    starts = [
-        [i for i, s in enumerate(earlier) if hazard in program.calls.all_run_by(s)] for hazard in hazards
-    ]
+    starts = [[i for i, s in enumerate(earlier) if program.calls.reaches(s, hazard)] for hazard in hazards]
     if not starts or not all(starts):
         return None
     top = min(indexes[0] for indexes in starts)

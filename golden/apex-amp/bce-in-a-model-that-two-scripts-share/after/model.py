@@ -1,0 +1,9 @@
+import torch
+import torch.nn.functional as F
+
+
+class Ranker(torch.nn.Linear):
+    def forward(self, x, y):
+        scores = super().forward(x).sigmoid()
+        with torch.cuda.amp.autocast(enabled=False):
+            return F.binary_cross_entropy(scores.float(), y.float())
