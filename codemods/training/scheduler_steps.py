@@ -195,6 +195,8 @@ def is_in_batch_loop(program: Program, step: SchedulerStep) -> bool:
     loops, found = innermost_loops(program, step), nestings_of(program, step)
     if any(isinstance(loop, ast.For) and last_name(loop.target) == "epoch" for loop in loops):
         return False  # training on all the data at once, inside a loop over runs
+    if any(isinstance(loop.body[-1], ast.Break) for loop in loops):
+        return False  # one batch an epoch
     return bool(loops) and loops <= {nesting.batches.loop for nesting in found if len(nesting.levels) > 1}
 
 
