@@ -1,6 +1,5 @@
 """The options that commands share, and the project that they describe."""
 
-import gc
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +20,6 @@ from codemods.settings import SettingsError, load_settings
 from codemods.source.discovery import Project, discover, find_root
 
 _STDIN = Path("-")
-_BYTES_PER_OBJECT, _MOST_UNCOLLECTED = 2, 5_000_000
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -157,7 +155,6 @@ def open_session(
             print_error(plugin.message)
         fail(str(error))
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
-    _collect_garbage_less_often(project)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:
         # Naming a script selects it, whatever else is selected.
         settings = replace(settings, passes=settings.passes.union(wanted))
@@ -165,13 +162,6 @@ def open_session(
     session = Session(project, settings, passes, progress.show_if_slow)
     session.errors.update(dict.fromkeys(plugin.message for plugin in broken))
     return session
-
-
-def _collect_garbage_less_often(project: Project) -> None:
-    """Until a file is edited no tree is garbage, so leave room for the whole project's, up to a point."""
-    size = sum(map(len, project.snapshot.contents.values()))
-    usual, *older = gc.get_threshold()
-    gc.set_threshold(max(usual, min(size // _BYTES_PER_OBJECT, _MOST_UNCOLLECTED)), *older)
 
 
 def _bowler_scripts(files: Sequence[Path]) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """The `lsp` command."""
 
+import gc
 import os
 import sys
 import threading
@@ -20,6 +21,7 @@ def lsp() -> None:
         if (error.name or "").partition(".")[0] not in ("pygls", "lsprotocol"):
             raise
         fail('the language server needs pygls; run `pip install ".[lsp]"` in the clone')
+    gc.set_threshold(1_500_000)  # here every edit leaves a tree behind
     threading.stack_size(_STACK_BYTES)
     # One stray print would break the protocol, so it gets standard output to itself.
     protocol = os.fdopen(os.dup(sys.stdout.fileno()), "wb")

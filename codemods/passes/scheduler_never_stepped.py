@@ -35,9 +35,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.analysis.flow import flow_from
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import attribute_on, dotted, last_name, position
+from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, Finding, Fix
 from codemods.passes.base import Pass
 from codemods.passes.support.stepping import add_step, plan_step
@@ -93,15 +95,26 @@ def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:
     def variables(call: ast.Call) -> set[object]:
         return {(scope_of(b), dotted(b) or last_name(b)) for b in flow_from(program, call).bindings}
 
-    def optimizers(call: ast.Call) -> set[object]:
-        given = optimizer_given_to(program, call)
-        return set(program.values.objects(given)) if given else set()
-
-    others = (call for call in scheduler_creations(program) if optimizers(call) & optimizers(scheduler))
+    by_optimizer = _schedulers_by_optimizer(program)
+    others = (call for origin in _optimizers_of(program, scheduler) for call in by_optimizer.get(origin, ()))
     alike = [
         call for call in others if variables(call) & variables(scheduler) and _is_unstepped(program, call)
     ]
     return sorted({scheduler, *alike}, key=position)
+
+
+def _optimizers_of(program: Program, scheduler: ast.Call) -> set[Origin]:
+    given = optimizer_given_to(program, scheduler)
+    return program.values.objects(given) if given else set()
+
+
+@remembered
+def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
+    found: dict[Origin, list[ast.Call]] = {}
+    for scheduler in scheduler_creations(program):
+        for optimizer in _optimizers_of(program, scheduler):
+            found.setdefault(optimizer, []).append(scheduler)
+    return found
 
 
 def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) -> Fix:

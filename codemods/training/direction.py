@@ -8,6 +8,7 @@ from enum import Enum
 
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import EACH, Path, additions, assigned_value, reaching, selector_of
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import (
@@ -21,8 +22,8 @@ from codemods.analysis.syntax import (
     returned_values,
     variables_in,
 )
-from codemods.analysis.values import items_of
-from codemods.source.file import file_of, parent
+from codemods.analysis.values import Origin, items_of
+from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import is_loss_call
 
@@ -217,22 +218,28 @@ class _Tracer:
 
     def _is_trained_on(self, call: ast.Call, path: Path) -> bool:
         """Whether training minimises the result of this very callable: an unknown criterion, say."""
-        callees = set(self._program.values.callees(call))
         if isinstance(call.func, ast.Attribute) and call.func.attr in _KEEPS_ORDER:
             return False
-        for method in file_of(call).attributes.get("backward", ()):
-            loss = method.value
-            if isinstance(loss, ast.Call) and receiver(loss, "scale") and loss.args:
-                loss = loss.args[0]
-            named = (
-                assigned_value(binder) or (loss, ()) for binder in reaching(loss, dotted(loss) or "_").binders
-            )
-            for value, where in ((loss, ()), *named):
-                # A model may return its loss when given labels, and predictions otherwise.
-                is_alike = isinstance(value, ast.Call) and _shape(value) == _shape(call) and where == path
-                if is_alike and callees & self._program.values.objects(getattr(value, "func", call)):
-                    return True
-        return False
+        # A model may return its loss when given labels, and predictions otherwise.
+        minimised = _minimised_in(self._program, file_of(call))
+        return any((callee, _shape(call), path) in minimised for callee in self._program.values.callees(call))
+
+
+@remembered
+def _minimised_in(program: Program, file: SourceFile) -> set[tuple[Origin, object, Path]]:
+    """Each callable behind a `backward()`, with how it is called and where the loss is in its result."""
+    found: set[tuple[Origin, object, Path]] = set()
+    for method in file.attributes.get("backward", ()):
+        loss = method.value
+        if isinstance(loss, ast.Call) and receiver(loss, "scale") and loss.args:
+            loss = loss.args[0]
+        named = (
+            assigned_value(binder) or (loss, ()) for binder in reaching(loss, dotted(loss) or "_").binders
+        )
+        for value, where in ((loss, ()), *named):
+            if isinstance(value, ast.Call):
+                found.update((callee, _shape(value), where) for callee in program.values.objects(value.func))
+    return found
 
 
 def _is_negative_number(node: object) -> bool:
@@ -248,8 +255,8 @@ def _is_given(call: ast.Call, keyword: str, value: object) -> bool:
     return isinstance(given, ast.Constant) and given.value == value
 
 
-def _shape(call: ast.Call) -> tuple[int, set[str | None]]:
-    return len(call.args), {given.arg for given in call.keywords}
+def _shape(call: ast.Call) -> tuple[int, frozenset[str | None]]:
+    return len(call.args), frozenset(given.arg for given in call.keywords)
 
 
 def _is_difference(node: ast.expr) -> bool:

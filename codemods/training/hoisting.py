@@ -88,6 +88,7 @@ class Crossing:
         """The scope's variables that may hold parts of the model."""
         holders = set(given)
         for _ in range(3):  # enough for a list that is filled in a loop over another
+            known = len(holders)
             for node in variables_in(scope):
                 source = None if is_load(node) else assigned_value(node)
                 collected = call_of(attribute_on(node))
@@ -95,6 +96,8 @@ class Crossing:
                 values = [source[0]] if source and not _is_name_in_pair(node, source[0]) else added
                 if any(self._holds(value, holders) for value in values):
                     holders.add(dotted(node) or "")
+            if len(holders) == known:
+                break
         return holders
 
     def _holds(self, value: ast.expr, holders: set[str]) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
@@ -31,7 +32,7 @@ from codemods.operations import Operation, Replace
 from codemods.passes.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
 from codemods.passes.apex_amp.regions import Region
 from codemods.passes.support.pruning import Pruner
-from codemods.source.file import ancestors, code_of, file_of, parent
+from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent
 from codemods.training.models import is_layer, wholes_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
@@ -50,22 +51,17 @@ class Halves:
         self.notes: list[str] = []
 
     def convert(self, pruner: Pruner) -> list[Operation]:
-        neighbours = {f for scope in self._sites for f in file_of(scope).nodes(ast.FunctionDef)}
+        neighbours = {
+            f for scope in self._sites for f in _functions_with_casts(self._program, file_of(scope))
+        }
         callees = {f for scope in self._sites for f in self._program.calls.functions_run_by(scope)}
         operations: list[Operation] = []
         for scope in sorted({*self._sites, *neighbours, *callees}, key=position):
-            casts = [call for call in calls_in(scope) if self._is_cast(call) and not _is_harmless(call)]
-            casts = [cast for cast in casts if not self._is_on_another_path(cast)]
+            casts = [cast for cast in _casts_in(self._program, scope) if not self._is_on_another_path(cast)]
             # An evaluation that halves both its model and its inputs keeps to itself.
             if scope in self._sites or not any(map(self._is_on_a_model, casts)):
                 operations += [operation for cast in casts for operation in self._convert(cast, pruner)]
         return operations
-
-    def _is_cast(self, call: ast.Call) -> bool:
-        if receiver(call, "to", "type"):
-            types = (given for given in arguments(call) if isinstance(given, ast.Attribute))
-            return any(self._program.values.external_name(given) in _FLOAT16 for given in types)
-        return receiver(call, "half") is not None
 
     def _is_on_another_path(self, node: ast.AST, depth: int = 0) -> bool:
         """Whether it runs only under a setting that rules amp out, such as an older way of using float16."""
@@ -173,6 +169,22 @@ class Halves:
             pruner.remove(statement_of(cast))
             return []
         return [Replace(cast.func, widened)]
+
+
+@remembered
+def _functions_with_casts(program: Program, file: SourceFile) -> list[ast.FunctionDef]:
+    return [function for function in file.nodes(ast.FunctionDef) if _casts_in(program, function)]
+
+
+def _casts_in(program: Program, scope: ast.AST) -> list[ast.Call]:
+    return [call for call in calls_in(scope) if _is_cast(program, call) and not _is_harmless(call)]
+
+
+def _is_cast(program: Program, call: ast.Call) -> bool:
+    if receiver(call, "to", "type"):
+        types = (given for given in arguments(call) if isinstance(given, ast.Attribute))
+        return any(program.values.external_name(given) in _FLOAT16 for given in types)
+    return receiver(call, "half") is not None
 
 
 def _subject(cast: ast.Call) -> ast.expr:

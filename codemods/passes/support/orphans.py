@@ -12,6 +12,7 @@ from codemods.analysis.scopes import binders, imported_as, loads, owner_of, scop
 from codemods.analysis.syntax import (
     Function,
     assigned_in,
+    cached,
     calls_in,
     is_in_annotation,
     is_load,
@@ -83,6 +84,7 @@ def is_named_in_a_string(file: SourceFile, name: str) -> bool:
     return False
 
 
+@cached
 def _reads(file: SourceFile, name: str) -> int:
     return sum(map(is_load, file.names.get(name, ())))
 

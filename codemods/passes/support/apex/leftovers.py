@@ -33,6 +33,7 @@ from codemods.passes.support.apex.uses import (
     apex_files,
     apex_imports,
     apex_name,
+    families_in_use,
     imported_name,
     is_presence_test,
     uses_in,
@@ -220,7 +221,7 @@ def _clear_complaints(program: Program, file: SourceFile, pruner: Pruner) -> lis
     if _EXTENSIONS.search(file.data):
         return []
     calls = [call for call in file.nodes(ast.Call) if availability(program, call) and is_presence_test(call)]
-    if any(uses_in(program, other) for other in apex_files(program)):
+    if families_in_use(program):
         return [call for call in calls if probed(program, call) is None]
     return [*calls, *(test for test in file.nodes(ast.Compare) if probed(program, test) is not None)]
 

@@ -26,7 +26,7 @@ from codemods.passes.base import Pass
 from codemods.passes.support.apex.advice import advice, message, packaging_notes
 from codemods.passes.support.apex.availability import availability
 from codemods.passes.support.apex.leftovers import clear_leftovers, dead_imports, unused_imports
-from codemods.passes.support.apex.uses import Family, Use, apex_files, imported_name, uses_in
+from codemods.passes.support.apex.uses import Family, Use, apex_files, families_in_use, imported_name, uses_in
 from codemods.passes.support.names import spell_import
 from codemods.source.file import SourceFile, code_of, parent
 
@@ -176,9 +176,7 @@ def idle_imports(program: Program, file: SourceFile, family: Family) -> Iterator
     """Findings for the family's imports that the file does not use."""
     dead = dead_imports(program, file, family)
     # While the family is needed elsewhere, a guard here may be what tells users to install it.
-    lives_on = any(
-        Family.of(use.name) is family for other in apex_files(program) for use in uses_in(program, other)
-    )
+    lives_on = family in families_in_use(program)
     removable = [] if lives_on else [alias for alias in dead if alias.name != "apex"]
     for alias in unused_imports(program, file):
         name = imported_name(program, alias).removesuffix(".*")

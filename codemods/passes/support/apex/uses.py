@@ -96,6 +96,11 @@ def apex_files(program: Program) -> list[SourceFile]:
     return [file for path in paths if (file := snapshot.file(path))]
 
 
+@remembered
+def families_in_use(program: Program) -> set[Family]:
+    return {Family.of(use.name) for file in apex_files(program) for use in uses_in(program, file)}
+
+
 def is_presence_test(node: ast.expr) -> bool:
     """`amp` in `if amp:` or `amp is None`."""
     above = parent(node)
