@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import class_of_method, class_of_self, parameters, scope_of
@@ -32,8 +31,7 @@ _DEEPEST_CALL = 4
 _CALL_METHODS = ("__call__", "forward")
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(NamedTuple):
     call: ast.Call
     function: Function
     bound: bool

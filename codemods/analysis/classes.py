@@ -60,13 +60,8 @@ class Classes:
     @remembered
     def _children(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         snapshot = self._program.snapshot
-        name = cls.name.encode()
         importers = self._program.modules.possible_importers(file_of(cls), cls.name)
-        paths = [
-            path
-            for path in importers
-            if name in _base_words(self._program, path) or b"%b as " % name in snapshot.contents[path]
-        ]
+        paths = [path for path in importers if cls.name.encode() in _base_words(self._program, path)]
         # A base class of that much code is a framework's; its subclasses count as outside code.
         files = [file_of(cls), *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)]
         reads = (read for file in files if file for read in reads_named(file, cls.name))
@@ -214,8 +209,10 @@ def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, l
 
 @remembered
 def _base_words(program: Program, path: Path) -> set[bytes]:
-    """The words in the file's class headers."""
-    return words_in(b" ".join(_BASES.findall(program.snapshot.contents[path])))
+    """The words in the file's class headers, and those that it renames."""
+    data = program.snapshot.contents[path]
+    renamed = (before[before.rfind(b" ") + 1 :] for before in data.split(b" as ")[:-1])
+    return words_in(b" ".join((*_BASES.findall(data), *renamed)))
 
 
 def self_name(at: ast.AST) -> str | None:

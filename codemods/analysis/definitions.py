@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from codemods.analysis.control import graph_of, point_of
 from codemods.analysis.scopes import (
@@ -38,8 +38,7 @@ Path = tuple[Selector, ...]
 """Indexes and keys that lead from a container to a value inside it."""
 
 
-@dataclass(frozen=True)
-class Reaching:
+class Reaching(NamedTuple):
     binders: tuple[ast.AST, ...]
     from_entry: bool
     """Some path from the start of the scope passes none of them."""
@@ -77,9 +76,10 @@ def _search(scope: Scope, at: ast.AST, at_point: _Candidates) -> Reaching:
         elif current is graph.entry:
             from_entry = True
         else:
-            earlier = [p for p in graph.predecessors[current] if p not in seen]
-            seen.update(earlier)
-            pending += earlier
+            for earlier in graph.predecessors[current]:
+                if earlier not in seen:
+                    seen.add(earlier)
+                    pending.append(earlier)
     return Reaching(tuple(found), from_entry)
 
 

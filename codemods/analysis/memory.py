@@ -1,71 +1,67 @@
 """Remembers the answers to questions about a whole project, and keeps those that an edit cannot change."""
 
-import ast
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar, cast
 
 from codemods.source.facts import Facts
-from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.file import fact_about
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
-_Key = tuple[Hashable, ...]
-"""A function or some other label, and then what it is asked about."""
+_Item = TypeVar("_Item")
+_Arguments = tuple[Hashable, ...]
+_Answers = dict[_Arguments, tuple[Any, int]]
+"""Each with the facts that it rests on."""
 
 
 class Memory:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
-        self.answers: dict[_Key, tuple[Any, int]] = {}
-        """Each with the facts that it rests on."""
+        self.answers: dict[Hashable, _Answers] = defaultdict(dict)
+        """By question."""
         self._distinct_facts: dict[int, int] = {}
-        self._open: set[_Key] = set()
+        self._open: set[_Arguments] = set()
         self._guesses = 0
         """Counts the uses of unfinished answers. What rests on one is not kept."""
 
     def without(self, changed: int) -> "Memory":
         kept = Memory(self.facts)
-        kept.answers = self.answers.copy()
-        for key in [key for key, (_, used) in self.answers.items() if used & changed]:
-            del kept.answers[key]
+        for question, answers in self.answers.items():
+            copy = kept.answers[question] = answers.copy()
+            for arguments in [arguments for arguments, (_, used) in answers.items() if used & changed]:
+                del copy[arguments]
         return kept
 
-    def recall_circular(self, key: _Key, work_out: Callable[..., Any], *arguments: object) -> Any:
+    def recall_circular(
+        self, query: Callable[..., tuple[_Item, ...]], owner: object, arguments: _Arguments
+    ) -> tuple[_Item, ...]:
         """For a tuple that may depend on itself. Asked for again meanwhile, it adds nothing to itself."""
-        if known := self.answers.get(key):
+        if known := self.answers[query].get(arguments):
             self.facts.used |= known[1]
-            return known[0]
-        if key in self._open:
+            return cast("tuple[_Item, ...]", known[0])
+        if arguments in self._open:
             self._guesses += 1
             return ()
-        self._open.add(key)
+        self._open.add(arguments)
         guesses = self._guesses
         try:
-            return self.learn(key, work_out, arguments, is_final=True)
+            return self.learn(query, owner, arguments, is_final=True)
         finally:
-            self._open.remove(key)
+            self._open.remove(arguments)
             self._guesses = guesses
 
     def learn(
-        self,
-        key: _Key,
-        work_out: Callable[..., Any],
-        arguments: tuple[object, ...],
-        *,
-        is_final: bool = False,
-    ) -> Any:
-        facts = self.facts
-        outer, facts.used, guesses = facts.used, 0, self._guesses
+        self, query: Callable[..., _Item], owner: object, arguments: _Arguments, *, is_final: bool = False
+    ) -> _Item:
+        facts, guesses = self.facts, self._guesses
+        # An answer about a tree goes when the tree does.
+        outer, facts.used = facts.used, fact_about(arguments[0]) if arguments else 0
         try:
-            # So that an answer about a tree goes when the tree does.
-            about = key[1] if len(key) > 1 else None
-            if isinstance(about, SourceFile):
-                facts.use(about.path)
-            elif isinstance(about, ast.AST) and parent(about):
-                facts.use(file_of(about).path)
-            answer = work_out(*arguments)
+            answer = query(owner, *arguments)
             if is_final or self._guesses == guesses:
-                self.answers[key] = answer, self._distinct_facts.setdefault(facts.used, facts.used)
+                used = facts.used
+                self.answers[query][arguments] = answer, self._distinct_facts.setdefault(used, used)
             return answer
         finally:
             facts.used |= outer
@@ -80,10 +76,10 @@ def remembered(query: _Query) -> _Query:
 
     @functools.wraps(query)
     def remembering(owner: _HasMemory, *arguments: Hashable) -> object:
-        key, memory = (query, *arguments), owner.memory
-        known = memory.answers.get(key)
+        memory = owner.memory
+        known = memory.answers[query].get(arguments)
         if known is None:
-            return memory.learn(key, query, (owner, *arguments))
+            return memory.learn(query, owner, arguments)
         memory.facts.used |= known[1]
         return known[0]
 

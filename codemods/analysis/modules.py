@@ -6,8 +6,8 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
@@ -20,15 +20,13 @@ _FEW_FILES = 50
 _STAR_IMPORT = re.compile(rb"from +([\w.]+) +import +\*")
 
 
-@dataclass(frozen=True)
-class External:
+class External(NamedTuple):
     """A module or object from outside the project, by its dotted name."""
 
     name: str
 
 
-@dataclass(frozen=True)
-class ProjectModule:
+class ProjectModule(NamedTuple):
     stem: Path
     """Its path without `.py` or `/__init__.py`."""
 
@@ -89,9 +87,11 @@ class Modules:
     def _exporters(self, name: str) -> list[Path]:
         quoted = [f"{quote}{name}{quote}".encode() for quote in "'\""]
         files = ((path, self._snapshot.contents[path]) for path in self._snapshot.naming(name))
-        return [
-            path for path, data in files if any(q in data for q in quoted) or not _LISTS_EXPORTS.search(data)
-        ]
+        return [path for path, data in files if not self._has_all(path) or any(q in data for q in quoted)]
+
+    @remembered
+    def _has_all(self, path: Path) -> bool:
+        return _LISTS_EXPORTS.search(self._snapshot.contents[path]) is not None
 
     def _has_other_stars(self, folder: str) -> bool:
         return any(path.startswith(folder) for path in self._outward_star_importers)
@@ -130,7 +130,8 @@ class Modules:
             stems = stems or (elsewhere if len(elsewhere) == 1 else [])
         return ProjectModule(stems[0]) if stems else External(name)
 
-    def resolve(self, name: str, level: int, file: SourceFile) -> Module:
+    @remembered
+    def _resolve(self, file: SourceFile, name: str, level: int) -> Module:
         parts = name.split(".") if name else []
         if level:
             folders = file.path.parents
@@ -143,8 +144,8 @@ class Modules:
         """The module that an import binds, or takes the returned name from."""
         statement, file = parent(alias), file_of(alias)
         if isinstance(statement, ast.ImportFrom):
-            return self.resolve(statement.module or "", statement.level, file), alias.name
-        return self.resolve(alias.name if alias.asname else alias.name.partition(".")[0], 0, file), None
+            return self._resolve(file, statement.module or "", statement.level), alias.name
+        return self._resolve(file, alias.name if alias.asname else alias.name.partition(".")[0], 0), None
 
     @remembered
     def imports(self, file: SourceFile) -> list[SourceFile]:
@@ -153,7 +154,7 @@ class Modules:
             module, name = self.imported(alias)
             modules.append(module)
             if name is None:
-                modules.append(self.resolve(alias.name, 0, file))
+                modules.append(self._resolve(file, alias.name, 0))
             elif isinstance(module, ProjectModule):
                 modules.append(self.submodule(module, name))
         return [found for m in modules if isinstance(m, ProjectModule) and (found := self.source(m))]

@@ -4,11 +4,13 @@ import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import get_args
 
 from codemods.analysis.syntax import Comprehension, Function, cached, decorator_names, executed, is_load
 from codemods.source.file import SourceFile, ancestors, file_of, parent
 
 Scope = ast.Module | ast.ClassDef | ast.Lambda | Function
+_SCOPES = frozenset(get_args(Scope))
 
 
 @cached
@@ -16,9 +18,7 @@ def scope_of(node: ast.AST) -> Scope:
     """The scope that the node runs in. Comprehensions count as part of theirs."""
     inner = node
     for above in ancestors(node):
-        if isinstance(above, ast.Module):
-            return above
-        if isinstance(above, Scope):
+        if type(above) in _SCOPES and isinstance(above, Scope):
             # Defaults, decorators and bases run outside the definition; only parameters and body are inside.
             is_parameter = isinstance(node, ast.arg) and inner is parent(node)
             if is_parameter or inner is above.body or isinstance(inner, ast.stmt):
@@ -73,7 +73,9 @@ def _declarations(tree: ast.Module) -> dict[tuple[Scope, str], ast.AST]:
 @cached
 def binders_by_scope(tree: ast.Module, name: str) -> dict[Scope, list[ast.AST]]:
     """Everything that binds the name in the file, under the scope that owns the variable."""
-    stores = [node for node in file_of(tree).names.get(name, ()) if _binds(node)]
+    stores = [
+        node for node in file_of(tree).names.get(name, ()) if type(node.ctx) is not ast.Load and _binds(node)
+    ]
     written: dict[Scope, list[ast.AST]] = defaultdict(list)
     for binder in (*stores, *_other_binders(tree).get(name, ())):
         written[scope_of(binder)].append(binder)
@@ -90,7 +92,7 @@ def binders_by_scope(tree: ast.Module, name: str) -> dict[Scope, list[ast.AST]]:
 def _binds(node: ast.Name) -> bool:
     above = parent(node)
     is_bare_annotation = isinstance(above, ast.AnnAssign) and above.value is None
-    return not is_load(node) and not is_bare_annotation and comprehension_binder(node.id, node) is None
+    return not is_bare_annotation and comprehension_binder(node.id, node) is None
 
 
 def comprehension_binder(name: str, at: ast.AST) -> ast.Name | None:

@@ -1,4 +1,7 @@
-"""Small questions about a node and its surroundings."""
+"""Small questions about a node and its surroundings.
+
+Those that are asked of nearly every node test `type(node) is ...`, which fails much faster than `isinstance`.
+"""
 
 import ast
 import functools
@@ -7,7 +10,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
-from codemods.source.file import ancestors, children_last_first, file_of, parent
+from codemods.source.file import ancestors, file_of, parent, without_nested_bodies
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -45,16 +48,15 @@ def position(node: ast.AST) -> tuple[str, int, int]:
 
 def dotted(node: ast.AST) -> str | None:
     """`a.b.c` for a chain of attributes on a name."""
-    if isinstance(node, ast.Name):
+    if type(node) is ast.Name:
         return node.id
-    if isinstance(node, ast.Attribute) and (base := dotted(node.value)):
+    if type(node) is ast.Attribute and (base := dotted(node.value)):
         return f"{base}.{node.attr}"
     return None
 
 
 def last_name(node: ast.AST | None) -> str:
     """The identifier that an expression, a call or a parameter ends in."""
-    # Asked of nearly every node, and `match` is several times slower.
     if type(node) is ast.Attribute:
         return node.attr
     if type(node) is ast.Call:
@@ -67,7 +69,7 @@ def last_name(node: ast.AST | None) -> str:
 
 
 def is_none(node: object) -> bool:
-    return isinstance(node, ast.Constant) and node.value is None
+    return type(node) is ast.Constant and node.value is None
 
 
 def is_load(node: ast.AST) -> bool:
@@ -80,7 +82,7 @@ def same_code(one: ast.AST, other: ast.AST) -> bool:
 
 def receiver(node: ast.AST, *methods: str) -> ast.expr | None:
     """`x`, if the node is a call `x.method(...)`."""
-    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in methods:
+    if type(node) is ast.Call and type(node.func) is ast.Attribute and node.func.attr in methods:
         return node.func.value
     return None
 
@@ -134,7 +136,7 @@ def sole_target(statement: ast.AST | None) -> ast.expr | None:
 
 
 def statement_of(node: ast.AST) -> ast.stmt:
-    return next(above for above in (node, *ancestors(node)) if isinstance(above, ast.stmt))
+    return next(above for above in itertools.chain([node], ancestors(node)) if isinstance(above, ast.stmt))
 
 
 def block_of(statement: ast.stmt) -> list[ast.stmt]:
@@ -181,25 +183,18 @@ def common_block(nodes: Iterable[ast.AST]) -> list[ast.stmt] | None:
 @cached
 def executed(node: ast.AST) -> list[ast.AST]:
     """The node and all that runs with it: everything inside but the bodies of nested definitions."""
-    found: list[ast.AST] = []
-    pending = [node]
-    while pending:
-        current = pending.pop()
-        found.append(current)
-        if current is node or not isinstance(current, Function | ast.ClassDef):
-            pending += children_last_first(current)
-    return found
+    return without_nested_bodies(node)
 
 
 @cached
 def calls_in(node: ast.AST) -> list[ast.Call]:
-    return [inner for inner in executed(node) if isinstance(inner, ast.Call)]
+    return [inner for inner in executed(node) if type(inner) is ast.Call]
 
 
 @cached
 def variables_in(node: ast.AST) -> list[ast.Name | ast.Attribute]:
     """Every name and dotted name in the node, prefixes included."""
-    return [n for n in executed(node) if isinstance(n, ast.Name | ast.Attribute) and dotted(n)]
+    return [n for n in executed(node) if type(n) is ast.Name or (type(n) is ast.Attribute and dotted(n))]
 
 
 def assigned_in(node: ast.AST) -> set[str]:
@@ -233,8 +228,9 @@ def leaves_block(statement: ast.stmt) -> bool:
     return False
 
 
+@cached
 def returned_values(function: Function) -> list[ast.expr]:
-    return [node.value for node in executed(function) if isinstance(node, ast.Return) and node.value]
+    return [node.value for node in executed(function) if type(node) is ast.Return and node.value]
 
 
 @cached

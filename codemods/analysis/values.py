@@ -6,8 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.definitions import (
     EACH,
@@ -26,6 +25,7 @@ from codemods.analysis.syntax import (
     Function,
     Sequence,
     argument,
+    cached,
     decorator_names,
     dotted,
     is_load,
@@ -47,8 +47,7 @@ _BUILTIN_METHODS = frozenset({*dir(str), "get", "pop", "items", "keys", "values"
 _RECORDS = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     """An attribute or item of something that cannot be seen into."""
 
     whole: Origin
@@ -70,9 +69,10 @@ class Values:
 
     def origins(self, node: ast.AST, path: Path = ()) -> tuple[Origin, ...]:
         """All that an expression, target or parameter may hold."""
-        key = (self._tell_apart, node, path)
-        found: tuple[Origin, ...] = self.memory.recall_circular(key, self._trace, [(node, path)])
-        return found
+        return self.memory.recall_circular(Values._origins, self, (node, path, self._tell_apart))
+
+    def _origins(self, node: ast.AST, path: Path, _tell_apart: bool) -> tuple[Origin, ...]:
+        return self._trace([(node, path)])
 
     def origins_at(self, variable: str, at: ast.AST) -> tuple[Origin, ...]:
         """What a name or dotted name would hold, were it read at `at`."""
@@ -80,7 +80,7 @@ class Values:
 
     def objects(self, node: ast.AST, path: Path = ()) -> set[Origin]:
         """The origins, without None."""
-        return {origin for origin in self.origins(node, path) if not is_none(origin)}
+        return {o for o in self.origins(node, path) if type(o) is not ast.Constant or o.value is not None}
 
     @remembered
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
@@ -98,7 +98,7 @@ class Values:
         snapshot, name = self._program.snapshot, method.attr
         if name in _BUILTIN_METHODS or name in self._program.libraries.plain_methods:
             if len(snapshot.scripts) > _SMALL_PROJECT:
-                return f"def {name}(".encode() in file_of(method).data
+                return name in _functions_named_in(file_of(method))
         return snapshot.may_define(name)
 
     def external_name(self, node: ast.AST) -> str | None:
@@ -290,6 +290,11 @@ class Values:
             yield from ((value, path) for value in results)
             if not links or not self._program.calls.is_seen_into(call) or self._program.classes.made_by(call):
                 yield call, path
+
+
+@cached
+def _functions_named_in(file: SourceFile) -> set[str]:
+    return {function.name for function in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef)}
 
 
 def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:

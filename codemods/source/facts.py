@@ -11,11 +11,13 @@ class Facts:
         self.used = 0
         self._bits: dict[Hashable, int] = {}
 
-    def use(self, fact: Hashable) -> None:
+    def use(self, fact: Hashable) -> int:
+        """Returns its bit."""
         bit = self._bits.get(fact)
         if bit is None:
             bit = self._bits[fact] = 1 << len(self._bits)
         self.used |= bit
+        return bit
 
     def bit_of(self, fact: Hashable) -> int:
         """0 for a fact that nothing has used."""

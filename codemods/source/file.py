@@ -14,6 +14,8 @@ from codemods.source.lexing import Lexeme, comments_and_strings
 from codemods.source.masking import masked
 
 _DEEPEST_CHAIN = 2000
+_DEFINITIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
+_NOT_ENTERED = _DEFINITIONS | {ast.Name, ast.Constant}
 
 
 @cache
@@ -41,15 +43,19 @@ def parse(text: str) -> tuple[ast.Module, str]:
 
 
 class SourceFile:
-    def __init__(self, path: Path, data: bytes) -> None:
+    def __init__(self, path: Path, data: bytes, fact: int = 0) -> None:
         self.path = path
+        self.fact = fact
+        """The bit that stands for its content among a project's `Facts`."""
         self.data = data
         self.text, self.encoding = decode(data)
         self.tree, self.parsed_text = parse(self.text)
         self.names: dict[str, list[ast.Name]] = defaultdict(list)
         self.attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
         self._by_type: dict[type, list[Any]] = defaultdict(list)
-        self._link_and_index()
+        self._runs_with: dict[ast.AST, list[ast.AST]] = {}
+        vars(self.tree).update(_parent=None, _file=self)
+        self._link_and_index(self.tree)
         self._check_depth()
 
     def _check_depth(self) -> None:
@@ -63,25 +69,30 @@ class SourceFile:
             if max(depths.values()) > _DEEPEST_CHAIN:
                 raise SourceError(f"is nested deeper than the limit of {_DEEPEST_CHAIN} levels")
 
-    def _link_and_index(self) -> None:
-        vars(self.tree).update(_parent=None, _file=self)
+    def _link_and_index(self, top: ast.AST) -> None:
         # Every node of every parsed file passes through here, so the commonest kinds take short cuts.
-        pending: list[Any] = [self.tree]
-        push, pop, names, by_type = pending.append, pending.pop, self.names, self._by_type
+        pending: list[Any] = [top]
+        visited = self._runs_with[top] = []
+        push, pop, visit = pending.append, pending.pop, visited.append
+        names, by_type = self.names, self._by_type
         name, attribute, constant, node_type = ast.Name, ast.Attribute, ast.Constant, ast.AST
         while pending:
             node = pop()
+            visit(node)
             kind: type = type(node)
             if kind is name:
                 names[node.id].append(node)
-                continue
-            by_type[kind].append(node)
-            if kind is attribute:
+            elif kind in _DEFINITIONS and node is not top:
+                node._file = self
+                self._link_and_index(node)
+            elif kind is attribute:
+                by_type[kind].append(node)
                 self.attributes[node.attr].append(node)
                 node.value._parent = node
                 push(node.value)
-            elif kind is not constant:
-                for field in _child_fields(kind):
+            else:
+                by_type[kind].append(node)
+                for field in () if kind is constant else _child_fields(kind):
                     value = getattr(node, field)
                     if type(value) is list:
                         for child in reversed(value):
@@ -151,6 +162,20 @@ def children_last_first(node: ast.AST) -> list[ast.AST]:
     return found
 
 
+def without_nested_bodies(top: ast.AST) -> list[ast.AST]:
+    """The node and all inside it, in source order, short of what is inside nested definitions."""
+    if type(top) in _DEFINITIONS or (type(top) is ast.Module and hasattr(top, "_file")):
+        return file_of(top)._runs_with[top]
+    found: list[ast.AST] = []
+    pending = [top]
+    while pending:
+        node = pending.pop()
+        found.append(node)
+        if type(node) not in _NOT_ENTERED:
+            pending += children_last_first(node)
+    return found
+
+
 def ancestors(node: ast.AST) -> Iterator[ast.AST]:
     above = getattr(node, "_parent", None)
     while above is not None:
@@ -163,6 +188,13 @@ def file_of(node: Any) -> SourceFile:
     if found is None:
         found = node._file = file_of(node._parent)
     return found
+
+
+def fact_about(subject: Any) -> int:
+    """That of a file, or of a node's file; 0 for anything else."""
+    if isinstance(subject, ast.AST):
+        return file_of(subject).fact if hasattr(subject, "_parent") else 0
+    return subject.fact if type(subject) is SourceFile else 0
 
 
 def code_of(node: ast.AST) -> str:

@@ -40,6 +40,7 @@ class Snapshot:
         self.scripts: Collection[Path] = self._original.scripts.keys()
         """The Python files. The others are configs."""
         self.edited: Mapping[Path, bytes] = {}
+        self._edited_words: dict[Path, set[bytes]] = {}
         self._parsed: dict[Path, SourceFile | str] = {}
         self._mentions: dict[str, list[Path]] = {}
         self._names: dict[str, list[Path]] = {}
@@ -49,6 +50,7 @@ class Snapshot:
         edited = Snapshot(self.root, {**self.contents, **edits}, self._original)
         self._original.vocabulary.defined_names.update(*map(defined_in, edits.values()))
         edited.edited = {**self.edited, **edits}
+        edited._edited_words = self._edited_words | {path: words_in(data) for path, data in edits.items()}
         edited._parsed = {path: file for path, file in self._parsed.items() if path not in edits}
         added = [path for path in edits if path not in self.contents and not is_config(path)]
         edited.scripts = dict.fromkeys([*self.scripts, *added]) if added else self.scripts
@@ -76,12 +78,12 @@ class Snapshot:
 
     def file(self, path: Path) -> SourceFile | None:
         """The parsed file, or None with the cause in `failures`."""
-        self.facts.use(path)
+        fact = self.facts.use(path)
         parsed = self._parsed if path in self.edited else self._original.parsed
         found = parsed.get(path)
         if found is None:
             try:
-                found = parsed[path] = SourceFile(path, self.contents[path])
+                found = parsed[path] = SourceFile(path, self.contents[path], fact)
             except SourceError as error:
                 found = parsed[path] = str(error)
         return None if isinstance(found, str) else found
@@ -112,7 +114,7 @@ class Snapshot:
             original, word = self._original, name.encode()
             if name not in original.names:
                 original.names[name] = list(original.vocabulary.naming(word))
-            having = (path for path, data in self.edited.items() if has_word(word, data))
+            having = (path for path, words in self._edited_words.items() if word in words)
             self._names[name] = self._updated(original.names[name], having)
         return self._names[name]
 
