@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import class_of_method, class_of_self, parameters, scope_of
 from codemods.analysis.syntax import (
@@ -125,18 +127,17 @@ class Calls:
         snapshot = self._program.snapshot
         owner = scope_of(definition)
         if isinstance(owner, ast.Module):
-            paths = self._program.modules.possible_importers(home, name)
-        elif isinstance(owner, ast.ClassDef):
-            paths = self._program.classes.possible_readers(name, [owner])
-            if snapshot.is_too_much(paths):
-                paths = sorted(set(paths) & set(snapshot.naming(owner.name)))
-        else:
-            paths = []
+            importers = possible_importers(self._program, home, name)
+            others = reads_in(self._program, {} if snapshot.is_too_much(importers) else importers)
+            return [*reads_named(home, name), *others]
+        if not isinstance(owner, ast.ClassDef):
+            return reads_named(home, name)
+        paths = self._program.classes.possible_readers(name, [owner])
+        if snapshot.is_too_much(paths):
+            paths = sorted(set(paths) & set(snapshot.naming(owner.name)))
         files = dict.fromkeys([home, *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)])
-        reads = [node for file in files if file for node in reads_named(file, name)]
-        if isinstance(owner, ast.ClassDef):
-            return [node for node in reads if self._may_be_member(node, owner)]
-        return reads
+        reads = (node for file in files if file for node in reads_named(file, name))
+        return [node for node in reads if self._may_be_member(node, owner)]
 
     def _may_be_member(self, read: ast.expr, owner: ast.ClassDef) -> bool:
         if not isinstance(read, ast.Attribute):
@@ -175,34 +176,6 @@ class Calls:
         return [link for call in calls for link in self.links(call) if link.function is function]
 
     @remembered
-    def has_unseen_callers(self, function: Function) -> bool:
-        """Whether code other than `callers` may call it: through a value, from a library user, and so on."""
-        owner = class_of_method(function)
-        definition = owner if owner and function.name == "__init__" else function
-        file = file_of(function)
-        is_nested = isinstance(scope_of(owner or function), Function)
-        is_public = not definition.name.startswith("_") and self._program.modules.is_package(file.path.parent)
-        if (is_public and not is_nested) or not self.callers(function):
-            return True
-        snapshot = self._program.snapshot
-        mentions = [] if is_nested else snapshot.naming(definition.name)
-        if snapshot.is_too_much(mentions) or any(snapshot.file(path) is None for path in mentions):
-            return True
-        for node in self.references(definition):
-            origins = self._program.values.origins(node)
-            if definition in origins and not call_of(node):
-                return True
-            if isinstance(node, ast.Attribute) and call_of(node) and self._is_unresolved(node):
-                return True
-        return False
-
-    def _is_unresolved(self, method: ast.Attribute) -> bool:
-        bases = self._program.values.objects(method.value)
-        return not bases or any(
-            isinstance(b, ast.arg) and not self._program.classes.of_instance(b) for b in bases
-        )
-
-    @remembered
     def _callees(self, node: ast.AST) -> list[Function]:
         return list(dict.fromkeys(link.function for call in calls_in(node) for link in self.links(call)))
 
@@ -238,6 +211,14 @@ class Calls:
         if any(map(test, executed(node))):
             return True
         return any(any(map(test, executed(function))) for function in self.functions_run_by(node))
+
+
+def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]]) -> list[ast.expr]:
+    """As `reads_named`, for some names in each of several files."""
+    files = ((program.snapshot.file(path), names) for path, names in spellings.items())
+    return list(
+        dict.fromkeys(r for file, names in files if file for n in names for r in reads_named(file, n))
+    )
 
 
 @cached

@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from codemods.analysis.calls import reads_named
+from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.definitions import outlives, stores_by_scope
+from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
 from codemods.analysis.scopes import binders, class_of_self, outer_scopes, scope_of
@@ -60,11 +61,15 @@ class Classes:
     @remembered
     def _children(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         snapshot = self._program.snapshot
-        importers = self._program.modules.possible_importers(file_of(cls), cls.name)
-        paths = [path for path in importers if cls.name.encode() in _base_words(self._program, path)]
+        importers = possible_importers(self._program, file_of(cls), cls.name)
+        deriving = {
+            path: names
+            for path, names in importers.items()
+            if any(name.encode() in _base_words(self._program, path) for name in names)
+        }
         # A base class of that much code is a framework's; its subclasses count as outside code.
-        files = [file_of(cls), *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)]
-        reads = (read for file in files if file for read in reads_named(file, cls.name))
+        others = reads_in(self._program, {} if snapshot.is_too_much(deriving) else deriving)
+        reads = (*reads_named(file_of(cls), cls.name), *others)
         heirs = (parent(above) if isinstance(above, ast.Subscript) else above for above in map(parent, reads))
         found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self._bases(heir))
         return sorted(set(found), key=position)

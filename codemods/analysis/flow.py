@@ -1,12 +1,12 @@
 """Where a value goes: follows it forwards through variables, attributes, arguments and returns."""
 
 import ast
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from codemods.analysis.calls import reads_named
+from codemods.analysis.calls import reads_in
 from codemods.analysis.definitions import EACH, Path, outlives, reaching, selector_of
+from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import ProjectModule
 from codemods.analysis.program import Program
@@ -22,11 +22,12 @@ from codemods.analysis.syntax import (
     contains,
     dotted,
     executed,
+    is_fetched_by_string,
     is_load,
     last_name,
     statement_of,
 )
-from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.file import file_of, parent
 
 _LONGEST_PATH = 3
 
@@ -184,11 +185,9 @@ class _Follower:
         assert isinstance(owner, ast.ClassDef)
         if name not in program.classes.fields(owner):
             self._escape(binder)
-        files = map(program.snapshot.file, program.classes.possible_readers(name, [owner]))
-        reads = (read for file in files if file for read in file.attributes.get(name, ()))
         return [
             read
-            for read in filter(is_load, reads)
+            for read in self._reads_of_attribute(binder, name, [owner])
             if any(
                 owner in program.classes.lineage(cls)
                 for o in program.values.objects(read.value)
@@ -197,12 +196,8 @@ class _Follower:
         ]
 
     def _imported_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
-        home, snapshot = file_of(binder), self._program.snapshot
-        word = os.fsencode((home.path.parent if home.path.name == "__init__.py" else home.path).stem)
-        paths = self._program.modules.possible_importers(home, name)
-        files = (snapshot.file(path) for path in paths if word in snapshot.contents[path])
+        reads = reads_in(self._program, possible_importers(self._program, file_of(binder), name))
         held = self._program.values.objects(binder)
-        reads = (read for file in files if file for read in reads_named(file, name))
         return [
             read for read in reads if self._is_imported(read) and held & self._program.values.objects(read)
         ]
@@ -213,7 +208,7 @@ class _Follower:
         return all(isinstance(binder, ast.alias) for binder in reaching(read, last_name(read)).binders)
 
     def _attribute_reads(self, store: ast.Attribute) -> list[ast.expr]:
-        classes, snapshot = self._program.classes, self._program.snapshot
+        classes = self._program.classes
         holders = self._program.values.objects(store.value)
         owners = [cls for holder in holders for cls in classes.of_instance(holder)]
         # A base class from outside, other than a plain container of layers, may read any attribute.
@@ -221,18 +216,22 @@ class _Follower:
             self._escape(store)
         if any(_lists_own_attributes(known) for cls in owners for known in classes.lineage(cls)):
             self._escape(store)
-        paths = classes.possible_readers(store.attr, owners)
+        reads = self._reads_of_attribute(store, store.attr, owners)
+        return [read for read in reads if self._may_read(read, store, owners)]
+
+    def _reads_of_attribute(
+        self, binder: ast.AST, name: str, owners: list[ast.ClassDef]
+    ) -> Iterator[ast.Attribute]:
+        """On anything. The binder escapes if some may be out of sight."""
+        snapshot = self._program.snapshot
+        paths = self._program.classes.possible_readers(name, owners)
         if snapshot.is_too_much(paths):
-            self._escape(store)
+            self._escape(binder)
             paths = []
-        reads: list[ast.expr] = []
-        for file in dict.fromkeys([file_of(store), *map(snapshot.file, paths)]):
-            if file is None or _reads_by_string(file, store.attr):
-                self._escape(store)
-            for read in file.attributes.get(store.attr, ()) if file else ():
-                if is_load(read) and self._may_read(read, store, owners):
-                    reads.append(read)
-        return reads
+        for file in dict.fromkeys([file_of(binder), *map(snapshot.file, paths)]):
+            if file is None or is_fetched_by_string(file, name):
+                self._escape(binder)
+            yield from filter(is_load, file.attributes.get(name, ())) if file else ()
 
     def _may_read(self, read: ast.Attribute, store: ast.Attribute, owners: list[ast.ClassDef]) -> bool:
         classes, variable = self._program.classes, dotted(read)
@@ -262,13 +261,6 @@ class _Follower:
 @cached
 def _exposes_variables(scope: Scope) -> bool:
     return any(dotted(call.func) in ("locals", "globals", "eval", "exec") for call in calls_in(scope))
-
-
-@cached
-def _reads_by_string(file: SourceFile, name: str) -> bool:
-    calls = (call_of(node) for node in file.names.get("getattr", ()))
-    keys = [call.args[1] for call in calls if call and len(call.args) > 1]
-    return any(isinstance(key, ast.Constant) and key.value == name for key in keys)
 
 
 @cached

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.imports import imported_words
 from codemods.source.notebook import is_notebook
 from codemods.source.snapshot import Snapshot
-from codemods.source.vocabulary import has_attribute, imported_words
+from codemods.source.vocabulary import has_attribute
 
 _LISTS_EXPORTS = re.compile(rb"""\n__all__ = [\[(]\s*["']""")
-_FEW_FILES = 50
 _STAR_IMPORT = re.compile(rb"from +([\w.]+) +import +\*")
 
 
@@ -32,6 +32,14 @@ class ProjectModule(NamedTuple):
 
 
 Module = External | ProjectModule
+
+
+def stem_of(path: Path) -> Path:
+    return path.parent if path.name == "__init__.py" else path.with_suffix("")
+
+
+def _stays_in_package(sources: list[bytes]) -> bool:
+    return all(re.match(rb"\.\w", source) for source in sources)
 
 
 class Modules:
@@ -53,7 +61,7 @@ class Modules:
     def _stems_by_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
         for path in (path for path in self._snapshot.scripts if not is_notebook(path)):
-            stem = path.parent if path.name == "__init__.py" else path.with_suffix("")
+            stem = stem_of(path)
             found[stem.name].append(stem)
         return found
 
@@ -71,14 +79,17 @@ class Modules:
         path = self._path(module.stem)
         return self._snapshot.file(path) if path else None
 
+    def is_source(self, module: object, file: SourceFile) -> bool:
+        return isinstance(module, ProjectModule) and self._path(module.stem) == file.path
+
     def may_export(self, module: ProjectModule, name: str) -> bool:
         """Whether a star import from it can bring the name, as far as bytes tell."""
         path = self._path(module.stem)
         naming = self._exporters(name)
         if path is None or path in naming:
             return path is not None
-        sources = _STAR_IMPORT.findall(self._snapshot.contents[path])
-        if path.name == "__init__.py" and all(re.match(rb"\.\w", source) for source in sources):
+        sources = self._star_sources(path)
+        if path.name == "__init__.py" and _stays_in_package(sources):
             folder = f"{path.parent}{os.sep}"
             return any(str(other).startswith(folder) for other in naming) or self._has_other_stars(folder)
         return bool(sources)
@@ -99,13 +110,11 @@ class Modules:
     @property
     @remembered
     def _outward_star_importers(self) -> list[str]:
-        contents = self._snapshot.contents
         starred = self._snapshot.mentioning("import *")
-        return [
-            str(p)
-            for p in starred
-            if not all(re.match(rb"\.\w", s) for s in _STAR_IMPORT.findall(contents[p]))
-        ]
+        return [str(path) for path in starred if not _stays_in_package(self._star_sources(path))]
+
+    def _star_sources(self, path: Path) -> list[bytes]:
+        return _STAR_IMPORT.findall(self._snapshot.contents[path])
 
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
@@ -131,12 +140,12 @@ class Modules:
         return ProjectModule(stems[0]) if stems else External(name)
 
     @remembered
-    def _resolve(self, file: SourceFile, name: str, level: int) -> Module:
+    def resolve(self, path: Path, name: str, level: int) -> Module:
         parts = name.split(".") if name else []
         if level:
-            folders = file.path.parents
+            folders = path.parents
             return ProjectModule(folders[min(level, len(folders)) - 1].joinpath(*parts))
-        top = self._top_level(parts[0], file.path.parent)
+        top = self._top_level(parts[0], path.parent)
         return External(name) if isinstance(top, External) else ProjectModule(top.stem.joinpath(*parts[1:]))
 
     @remembered
@@ -144,8 +153,8 @@ class Modules:
         """The module that an import binds, or takes the returned name from."""
         statement, file = parent(alias), file_of(alias)
         if isinstance(statement, ast.ImportFrom):
-            return self._resolve(file, statement.module or "", statement.level), alias.name
-        return self._resolve(file, alias.name if alias.asname else alias.name.partition(".")[0], 0), None
+            return self.resolve(file.path, statement.module or "", statement.level), alias.name
+        return self.resolve(file.path, alias.name if alias.asname else alias.name.partition(".")[0], 0), None
 
     @remembered
     def imports(self, file: SourceFile) -> list[SourceFile]:
@@ -154,7 +163,7 @@ class Modules:
             module, name = self.imported(alias)
             modules.append(module)
             if name is None:
-                modules.append(self._resolve(file, alias.name, 0))
+                modules.append(self.resolve(file.path, alias.name, 0))
             elif isinstance(module, ProjectModule):
                 modules.append(self.submodule(module, name))
         return [found for m in modules if isinstance(m, ProjectModule) and (found := self.source(m))]
@@ -169,25 +178,6 @@ class Modules:
         return found
 
     @remembered
-    def possible_importers(self, file: SourceFile, name: str) -> list[Path]:
-        """The other files that mention the name and could get it from this one."""
-        top = self._top_package(file.path.parent)
-        routes = {file.path.stem, *(file.path.parent.parts[len(top.parts) - 1 :] if top else ())} - {
-            "__init__"
-        }
-        words = {b"*", *map(os.fsencode, routes)}
-        others = self._naming(name) - {file.path}
-        if len(others) > _FEW_FILES:  # a common name: let the index narrow it down
-            searches = (*map(self._naming, routes), self._mentioning("from ."), self._mentioning("import *"))
-            others = frozenset().union(*(others & paths for paths in searches))
-        found = {path for path in others if not words.isdisjoint(self.imported_words_of(path))}
-        # A relative import stays within its package, to which one of those has to bring the name.
-        packages = {None, top, *(self._top_package(path.parent) for path in found)}
-        relative = (path for path in others - found if b"." in self.imported_words_of(path))
-        found |= {path for path in relative if not top or self._top_package(path.parent) in packages}
-        return sorted((path for path in found if self.may_take(path, name)), key=str)
-
-    @remembered
     def may_take(self, path: Path, name: str) -> bool:
         """Whether the file may take the name from another module, as far as bytes tell."""
         word = name.encode()
@@ -198,17 +188,9 @@ class Modules:
     def imported_words_of(self, path: Path) -> set[bytes]:
         return imported_words(self._snapshot.contents[path])
 
-    @remembered
-    def _naming(self, name: str) -> frozenset[Path]:
-        return frozenset(self._snapshot.naming(name))
-
-    @remembered
-    def _mentioning(self, text: str) -> frozenset[Path]:
-        return frozenset(self._snapshot.mentioning(text))
-
-    def outermost(self, file: SourceFile) -> Path:
+    def outermost(self, path: Path) -> Path:
         """The top-level package that the file is in, or else the file itself."""
-        return self._top_package(file.path.parent) or file.path
+        return self._top_package(path.parent) or path
 
     @remembered
     def _top_package(self, folder: Path) -> Path | None:

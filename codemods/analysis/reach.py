@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import cached
 from codemods.source.file import SourceFile
@@ -21,7 +23,7 @@ def may_run_with(program: Program, own: Collection[SourceFile], other: SourceFil
 
 def _may_load(program: Program, starts: Collection[SourceFile], other: SourceFile) -> bool:
     running = program.modules.with_imports(starts)
-    search_path = {program.modules.outermost(file).parent for file in running}
+    search_path = {program.modules.outermost(file.path).parent for file in running}
     return not search_path.isdisjoint(other.path.parents) or any(map(_loads_by_name, running))
 
 
@@ -32,9 +34,38 @@ def _loads_by_name(file: SourceFile) -> bool:
 
 def _users(program: Program, own: Collection[SourceFile]) -> Iterator[SourceFile]:
     """The files that import one of these, or their package."""
-    modules, snapshot = program.modules, program.snapshot
-    for top in {modules.outermost(file) for file in own}:
-        for path in snapshot.naming(top.stem):
-            if os.fsencode(top.stem) in modules.imported_words_of(path) and (user := snapshot.file(path)):
-                if any(modules.outermost(file) == top for file in modules.imports(user)):
-                    yield user
+    modules = program.modules
+    for top in {modules.outermost(file.path) for file in own}:
+        for user in filter(None, map(program.snapshot.file, _naming_in_imports(program, top))):
+            if any(modules.outermost(file.path) == top for file in modules.imports(user)):
+                yield user
+
+
+def _naming_in_imports(program: Program, top: Path) -> list[Path]:
+    word = os.fsencode(top.stem)
+    return [p for p in program.snapshot.naming(top.stem) if word in program.modules.imported_words_of(p)]
+
+
+def may_meet(program: Program, path: Path, others: frozenset[Path]) -> bool:
+    """Whether some file may import both it and one of the others, however indirectly. Parses nothing."""
+    return path in others or not _above(program, frozenset([path])).isdisjoint(_above(program, others))
+
+
+@remembered
+def _above(program: Program, paths: frozenset[Path]) -> set[Path]:
+    """Their top-level packages or modules, and all that may import those."""
+    found = set(map(program.modules.outermost, paths))
+    pending = list(found)
+    while pending:
+        new = _directly_above(program, pending.pop()) - found
+        found |= new
+        pending += new
+    return found
+
+
+@remembered
+def _directly_above(program: Program, top: Path) -> set[Path]:
+    users = _naming_in_imports(program, top)
+    if program.modules.is_package(top):  # a script in one of its plain folders needs no name for it
+        users += (path for path in program.snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
+    return set(map(program.modules.outermost, users))

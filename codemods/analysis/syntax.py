@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
-from codemods.source.file import ancestors, file_of, parent, without_nested_bodies
+from codemods.source.file import SourceFile, ancestors, file_of, parent, without_nested_bodies
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -236,6 +236,14 @@ def returned_values(function: Function) -> list[ast.expr]:
 @cached
 def decorator_names(function: Function | ast.ClassDef) -> set[str]:
     return {last_name(decorator) for decorator in function.decorator_list}
+
+
+@cached
+def is_fetched_by_string(file: SourceFile, name: str) -> bool:
+    """Whether the file has `getattr(anything, "name")`."""
+    calls = (call_of(node) for node in file.names.get("getattr", ()))
+    keys = [call.args[1] for call in calls if call and len(call.args) > 1]
+    return any(isinstance(key, ast.Constant) and key.value == name for key in keys)
 
 
 def is_in_annotation(node: ast.AST) -> bool:

@@ -12,7 +12,7 @@ import click
 from codemods.cli.completion import complete_pass_list, complete_path
 from codemods.cli.output import Progress, fail, print_error, print_warning, standard_input
 from codemods.engine.journal import Journal
-from codemods.engine.registry import broken_plugins, known_passes
+from codemods.engine.registry import broken_plugins, known_passes, passes_for
 from codemods.engine.session import Session
 from codemods.findings import display_path
 from codemods.passes.base import Pass
@@ -143,10 +143,10 @@ def open_session(
     buffer: tuple[Path, bytes] | None = None,
 ) -> Session:
     paths = [buffer[0]] if buffer else paths or [Path()]
-    root, passes, broken = find_root(paths), known_passes(), broken_plugins()
+    root, broken = find_root(paths), broken_plugins()
     scripts = _bowler_scripts(options.get("bowler", ()))
     # A configuration that names a broken plug-in must not keep the other passes from running.
-    names = [*(rule.name for rule in passes), *(plugin.name for plugin in broken if plugin.name), *scripts]
+    names = [*(rule.name for rule in known_passes()), *filter(None, (p.name for p in broken)), *scripts]
     given = {key.replace("_", "-"): value for key, value in options.items()}
     try:
         settings = load_settings(root, given, names)
@@ -155,6 +155,7 @@ def open_session(
             print_error(plugin.message)
         fail(str(error))
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
+    passes = passes_for(project.selected)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:
         # Naming a script selects it, whatever else is selected.
         settings = replace(settings, passes=settings.passes.union(wanted))

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from codemods.analysis.reach import may_meet
+from codemods.engine.focus import focused
 from codemods.passes import PASSES
 from codemods.passes.base import Pass
 
@@ -22,6 +24,12 @@ class BrokenPlugin(NamedTuple):
 
 def known_passes() -> tuple[Pass, ...]:
     return (*PASSES, *_plugins()[0])
+
+
+def passes_for(selected: frozenset[Path]) -> tuple[Pass, ...]:
+    """Ours pass over the subjects that no program brings together with one of these files."""
+    ours = (focused(rule, lambda program, path: may_meet(program, path, selected)) for rule in PASSES)
+    return (*ours, *_plugins()[0])
 
 
 def broken_plugins() -> Sequence[BrokenPlugin]:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from codemods.analysis.program import Program
-from codemods.engine.registry import known_passes
+from codemods.engine.focus import focused
+from codemods.engine.registry import known_passes, passes_for
 from codemods.engine.session import Session
-from codemods.lsp.focus import focused, survey
+from codemods.lsp.survey import survey
 from codemods.settings import Settings, SettingsError, load_settings
 from codemods.source.configs import is_config
 from codemods.source.discovery import discover
@@ -75,16 +76,15 @@ class Root:
             writable=self._writable | included,
         )
         focus = {*buffers, *self._linked}
-        return Session(
-            project, self.settings, [focused(rule, focus) for rule in known_passes()], program=program
-        )
+        passes = [focused(rule, lambda _, path: path in focus) for rule in known_passes()]
+        return Session(project, self.settings, passes, program=program)
 
     def widen_focus(self, session: Session, should_stop: Callable[[], bool]) -> bool:
         """Whether there is more to find. Looks once for each file that is opened, and after each `read`."""
         selected = session.project.selected
         if selected <= self._surveyed:
             return False
-        found = survey(session, known_passes(), selected | self._linked, should_stop)
+        found = survey(session, passes_for(selected), selected | self._linked, should_stop)
         if found is None:
             return False
         self._surveyed = selected

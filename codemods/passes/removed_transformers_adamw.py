@@ -30,6 +30,7 @@ from collections.abc import Iterator
 from codemods.analysis.calls import reads_named
 from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
+from codemods.analysis.importers import possible_importers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
 from codemods.analysis.slices import dict_entries
@@ -129,7 +130,7 @@ def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
         raise CannotFix(
             "this module looks up its names at run time, so not every call of the class is in sight"
         )
-    for path in program.modules.possible_importers(file_of(alias), name):
+    for path in possible_importers(program, file_of(alias), name):
         other = program.snapshot.file(path)
         for read in reads_named(other, name) if other else ():
             takes_own = isinstance(read, ast.Attribute) or any(

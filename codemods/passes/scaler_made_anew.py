@@ -36,6 +36,7 @@ from codemods.analysis.calls import Link
 from codemods.analysis.classes import self_name
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.definitions import reaching
+from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, class_of_method, class_of_self, owner_of, parameters, scope_of
 from codemods.analysis.syntax import (
@@ -176,7 +177,7 @@ def _move_between_methods(program: Program, statement: ast.stmt, loop: Loop) -> 
     if (
         class_of_method(method) is not class_of_method(scope_of(loop))
         or self_name(statement) != self_name(loop)
-        or program.calls.has_unseen_callers(method)
+        or has_unseen_callers(program, method)
         or not all(contains(loop, link.call) for link in program.calls.callers(method))
         or not all(class_of_self(n) or owner_of(n.id, n) is not method for n in names)
     ):
@@ -207,7 +208,7 @@ def _pass_in(
     carrier = Carrier(program, {home: outer}, optimizers, _NAMES)
     signature, statement = function.args, statement_of(creation)
     by_keyword = bool(signature.vararg or signature.kwonlyargs)
-    if len(links) < len(callers) or program.calls.has_unseen_callers(function):
+    if len(links) < len(callers) or has_unseen_callers(program, function):
         operations += [
             AddParameter(function, f"{name}=None"),
             Wrap(statement, statement, f"if {name} is None:"),

@@ -12,8 +12,6 @@ _SHELVES = 200  # few enough for a byte to number
 _LINES_PER_PIECE = 200
 _DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]
 _PROSE = re.compile(rb"[ \t]*(#|>>>)")
-_IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*+\)[^\r\n]*+)?")
-_MARKS = {b"*": re.compile(rb"import\s*\*"), b".": re.compile(rb"from\s*\.")}
 _WIDEST_GAP = 200
 _ALL_ELSE_TO_SPACES = bytes(byte if _WORD.match(bytes([byte])) else ord(" ") for byte in range(256))
 
@@ -79,7 +77,7 @@ def _distinct_lines(files: Iterable[bytes]) -> Iterator[bytes]:
 def is_in_code(needle: bytes, data: bytes) -> bool:
     at = data.find(needle)
     while at >= 0:
-        if not _PROSE.match(data, _line_start(data, at)):
+        if not is_prose(data, line_start(data, at)):
             return True
         at = data.find(needle, at + 1)
     return False
@@ -101,25 +99,21 @@ def _as_whole_word(word: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"%b(?![\w\x80-\xff])(?<![\w\x80-\xff]%b)" % (re.escape(word), re.escape(word)))
 
 
-def imported_words(data: bytes) -> set[bytes]:
-    """The words in the file's import statements, with `*` for a star import and `.` for a relative one."""
-    data = re.sub(rb"\\(\r\n|\r|\n)", b" ", data) if b"\\\n" in data or b"\\\r" in data else data
-    starts = ((_line_start(data, found.start()), found.end()) for found in _IMPORT.finditer(data))
-    code = b"\n".join(data[start:end] for start, end in starts if not _PROSE.match(data, start))
-    marks = {mark for mark, pattern in _MARKS.items() if pattern.search(code)}
-    return words_in(code) | marks
-
-
 def has_attribute(name: bytes, data: bytes) -> bool:
     """Whether the name follows a dot, on a line other than a comment or a doctest's."""
     for found in _as_whole_word(name).finditer(data):
         at = found.start()
         if data[max(at - _WIDEST_GAP, 0) : at].rstrip(b" \t\r\n\\").endswith(b"."):
-            if not _PROSE.match(data, _line_start(data, at)):
+            if not is_prose(data, line_start(data, at)):
                 return True
     return False
 
 
-def _line_start(data: bytes, at: int) -> int:
+def is_prose(data: bytes, start: int) -> bool:
+    """Whether the line that starts here is a comment or a doctest's."""
+    return _PROSE.match(data, start) is not None
+
+
+def line_start(data: bytes, at: int) -> int:
     start = data.rfind(b"\n", 0, at) + 1
     return max(start, data.rfind(b"\r", start, at) + 1)

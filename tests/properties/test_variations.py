@@ -9,6 +9,7 @@ from random import Random
 
 import pytest
 
+from codemods.analysis import importers
 from codemods.analysis.modules import Modules
 from codemods.source.snapshot import Snapshot
 from codemods.testing import case_id, find_cases
@@ -114,7 +115,5 @@ def test_searching_bytes_first_loses_no_finding(project, case, variation, monkey
     for search in ("mentioning", "naming"):
         monkeypatch.setattr(Snapshot, search, lambda self, *_: sorted(self.scripts))
     monkeypatch.setattr(Modules, "may_take", lambda *_: True)
-    monkeypatch.setattr(
-        Modules, "possible_importers", lambda self, file, _: sorted({*self._snapshot.scripts} - {file.path})
-    )
+    monkeypatch.setattr(importers, "_through_module", lambda program, *_: set(program.snapshot.scripts))
     assert json.loads(project.run("check", "--format", "json", *options).stdout) == filtered

@@ -6,6 +6,7 @@ apex's own loss scale was global too, and the latest `initialize` set it for the
 import ast
 from collections.abc import Collection
 
+from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, scope_of
 from codemods.analysis.syntax import Function, contains
@@ -29,7 +30,7 @@ def may_be_global(program: Program, group: Group) -> bool:
         and group.optimizers <= group.managed(program)
         and all(
             isinstance(home, ast.Module)
-            or (isinstance(home, Function) and not program.calls.has_unseen_callers(home))
+            or (isinstance(home, Function) and not has_unseen_callers(program, home))
             for home in homes
         )
     )

@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import assigned_value, reaching
+from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, class_of_method, outer_scopes, owner_of, parameters, scope_of
 from codemods.analysis.syntax import (
@@ -203,7 +204,7 @@ class Carrier:
                 supplied.append((link, dotted(given)))
         if not supplied:
             raise self._lost(function)
-        is_optional = len(supplied) < len(callers) or self._program.calls.has_unseen_callers(function)
+        is_optional = len(supplied) < len(callers) or has_unseen_callers(self._program, function)
         signature = function.args
         by_keyword = bool(signature.vararg or signature.kwonlyargs)
         if is_optional:
@@ -252,7 +253,7 @@ class Carrier:
             raise self._lost(call)
         if function not in self._carried:
             self._carried[function] = None
-            if self._program.calls.has_unseen_callers(function):
+            if has_unseen_callers(self._program, function):
                 raise OutOfReach(
                     f"`{function.name}` would have to return one more value, but has other callers"
                 )

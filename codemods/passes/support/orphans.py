@@ -6,7 +6,8 @@ import sys
 from collections.abc import Collection
 
 from codemods.analysis.conditions import is_pure
-from codemods.analysis.modules import External, ProjectModule
+from codemods.analysis.importers import possible_importers
+from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, owner_of, scope_of
 from codemods.analysis.syntax import (
@@ -62,11 +63,11 @@ def may_be_read_unseen(program: Program, binder: ast.AST, name: str) -> bool:
         return True
     if scope_of(binder) is not file.tree:
         return False
-    for other in filter(None, map(program.snapshot.file, program.modules.possible_importers(file, name))):
+    for other in filter(None, map(program.snapshot.file, possible_importers(program, file, name))):
         aliases = (alias for alias in other.nodes(ast.alias) if alias.name in (name, "*"))
         modules: list[Origin] = [program.modules.imported(alias)[0] for alias in aliases]
         modules += [o for read in other.attributes.get(name, ()) for o in program.values.origins(read.value)]
-        if any(isinstance(m, ProjectModule) and program.modules.source(m) is file for m in modules):
+        if any(program.modules.is_source(module, file) for module in modules):
             return True
     return False
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from codemods.analysis.calls import reads_named
 from codemods.analysis.conditions import grouped, is_pure
+from codemods.analysis.importers import possible_importers
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
@@ -78,7 +79,7 @@ def _is_reexported(program: Program, alias: ast.alias) -> bool:
     name = imported_as(alias)
     if name != "*" and is_named_in_a_string(file_of(alias), name):
         return True
-    for path in program.modules.possible_importers(file_of(alias), name) if name != "*" else ():
+    for path in possible_importers(program, file_of(alias), name) if name != "*" else ():
         if other := program.snapshot.file(path):
             own = [
                 a
@@ -103,9 +104,7 @@ def _guard_is_still_needed(program: Program, alias: ast.alias, kept: list[ast.al
         return True
     flags = flags_set_by(guard)
     shared = [flag for flag in flags if may_be_read_unseen(program, flag, flag.id)]
-    sharing = {
-        path for flag in shared for path in program.modules.possible_importers(file_of(alias), flag.id)
-    }
+    sharing = {path for flag in shared for path in possible_importers(program, file_of(alias), flag.id)}
     has_other_import = any((other := guard_of(k)) and contains(other, guard) for k in kept)
     contents = program.snapshot.contents
     if any(_EXTENSIONS.search(contents[path]) for path in {file_of(alias).path, *sharing}) and flags:

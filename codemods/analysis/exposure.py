@@ -1,0 +1,79 @@
+"""Whether code may call a function by a route that is not followed. If so, its signature has to stay."""
+
+import ast
+import os
+
+from codemods.analysis.calls import reads_in, reads_named
+from codemods.analysis.importers import possible_importers
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External, stem_of
+from codemods.analysis.program import Program
+from codemods.analysis.scopes import class_of_method, scope_of
+from codemods.analysis.syntax import Function, call_of, call_taking, is_fetched_by_string, last_name
+from codemods.analysis.values import Origin, Part
+from codemods.source.file import SourceFile, file_of
+
+_LOADERS = frozenset({"import_module", "__import__", "module_from_spec", "load_module", "load_source"})
+
+_Definition = Function | ast.ClassDef
+
+
+@remembered
+def has_unseen_callers(program: Program, function: Function) -> bool:
+    """Whether code other than `calls.callers` may call it."""
+    owner, snapshot = class_of_method(function), program.snapshot
+    definition = owner if owner and function.name == "__init__" else function
+    name, home = definition.name, file_of(function)
+    is_nested = isinstance(scope_of(owner or function), Function)
+    is_public = not name.startswith("_") and program.modules.is_package(home.path.parent)
+    if (is_public and not is_nested) or not program.calls.callers(function):
+        return True
+    is_global = scope_of(definition) is home.tree
+    mentions = {*(() if is_nested else snapshot.naming(name))}
+    mentions.update(possible_importers(program, home, name) if is_global else ())
+    if snapshot.is_too_much(mentions):
+        return True
+    if any(file is None or is_fetched_by_string(file, name) for file in map(snapshot.file, mentions)):
+        return True
+    if is_global and (_is_searched_at_run_time(program, home) or _has_untraced_read(program, definition)):
+        return True
+    return any(_may_hide_a_call(program, read, definition) for read in program.calls.references(definition))
+
+
+def _may_hide_a_call(program: Program, read: ast.expr, definition: _Definition) -> bool:
+    """It is handed on as a value, or is called on an object of no known class."""
+    if not call_of(read):
+        return definition in program.values.origins(read)
+    if not isinstance(read, ast.Attribute):
+        return False
+    bases = program.values.objects(read.value)
+    return not bases or any(isinstance(b, ast.arg) and not program.classes.of_instance(b) for b in bases)
+
+
+def _is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
+    """Through `globals()`, or by code that is given the module, as `getattr` is."""
+    if "globals" in file.names or "sys.modules[__name__]" in file.text:
+        return True
+    word, modules = stem_of(file.path).name, program.modules
+    paths = (p for p in program.snapshot.naming(word) if os.fsencode(word) in modules.imported_words_of(p))
+    reads = (read for user in map(program.snapshot.file, paths) if user for read in reads_named(user, word))
+    handed_on = (origin for read in reads if call_taking(read) for origin in program.values.origins(read))
+    return any(modules.is_source(origin, file) for origin in handed_on)
+
+
+def _has_untraced_read(program: Program, definition: _Definition) -> bool:
+    known = {r for r in program.calls.references(definition) if definition in program.values.origins(r)}
+    reads = reads_in(program, {path: [definition.name] for path in program.snapshot.naming(definition.name)})
+    others = (origin for read in reads if read not in known for origin in program.values.origins(read))
+    return any(_may_be(origin, definition) for origin in others)
+
+
+def _may_be(origin: Origin, definition: _Definition) -> bool:
+    match origin:
+        case External(name):  # an import that relies on `sys.path`
+            return f".{name}".endswith(f".{stem_of(file_of(definition).path).name}.{definition.name}")
+        case Part(ast.Call() as loader, _):
+            return last_name(loader) in _LOADERS
+        case ast.Name():  # bound by nothing in sight, as after `%run`
+            return call_of(origin) is not None
+    return origin is definition

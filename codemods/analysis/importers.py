@@ -1,0 +1,86 @@
+"""Which files can get a name from a module, however many others hand it on. Parses nothing."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import ProjectModule, stem_of
+from codemods.source.file import SourceFile
+from codemods.source.imports import Import, imports_in
+from codemods.source.vocabulary import has_attribute
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+
+@remembered
+def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Path, list[str]]:
+    """The other files that may read the name, each with what it is called where they get it from."""
+    found: dict[Path, list[str]] = defaultdict(list)
+    offers = [(stem_of(file.path), name)]
+    seen = set(offers)
+    for stem, spelling in offers:
+        by_name = _taking(program, spelling).get(stem, ())
+        by_star = [path for path, _ in _taking(program, "*").get(stem, ())]
+        readers = {path for path, _ in by_name} | _through_module(program, stem, spelling)
+        for path in readers | _naming(program, spelling).intersection(by_star):
+            found[path].append(spelling)
+        onward = [(path, renamed or spelling) for path, renamed in by_name]
+        for path, next_spelling in (*onward, *((path, spelling) for path in by_star)):
+            if (offer := (stem_of(path), next_spelling)) not in seen:
+                seen.add(offer)
+                offers.append(offer)
+    return {path: found[path] for path in sorted(found, key=str) if path != file.path}
+
+
+@remembered
+def _taking(program: Program, name: str) -> dict[Path, list[tuple[Path, str | None]]]:
+    """The files with `from module import name`, each with any new name, by the module's stem."""
+    snapshot, modules = program.snapshot, program.modules
+    found = defaultdict(list)
+    for path in snapshot.mentioning("import *", "import*") if name == "*" else snapshot.naming(name):
+        for statement in _imports(program, path) if name.encode() in modules.imported_words_of(path) else ():
+            if statement.name == name:
+                module = modules.resolve(path, statement.module, statement.level)
+                if isinstance(module, ProjectModule):
+                    found[module.stem].append((path, statement.renamed))
+    return found
+
+
+def _through_module(program: Program, stem: Path, name: str) -> set[Path]:
+    """The files that may read `module.name`."""
+    return {
+        path
+        for path in _naming(program, name) & _naming(program, stem.name)
+        if _may_hold_module(program, path, stem)
+        and has_attribute(name.encode(), program.snapshot.contents[path])
+    }
+
+
+@remembered
+def _may_hold_module(program: Program, path: Path, stem: Path) -> bool:
+    """By its own name, as part of a package above it, or from a star import."""
+    top = program.modules.outermost(stem)
+    routes = {*stem.parts[len(top.parts) - 1 :], "*"}
+    if program.modules.imported_words_of(path).isdisjoint(word.encode() for word in routes):
+        return False
+    for statement in _imports(program, path):
+        if statement.name in routes:
+            return True
+        if statement.name is None and not routes.isdisjoint(statement.module.split(".")):
+            if isinstance(program.modules.resolve(path, statement.module, 0), ProjectModule):
+                return True
+    return False
+
+
+@remembered
+def _imports(program: Program, path: Path) -> list[Import]:
+    return imports_in(program.snapshot.contents[path])
+
+
+@remembered
+def _naming(program: Program, name: str) -> frozenset[Path]:
+    return frozenset(program.snapshot.naming(name))

@@ -1,0 +1,54 @@
+"""A file's import statements, read from its bytes. Text in a string may pass for one; none is missed."""
+
+import re
+from typing import NamedTuple
+
+from codemods.source.vocabulary import is_prose, line_start, words_in
+
+_IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*+\)[^\r\n]*+)?")
+_STAR = re.compile(rb"import\s*\*")
+_COMMENT = re.compile(r"#[^\r\n]*")
+_STATEMENT = re.compile(r"(?:\bfrom\b([.\t ]*)([\w.\t ]*?))?\bimport\b\s*(\([^)]*|[^;\n]*)")
+_ITEM = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
+
+
+class Import(NamedTuple):
+    """One name of a statement."""
+
+    module: str
+    level: int
+    name: str | None
+    """None for `import module`."""
+    renamed: str | None
+
+
+def imported_words(data: bytes) -> set[bytes]:
+    """The words in the statements, with `*` for a star import."""
+    code = _import_lines(data)
+    return words_in(code) | ({b"*"} if _STAR.search(code) else set())
+
+
+def imports_in(data: bytes) -> list[Import]:
+    found = []
+    for statement in _STATEMENT.finditer(_COMMENT.sub("", _import_lines(data).decode(errors="replace"))):
+        dots, source, items = statement.groups()
+        for name, renamed in _ITEM.findall(items):
+            if source is None:
+                found.append(Import(name, 0, None, renamed or None))
+            else:
+                found.append(Import("".join(source.split()), dots.count("."), name, renamed or None))
+    return found
+
+
+def _import_lines(data: bytes) -> bytes:
+    data = re.sub(rb"\\(\r\n|\r|\n)", b" ", data) if b"\\\n" in data or b"\\\r" in data else data
+    lines, at = [], 0
+    while found := _IMPORT.search(data, at):
+        start = line_start(data, found.start())
+        # A comment's parenthesis may never close, so its match can cover real statements.
+        if is_prose(data, start):
+            at = found.start() + 1
+        else:
+            at = found.end()
+            lines.append(data[start:at])
+    return b"\n".join(lines)

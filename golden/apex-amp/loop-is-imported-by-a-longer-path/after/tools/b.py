@@ -1,0 +1,6 @@
+import torch
+from proj.engine import run_epoch
+
+model = torch.nn.Linear(2, 2).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+run_epoch(model, optimizer, [])

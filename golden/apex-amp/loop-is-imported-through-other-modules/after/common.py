@@ -1,0 +1,1 @@
+from engine import run_epoch as fit

@@ -1,0 +1,2 @@
+def run_epoch(data):
+    return sum(data)

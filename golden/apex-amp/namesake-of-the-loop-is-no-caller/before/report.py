@@ -1,0 +1,3 @@
+from other import run_epoch
+
+print(run_epoch([1]))

@@ -1,0 +1,8 @@
+from common import schedule, train
+
+
+def advance():
+    schedule.step()
+
+
+train([], advance)
