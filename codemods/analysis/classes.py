@@ -117,6 +117,10 @@ class Classes:
             return self.made_by(origin)
         return self._of_parameter(origin) if isinstance(origin, ast.arg) else []
 
+    def behind(self, origin: Origin) -> list[ast.ClassDef]:
+        """Those classes with their ancestors."""
+        return [known for cls in self.of_instance(origin) for known in self.lineage(cls)]
+
     @remembered
     def _of_parameter(self, origin: ast.arg) -> list[ast.ClassDef]:
         annotated = self._program.values.origins(origin.annotation) if origin.annotation else ()

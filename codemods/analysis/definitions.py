@@ -22,9 +22,9 @@ from codemods.analysis.syntax import (
     dotted,
     enclosing_statements,
     is_load,
+    is_main_guard,
     last_name,
     position,
-    read_in,
     statement_of,
     variables_in,
 )
@@ -102,7 +102,7 @@ def bound_at_exit(scope: Scope, candidates: Collection[ast.AST]) -> bool:
 
 def _is_under_main_guard_only(node: ast.AST) -> bool:
     _, *outer = enclosing_statements(node)
-    return len(outer) == 1 and isinstance(outer[0], ast.If) and "__name__" in read_in(outer[0].test)
+    return len(outer) == 1 and isinstance(outer[0], ast.If) and is_main_guard(outer[0].test)
 
 
 @cached

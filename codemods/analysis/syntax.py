@@ -76,6 +76,10 @@ def is_load(node: ast.AST) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Load
 
 
+def holds_comments(node: ast.expr) -> bool:
+    return any(line in file_of(node).comments for line in range(node.lineno, node.end_lineno or 0))
+
+
 def same_code(one: ast.AST, other: ast.AST) -> bool:
     return ast.unparse(one) == ast.unparse(other)
 
@@ -203,6 +207,10 @@ def assigned_in(node: ast.AST) -> set[str]:
 
 def read_in(node: ast.AST) -> set[str]:
     return {dotted(variable) or "" for variable in variables_in(node) if is_load(variable)}
+
+
+def is_main_guard(test: ast.expr) -> bool:
+    return "__name__" in read_in(test)
 
 
 def additions_in(statement: ast.stmt) -> Iterator[tuple[str, ast.expr]]:

@@ -12,7 +12,7 @@ import click
 from codemods.cli.completion import complete_pass_list, complete_path
 from codemods.cli.output import Progress, fail, print_error, print_warning, standard_input
 from codemods.engine.journal import Journal
-from codemods.engine.registry import broken_plugins, known_passes, passes_for
+from codemods.engine.registry import broken_plugins, known_passes, passes_near
 from codemods.engine.session import Session
 from codemods.findings import display_path
 from codemods.passes.base import Pass
@@ -155,7 +155,7 @@ def open_session(
             print_error(plugin.message)
         fail(str(error))
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
-    passes = passes_for(project.selected)
+    passes = passes_near(project.selected)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:
         # Naming a script selects it, whatever else is selected.
         settings = replace(settings, passes=settings.passes.union(wanted))

@@ -26,7 +26,7 @@ def known_passes() -> tuple[Pass, ...]:
     return (*PASSES, *_plugins()[0])
 
 
-def passes_for(selected: frozenset[Path]) -> tuple[Pass, ...]:
+def passes_near(selected: frozenset[Path]) -> tuple[Pass, ...]:
     """Ours pass over the subjects that no program brings together with one of these files."""
     ours = (focused(rule, lambda program, path: may_meet(program, path, selected)) for rule in PASSES)
     return (*ours, *_plugins()[0])

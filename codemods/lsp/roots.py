@@ -8,7 +8,7 @@ from pathlib import Path
 
 from codemods.analysis.program import Program
 from codemods.engine.focus import focused
-from codemods.engine.registry import known_passes, passes_for
+from codemods.engine.registry import known_passes, passes_near
 from codemods.engine.session import Session
 from codemods.lsp.survey import survey
 from codemods.settings import Settings, SettingsError, load_settings
@@ -84,7 +84,7 @@ class Root:
         selected = session.project.selected
         if selected <= self._surveyed:
             return False
-        found = survey(session, passes_for(selected), selected | self._linked, should_stop)
+        found = survey(session, passes_near(selected), selected | self._linked, should_stop)
         if found is None:
             return False
         self._surveyed = selected

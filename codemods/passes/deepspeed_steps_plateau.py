@@ -52,6 +52,7 @@ from codemods.analysis.syntax import (
     contains,
     dotted,
     is_load,
+    is_main_guard,
     is_none,
     last_name,
     read_in,
@@ -131,7 +132,7 @@ def _is_given_plateau(program: Program, engine: Engine) -> bool:
 
 
 def _branches(node: ast.AST) -> list[ast.expr]:
-    return [c.test for c in conditions_of(node) if "__name__" not in read_in(c.test)]
+    return [c.test for c in conditions_of(node) if not is_main_guard(c.test)]
 
 
 def _fix(program: Program, engine: Engine) -> Fix:

@@ -52,7 +52,7 @@ from codemods.training.lightning_modules import (
 )
 from codemods.training.lightning_tables import Entry, Table, flow_of, is_dict, table_of
 from codemods.training.lightning_units import Evidence, counts_updates
-from codemods.training.roles import holds_only, is_optimizer
+from codemods.training.roles import holds_only, is_optimizer, optimizers_of
 
 NAME = "lightning-misspelt-key"
 _OUTER_KEYS = ("optimizer", "lr_scheduler", "monitor")
@@ -103,7 +103,8 @@ def _is_bare_pair(program: Program, pair: ast.Tuple | ast.List) -> bool:
     items = second.elts if isinstance(second, ast.List) else [second]
     is_container = any(is_dict(o) or isinstance(o, Sequence) for o in program.values.objects(first))
     is_single = holds_only(program, first, is_optimizer) or any(
-        (given := config.optimizer_of(program, item)) and given == program.values.objects(first)
+        (given := optimizers_of(program, config.creations(program, item)))
+        and given == program.values.objects(first)
         for item in items
     )
     return is_single and not is_container and any(_holds_scheduler(program, item) for item in items)

@@ -56,8 +56,8 @@ from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Move
 from codemods.passes.base import Pass
 from codemods.source.file import code_of, file_of, parent
-from codemods.training.models import PARAMETER_METHODS, moved_by
-from codemods.training.replacements import Replacement, parameter_sources, replacements
+from codemods.training.models import PARAMETER_METHODS, moved_by, parameter_sources
+from codemods.training.replacements import Replacement, replacements
 from codemods.training.roles import is_optimizer, optimizer_creations, scheduler_kind
 
 NAME = "optimizer-before-model-replaced"

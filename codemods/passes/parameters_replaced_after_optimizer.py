@@ -58,7 +58,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.operations import EditArguments, Move, Operation
 from codemods.passes.base import Pass
 from codemods.source.file import file_of, parent
-from codemods.training.models import PARAMETER_METHODS, models_of, moved_by, owners_of
+from codemods.training.models import PARAMETER_METHODS, models_of, moved_by, owners_of, parameter_sources
 from codemods.training.roles import optimizer_creations, scheduler_kind, updates_of, uses_of
 
 NAME = "parameters-replaced-after-optimizer"
@@ -178,8 +178,7 @@ def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Ope
     last = statement_in(block, call)
     if last is None or last is block[-1] or block.index(last) <= block.index(first):
         return []
-    given = argument(optimizer, 0, "params") or optimizer
-    sources = ingredients(program, given, opaque=lambda node: receiver(node, *PARAMETER_METHODS))
+    sources = parameter_sources(program, optimizer)
     gathering = [statement_in(block, node) for node in sources if receiver(node, *PARAMETER_METHODS)]
     if not gathering or None in gathering:
         return []

@@ -127,13 +127,7 @@ def _modules_meant(program: Program, subject: ast.expr) -> list[ast.expr]:
 
 
 def _has_own_flag(program: Program, subject: ast.expr) -> bool:
-    origins = program.values.objects(subject)
-    classes = [
-        known
-        for o in origins
-        for cls in program.classes.of_instance(o)
-        for known in program.classes.lineage(cls)
-    ]
+    classes = [cls for origin in program.values.objects(subject) for cls in program.classes.behind(origin)]
     if any(
         program.classes.declared([cls], "requires_grad") or program.classes.stores(cls, "requires_grad")
         for cls in classes
@@ -161,12 +155,7 @@ def _makes_module(program: Program, origin: Origin) -> bool:
 
 
 def _files_of(program: Program, origins: set[Origin]) -> set[SourceFile]:
-    classes = (
-        known
-        for o in origins
-        for cls in program.classes.of_instance(o)
-        for known in program.classes.lineage(cls)
-    )
+    classes = (cls for origin in origins for cls in program.classes.behind(origin))
     return {file_of(node) for node in (*origins, *classes) if isinstance(node, ast.AST)}
 
 

@@ -33,8 +33,9 @@ from codemods.analysis.scopes import binders
 from codemods.analysis.slices import dict_entries
 from codemods.analysis.syntax import argument, call_taking, calls_in, last_name, receiver
 from codemods.findings import CannotFix, Finding, Fix, Grade
-from codemods.operations import EditArguments, EditEntries, Operation
+from codemods.operations import EditArguments, Operation
 from codemods.passes.base import Pass
+from codemods.passes.support.dict_edits import drop_entries
 from codemods.source.file import code_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_creations, scheduler_kind
@@ -111,9 +112,7 @@ def _drop_entry(program: Program, options: ast.expr) -> Operation:
     schedulers = [call for call, _ in _subjects(program)]
     if not all(_is_unpacked_into(use, schedulers) for use in (*flow.uses, *flow.escapes)):
         raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
-    if isinstance(made, ast.Dict):
-        return EditEntries(made, drop=("verbose",))
-    return EditArguments(made, drop=tuple(given for given in made.keywords if given.arg == "verbose"))
+    return drop_entries(made, ["verbose"])
 
 
 def _is_unpacked_into(node: ast.AST, calls: list[ast.Call]) -> bool:

@@ -58,7 +58,7 @@ from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
 from codemods.source.file import code_of, parent
 from codemods.training import catalogue
-from codemods.training.models import PARAMETER_METHODS, models_of, wholes_of
+from codemods.training.models import models_of, parameter_owners, wholes_of
 from codemods.training.roles import is_backward, is_optimizer
 from codemods.training.scalers import (
     SCALE_READS,
@@ -146,9 +146,7 @@ def _numbers_in(nodes: Iterable[ast.AST]) -> set[float]:
 def _clips_for(program: Program, scaler: Scaler, clip: ast.Call, step: ast.Call) -> bool:
     """Whether the clipped gradients are those of the optimizer that this step is for."""
     optimizers = program.values.objects(optimizer_of(step))
-    given = argument(clip, 0, "parameters") or clip
-    sources = ingredients(program, given, opaque=lambda node: receiver(node, *PARAMETER_METHODS))
-    owners = [owner for node in sources if (owner := receiver(node, *PARAMETER_METHODS))]
+    owners = parameter_owners(program, clip)
     clipped = {o for owner in owners for whole in wholes_of(owner) for o in program.values.objects(whole)}
     known = [o for o in optimizers if isinstance(o, ast.Call) and is_optimizer(program, o)]
     trained = {model for optimizer in known for model in models_of(program, optimizer)}

@@ -38,7 +38,7 @@ from codemods.analysis.conditions import conditions_of, is_pure, known_at, opera
 from codemods.analysis.definitions import reaching
 from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import binders, class_of_method, class_of_self, owner_of, parameters, scope_of
+from codemods.analysis.scopes import binders, class_of_method, class_of_self, owner_of, scope_of
 from codemods.analysis.syntax import (
     Function,
     Loop,
@@ -48,6 +48,7 @@ from codemods.analysis.syntax import (
     dotted,
     executed,
     is_load,
+    is_main_guard,
     last_name,
     read_in,
     sole_target,
@@ -56,10 +57,11 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
-from codemods.operations import AddParameter, Delete, EditArguments, Insert, Move, Operation, Wrap
+from codemods.operations import Delete, Insert, Move, Operation, Wrap
 from codemods.passes.base import Pass
 from codemods.passes.support.carrier import Carrier
 from codemods.passes.support.names import free_variable, spell_import, variable_holding
+from codemods.passes.support.new_parameter import NewParameter
 from codemods.source.file import code_of, file_of, parent
 from codemods.training.loops import Nesting, nestings
 from codemods.training.roles import Update, is_optimizer
@@ -110,7 +112,7 @@ def _same_optimizer(nesting: Nesting) -> list[Loop]:
 def _may_be_made_once(program: Program, node: ast.AST, depth: int = 0) -> bool:
     """Whether a test, here or in a caller, may let it run on some rounds only."""
     scope = scope_of(node)
-    if any("__name__" not in read_in(term.test) for term in known_at(node) if _may_vary(term.test)):
+    if any(not is_main_guard(term.test) for term in known_at(node) if _may_vary(term.test)):
         return True
     callers = program.calls.callers(scope) if isinstance(scope, Function) and depth < _MOST_CALLS_UP else []
     return any(_may_be_made_once(program, link.call, depth + 1) for link in callers)
@@ -206,22 +208,14 @@ def _pass_in(
     code, operations = _code_at(program, creation, value, links, loop)
     operations.append(Insert(loop, "above", f"{outer} = {code}"))
     carrier = Carrier(program, {home: outer}, optimizers, _NAMES)
-    signature, statement = function.args, statement_of(creation)
-    by_keyword = bool(signature.vararg or signature.kwonlyargs)
-    if len(links) < len(callers) or has_unseen_callers(program, function):
-        operations += [
-            AddParameter(function, f"{name}=None"),
-            Wrap(statement, statement, f"if {name} is None:"),
-        ]
-    else:
-        needs_star = bool(signature.defaults) and not by_keyword
-        by_keyword |= needs_star
-        operations += [AddParameter(function, f"*, {name}" if needs_star else name), Delete(statement)]
+    statement = statement_of(creation)
+    is_optional = len(links) < len(callers) or has_unseen_callers(program, function)
+    parameter = NewParameter(function, name, is_optional)
+    operations.append(parameter.declaration())
+    operations.append(Wrap(statement, statement, f"if {name} is None:") if is_optional else Delete(statement))
     for link in links:
         given = carrier.name_at(variable_holding(program, link.call, optimizers.intersection), link.call)
-        is_full = len(link.call.args) + link.bound == len(parameters(function)) and not link.unpacks
-        by_position = is_full and not (by_keyword or link.call.keywords or link.preset)
-        operations.append(EditArguments(link.call, add=(given if by_position else f"{name}={given}",)))
+        operations.append(parameter.argument(link, given))
     return [*operations, *carrier.operations]
 
 

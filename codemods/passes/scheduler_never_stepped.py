@@ -48,7 +48,7 @@ from codemods.training.loops import nestings
 from codemods.training.roles import (
     Treatment,
     Update,
-    optimizer_given_to,
+    optimizers_of,
     scheduler_creations,
     scheduler_kind,
     treatment,
@@ -66,10 +66,9 @@ def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
     ):
         return
     alternatives = _alternatives(program, scheduler)
-    given = optimizer_given_to(program, scheduler)
-    if alternatives[0] is not scheduler or given is None:
+    if alternatives[0] is not scheduler:
         return
-    updates = updates_of(program, program.values.objects(given))
+    updates = updates_of(program, optimizers_of(program, [scheduler]))
     if any(nestings(program, update, scheduler) for update in updates):
         message = f"This {last_name(scheduler)} is never stepped, so the learning rate never follows it."
         yield Finding.planned(NAME, scheduler, message, partial(_fix, program, alternatives, updates))
@@ -96,23 +95,18 @@ def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:
         return {(scope_of(b), dotted(b) or last_name(b)) for b in flow_from(program, call).bindings}
 
     by_optimizer = _schedulers_by_optimizer(program)
-    others = (call for origin in _optimizers_of(program, scheduler) for call in by_optimizer.get(origin, ()))
+    others = (call for origin in optimizers_of(program, [scheduler]) for call in by_optimizer.get(origin, ()))
     alike = [
         call for call in others if variables(call) & variables(scheduler) and _is_unstepped(program, call)
     ]
     return sorted({scheduler, *alike}, key=position)
 
 
-def _optimizers_of(program: Program, scheduler: ast.Call) -> set[Origin]:
-    given = optimizer_given_to(program, scheduler)
-    return program.values.objects(given) if given else set()
-
-
 @remembered
 def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
     found: dict[Origin, list[ast.Call]] = {}
     for scheduler in scheduler_creations(program):
-        for optimizer in _optimizers_of(program, scheduler):
+        for optimizer in optimizers_of(program, [scheduler]):
             found.setdefault(optimizer, []).append(scheduler)
     return found
 

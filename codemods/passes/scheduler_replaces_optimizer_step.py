@@ -52,8 +52,8 @@ from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
 from codemods.passes.support.pruning import Pruner
 from codemods.source.file import code_of, parent
-from codemods.training.roles import Treatment, is_backward, is_optimizer, treatment, uses_of
-from codemods.training.scheduler_steps import SchedulerStep, optimizers_of, scheduler_steps
+from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of, treatment, uses_of
+from codemods.training.scheduler_steps import SchedulerStep, scheduler_steps
 
 NAME = "scheduler-replaces-optimizer-step"
 _MESSAGE = "The scheduler is stepped in place of the optimizer, so the weights never change."

@@ -46,6 +46,8 @@ from codemods.analysis.syntax import (
     dotted,
     enclosing_loops,
     enclosing_statements,
+    holds_comments,
+    is_main_guard,
     last_name,
     position,
     same_code,
@@ -60,7 +62,7 @@ from codemods.passes.support.declarations import declare_if_unbound, declare_on_
 from codemods.passes.support.names import free_attribute, free_variable
 from codemods.passes.support.stepping import plan_step
 from codemods.passes.support.swaps import swaps_of
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import code_of, parent
 from codemods.training.intent import (
     intended_updates,
     is_named_for_optimizer,
@@ -70,6 +72,7 @@ from codemods.training.intent import (
 from codemods.training.roles import (
     Treatment,
     optimizer_given_to,
+    optimizers_of,
     scheduler_creations,
     treatment,
     updates_of,
@@ -117,8 +120,7 @@ def _subjects(program: Program) -> list[list[_Shadow]]:
 
 def _assignments(program: Program, scheduler: ast.Call) -> list[_Shadow]:
     """The one assignment to blame on each route: in a helper that returns it, often the caller's."""
-    given = optimizer_given_to(program, scheduler)
-    scheduled = program.values.objects(given) if given else set()
+    given, scheduled = optimizer_given_to(program, scheduler), optimizers_of(program, [scheduler])
     found = []
     for target in flow_from(program, scheduler).bindings:
         value, path = assigned_value(target) or (None, ())
@@ -258,7 +260,7 @@ def _split(shadow: _Shadow, name: str) -> list[Operation]:
         if optimizer is None or not same_code(shadow.otherwise, optimizer):
             raise CannotFix("the other branch of the expression is not simply the optimizer")
         operations.append(Replace(shadow.otherwise, "None"))
-    if optimizer is None or _holds_comments(optimizer):
+    if optimizer is None or holds_comments(optimizer):
         operations.append(Insert(statement, "after", f"{shadow.variable} = {name}.optimizer"))
     elif not shadow.rebinds:
         operations.append(Insert(statement, "before", f"{shadow.variable} = {code_of(optimizer)}"))
@@ -267,19 +269,12 @@ def _split(shadow: _Shadow, name: str) -> list[Operation]:
     return operations
 
 
-def _holds_comments(node: ast.expr) -> bool:
-    return any(line in file_of(node).comments for line in range(node.lineno, node.end_lineno or 0))
-
-
 def _declaration(name: str, shadows: list[_Shadow], carrier: Carrier) -> list[Operation]:
     scope = scope_of(shadows[0].target)
     targets = [shadow.target for shadow in shadows]
     if carrier.read_from_outside[scope] and not bound_at_exit(scope, targets):
-        outermost = [
-            s
-            for s in enclosing_statements(targets[0])
-            if "__name__" not in ast.unparse(getattr(s, "test", s))
-        ]
+        around = enclosing_statements(targets[0])
+        outermost = [s for s in around if not (isinstance(s, ast.If) and is_main_guard(s.test))]
         return [Insert(outermost[-1], "before", f"{name} = None")]
     return declare_if_unbound(name, targets, carrier.needs[scope])
 

@@ -66,7 +66,7 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     trainer = next(trainer for trainer in trainers(program) if trainer.call is call)
-    lineage = [known for cls in program.classes.made_by(call) for known in program.classes.lineage(cls)]
+    lineage = program.classes.behind(call)
     given = trainer.arguments.value("deepspeed")
     if given is None or not program.values.objects(given):
         return

@@ -40,7 +40,12 @@ from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
 from codemods.source.file import code_of
 from codemods.training.models import models_of
-from codemods.training.roles import holds_only, is_optimizer, optimizer_given_to, scheduler_kind
+from codemods.training.roles import (
+    holds_only,
+    is_optimizer,
+    optimizers_of,
+    scheduler_kind,
+)
 from codemods.training.trainer_schedules import is_sized_in_epochs
 from codemods.training.trainers import Trainer, is_customised, trainers
 
@@ -98,14 +103,9 @@ def _is_scheduler(program: Program, node: ast.expr) -> bool:
     return holds_only(program, node, scheduler_kind)
 
 
-def _scheduled_by(program: Program, schedulers: set[Origin]) -> set[Origin]:
-    given = (optimizer_given_to(program, s) for s in schedulers if isinstance(s, ast.Call))
-    return {origin for node in given if node for origin in program.values.objects(node)}
-
-
 def _are_unrelated(program: Program, first: ast.expr, second: ast.expr) -> bool:
     schedulers = program.values.origins(second)
-    passed, own = program.values.objects(first), _scheduled_by(program, set(schedulers))
+    passed, own = program.values.objects(first), optimizers_of(program, schedulers)
     if not own or passed & own or not all(is_optimizer(program, origin) for origin in passed | own):
         return False
     # A wrapper such as Lookahead shares its groups with the optimizer that it is given.
@@ -144,13 +144,13 @@ def _complete(program: Program, given: ast.expr, whole: ast.expr, item: ast.expr
 def _idle_scheduler(program: Program, optimizer: ast.expr) -> str | None:
     def fits(held: set[Origin]) -> bool:
         are_schedulers = all(scheduler_kind(program, origin) for origin in held)
-        return are_schedulers and _scheduled_by(program, held) == program.values.objects(optimizer)
+        return are_schedulers and optimizers_of(program, held) == program.values.objects(optimizer)
 
     return variable_holding(program, optimizer, fits)
 
 
 def _own_optimizer(program: Program, scheduler: ast.expr) -> str:
-    own = _scheduled_by(program, program.values.objects(scheduler))
+    own = optimizers_of(program, program.values.objects(scheduler))
     name = variable_holding(program, scheduler, lambda held: held == own)
     if name is None and not dotted(scheduler):
         raise CannotFix("keep the scheduler's optimizer in a variable, and pass both")
@@ -161,7 +161,7 @@ def _match(program: Program, trainer: Trainer, given: ast.expr, pair: Sequence) 
     _require_sole_use(program, given, pair)
     first, second = pair.elts
     name, is_missing = _own_optimizer(program, second), not program.values.objects(first)
-    own = _scheduled_by(program, program.values.objects(second))
+    own = optimizers_of(program, program.values.objects(second))
     models = {model for call in own if isinstance(call, ast.Call) for model in models_of(program, call)}
     trains_model = trainer.model and models & program.values.objects(trainer.model)
     if not trains_model or (not is_missing and name.startswith(f"{dotted(second)}.")):

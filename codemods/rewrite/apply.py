@@ -78,12 +78,9 @@ def _import(need: NeedImport) -> Insert:
             module = statement.module if isinstance(statement, ast.ImportFrom) else statement.names[0].name
             package = (module or "").partition(".")[0]
             if is_standard and package not in sys.stdlib_module_names:
-                is_first = not isinstance(previous, ast.Import | ast.ImportFrom)
-                return (
-                    Insert(statement, "before", code + "\n")
-                    if is_first or not previous
-                    else Insert(previous, "after", code)
-                )
+                if isinstance(previous, ast.Import | ast.ImportFrom):
+                    return Insert(previous, "after", code)
+                return Insert(statement, "before", code + "\n")
             if package == need.module or (is_standard and package > need.module):
                 return Insert(statement, "before", code)
             previous = statement

@@ -107,8 +107,7 @@ def is_plateau(program: Program, origin: Origin) -> bool:
     """A subclass with a `step` of its own may be made for being stepped without a metric."""
     if not isinstance(origin, ast.Call) or scheduler_kind(program, origin) != PLATEAU:
         return False
-    lineage = (known for cls in program.classes.made_by(origin) for known in program.classes.lineage(cls))
-    return not any(binders("step", cls) for cls in lineage)
+    return not any(binders("step", cls) for cls in program.classes.behind(origin))
 
 
 def plateau_made_by(program: Program, factory: Origin) -> ast.Call | None:

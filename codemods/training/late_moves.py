@@ -15,6 +15,7 @@ from codemods.analysis.syntax import (
     attribute_on,
     call_taking,
     calls_in,
+    is_main_guard,
     last_name,
     position,
     receiver,
@@ -210,6 +211,4 @@ class _Search:
 
 def _has_same_flag(earlier: ast.If, late: ast.Call) -> bool:
     tests = [condition.test for condition in conditions_of(late)[-1:]]
-    return all(same_code(test, earlier.test) or "__name__" in ast.unparse(test) for test in tests) or bool(
-        earlier.orelse
-    )
+    return bool(earlier.orelse) or all(same_code(test, earlier.test) or is_main_guard(test) for test in tests)

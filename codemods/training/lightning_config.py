@@ -33,7 +33,7 @@ from codemods.training.lightning_tables import (
     objects_in_order,
     table_of,
 )
-from codemods.training.roles import optimizer_given_to, scheduler_kind
+from codemods.training.roles import scheduler_kind
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 
@@ -137,11 +137,6 @@ def creations(program: Program, scheduler: ast.expr) -> list[ast.Call]:
         for o in objects_in_order(program, scheduler)
         if isinstance(o, ast.Call) and scheduler_kind(program, o)
     ]
-
-
-def optimizer_of(program: Program, scheduler: ast.expr) -> set[object]:
-    given = (optimizer_given_to(program, made) for made in creations(program, scheduler))
-    return {origin for node in given if node for origin in program.values.objects(node)}
 
 
 def is_plateau(program: Program, creation: ast.Call) -> bool:

@@ -7,9 +7,10 @@ from enum import Enum, auto
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, parameters
 from codemods.analysis.slices import ingredients
-from codemods.analysis.syntax import Function, argument, arguments, dotted, executed, last_name
+from codemods.analysis.syntax import Function, argument, arguments, executed, last_name
 from codemods.source.file import file_of, parent
 from codemods.training import catalogue
+from codemods.training.lengths import is_len
 from codemods.training.lightning_config import creations, is_plateau
 from codemods.training.lightning_modules import trainer_options
 from codemods.training.roles import optimizer_given_to, scheduler_kind
@@ -87,19 +88,15 @@ def _lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     return list(dict.fromkeys(filter(None, found)))
 
 
-def _is_len(node: ast.AST) -> bool:
-    return isinstance(node, ast.Call) and dotted(node.func) == "len" and len(node.args) == 1
-
-
 def _sources(program: Program, *roots: ast.AST) -> list[ast.AST]:
     """What the numbers are computed from, short of the objects that merely hold them."""
 
     def is_holder(node: ast.AST) -> bool:
         return isinstance(parent(node), ast.Attribute | ast.Subscript)
 
-    found = ingredients(program, *roots, opaque=lambda node: _is_len(node) or is_holder(node))
+    found = ingredients(program, *roots, opaque=lambda node: is_len(node) or is_holder(node))
     saved = [parameter for node in found if (parameter := _saved_parameter(program, node))]
-    found += ingredients(program, *saved, opaque=lambda node: _is_len(node) or is_holder(node))
+    found += ingredients(program, *saved, opaque=lambda node: is_len(node) or is_holder(node))
     return [node for node in found if not is_holder(node)]
 
 
@@ -126,12 +123,12 @@ def _scales_counter(program: Program, sources: list[ast.AST], counters: list[str
 
 
 def _counts_batches(program: Program, node: ast.AST) -> bool:
-    if isinstance(node, ast.Call) and _is_len(node):
+    if isinstance(node, ast.Call) and is_len(node):
         made = (o for o in program.values.objects(node.args[0]) if isinstance(o, ast.Call))
         names = map(last_name, (node.args[0], *made))
         return any(name == "DataLoader" or name.endswith("loader") for name in names)
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv):
-        return any(map(_is_len, executed(node.left))) and "batch_size" in map(last_name, executed(node.right))
+        return any(map(is_len, executed(node.left))) and "batch_size" in map(last_name, executed(node.right))
     if isinstance(node, ast.Attribute) and node.attr == "max_steps":
         return last_name(node.value) == "trainer"
     return isinstance(node, ast.Attribute) and node.attr in _TRAINER_COUNTS

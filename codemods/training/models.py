@@ -33,20 +33,24 @@ def wholes_of(node: ast.expr) -> list[ast.expr]:
 
 def owners_of(program: Program, optimizer: ast.Call) -> list[ast.expr]:
     """The expressions for the models that the optimizer takes parameters from."""
-    given = argument(optimizer, 0, "params")
     if program.callee_name(optimizer) in program.settings.optimizer_factories:
         models = [
             n for n in arguments(optimizer) if any(is_layer(program, o) for o in program.values.objects(n))
         ]
         if models:
             return models
-    sources = ingredients(program, given, opaque=lambda n: receiver(n, *PARAMETER_METHODS)) if given else []
-    return [
-        whole
-        for node in sources
-        if (owner := receiver(node, *PARAMETER_METHODS))
-        for whole in wholes_of(owner)
-    ]
+    return [whole for owner in parameter_owners(program, optimizer) for whole in wholes_of(owner)]
+
+
+def parameter_sources(program: Program, call: ast.Call) -> list[ast.AST]:
+    """What an optimizer's or a clip's parameters are computed from, as far back as `model.parameters()`."""
+    given = argument(call, 0, "params") or argument(call, 0, "parameters")
+    return ingredients(program, given, opaque=lambda n: receiver(n, *PARAMETER_METHODS)) if given else []
+
+
+def parameter_owners(program: Program, call: ast.Call) -> list[ast.expr]:
+    """`model`, for each `model.parameters()` among those."""
+    return [owner for n in parameter_sources(program, call) if (owner := receiver(n, *PARAMETER_METHODS))]
 
 
 def models_of(program: Program, optimizer: ast.Call) -> set[Origin]:

@@ -11,9 +11,7 @@ from codemods.analysis.flow import flow_from
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, parameters, scope_of
-from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
-    argument,
     arguments,
     assigned_in,
     attribute_on,
@@ -25,14 +23,19 @@ from codemods.analysis.syntax import (
     executed,
     last_name,
     position,
-    receiver,
     sole_target,
     statement_of,
     variables_in,
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix
-from codemods.training.models import PARAMETER_METHODS, is_forward, is_layer, wholes_of
+from codemods.training.models import (
+    is_forward,
+    is_layer,
+    parameter_owners,
+    parameter_sources,
+    wholes_of,
+)
 from codemods.training.roles import is_optimizer, updates_of
 from codemods.training.trainers import optimizer_pair, trainers
 
@@ -75,11 +78,6 @@ def _builds(program: Program, statement: ast.stmt, optimizer: ast.Call) -> bool:
     return contains(statement, optimizer) or scope_of(optimizer) in program.calls.functions_run_by(statement)
 
 
-def parameter_sources(program: Program, optimizer: ast.Call) -> list[ast.AST]:
-    given = argument(optimizer, 0, "params")
-    return ingredients(program, given, opaque=lambda n: receiver(n, *PARAMETER_METHODS)) if given else []
-
-
 class _Search:
     def __init__(self, program: Program, optimizer: ast.Call, binding: ast.AST) -> None:
         self._program = program
@@ -88,7 +86,7 @@ class _Search:
         self._building = statement_of(binding)
         self._scope = scope_of(binding)
         self._sources = parameter_sources(program, optimizer)
-        self._owners = [owner for node in self._sources if (owner := receiver(node, *PARAMETER_METHODS))]
+        self._owners = parameter_owners(program, optimizer)
 
     def run(self) -> Iterator[Replacement]:
         for model in self._spellings():

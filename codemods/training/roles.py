@@ -1,7 +1,7 @@
 """Which values are optimizers and schedulers, and how a use treats its value."""
 
 import ast
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -142,6 +142,11 @@ def optimizer_given_to(program: Program, scheduler: ast.Call) -> ast.expr | None
         if given := next(named, None):
             return given
     return argument(scheduler, 1 if last_name(scheduler) == "get_scheduler" else 0, "optimizer")
+
+
+def optimizers_of(program: Program, schedulers: Iterable[Origin]) -> set[Origin]:
+    given = (optimizer_given_to(program, made) for made in schedulers if isinstance(made, ast.Call))
+    return {origin for node in given if node for origin in program.values.objects(node)}
 
 
 def _may_be_optimizer(program: Program, node: ast.expr) -> bool:

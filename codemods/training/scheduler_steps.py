@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from codemods.analysis.conditions import Condition, conditions_of, known_at
@@ -23,14 +22,13 @@ from codemods.analysis.syntax import (
     same_code,
     statement_of,
 )
-from codemods.analysis.values import Origin
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.intent import is_named_for_optimizer
 from codemods.training.loops import Nesting, nestings, phases_of
 from codemods.training.roles import (
     Update,
-    optimizer_given_to,
+    optimizers_of,
     scheduler_creations,
     scheduler_kind,
     updates_of,
@@ -141,11 +139,6 @@ def has_fallback(call: ast.Call) -> bool:
     """Whether the code around it expects that its arguments may be refused."""
     tries = (s for s in enclosing_statements(call) if isinstance(s, ast.Try))
     return any(h.type and "TypeError" in read_in(h.type) for s in tries for h in s.handlers)
-
-
-def optimizers_of(program: Program, schedulers: Iterable[ast.Call]) -> set[Origin]:
-    given = filter(None, (optimizer_given_to(program, scheduler) for scheduler in schedulers))
-    return {origin for node in given for origin in program.values.objects(node)}
 
 
 def plateau_steps(program: Program) -> list[SchedulerStep]:

@@ -88,7 +88,7 @@ def is_own(program: Program, cls: ast.ClassDef, change: Change) -> bool:
 
 def reaches_library(program: Program, call: ast.Call, change: Change) -> bool:
     """Whether the old keyword, given to this call, arrives at transformers' own constructor."""
-    lineage = [known for cls in program.classes.made_by(call) for known in program.classes.lineage(cls)]
+    lineage = program.classes.behind(call)
     if is_base_constructor(call):
         owner = next(above for above in ancestors(call) if isinstance(above, ast.ClassDef))
         lineage = program.classes.lineage(owner)[1:]

@@ -212,9 +212,7 @@ def fields_of(program: Program, call: ast.Call) -> Options:
 
 def is_customised(program: Program, trainer: Trainer, *names: str) -> bool:
     """Whether a subclass takes, assigns or steps one of these, so that Trainer's own rules may not hold."""
-    classes = program.classes
-    lineage = (known for cls in classes.made_by(trainer.call) for known in classes.lineage(cls))
-    for node in (node for cls in lineage for node in ast.walk(cls)):
+    for node in (node for cls in program.classes.behind(trainer.call) for node in ast.walk(cls)):
         if isinstance(node, ast.Attribute) and node.attr in names:
             if not is_load(node) or last_name(attribute_on(node)) == "step":
                 return True

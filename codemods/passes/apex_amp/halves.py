@@ -18,9 +18,9 @@ from codemods.analysis.syntax import (
     call_of,
     call_taking,
     calls_in,
+    is_main_guard,
     last_name,
     position,
-    read_in,
     receiver,
     same_code,
     sole_target,
@@ -194,7 +194,7 @@ def _subject(cast: ast.Call) -> ast.expr:
 def _tests_over(node: ast.AST) -> list[ast.expr]:
     choices = [above.test for above in ancestors(node) if isinstance(above, ast.IfExp)]
     tests = [*choices, *(condition.test for condition in conditions_of(node))]
-    return [test for test in tests if "__name__" not in read_in(test)]
+    return [test for test in tests if not is_main_guard(test)]
 
 
 def _flags_over(node: ast.AST) -> set[str]:

@@ -12,7 +12,7 @@ from codemods.analysis.calls import Link
 from codemods.analysis.definitions import assigned_value, reaching
 from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import Scope, class_of_method, outer_scopes, owner_of, parameters, scope_of
+from codemods.analysis.scopes import Scope, class_of_method, outer_scopes, owner_of, scope_of
 from codemods.analysis.syntax import (
     Function,
     arguments,
@@ -27,8 +27,9 @@ from codemods.analysis.syntax import (
 from codemods.analysis.syntax import Sequence as Unpacking
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
-from codemods.operations import AddParameter, EditArguments, Insert, Operation, Surround
+from codemods.operations import Insert, Operation, Surround
 from codemods.passes.support.names import free_attribute, free_variable, variable_holding
+from codemods.passes.support.new_parameter import NewParameter
 from codemods.source.file import parent
 
 _TRANSPARENT_DECORATORS = frozenset(
@@ -205,27 +206,17 @@ class Carrier:
         if not supplied:
             raise self._lost(function)
         is_optional = len(supplied) < len(callers) or has_unseen_callers(self._program, function)
-        signature = function.args
-        by_keyword = bool(signature.vararg or signature.kwonlyargs)
+        parameter = NewParameter(function, name, is_optional)
+        self.operations.append(parameter.declaration())
         if is_optional:
             self.optional[function] = name
-            self.operations.append(AddParameter(function, f"{name}=None"))
-        elif signature.defaults and not by_keyword:
-            by_keyword = True
-            self.operations.append(AddParameter(function, f"*, {name}"))
-        else:
-            self.operations.append(AddParameter(function, name))
         for link, optimizer in supplied:
             if len(self._program.calls.links(link.call)) > 1:
                 raise OutOfReach(
                     f"the call at {place(link.call)} may run other functions besides `{function.name}`"
                 )
             value = self._follow(optimizer, link.call) or name
-            is_full = len(link.call.args) + link.bound == len(parameters(function)) and not link.unpacks
-            by_position = is_full and not (by_keyword or link.call.keywords or link.preset)
-            self.operations.append(
-                EditArguments(link.call, add=(value if by_position else f"{name}={value}",))
-            )
+            self.operations.append(parameter.argument(link, value))
 
         return name
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, loads, parameters, scope_of
-from codemods.analysis.syntax import argument, arguments, dotted, last_name, statement_of
+from codemods.analysis.syntax import argument, arguments, dotted, holds_comments, last_name, statement_of
 from codemods.findings import CannotFix
 from codemods.operations import EditArguments, Insert, Operation, Replace
 from codemods.passes.support.config_edits import code_at, drop_blocks
 from codemods.passes.support.names import free_attribute, free_variable, spell_import
 from codemods.passes.support.stepping.plateau import mode_given_as, mode_of
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import code_of, parent
 from codemods.training.direction import Direction
 from codemods.training.engines import PLATEAU, Engine, configured_plateau, is_plateau, plateau_made_by
-from codemods.training.roles import optimizer_given_to
+from codemods.training.roles import optimizers_of
 
 SCHEDULER_NAMES = ("scheduler", "lr_scheduler")
 
@@ -83,8 +83,7 @@ def take_back(program: Program, engine: Engine) -> Handover:
 def _check_optimizer(program: Program, engine: Engine, schedulers: list[ast.Call]) -> None:
     trained = program.values.objects(engine.optimizer) if engine.optimizer else set()
     for scheduler in schedulers:
-        own = optimizer_given_to(program, scheduler)
-        if own is None or trained.isdisjoint(program.values.objects(own)):
+        if trained.isdisjoint(optimizers_of(program, [scheduler])):
             raise CannotFix("its optimizer is not the engine's; build it on the engine's `basic_optimizer`")
 
 
@@ -100,7 +99,7 @@ def _fresh_name(program: Program, engine: ast.expr) -> str:
 
 
 def _on_one_line(node: ast.expr) -> str:
-    if any(line in file_of(node).comments for line in range(node.lineno, node.end_lineno or 0)):
+    if holds_comments(node):
         raise CannotFix("moving the scheduler would lose a comment; give it a variable first")
     if isinstance(node, ast.Call):
         return f"{code_of(node.func)}({', '.join(map(code_of, (*node.args, *node.keywords)))})"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from codemods.analysis.conditions import is_pure
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_self, scope_of
+from codemods.analysis.scopes import class_of_self, imported_as, scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Function,
@@ -211,7 +211,7 @@ def _companions(program: Program, move: ast.AST, crossed: list[ast.stmt]) -> lis
 
 def _names_defined_by(statement: ast.stmt) -> set[str]:
     nodes = executed(statement)
-    imported = {node.asname or node.name.partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+    imported = {imported_as(node) for node in nodes if isinstance(node, ast.alias)}
     items = (node for node in nodes if isinstance(node, ast.Subscript) and not is_load(node))
     return imported | {dotted(item.value) or "" for item in items} | {getattr(statement, "name", "")} - {""}
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from codemods.analysis.definitions import reaching
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import Scope, binders, outer_scopes, owner_of, scope_of
+from codemods.analysis.scopes import Scope, binders, imported_as, outer_scopes, owner_of, scope_of
 from codemods.analysis.syntax import Function, dotted, executed, last_name, variables_in
 from codemods.analysis.values import Origin, Values
 from codemods.findings import CannotFix, place
@@ -52,7 +52,7 @@ def spell_import(program: Program, name: str, at: ast.AST) -> tuple[str, list[Op
     file = file_of(at)
     spellings = []
     for alias in file.nodes(ast.alias):
-        local = alias.asname or alias.name.partition(".")[0]
+        local = imported_as(alias)
         found = reaching(at, local)
         if local == "*" or alias not in found.binders or found.from_entry:
             continue

@@ -16,7 +16,7 @@ from codemods.source.file import parent
 from codemods.training.roles import (
     Treatment,
     holds_only,
-    optimizer_given_to,
+    optimizers_of,
     scheduler_kind,
     treatment,
 )
@@ -91,9 +91,7 @@ def _is_this(program: Program, node: ast.AST, scheduler: ast.Call) -> bool:
 
 
 def _is_its_optimizer(program: Program, node: ast.AST, scheduler: ast.Call) -> bool:
-    given = optimizer_given_to(program, scheduler)
-    scheduled = program.values.objects(given) if given else set()
-    held = program.values.objects(node)
+    held, scheduled = program.values.objects(node), optimizers_of(program, [scheduler])
     return bool(held & scheduled) and not any(scheduler_kind(program, origin) for origin in held)
 
 

@@ -15,9 +15,9 @@ from codemods.analysis.syntax import (
     call_taking,
     enclosing_loops,
     is_load,
+    is_main_guard,
     last_name,
     leaves_block,
-    read_in,
     receiver,
 )
 from codemods.source.file import SourceFile, file_of, parent
@@ -96,7 +96,7 @@ def module_frozen_by(flag: Flag) -> ast.expr | None:
 
 
 def is_unconditional(node: ast.AST) -> bool:
-    return all("__name__" in read_in(condition.test) for condition in known_at(node))
+    return all(is_main_guard(condition.test) for condition in known_at(node))
 
 
 def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> bool:

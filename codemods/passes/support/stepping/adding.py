@@ -10,7 +10,7 @@ from codemods.analysis.definitions import bound_at_exit
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, class_of_self, scope_of
-from codemods.analysis.syntax import Function, dotted, is_none, last_name, read_in
+from codemods.analysis.syntax import Function, dotted, is_main_guard, is_none, last_name
 from codemods.findings import CannotFix, Fix, Promise, place
 from codemods.passes.support.carrier import Carrier
 from codemods.passes.support.declarations import declare_if_unbound, declare_on_base
@@ -61,7 +61,7 @@ def _always_runs(program: Program, scope: Scope) -> bool:
         return True
     callers = program.calls.callers(scope)
     tests = (condition.test for link in callers for condition in conditions_of(link.call))
-    return bool(callers) and all("__name__" in read_in(test) for test in tests)
+    return bool(callers) and all(is_main_guard(test) for test in tests)
 
 
 def _attribute_at_hand(

@@ -23,7 +23,7 @@ from codemods.passes.support.stepping.step import Step
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.loops import nestings
-from codemods.training.roles import Update, optimizer_given_to, scheduler_kind, uses_of
+from codemods.training.roles import Update, optimizers_of, scheduler_kind, uses_of
 
 
 def plan_step(program: Program, schedulers: Sequence[ast.Call], updates: Sequence[Update]) -> Step:
@@ -52,9 +52,8 @@ def _runs_before(training: ast.AST, scheduler: ast.Call) -> bool:
 
 
 def _rate_is_set_elsewhere(program: Program, schedulers: Sequence[ast.Call]) -> bool:
-    given = optimizer_given_to(program, schedulers[0])
     own = ingredients(program, *schedulers)
-    for use in uses_of(program, program.values.objects(given)) if given else ():
+    for use in uses_of(program, optimizers_of(program, schedulers[:1])):
         above = parent(use)
         if isinstance(above, ast.Call) and above not in own and scheduler_kind(program, above):
             return True
