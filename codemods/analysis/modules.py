@@ -12,7 +12,6 @@ from typing import NamedTuple
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.source.imports import imported_words
-from codemods.source.notebook import is_notebook
 from codemods.source.snapshot import Snapshot
 from codemods.source.vocabulary import has_attribute
 
@@ -60,7 +59,7 @@ class Modules:
     @remembered
     def _stems_by_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for path in (path for path in self._snapshot.scripts if not is_notebook(path)):
+        for path in (path for path in self._snapshot.scripts if str(path).endswith(".py")):
             stem = stem_of(path)
             found[stem.name].append(stem)
         return found

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import re
 import stat
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ from codemods.source.snapshot import Snapshot
 
 _ROOT_MARKERS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
+_COMMAND_FOLDERS = ("bin", "scripts", "tools")
+_PYTHON_SHEBANG = re.compile(rb"#!.*\bpython(?!2)")
 _LARGEST_FILE_MB, _LARGEST_NOTEBOOK_MB = 20, 500
 
 
@@ -156,8 +159,18 @@ def _walk(folder: Path, rules: Rules, unreadable: dict[Path, str], *, is_top: bo
         if entry.is_dir(follow_symlinks=False):
             if name not in SKIPPED_FOLDERS and not is_ignored(folder / name, "/", rules):
                 yield from _walk(folder / name, rules, unreadable, is_top=False)
-        elif name.endswith((".py", ".ipynb")) and not is_ignored(folder / name, "", rules):
-            yield folder / name
+        elif name.endswith((".py", ".ipynb")) or _is_python_command(folder, name):
+            if not is_ignored(folder / name, "", rules):
+                yield folder / name
+
+
+def _is_python_command(folder: Path, name: str) -> bool:
+    """Only where commands are kept: elsewhere, files without an extension may be a whole dataset."""
+    if "." in name or folder.name not in _COMMAND_FOLDERS or not (folder / name).is_file():
+        return False
+    with contextlib.suppress(OSError), (folder / name).open("rb") as stream:
+        return _PYTHON_SHEBANG.match(stream.readline(200)) is not None
+    return False
 
 
 def _walk_reaches(top: Path, path: Path) -> bool:

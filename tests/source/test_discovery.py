@@ -34,6 +34,14 @@ def test_a_path_that_is_named_is_taken(project):
     assert selected("a.py", "script", exclude=["a.py"]) == ["a.py", "script"]
 
 
+def test_commands_with_a_python_shebang_are_taken(project):
+    for name in ("bin/train", "data/sample"):
+        project.write(name, "#!/usr/bin/env python3\n")
+    project.write("bin/launch", "#!/bin/sh\npython train\n")
+    project.write("scripts/old", "#!/usr/bin/python2\n")
+    assert selected(".") == ["bin/train"]
+
+
 def test_environments_are_skipped_whatever_their_name(project):
     for name in (
         "py311/pyvenv.cfg",
