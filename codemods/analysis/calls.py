@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
-from codemods.analysis.scopes import class_of_method, class_of_self, parameters, scope_of
+from codemods.analysis.scopes import (
+    class_of_method,
+    class_of_self,
+    loads,
+    own_class_named_by,
+    parameters,
+    scope_of,
+)
 from codemods.analysis.syntax import (
     Function,
     argument,
@@ -152,15 +159,32 @@ class Calls:
 
     @remembered
     def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
-        calls = (call_of(node) for node in self.references(cls))
+        calls = (call_of(node) for node in self._class_reads(cls))
         return [call for call in calls if call and cls in self._program.classes.made_by(call)]
+
+    def _class_reads(self, cls: ast.ClassDef) -> list[ast.expr]:
+        own = (read for known in self._program.classes.lineage(cls) for read in _own_class_callees(known))
+        return [*self.references(cls), *own]
+
+    @remembered
+    def is_handed_out(self, function: Function) -> bool:
+        """Whether outside code is given it to call, as `Process(target=function)` is."""
+        reads = () if function.name == "__init__" else self.references(function)
+        given = ((read, call_taking(read)) for read in reads)
+        return any(
+            function in self._program.values.origins(read)
+            and not self._preset_by(call)
+            and not self.is_seen_into(call)
+            for read, call in given
+            if call
+        )
 
     @remembered
     def callers(self, function: Function) -> list[Link]:
         owner = class_of_method(function)
         if owner and function.name == "__init__":
             family = [owner, *self._program.classes.descendants(owner)]
-            reads = [node for cls in family for node in self.references(cls)]
+            reads = [node for cls in family for node in self._class_reads(cls)]
             reads += [node for cls in family for node in file_of(cls).attributes.get("__init__", ())]
         else:
             reads = self.references(function)
@@ -219,6 +243,15 @@ def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]]) -> list[
     return list(
         dict.fromkeys(r for file, names in files if file for n in names for r in reads_named(file, n))
     )
+
+
+@cached
+def _own_class_callees(cls: ast.ClassDef) -> list[ast.expr]:
+    file = file_of(cls)
+    methods = (m for m in cls.body if isinstance(m, Function) and "classmethod" in decorator_names(m))
+    reads = [read for m in methods for first in parameters(m)[:1] for read in loads(first.arg, m)]
+    others = (*file.attributes.get("__class__", ()), *map(call_of, file.names.get("type", ())))
+    return [read for read in (*reads, *others) if read and call_of(read) and own_class_named_by(read) is cls]
 
 
 @cached

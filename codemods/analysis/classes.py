@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from codemods.analysis.definitions import outlives, stores_by_scope
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
-from codemods.analysis.scopes import binders, class_of_self, outer_scopes, scope_of
+from codemods.analysis.scopes import binders, class_of_self, outer_scopes, own_class_named_by, scope_of
 from codemods.analysis.syntax import (
     Function,
     argument,
@@ -23,8 +24,9 @@ from codemods.analysis.syntax import (
     is_load,
     last_name,
     position,
+    statement_of,
 )
-from codemods.source.file import SourceFile, ancestors, file_of, parent
+from codemods.source.file import SourceFile, ancestors, file_of
 from codemods.source.vocabulary import words_in
 
 if TYPE_CHECKING:
@@ -32,7 +34,8 @@ if TYPE_CHECKING:
     from codemods.analysis.values import Origin
 
 
-_BASES = re.compile(rb"class [^:(]+\(([^)]*)")
+_BASES = re.compile(rb"class [^:(]+\(([^:]*)")
+_OUTSIDE_STORE = re.compile(rb"\.(?<!\bself\.)(\w++) *=(?!=)")
 
 
 class Classes:
@@ -40,7 +43,7 @@ class Classes:
         self._program = program
         self.memory = program.memory
 
-    def _bases(self, cls: ast.ClassDef) -> list[Origin]:
+    def bases(self, cls: ast.ClassDef) -> list[Origin]:
         plain = (base.value if isinstance(base, ast.Subscript) else base for base in cls.bases)
         return [origin for base in plain for origin in self._program.values.origins(base)]
 
@@ -49,30 +52,32 @@ class Classes:
         """The class and its ancestors in the project, nearest first."""
         found = [cls]
         for known in found:
-            found += [b for b in self._bases(known) if isinstance(b, ast.ClassDef) and b not in found]
+            found += [b for b in self.bases(known) if isinstance(b, ast.ClassDef) and b not in found]
         return found
 
     @remembered
     def external_bases(self, cls: ast.ClassDef) -> set[str]:
-        bases = (base for known in self.lineage(cls) for base in self._bases(known))
+        bases = (base for known in self.lineage(cls) for base in self.bases(known))
         names = {b.name if isinstance(b, External) else "?" for b in bases if not isinstance(b, ast.ClassDef)}
         return names - {"builtins.object", "abc.ABC", "typing.Generic"}
 
     @remembered
     def _children(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         snapshot = self._program.snapshot
-        importers = possible_importers(self._program, file_of(cls), cls.name)
         deriving = {
             path: names
-            for path, names in importers.items()
+            for path, names in self._importers(cls).items()
             if any(name.encode() in _base_words(self._program, path) for name in names)
         }
         # A base class of that much code is a framework's; its subclasses count as outside code.
         others = reads_in(self._program, {} if snapshot.is_too_much(deriving) else deriving)
         reads = (*reads_named(file_of(cls), cls.name), *others)
-        heirs = (parent(above) if isinstance(above, ast.Subscript) else above for above in map(parent, reads))
-        found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self._bases(heir))
+        heirs = map(statement_of, reads)
+        found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self.bases(heir))
         return sorted(set(found), key=position)
+
+    def _importers(self, cls: ast.ClassDef) -> dict[Path, list[str]]:
+        return possible_importers(self._program, file_of(cls), cls.name)
 
     @remembered
     def descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
@@ -93,6 +98,9 @@ class Classes:
         homes = {file_of(cls).path for owner in owners for cls in self.family(owner)} if on_self else set()
         return sorted(on_others | (on_self & homes), key=str)
 
+    def readers_on_self(self, attribute: str) -> list[Path]:
+        return sorted(self._readers(attribute)[0], key=str)
+
     @remembered
     def _readers(self, attribute: str) -> tuple[set[Path], set[Path]]:
         """The files that have it on `self`, and those that have it on anything else or in quotes."""
@@ -107,6 +115,13 @@ class Classes:
                     break
                 on_self.add(path)
         return on_self, on_others
+
+    def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
+        """The classes that `cls`, `type(self)` or `self.__class__` may be. A framework's are too many."""
+        owner = own_class_named_by(callee)
+        if owner is None or self._program.snapshot.is_common(owner.name):
+            return []
+        return [owner, *self.descendants(owner)]
 
     def made_by(self, call: ast.Call) -> list[ast.ClassDef]:
         return [o for o in self._program.values.callees(call) if isinstance(o, ast.ClassDef)]
@@ -194,6 +209,9 @@ class Classes:
     ) -> list[ast.AST]:
         """`obj.name = ...` from outside the class, in the files that are likely to hold one."""
         files = [file_of(at), *map(file_of, classes), *([file_of(base)] if isinstance(base, ast.AST) else [])]
+        if class_of_self(base):
+            users = (path for cls in classes for path in self._setters_among_users(cls).get(name, ()))
+            files += filter(None, map(self._program.snapshot.file, users))
         found: list[ast.AST] = []
         for file in dict.fromkeys(files):
             for node in _stores_by_class(file, name).get(None, ()):
@@ -205,6 +223,15 @@ class Classes:
                     found.append(node)
         return found
 
+    @remembered
+    def _setters_among_users(self, cls: ast.ClassDef) -> dict[str, list[Path]]:
+        """The files that import the class, by the attributes that they set on anything but `self`."""
+        users, found = self._importers(cls), defaultdict(list)
+        for path in () if self._program.snapshot.is_too_much(users) else users:
+            for name in _set_from_outside(self._program, path):
+                found[name].append(path)
+        return found
+
 
 @cached
 def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, list[ast.Attribute]]:
@@ -214,6 +241,11 @@ def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, l
         for store in stores:
             found.setdefault(class_of_self(store.value), []).append(store)
     return found
+
+
+@remembered
+def _set_from_outside(program: Program, path: Path) -> set[str]:
+    return {name.decode() for name in _OUTSIDE_STORE.findall(program.snapshot.contents[path])}
 
 
 @remembered

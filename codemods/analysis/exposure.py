@@ -1,4 +1,4 @@
-"""Whether code may call a function by a route that is not followed. If so, its signature has to stay."""
+"""Whether code may reach a name by a route that is not followed. If so, it has to stay as it is."""
 
 import ast
 import os
@@ -9,7 +9,8 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, stem_of
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, scope_of
-from codemods.analysis.syntax import Function, call_of, call_taking, is_fetched_by_string, last_name
+from codemods.analysis.syntax import Function, call_of, call_taking, is_fetched_by_string, is_load, last_name
+from codemods.analysis.unknowns import is_of_unknown_class
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import SourceFile, file_of
 
@@ -35,7 +36,7 @@ def has_unseen_callers(program: Program, function: Function) -> bool:
         return True
     if any(file is None or is_fetched_by_string(file, name) for file in map(snapshot.file, mentions)):
         return True
-    if is_global and (_is_searched_at_run_time(program, home) or _has_untraced_read(program, definition)):
+    if is_global and (is_searched_at_run_time(program, home) or _has_untraced_read(program, definition)):
         return True
     return any(_may_hide_a_call(program, read, definition) for read in program.calls.references(definition))
 
@@ -47,10 +48,30 @@ def _may_hide_a_call(program: Program, read: ast.expr, definition: _Definition) 
     if not isinstance(read, ast.Attribute):
         return False
     bases = program.values.objects(read.value)
-    return not bases or any(isinstance(b, ast.arg) and not program.classes.of_instance(b) for b in bases)
+    unknown = [base for base in bases if is_of_unknown_class(program, base)]
+    is_method = isinstance(scope_of(definition), ast.ClassDef)
+    return not bases or any(is_method or isinstance(base, ast.arg) for base in unknown)
 
 
-def _is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
+def is_patched_elsewhere(program: Program, file: SourceFile, name: str) -> bool:
+    """By `module.name = ...`, `setattr(module, "name", ...)` or `patch("module.name")`."""
+    word, snapshot = stem_of(file.path).name, program.snapshot
+    paths = sorted(set(snapshot.naming(name)).intersection(snapshot.naming(word)) - {file.path})
+    if snapshot.is_too_much(paths):
+        return True
+    for other in filter(None, map(snapshot.file, paths)):
+        holders = [store.value for store in other.attributes.get(name, ()) if not is_load(store)]
+        for text in (c for c in other.nodes(ast.Constant) if isinstance(c.value, str)):
+            if f".{text.value!s}".endswith(f".{word}.{name}"):
+                return True
+            holders += call.args[:1] if text.value == name and (call := call_taking(text)) else ()
+        if any(program.modules.may_be_source(o, file) for h in holders for o in program.values.origins(h)):
+            return True
+    return False
+
+
+@remembered
+def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
     """Through `globals()`, or by code that is given the module, as `getattr` is."""
     if "globals" in file.names or "sys.modules[__name__]" in file.text:
         return True
@@ -58,7 +79,7 @@ def _is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
     paths = (p for p in program.snapshot.naming(word) if os.fsencode(word) in modules.imported_words_of(p))
     reads = (read for user in map(program.snapshot.file, paths) if user for read in reads_named(user, word))
     handed_on = (origin for read in reads if call_taking(read) for origin in program.values.origins(read))
-    return any(modules.is_source(origin, file) for origin in handed_on)
+    return any(modules.may_be_source(origin, file) for origin in handed_on)
 
 
 def _has_untraced_read(program: Program, definition: _Definition) -> bool:

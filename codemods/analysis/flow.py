@@ -27,6 +27,7 @@ from codemods.analysis.syntax import (
     last_name,
     statement_of,
 )
+from codemods.analysis.unknowns import is_of_unknown_class, is_read_of_option, reads_by_untraced_heirs
 from codemods.source.file import file_of, parent
 
 _LONGEST_PATH = 3
@@ -216,6 +217,8 @@ class _Follower:
             self._escape(store)
         if any(_lists_own_attributes(known) for cls in owners for known in classes.lineage(cls)):
             self._escape(store)
+        if outlives(store):
+            self._flow.escapes += reads_by_untraced_heirs(self._program, store.attr, owners)
         reads = self._reads_of_attribute(store, store.attr, owners)
         return [read for read in reads if self._may_read(read, store, owners)]
 
@@ -248,8 +251,8 @@ class _Follower:
         readers = [cls for holder in holders for cls in classes.of_instance(holder)]
         if holders & self._program.values.objects(store.value) or set(readers) & set(owners):
             return not (variable and class_of_self(read.value)) or self._is_not_overwritten(read, variable)
-        if not readers and any(isinstance(holder, ast.arg) for holder in holders):
-            self._escape(read)  # an object from an unknown caller may well be ours
+        if any(is_of_unknown_class(self._program, h) for h in holders) and not is_read_of_option(read):
+            self._escape(read)
         return False
 
     def _is_not_overwritten(self, read: ast.Attribute, variable: str) -> bool:

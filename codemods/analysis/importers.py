@@ -1,13 +1,15 @@
-"""Which files can get a name from a module, however many others hand it on. Parses nothing."""
+"""Which files can get a name from a module, however many others hand it on. Parses none of them."""
 
 from __future__ import annotations
 
+import ast
 from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codemods.analysis.memory import remembered
-from codemods.analysis.modules import ProjectModule, stem_of
+from codemods.analysis.modules import Module, ProjectModule, stem_of
+from codemods.analysis.syntax import cached
 from codemods.source.file import SourceFile
 from codemods.source.imports import Import, imports_in
 from codemods.source.vocabulary import has_attribute
@@ -20,11 +22,12 @@ if TYPE_CHECKING:
 def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Path, list[str]]:
     """The other files that may read the name, each with what it is called where they get it from."""
     found: dict[Path, list[str]] = defaultdict(list)
-    offers = [(stem_of(file.path), name)]
+    offers = [(stem_of(file.path), spelling) for spelling in (name, *_synonyms(file).get(name, ()))]
     seen = set(offers)
     for stem, spelling in offers:
-        by_name = _taking(program, spelling).get(stem, ())
-        by_star = [path for path, _ in _taking(program, "*").get(stem, ())]
+        modules = program.modules.spellings(stem)
+        by_name = [taker for module in modules for taker in _taking(program, spelling).get(module, ())]
+        by_star = [path for module in modules for path, _ in _taking(program, "*").get(module, ())]
         readers = {path for path, _ in by_name} | _through_module(program, stem, spelling)
         for path in readers | _naming(program, spelling).intersection(by_star):
             found[path].append(spelling)
@@ -36,17 +39,27 @@ def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Pa
     return {path: found[path] for path in sorted(found, key=str) if path != file.path}
 
 
+@cached
+def _synonyms(file: SourceFile) -> dict[str, list[str]]:
+    """`Old = New` at the top level, by `New`."""
+    found = defaultdict(list)
+    for statement in file.tree.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=synonym)], value=ast.Name(id=name)):
+                found[name].append(synonym)
+    return found
+
+
 @remembered
-def _taking(program: Program, name: str) -> dict[Path, list[tuple[Path, str | None]]]:
-    """The files with `from module import name`, each with any new name, by the module's stem."""
+def _taking(program: Program, name: str) -> dict[Module, list[tuple[Path, str | None]]]:
+    """The files with `from module import name`, each with any new name, by the module."""
     snapshot, modules = program.snapshot, program.modules
     found = defaultdict(list)
     for path in snapshot.mentioning("import *", "import*") if name == "*" else snapshot.naming(name):
         for statement in _imports(program, path) if name.encode() in modules.imported_words_of(path) else ():
             if statement.name == name:
-                module = modules.resolve(path, statement.module, statement.level)
-                if isinstance(module, ProjectModule):
-                    found[module.stem].append((path, statement.renamed))
+                module = modules.resolve(path, statement.module, statement.level, name)
+                found[module].append((path, statement.renamed))
     return found
 
 
@@ -71,7 +84,8 @@ def _may_hold_module(program: Program, path: Path, stem: Path) -> bool:
         if statement.name in routes:
             return True
         if statement.name is None and not routes.isdisjoint(statement.module.split(".")):
-            if isinstance(program.modules.resolve(path, statement.module, 0), ProjectModule):
+            module = program.modules.resolve(path, statement.module, 0)
+            if isinstance(module, ProjectModule) or program.modules.may_be_own(module):
                 return True
     return False
 

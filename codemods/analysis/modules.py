@@ -57,11 +57,15 @@ class Modules:
 
     @property
     @remembered
-    def _stems_by_name(self) -> dict[str, list[Path]]:
+    def _stems_by_name(self) -> dict[str, list[str]]:
+        """Of the modules and folders."""
+        files = (
+            path.removesuffix(".py") for path in map(str, self._snapshot.scripts) if path.endswith(".py")
+        )
+        inside = str(self._snapshot.root)
         found = defaultdict(list)
-        for path in (path for path in self._snapshot.scripts if str(path).endswith(".py")):
-            stem = stem_of(path)
-            found[stem.name].append(stem)
+        for stem in sorted({*files, *(folder for folder in self._folders if folder.startswith(inside))}):
+            found[stem.rpartition(os.sep)[2]].append(stem)
         return found
 
     @remembered
@@ -80,6 +84,9 @@ class Modules:
 
     def is_source(self, module: object, file: SourceFile) -> bool:
         return isinstance(module, ProjectModule) and self._path(module.stem) == file.path
+
+    def may_be_source(self, module: object, file: SourceFile) -> bool:
+        return self.is_source(module, file) or module in self.spellings(stem_of(file.path))
 
     def may_export(self, module: ProjectModule, name: str) -> bool:
         """Whether a star import from it can bring the name, as far as bytes tell."""
@@ -121,39 +128,70 @@ class Modules:
         return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
 
     @remembered
-    def _top_level(self, name: str, folder: Path) -> Module:
+    def _nearby(self, name: str, folder: Path) -> list[Path]:
+        """What a top-level name may mean without help from `sys.path`, the likeliest first."""
         root = self._snapshot.root
         upwards = [above for above in (folder, *folder.parents) if above.is_relative_to(root)]
         # A package's own folder is rarely on the path, so `pkg/torch.py` hides nothing.
         bases = [base for base in (*upwards, root / "src") if not self.is_package(base)]
         if name in self._well_known:
-            stems = [base / name for base in bases if self._path(base / name)]
-        else:
-            nearby = [base / name for base in (*bases, *upwards)]
-            stems = [stem for stem in nearby if self._path(stem)] or [
-                s for s in nearby if str(s) in self._folders
-            ]
-            # Scripts extend sys.path to reach their neighbours.
-            elsewhere = [s for s in self._stems_by_name.get(name, ()) if not self.is_package(s.parent)]
-            stems = stems or (elsewhere if len(elsewhere) == 1 else [])
-        return ProjectModule(stems[0]) if stems else External(name)
+            return [base / name for base in bases if self._path(base / name)]
+        stems = [base / name for base in (*bases, *upwards)]
+        return [*filter(self._path, stems), *(stem for stem in stems if str(stem) in self._folders)]
 
     @remembered
-    def resolve(self, path: Path, name: str, level: int) -> Module:
+    def _elsewhere(self, name: str) -> list[Path]:
+        """What it may mean in a script that extends `sys.path` to reach its neighbours."""
+        stems = () if name in self._well_known else self._stems_by_name.get(name, ())
+        return [stem for stem in map(Path, stems) if not self.is_package(stem.parent)]
+
+    def _absolute(self, folder: Path, parts: list[str], member: str | None) -> Module:
+        def has_it(top: Path) -> bool:
+            stem = top.joinpath(*parts[1:])
+            return bool(self._path(stem) or (member and self._path(stem / member)))
+
+        nearby = self._nearby(parts[0], folder)
+        top = next(filter(has_it, nearby), None)
+        if top is None and not any(map(self._path, nearby)):
+            elsewhere = self._elsewhere(parts[0])
+            fitting = list(filter(has_it, elsewhere)) or list(filter(self._path, elsewhere))
+            if len(fitting) > 1 and has_it(fitting[0]):
+                return External(".".join(parts))
+            top = fitting[0] if len(fitting) == 1 else None
+        top = top or next(iter(nearby), None)
+        return ProjectModule(top.joinpath(*parts[1:])) if top else External(".".join(parts))
+
+    def may_be_own(self, outside: External) -> bool:
+        """Whether it may be one of several namesakes in the project, which `sys.path` chooses between."""
+        top, *rest = outside.name.split(".")
+        return any(self._path(stem) or self._path(stem.joinpath(*rest[:1])) for stem in self._elsewhere(top))
+
+    @remembered
+    def spellings(self, stem: Path) -> list[Module]:
+        """All that an import of the module may be resolved to."""
+        tops = (top for top in (stem, *stem.parents) if top in self._elsewhere(top.name))
+        return [ProjectModule(stem), *(External(".".join(stem.relative_to(t.parent).parts)) for t in tops)]
+
+    @remembered
+    def resolve(self, path: Path, name: str, level: int, member: str | None = None) -> Module:
+        """`member` is what the statement takes from the module."""
         parts = name.split(".") if name else []
         if level:
             folders = path.parents
             return ProjectModule(folders[min(level, len(folders)) - 1].joinpath(*parts))
-        top = self._top_level(parts[0], path.parent)
-        return External(name) if isinstance(top, External) else ProjectModule(top.stem.joinpath(*parts[1:]))
+        return self._absolute(path.parent, parts, member)
 
     @remembered
     def imported(self, alias: ast.alias) -> tuple[Module, str | None]:
         """The module that an import binds, or takes the returned name from."""
         statement, file = parent(alias), file_of(alias)
         if isinstance(statement, ast.ImportFrom):
-            return self.resolve(file.path, statement.module or "", statement.level), alias.name
-        return self.resolve(file.path, alias.name if alias.asname else alias.name.partition(".")[0], 0), None
+            return self.resolve(file.path, statement.module or "", statement.level, alias.name), alias.name
+        whole = self.resolve(file.path, alias.name, 0)
+        depth = 0 if alias.asname else alias.name.count(".")
+        if depth and isinstance(whole, ProjectModule):
+            return ProjectModule(whole.stem.parents[depth - 1]), None
+        return External(alias.name.partition(".")[0]) if depth else whole, None
 
     @remembered
     def imports(self, file: SourceFile) -> list[SourceFile]:

@@ -199,3 +199,15 @@ def class_of_self(node: object) -> ast.ClassDef | None:
     if isinstance(method, Function) and (owner := class_of_method(method)):
         return owner if parameters(method)[0].arg == name else None
     return None
+
+
+def own_class_named_by(node: ast.AST) -> ast.ClassDef | None:
+    """The class, if the node is `cls` in one of its class methods, `type(self)` or `self.__class__`."""
+    match node:
+        case ast.Attribute(value=self, attr="__class__") | ast.Call(func=ast.Name(id="type"), args=[self]):
+            return class_of_self(self)
+        case ast.Name(id=name) if name != "self" and (owner := class_of_self(node)):
+            method = owner_of(name, node)
+            if isinstance(method, Function) and "classmethod" in decorator_names(method):
+                return owner
+    return None

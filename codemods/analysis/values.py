@@ -86,6 +86,8 @@ class Values:
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
         """What the call may run. Most calls are of a tensor's methods, which are not worth tracing."""
         func = call.func
+        if own := self._program.classes.meant_by(func):
+            return tuple(own)
         if isinstance(func, ast.Attribute) and not self._may_be_own_method(func):
             if not (
                 _HOLDS_A_CLASS.search(func.attr) or class_of_self(func.value) or may_be_module(func.value)
@@ -251,7 +253,7 @@ class Values:
             return
         callers = self._program.calls.callers(function)
         default = default_of(parameter)
-        if not callers:
+        if not callers or self._program.calls.is_handed_out(function):
             yield parameter, path
         for caller in callers:
             given = caller.argument_for(parameter)

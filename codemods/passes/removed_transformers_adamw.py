@@ -27,10 +27,12 @@ Reference
 import ast
 from collections.abc import Iterator
 
-from codemods.analysis.calls import reads_named
+from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.definitions import reaching
+from codemods.analysis.exposure import is_searched_at_run_time
 from codemods.analysis.flow import flow_from
 from codemods.analysis.importers import possible_importers
+from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
 from codemods.analysis.slices import dict_entries
@@ -40,6 +42,7 @@ from codemods.analysis.syntax import (
     call_of,
     is_in_annotation,
     is_type_test,
+    last_name,
     position,
     sole_target,
     statement_of,
@@ -124,20 +127,7 @@ def _fix(program: Program, aliases: list[ast.alias], reads: list[ast.expr]) -> F
 def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
     statement, name = parent(alias), imported_as(alias)
     assert isinstance(statement, ast.ImportFrom)
-    file = file_of(alias)
-    is_dynamic = "eval" in file.names and name not in file.names
-    if is_dynamic or "globals" in file.names or "sys.modules[__name__]" in file.text:
-        raise CannotFix(
-            "this module looks up its names at run time, so not every call of the class is in sight"
-        )
-    for path in possible_importers(program, file_of(alias), name):
-        other = program.snapshot.file(path)
-        for read in reads_named(other, name) if other else ():
-            takes_own = isinstance(read, ast.Attribute) or any(
-                isinstance(b, ast.alias) and _is_from_transformers(b) for b in reaching(read, name).binders
-            )
-            if not takes_own and program.values.external_name(read) in catalogue.TRANSFORMERS_ADAMW:
-                raise CannotFix(f"{place(read)} gets the class from this module; import it there directly")
+    _check_is_private(program, alias)
     code = f"from torch.optim import {code_of(alias)}"
     twins = (other for other in binders(name, scope_of(alias)) if statement_of(other) in block_of(statement))
     has_torch = any(program.values.external_name(other) == "torch.optim.AdamW" for other in twins)
@@ -147,6 +137,21 @@ def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
         *([] if has_torch else [Insert(statement, "before", code)]),
         DropImportedNames(statement, (alias,)),
     ]
+
+
+def _check_is_private(program: Program, alias: ast.alias) -> None:
+    """Calls that reach the class through this module would get torch's defaults unnoticed."""
+    file, name = file_of(alias), imported_as(alias)
+    if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file):
+        raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
+    for read in reads_in(program, possible_importers(program, file, name)):
+        if isinstance(read, ast.Attribute):
+            is_own = all(isinstance(module, External) for module in program.values.origins(read.value))
+        else:
+            found = reaching(read, last_name(read)).binders
+            is_own = any(isinstance(binder, ast.alias) and _is_from_transformers(binder) for binder in found)
+        if not is_own and program.values.external_name(read) in catalogue.TRANSFORMERS_ADAMW:
+            raise CannotFix(f"{place(read)} gets the class from this module; import it there directly")
 
 
 def _check_is_only_called(program: Program, read: ast.expr) -> None:

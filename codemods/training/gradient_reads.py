@@ -1,9 +1,11 @@
 """Code that depends on the size of the parameters' gradients."""
 
 import ast
+from functools import partial
 from typing import TypeGuard
 
 from codemods.analysis.definitions import assigned_value
+from codemods.analysis.dispatch import may_dispatch_to
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
@@ -33,6 +35,11 @@ _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_para
 
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
+    is_read = partial(_may_read_directly, program)
+    return is_read(node) or may_dispatch_to(program, node, is_read)
+
+
+def _may_read_directly(program: Program, node: ast.AST) -> bool:
     match node:
         case ast.Attribute(attr="grad"):
             return reads_gradient(node) and not _is_input(program, node.value)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from codemods.analysis.conditions import Condition, conditions_of, known_at
 from codemods.analysis.definitions import reaching
+from codemods.analysis.dispatch import may_dispatch_to
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Test, Visit, runs_after
@@ -177,6 +178,8 @@ class Scaler:
             return False
         if subject := receiver(node, method):
             return subject in self._flow.uses or "scaler" in last_name(subject).lower()
+        if may_dispatch_to(self._program, node, lambda inner: receiver(inner, method)):
+            return True
         return any(
             call_taking(use) is node and treatment(self._program, use) is not Treatment.LOOKED_AT
             for use in self._flow.uses

@@ -39,7 +39,7 @@ from codemods.passes.apex_amp.groups import (
     optimizers_given,
 )
 from codemods.passes.apex_amp.halves import Halves
-from codemods.passes.apex_amp.hazards import check_no_native_path
+from codemods.passes.apex_amp.hazards import check_no_native_path, check_no_untraced_override
 from codemods.passes.apex_amp.keeper import Keeper, find_keeper
 from codemods.passes.apex_amp.options import Options, read_options, with_first_scale
 from codemods.passes.apex_amp.saved_state import LOAD_NOTE, convert_state
@@ -223,6 +223,7 @@ class _Conversion:
         master_params = self._group.calls(MASTER_PARAMS)
         merges, twins = merge_twins(program, blocks, master_params)
         gradients = Gradients(program, self._group.optimizers, [*blocks, *twins])
+        check_no_untraced_override(program, gradients.backwards)
         self._operations += merges
         self._operations += [replace_master_params(program, call) for call in master_params]
         for clip in (call for block in blocks if block.block for call in calls_in(block.block)):

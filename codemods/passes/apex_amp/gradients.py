@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from codemods.analysis.conditions import conditions_of
+from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Visit, runs_after
 from codemods.analysis.program import Program
@@ -36,7 +37,7 @@ from codemods.passes.apex_amp.groups import loop_over_optimizers, with_members
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training.gradient_reads import may_read_gradients, owners_of_parameters, reads_input_gradient
 from codemods.training.models import models_of
-from codemods.training.roles import is_backward, is_optimizer, scheduler_kind, updates_of
+from codemods.training.roles import is_backward, is_optimizer, scheduler_kind, update_by, updates_of
 from codemods.training.scale_degree import is_scale_blind
 
 
@@ -259,7 +260,10 @@ class Gradients:
                     raise CannotFix(
                         f"the step at {place(later)} may run with no new gradients, and GradScaler raises"
                     )
-        for update in updates_of(self._program, self._optimizers):
+        nodes = (origin for origin in self._optimizers if isinstance(origin, ast.AST))
+        lost = {escape for node in nodes for escape in flow_from(self._program, node).escapes}
+        unsure = (update_by(read) for read in sorted(lost, key=position) if isinstance(read, ast.Attribute))
+        for update in (*updates_of(self._program, self._optimizers), *filter(None, unsure)):
             if not (
                 update.call in self.steps
                 or self._is_on_tpu(update.call)

@@ -18,9 +18,11 @@ from codemods.analysis.syntax import (
     last_name,
     receiver,
 )
+from codemods.analysis.unknowns import untraced_overrides
 from codemods.findings import CannotFix, place
 from codemods.passes.apex_amp.groups import SCALE_LOSS, Group
 from codemods.source.file import SourceFile, parent
+from codemods.training.roles import is_backward
 
 _LARGEST_FLOAT16 = 65504
 _NEEDS_MATCHING_TYPES = frozenset(
@@ -65,6 +67,17 @@ def _check_masks_fit_float16(program: Program, files: Collection[SourceFile]) ->
                     raise CannotFix(
                         f"the fill value at {place(method)} overflows float16; use `torch.finfo(x.dtype).min`"
                     )
+
+
+def check_no_untraced_override(program: Program, backwards: Collection[ast.Call]) -> None:
+    """A subclass's own backward pass would reach the scaler's step unscaled."""
+    methods = dict.fromkeys(scope for scope in map(scope_of, backwards) if isinstance(scope, Function))
+    for override in (other for method in methods for other in untraced_overrides(program, method)):
+        if any(is_backward(call) and call not in backwards for call in calls_in(override)):
+            raise CannotFix(
+                f"`{override.name}` at {place(override)} may run in place of the scaled backward pass; "
+                "import its base class by name"
+            )
 
 
 def check_no_native_path(program: Program, group: Group) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection
 
 from codemods.analysis.conditions import is_pure
+from codemods.analysis.exposure import is_patched_elsewhere
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
@@ -63,11 +64,13 @@ def may_be_read_unseen(program: Program, binder: ast.AST, name: str) -> bool:
         return True
     if scope_of(binder) is not file.tree:
         return False
+    if is_patched_elsewhere(program, file, name):
+        return True
     for other in filter(None, map(program.snapshot.file, possible_importers(program, file, name))):
         aliases = (alias for alias in other.nodes(ast.alias) if alias.name in (name, "*"))
         modules: list[Origin] = [program.modules.imported(alias)[0] for alias in aliases]
         modules += [o for read in other.attributes.get(name, ()) for o in program.values.origins(read.value)]
-        if any(program.modules.is_source(module, file) for module in modules):
+        if any(program.modules.may_be_source(module, file) for module in modules):
             return True
     return False
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from codemods.analysis.calls import reads_named
 from codemods.analysis.conditions import grouped, is_pure
+from codemods.analysis.exposure import is_searched_at_run_time
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
@@ -78,6 +79,10 @@ def dead_imports(program: Program, file: SourceFile, family: Family) -> list[ast
 def _is_reexported(program: Program, alias: ast.alias) -> bool:
     name = imported_as(alias)
     if name != "*" and is_named_in_a_string(file_of(alias), name):
+        return True
+    # A class may be chosen by its name. Nobody chooses `amp` that way.
+    is_choice = alias.name[0].isupper() and scope_of(alias) is file_of(alias).tree
+    if is_choice and is_searched_at_run_time(program, file_of(alias)):
         return True
     for path in possible_importers(program, file_of(alias), name) if name != "*" else ():
         if other := program.snapshot.file(path):

@@ -1,0 +1,89 @@
+"""Objects whose class cannot be told. Any of them may be an instance of one of the project's classes."""
+
+import ast
+import re
+from collections.abc import Collection
+
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External
+from codemods.analysis.program import Program
+from codemods.analysis.scopes import class_of_method, class_of_self
+from codemods.analysis.syntax import Function, attribute_on, call_of, is_load, last_name
+from codemods.analysis.values import Origin, Part
+from codemods.source.file import SourceFile, file_of, parent
+
+_OPTIONS = re.compile(r"(?i)(^|_)(args|cfg|conf|config|flags|hparams|hps|opts?|options|params|settings)$")
+
+
+def is_of_unknown_class(program: Program, origin: Origin) -> bool:
+    classes = program.classes
+    if known := classes.of_instance(origin):
+        return any(classes.declared(classes.lineage(cls), "__getattr__") for cls in known)
+    if isinstance(origin, ast.Call):
+        return not program.callee_name(origin).rpartition(".")[2][:1].isupper()
+    return isinstance(origin, ast.arg | ast.Name | ast.Subscript | Part)
+
+
+def is_read_of_option(read: ast.Attribute) -> bool:
+    """Such as `args.scheduler`, which names a scheduler and holds none."""
+    method = attribute_on(read)
+    if method and call_of(method):
+        return hasattr(str, method.attr) or hasattr(dict, method.attr)
+    holder: ast.expr = read.value
+    while isinstance(holder, ast.Attribute) and not _OPTIONS.search(holder.attr):
+        holder = holder.value
+    is_text = isinstance(parent(read), ast.Compare | ast.FormattedValue)
+    return is_text or _OPTIONS.search(last_name(holder)) is not None
+
+
+def reads_by_untraced_heirs(program: Program, name: str, owners: Collection[ast.ClassDef]) -> list[ast.expr]:
+    """Reads of `self.name` in classes that never set it, and that may derive from one of the owners."""
+    snapshot, classes = program.snapshot, program.classes
+    paths = [path for path in classes.readers_on_self(name) if not _sets(name, snapshot.contents[path])]
+    if snapshot.is_too_much(paths):
+        paths = sorted(set(paths) & {path for owner in owners for path in snapshot.naming(owner.name)})
+    files = {*map(file_of, owners), *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)}
+    return [
+        read
+        for file in sorted(filter(None, files), key=lambda file: file.path)
+        for cls, read in _inherited_reads(program, file, name)
+        if _may_be_untraced_heir(program, cls, owners)
+    ]
+
+
+def untraced_overrides(program: Program, method: Function) -> list[Function]:
+    """The methods that may take its place, in classes that are not known to derive from its own."""
+    owner, paths = class_of_method(method), program.snapshot.naming(method.name)
+    if owner is None or program.snapshot.is_too_much(paths):
+        return []
+    return [
+        other
+        for file in filter(None, map(program.snapshot.file, paths))
+        for other in file.nodes(ast.FunctionDef)
+        if other.name == method.name
+        and (cls := class_of_method(other))
+        and _may_be_untraced_heir(program, cls, [owner])
+    ]
+
+
+def _sets(name: str, data: bytes) -> bool:
+    return f"self.{name} = ".encode() in data
+
+
+@remembered
+def _inherited_reads(program: Program, file: SourceFile, name: str) -> list[tuple[ast.ClassDef, ast.expr]]:
+    reads = ((class_of_self(read.value), read) for read in file.attributes.get(name, ()) if is_load(read))
+    return [(cls, read) for cls, read in reads if cls and cls.bases and not program.classes.stores(cls, name)]
+
+
+def _may_be_untraced_heir(program: Program, cls: ast.ClassDef, owners: Collection[ast.ClassDef]) -> bool:
+    classes = program.classes
+    if any(cls in classes.family(owner) for owner in owners):
+        return False
+    bases = (base for known in classes.lineage(cls) for base in classes.bases(known))
+    return any(
+        program.modules.may_be_own(base)
+        if isinstance(base, External)
+        else base in owners or not isinstance(base, ast.ClassDef)
+        for base in bases
+    )

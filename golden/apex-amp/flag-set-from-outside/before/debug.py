@@ -1,0 +1,4 @@
+import function
+
+function.HAS_APEX = False
+function.train([])

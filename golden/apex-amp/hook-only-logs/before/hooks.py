@@ -1,0 +1,3 @@
+class LogHook:
+    def after_backward(self, runner):
+        print("done")

@@ -1,0 +1,2 @@
+from apex.optimizers import FusedAdam
+from torch.optim import SGD

@@ -1,0 +1,1 @@
+from compat import AdamW as Optimizer

@@ -1,0 +1,3 @@
+from toolkit import Optimizer
+
+optimizer = Optimizer(model.parameters(), lr=2e-5)

@@ -1,0 +1,3 @@
+import toolkit
+
+optimizer = toolkit.AdamW(model.parameters(), lr=2e-5)

@@ -1,0 +1,4 @@
+import transformers
+import torch
+
+optimizer = torch.optim.AdamW(model.parameters(), lr=2e-5, eps=1e-6, weight_decay=0.0)

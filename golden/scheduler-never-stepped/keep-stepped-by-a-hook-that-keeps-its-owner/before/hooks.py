@@ -1,0 +1,6 @@
+class ScheduleHook:
+    def attach(self, context):
+        self.owner = context["agent"]
+
+    def after_epoch(self):
+        self.owner.scheduler.step()
