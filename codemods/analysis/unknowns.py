@@ -39,9 +39,10 @@ def is_read_of_option(read: ast.Attribute) -> bool:
 def reads_by_untraced_heirs(program: Program, name: str, owners: Collection[ast.ClassDef]) -> list[ast.expr]:
     """Reads of `self.name` in classes that never set it, and that may derive from one of the owners."""
     snapshot, classes = program.snapshot, program.classes
-    paths = [path for path in classes.readers_on_self(name) if not _sets(name, snapshot.contents[path])]
+    paths = classes.readers_on_self(name)
     if snapshot.is_too_much(paths):
         paths = sorted(set(paths) & {path for owner in owners for path in snapshot.naming(owner.name)})
+    paths = [path for path in paths if f"self.{name} = ".encode() not in snapshot.contents[path]]
     files = {*map(file_of, owners), *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)}
     return [
         read
@@ -64,10 +65,6 @@ def untraced_overrides(program: Program, method: Function) -> list[Function]:
         and (cls := class_of_method(other))
         and _may_be_untraced_heir(program, cls, [owner])
     ]
-
-
-def _sets(name: str, data: bytes) -> bool:
-    return f"self.{name} = ".encode() in data
 
 
 @remembered

@@ -6,6 +6,7 @@ from typing import TypeGuard
 
 from codemods.analysis.definitions import assigned_value
 from codemods.analysis.dispatch import may_dispatch_to
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
@@ -35,8 +36,15 @@ _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_para
 
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return _may_read_directly(program, node)
+    return _may_call_read(program, node)
+
+
+@remembered
+def _may_call_read(program: Program, call: ast.Call) -> bool:
     is_read = partial(_may_read_directly, program)
-    return is_read(node) or may_dispatch_to(program, node, is_read)
+    return is_read(call) or may_dispatch_to(program, call, is_read)
 
 
 def _may_read_directly(program: Program, node: ast.AST) -> bool:
