@@ -167,19 +167,6 @@ class Calls:
         return [*self.references(cls), *own]
 
     @remembered
-    def is_handed_out(self, function: Function) -> bool:
-        """Whether outside code is given it to call, as `Process(target=function)` is."""
-        reads = () if function.name == "__init__" else self.references(function)
-        given = ((read, call_taking(read)) for read in reads)
-        return any(
-            function in self._program.values.origins(read)
-            and not self._preset_by(call)
-            and not self.is_seen_into(call)
-            for read, call in given
-            if call
-        )
-
-    @remembered
     def callers(self, function: Function) -> list[Link]:
         owner = class_of_method(function)
         if owner and function.name == "__init__":

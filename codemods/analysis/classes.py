@@ -210,8 +210,7 @@ class Classes:
         """`obj.name = ...` from outside the class, in the files that are likely to hold one."""
         files = [file_of(at), *map(file_of, classes), *([file_of(base)] if isinstance(base, ast.AST) else [])]
         if class_of_self(base):
-            users = (path for cls in classes for path in self._setters_among_users(cls).get(name, ()))
-            files += filter(None, map(self._program.snapshot.file, users))
+            files += filter(None, map(self._program.snapshot.file, self._setters(classes, name)))
         found: list[ast.AST] = []
         for file in dict.fromkeys(files):
             for node in _stores_by_class(file, name).get(None, ()):
@@ -222,6 +221,17 @@ class Classes:
                 if base in owners or is_self:
                     found.append(node)
         return found
+
+    def _setters(self, classes: list[ast.ClassDef], name: str) -> list[Path]:
+        """The files that may set the attribute from outside. A large project is searched only in part."""
+        if self._is_large_project:
+            return [path for cls in classes for path in self._setters_among_users(cls).get(name, ())]
+        return [p for p in self._program.snapshot.naming(name) if name in _set_from_outside(self._program, p)]
+
+    @property
+    @remembered
+    def _is_large_project(self) -> bool:
+        return self._program.snapshot.is_too_much(self._program.snapshot.scripts)
 
     @remembered
     def _setters_among_users(self, cls: ast.ClassDef) -> dict[str, list[Path]]:

@@ -1,6 +1,8 @@
 """Calls of hooks and callbacks, which no link leads from. Their methods are matched by name."""
 
 import ast
+import re
+from pathlib import Path
 
 from codemods.analysis.definitions import reaching
 from codemods.analysis.memory import remembered
@@ -8,45 +10,56 @@ from codemods.analysis.order import Test
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, class_of_self
 from codemods.analysis.syntax import Function, arguments, dotted
-from codemods.analysis.unknowns import is_of_unknown_class
+from codemods.analysis.unknowns import may_hold_any_instance
 from codemods.source.file import parent
+
+_HOOK_PREFIXES = ("on_", "before_", "after_", "pre_", "post_")
+_HOOK_NAME = re.compile("|".join(_HOOK_PREFIXES))
 
 
 def may_dispatch_to(program: Program, node: ast.AST, test: Test) -> bool:
     """Whether the node calls a hook that may run something which passes the test."""
-    hooks = _hooks_called_by(program, node) if isinstance(node, ast.Call) else []
-    return hooks is None or any(program.calls.runs(hook, test) for hook in hooks)
+    hooks = _hooks_called_by(program, node) if isinstance(node, ast.Call) else ()
+    return any(program.calls.runs(hook, test) for hook in hooks)
 
 
 @remembered
-def _hooks_called_by(program: Program, call: ast.Call) -> list[Function] | None:
-    """None if it may call any."""
-    names = _method_names(program, call)
-    if names is None:
-        return None if any(map(class_of_self, arguments(call))) else []
-    snapshot = program.snapshot
-    paths = {path for name in names if snapshot.may_define(name) for path in snapshot.naming(name)}
-    # A name that is all over a large project is an ordinary method's, not a hook's.
-    files = filter(None, map(snapshot.file, () if snapshot.is_too_much(paths) else sorted(paths)))
-    functions = (function for file in files for function in file.nodes(ast.FunctionDef))
-    return [function for function in functions if function.name in names and class_of_method(function)]
-
-
-def _method_names(program: Program, call: ast.Call) -> set[str] | None:
-    """None if they are worked out at run time."""
-    if isinstance(call.func, ast.Attribute):
-        is_given_owner = any(map(class_of_self, arguments(call)))
-        is_hook = is_given_owner or (_is_each_of_several(call.func.value) and call.func.attr != "step")
-        if not is_hook or call.func.attr in program.libraries.plain_methods or hasattr(str, call.func.attr):
-            return set()
-        holders = program.values.objects(call.func.value)
-        return {call.func.attr} if any(is_of_unknown_class(program, h) for h in holders) else set()
+def _hooks_called_by(program: Program, call: ast.Call) -> list[Function]:
+    func = call.func
+    if isinstance(func, ast.Attribute):
+        return _methods_named(program, func.attr) if _is_on_a_hook(program, call, func) else []
+    if _is_each_of_several(func) and may_hold_any_instance(program, func):
+        return _methods_named(program, "__call__")
     lookups = (o for o in program.values.callees(call) if isinstance(o, ast.Call) and len(o.args) > 1)
     keys = [k for o in lookups if dotted(o.func) == "getattr" for k in program.values.objects(o.args[1])]
-    names = [key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)]
-    return set(names) if len(names) == len(keys) else None
+    names = {key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)}
+    found = [method for name in sorted(names) for method in _methods_named(program, name)]
+    if all(isinstance(key, ast.Constant) for key in keys):
+        return found
+    paths = program.snapshot.mentioning(*(f"def {prefix}" for prefix in _HOOK_PREFIXES))
+    return found + [method for method in _methods_in(program, paths) if _HOOK_NAME.match(method.name)]
+
+
+def _is_on_a_hook(program: Program, call: ast.Call, method: ast.Attribute) -> bool:
+    name = method.attr
+    if name == "step" or name in program.libraries.plain_methods or hasattr(str, name):
+        return False
+    is_given_owner = any(map(class_of_self, arguments(call)))
+    looks_so = is_given_owner or _HOOK_NAME.match(name) or _is_each_of_several(method.value)
+    return bool(looks_so) and may_hold_any_instance(program, method.value)
 
 
 def _is_each_of_several(node: ast.expr) -> bool:
     binders = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
     return any(isinstance(parent(binder), ast.For) for binder in binders)
+
+
+def _methods_named(program: Program, name: str) -> list[Function]:
+    paths = program.snapshot.naming(name) if program.snapshot.may_define(name) else []
+    return [method for method in _methods_in(program, paths) if method.name == name]
+
+
+def _methods_in(program: Program, paths: list[Path]) -> list[Function]:
+    # What is all over a large project is an ordinary method, not a hook.
+    files = filter(None, map(program.snapshot.file, () if program.snapshot.is_too_much(paths) else paths))
+    return [f for file in files for f in file.nodes(ast.FunctionDef) if class_of_method(f)]

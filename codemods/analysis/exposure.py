@@ -9,7 +9,15 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, stem_of
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, scope_of
-from codemods.analysis.syntax import Function, call_of, call_taking, is_fetched_by_string, is_load, last_name
+from codemods.analysis.syntax import (
+    Function,
+    call_of,
+    call_taking,
+    is_fetched_by_string,
+    is_load,
+    is_only_looked_at,
+    last_name,
+)
 from codemods.analysis.unknowns import is_of_unknown_class
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import SourceFile, file_of
@@ -78,7 +86,10 @@ def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
     word, modules = stem_of(file.path).name, program.modules
     paths = (p for p in program.snapshot.naming(word) if os.fsencode(word) in modules.imported_words_of(p))
     reads = (read for user in map(program.snapshot.file, paths) if user for read in reads_named(user, word))
-    handed_on = (origin for read in reads if call_taking(read) for origin in program.values.origins(read))
+    given = (r for r in reads if call_taking(r) and last_name(call_taking(r)) != "reload")
+    handed_on = (
+        origin for read in given if not is_only_looked_at(read) for origin in program.values.origins(read)
+    )
     return any(modules.may_be_source(origin, file) for origin in handed_on)
 
 

@@ -27,7 +27,11 @@ from codemods.analysis.syntax import (
     last_name,
     statement_of,
 )
-from codemods.analysis.unknowns import is_of_unknown_class, is_read_of_option, reads_by_untraced_heirs
+from codemods.analysis.unknowns import (
+    is_read_of_option,
+    may_hold_any_instance,
+    reads_by_untraced_heirs,
+)
 from codemods.source.file import file_of, parent
 
 _LONGEST_PATH = 3
@@ -251,7 +255,7 @@ class _Follower:
         readers = [cls for holder in holders for cls in classes.of_instance(holder)]
         if holders & self._program.values.objects(store.value) or set(readers) & set(owners):
             return not (variable and class_of_self(read.value)) or self._is_not_overwritten(read, variable)
-        if any(is_of_unknown_class(self._program, h) for h in holders) and not is_read_of_option(read):
+        if not is_read_of_option(read) and may_hold_any_instance(self._program, read.value):
             self._escape(read)
         return False
 

@@ -16,6 +16,8 @@ from codemods.source.snapshot import Snapshot
 from codemods.source.vocabulary import has_attribute
 
 _LISTS_EXPORTS = re.compile(rb"""\n__all__ = [\[(]\s*["']""")
+_SEARCH_PATH = re.compile(rb"sys\.path\.(?:insert|append)\(.*")
+_LAST_FOLDER = re.compile(rb"""(\w+)/?["']""")
 _STAR_IMPORT = re.compile(rb"from +([\w.]+) +import +\*")
 
 
@@ -142,19 +144,38 @@ class Modules:
     @remembered
     def _elsewhere(self, name: str) -> list[Path]:
         """What it may mean in a script that extends `sys.path` to reach its neighbours."""
-        stems = () if name in self._well_known else self._stems_by_name.get(name, ())
-        return [stem for stem in map(Path, stems) if not self.is_package(stem.parent)]
+        return [stem for stem in self._namesakes(name) if not self.is_package(stem.parent)]
 
-    def _absolute(self, folder: Path, parts: list[str], member: str | None) -> Module:
+    def _namesakes(self, name: str) -> list[Path]:
+        return [] if name in self._well_known else list(map(Path, self._stems_by_name.get(name, ())))
+
+    @remembered
+    def _added_to_search_path(self, path: Path) -> set[str]:
+        """The names of the folders that the file's own lines put on `sys.path`."""
+        lines = _SEARCH_PATH.findall(self._snapshot.contents[path]) if path in self._path_setters else ()
+        return {name.decode() for line in lines for name in _LAST_FOLDER.findall(line)}
+
+    @property
+    @remembered
+    def _path_setters(self) -> set[Path]:
+        return set(self._snapshot.mentioning("sys.path"))
+
+    def _absolute(self, path: Path, parts: list[str], member: str | None) -> Module:
         def has_it(top: Path) -> bool:
             stem = top.joinpath(*parts[1:])
             return bool(self._path(stem) or (member and self._path(stem / member)))
 
-        nearby = self._nearby(parts[0], folder)
-        top = next(filter(has_it, nearby), None)
+        nearby, added = self._nearby(parts[0], path.parent), self._added_to_search_path(path)
+        named = (
+            [s for s in self._namesakes(parts[0]) if s.parent.name in added and has_it(s)] if added else []
+        )
+        beside = (stem for stem in nearby if stem.parent == path.parent)
+        top = next(filter(has_it, (*beside, *(named if len(named) == 1 else ()), *nearby)), None)
         if top is None and not any(map(self._path, nearby)):
             elsewhere = self._elsewhere(parts[0])
-            fitting = list(filter(has_it, elsewhere)) or list(filter(self._path, elsewhere))
+            fitting = list(filter(has_it, elsewhere))
+            # A module or package wins over a plain folder, wherever they are on the path.
+            fitting = list(filter(self._path, fitting or elsewhere)) or fitting
             if len(fitting) > 1 and has_it(fitting[0]):
                 return External(".".join(parts))
             top = fitting[0] if len(fitting) == 1 else None
@@ -179,7 +200,7 @@ class Modules:
         if level:
             folders = path.parents
             return ProjectModule(folders[min(level, len(folders)) - 1].joinpath(*parts))
-        return self._absolute(path.parent, parts, member)
+        return self._absolute(path, parts, member)
 
     @remembered
     def imported(self, alias: ast.alias) -> tuple[Module, str | None]:

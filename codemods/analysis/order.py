@@ -95,21 +95,25 @@ class _Walk:
         self._wanted = wanted
         self._until = until
         self._visits: dict[Visit, None] = {}
-        self._matters: dict[Function, bool] = {}
-        self._holds: dict[Function, bool] = {}
+        self._runs: dict[tuple[Function, Test], bool] = {}
+        self._held: dict[tuple[Function, Test], bool] = {}
+        self._returns: dict[tuple[Function, int], bool] = {}
         self._assumed = _lasting_conditions(start)
 
     def run(self) -> list[Visit]:
-        states = [self._after(self._start, ())]
-        seen = set(states)
-        for state in states:
-            if len(states) > _MOST_STATES:
+        for count, _ in enumerate(self._states(self._after(self._start, ()))):
+            if count > _MOST_STATES:
                 raise CannotFix(f"too much code can run after {place(self._start)} to follow it all")
+        return list(self._visits)
+
+    def _states(self, first: _State) -> Iterator[_State]:
+        states, seen = [first], {first}
+        for state in states:
+            yield state
             for following in self._advance(state):
                 if following not in seen:
                     seen.add(following)
                     states.append(following)
-        return list(self._visits)
 
     def _after(self, node: ast.AST, stack: Stack) -> _State:
         point = point_of(node)
@@ -128,10 +132,11 @@ class _Walk:
             if self._until(event):
                 return
             if isinstance(event, ast.Call) and len(state.stack) < _DEEPEST_CALL and event not in state.stack:
-                links = self._program.calls.links(event)
-                entered = [link.function for link in links if self._is_worth_entering(link.function)]
-                yield from (_State(f, f, 1, (*state.stack, event)) for f in entered)
-                if entered and len(entered) == len(links):
+                callees = [link.function for link in self._program.calls.links(event)]
+                entered = [callee for callee in callees if self._may_run(callee, self._wanted)]
+                stack = (*state.stack, event)
+                yield from (_State(f, f, 1, stack) for f in entered)
+                if callees and not any(self._may_return(f, stack) for f in callees if f not in entered):
                     return
         for point in self._feasible(state, graph.successors[state.point]):
             yield _State(state.scope, point, 0, state.stack)
@@ -158,18 +163,27 @@ class _Walk:
                 methods = (m for m in owner.body if isinstance(m, Function) and m is not state.scope)
                 yield from (_State(m, m, 1, ()) for m in methods if not self._program.calls.callers(m))
 
-    def _is_worth_entering(self, function: Function) -> bool:
-        if function not in self._matters:
-            self._matters[function] = self._holds_interest(function) or any(
-                map(self._holds_interest, self._program.calls.functions_run_by(function))
+    def _may_return(self, function: Function, stack: Stack) -> bool:
+        """For one that runs nothing wanted. It is walked once, not once for each way of getting there."""
+        key = function, len(stack)
+        if key not in self._returns:
+            self._returns[key] = not self._may_run(function, self._until) or any(
+                state.point is graph_of(function).exit
+                for state in self._states(_State(function, function, 1, stack))
             )
-        return self._matters[function]
+        return self._returns[key]
 
-    def _holds_interest(self, function: Function) -> bool:
-        if function not in self._holds:
-            events = _events_in(function)
-            self._holds[function] = any(map(self._wanted, events)) or any(map(self._until, events))
-        return self._holds[function]
+    def _may_run(self, function: Function, test: Test) -> bool:
+        if (function, test) not in self._runs:
+            self._runs[function, test] = self._holds(function, test) or any(
+                self._holds(callee, test) for callee in self._program.calls.functions_run_by(function)
+            )
+        return self._runs[function, test]
+
+    def _holds(self, function: Function, test: Test) -> bool:
+        if (function, test) not in self._held:
+            self._held[function, test] = any(map(test, _events_in(function)))
+        return self._held[function, test]
 
 
 @cached

@@ -18,6 +18,21 @@ Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 Sequence = ast.Tuple | ast.List
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
+_ONLY_LOOKS = frozenset(
+    {
+        "print",
+        "str",
+        "repr",
+        "type",
+        "isinstance",
+        "issubclass",
+        "hasattr",
+        "format",
+        "info",
+        "debug",
+        "warning",
+    }
+)
 
 
 def cached(query: _Query) -> _Query:
@@ -109,6 +124,11 @@ def call_taking(node: ast.AST) -> ast.Call | None:
     if isinstance(above, ast.keyword):
         above = parent(above)
     return above if isinstance(above, ast.Call) and above.func is not node else None
+
+
+def is_only_looked_at(node: ast.AST) -> bool:
+    """Whether it is the argument of a call that prints it or asks what it is."""
+    return last_name(call_taking(node)) in _ONLY_LOOKS
 
 
 def argument(call: ast.Call, index: int | None, keyword: str) -> ast.expr | None:

@@ -2,37 +2,71 @@
 
 import ast
 import re
+import sys
 from collections.abc import Collection
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, class_of_self
-from codemods.analysis.syntax import Function, attribute_on, call_of, is_load, last_name
+from codemods.analysis.syntax import (
+    Function,
+    arguments,
+    attribute_on,
+    call_of,
+    is_load,
+    is_only_looked_at,
+    last_name,
+)
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import SourceFile, file_of, parent
 
+_REVIVES = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
 _OPTIONS = re.compile(r"(?i)(^|_)(args|cfg|conf|config|flags|hparams|hps|opts?|options|params|settings)$")
+
+
+def may_hold_any_instance(program: Program, node: ast.expr) -> bool:
+    """What seems to hold only None is filled in somewhere out of sight."""
+    held = program.values.objects(node)
+    return not held or any(is_of_unknown_class(program, origin) for origin in held)
 
 
 def is_of_unknown_class(program: Program, origin: Origin) -> bool:
     classes = program.classes
     if known := classes.of_instance(origin):
         return any(classes.declared(classes.lineage(cls), "__getattr__") for cls in known)
-    if isinstance(origin, ast.Call):
-        return not program.callee_name(origin).rpartition(".")[2][:1].isupper()
-    return isinstance(origin, ast.arg | ast.Name | ast.Subscript | Part)
+    whole = origin
+    while isinstance(whole, Part):
+        whole = whole.whole
+    if isinstance(whole, ast.Call) and _is_made_by_a_library(program, whole):
+        return False
+    return isinstance(origin, ast.arg | ast.Name | ast.Subscript | ast.Call | Part)
+
+
+def _is_made_by_a_library(program: Program, call: ast.Call) -> bool:
+    """Out of nothing that could be the project's."""
+    name = program.callee_name(call)
+    if not name or _REVIVES.search(name) or program.modules.may_be_own(External(name)):
+        return False
+    given = (origin for node in arguments(call) for origin in program.values.objects(node))
+    if name.partition(".")[0] in sys.stdlib_module_names and not last_name(call)[:1].isupper():
+        return all(isinstance(origin, ast.Constant) for origin in given) and not name.startswith("builtins.")
+    return not any(
+        isinstance(origin, ast.ClassDef) or program.classes.of_instance(origin) for origin in given
+    )
 
 
 def is_read_of_option(read: ast.Attribute) -> bool:
     """Such as `args.scheduler`, which names a scheduler and holds none."""
-    method = attribute_on(read)
-    if method and call_of(method):
-        return hasattr(str, method.attr) or hasattr(dict, method.attr)
+    member = attribute_on(read)
+    if member and call_of(member):
+        return hasattr(str, member.attr) or hasattr(dict, member.attr)
+    if member and not attribute_on(member) and member.attr not in ("step", "param_groups"):
+        return True
     holder: ast.expr = read.value
     while isinstance(holder, ast.Attribute) and not _OPTIONS.search(holder.attr):
         holder = holder.value
-    is_text = isinstance(parent(read), ast.Compare | ast.FormattedValue)
+    is_text = isinstance(parent(read), ast.Compare | ast.FormattedValue) or is_only_looked_at(read)
     return is_text or _OPTIONS.search(last_name(holder)) is not None
 
 

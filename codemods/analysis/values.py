@@ -18,6 +18,7 @@ from codemods.analysis.definitions import (
     reaching,
     selector_of,
 )
+from codemods.analysis.handouts import indirect_arguments, is_in_unused_factory
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, Module, ProjectModule
 from codemods.analysis.scopes import binders, class_of_self, default_of, scope_of
@@ -246,15 +247,15 @@ class Values:
         return found
 
     def _parameter(self, parameter: ast.arg, path: Path) -> Iterator[_Lead]:
-        function = scope_of(parameter)
+        program, function = self._program, scope_of(parameter)
         if not isinstance(function, Function) or class_of_self(parameter):
             return
         if parameter in (function.args.vararg, function.args.kwarg):
             return
-        callers = self._program.calls.callers(function)
+        callers = [c for c in program.calls.callers(function) if not is_in_unused_factory(program, c)]
         default = default_of(parameter)
-        if not callers or self._program.calls.is_handed_out(function):
-            yield parameter, path
+        others = indirect_arguments(program, parameter, function) if callers else [parameter]
+        yield from ((other, path) for other in others)
         for caller in callers:
             given = caller.argument_for(parameter)
             if given is not None:

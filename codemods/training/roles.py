@@ -16,6 +16,7 @@ from codemods.analysis.syntax import (
     call_of,
     call_taking,
     calls_in,
+    is_only_looked_at,
     last_name,
     position,
     receiver,
@@ -23,10 +24,6 @@ from codemods.analysis.syntax import (
 from codemods.analysis.values import Origin
 from codemods.source.file import parent
 from codemods.training import catalogue
-
-_ONLY_LOOKS = frozenset(
-    {"print", "str", "repr", "type", "isinstance", "hasattr", "format", "info", "debug", "warning"}
-)
 
 
 def scheduler_kind(program: Program, origin: Origin) -> str | None:
@@ -181,7 +178,7 @@ def treatment(program: Program, use: ast.expr) -> Treatment:
             and program.values.external_name(call.args[-1]) in catalogue.SCHEDULER_BASES
         ):
             return Treatment.AS_SCHEDULER
-        return Treatment.LOOKED_AT if last_name(call) in _ONLY_LOOKS else Treatment.UNKNOWN
+        return Treatment.LOOKED_AT if is_only_looked_at(use) else Treatment.UNKNOWN
     return Treatment.UNKNOWN if isinstance(parent(use), ast.Call | ast.Subscript) else Treatment.LOOKED_AT
 
 

@@ -1,0 +1,6 @@
+import importlib
+
+import optimizers
+
+importlib.reload(optimizers)
+optimizer = optimizers.build(model)

@@ -1,0 +1,5 @@
+class Schedule:
+    agent = None
+
+    def after_epoch(self):
+        self.agent.scheduler.step()

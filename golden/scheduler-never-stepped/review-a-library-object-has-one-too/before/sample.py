@@ -1,0 +1,4 @@
+from diffusers import DDPMPipeline
+
+pipeline = DDPMPipeline.from_pretrained("checkpoint")
+pipeline.scheduler.set_timesteps(50)
