@@ -152,13 +152,8 @@ class Modules:
     @remembered
     def _added_to_search_path(self, path: Path) -> set[str]:
         """The names of the folders that the file's own lines put on `sys.path`."""
-        lines = _SEARCH_PATH.findall(self._snapshot.contents[path]) if path in self._path_setters else ()
+        lines = _SEARCH_PATH.findall(self._snapshot.contents[path])
         return {name.decode() for line in lines for name in _LAST_FOLDER.findall(line)}
-
-    @property
-    @remembered
-    def _path_setters(self) -> set[Path]:
-        return set(self._snapshot.mentioning("sys.path"))
 
     def _absolute(self, path: Path, parts: list[str], member: str | None) -> Module:
         def has_it(top: Path) -> bool:
