@@ -109,6 +109,8 @@ def install() -> None:
     for name, dtype in LEGACY_TYPES.items():
         members = {"host": getattr(torch, name), "dtype": dtype, "is_cuda": True, "__module__": "torch.cuda"}
         cuda[name] = _LegacyType(name, (), members)
+    # A CUDA build of torch has cuDNN even without a GPU, and RNNs would hand it their weights.
+    vars(torch.backends.cudnn)["is_acceptable"] = _always(False)
     # Compiled code would bypass the mode, so it runs eagerly.
     vars(torch)["compile"] = lambda model=None, **_: (lambda function: function) if model is None else model
     vars(torch.jit._state)["disable"]()
