@@ -32,20 +32,15 @@ def indirect_arguments(program: Program, parameter: ast.arg, function: Function)
 
 def is_in_unused_factory(program: Program, link: Link) -> bool:
     """Whether the caller is one of the class's own methods such as `from_config`, which nothing names."""
-    factory = scope_of(link.call)
+    factory, owner = scope_of(link.call), class_of_method(link.function)
     return (
         link.constructs
+        and owner is not None
         and isinstance(factory, Function)
         and not decorator_names(factory).isdisjoint(("classmethod", "staticmethod"))
-        and scope_of(factory) in program.classes.family(_class_of(link.function))
+        and scope_of(factory) in program.classes.family(owner)
         and not program.calls.references(factory)
     )
-
-
-def _class_of(constructor: Function) -> ast.ClassDef:
-    owner = scope_of(constructor)
-    assert isinstance(owner, ast.ClassDef)
-    return owner
 
 
 @remembered

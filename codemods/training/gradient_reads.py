@@ -36,9 +36,7 @@ _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_para
 
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
-    if not isinstance(node, ast.Call):
-        return _may_read_directly(program, node)
-    return _may_call_read(program, node)
+    return _may_call_read(program, node) if isinstance(node, ast.Call) else _may_read_directly(program, node)
 
 
 @remembered
