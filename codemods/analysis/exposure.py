@@ -1,7 +1,6 @@
 """Whether code may reach a name by a route that is not followed. If so, it has to stay as it is."""
 
 import ast
-import os
 
 from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.importers import possible_importers
@@ -84,7 +83,7 @@ def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
     if "globals" in file.names or "sys.modules[__name__]" in file.text:
         return True
     word, modules = stem_of(file.path).name, program.modules
-    paths = (p for p in program.snapshot.naming(word) if os.fsencode(word) in modules.imported_words_of(p))
+    paths = modules.naming_in_imports(word)
     reads = (read for user in map(program.snapshot.file, paths) if user for read in reads_named(user, word))
     given = (r for r in reads if call_taking(r) and last_name(call_taking(r)) != "reload")
     handed_on = (

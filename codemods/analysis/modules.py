@@ -84,11 +84,9 @@ class Modules:
         path = self._path(module.stem)
         return self._snapshot.file(path) if path else None
 
-    def is_source(self, module: object, file: SourceFile) -> bool:
-        return isinstance(module, ProjectModule) and self._path(module.stem) == file.path
-
     def may_be_source(self, module: object, file: SourceFile) -> bool:
-        return self.is_source(module, file) or module in self.spellings(stem_of(file.path))
+        is_source = isinstance(module, ProjectModule) and self._path(module.stem) == file.path
+        return is_source or module in self.spellings(stem_of(file.path))
 
     def may_export(self, module: ProjectModule, name: str) -> bool:
         """Whether a star import from it can bring the name, as far as bytes tell."""
@@ -240,6 +238,10 @@ class Modules:
     @remembered
     def imported_words_of(self, path: Path) -> set[bytes]:
         return imported_words(self._snapshot.contents[path])
+
+    def naming_in_imports(self, name: str) -> list[Path]:
+        word = os.fsencode(name)
+        return [path for path in self._snapshot.naming(name) if word in self.imported_words_of(path)]
 
     def outermost(self, path: Path) -> Path:
         """The top-level package that the file is in, or else the file itself."""

@@ -36,14 +36,9 @@ def _users(program: Program, own: Collection[SourceFile]) -> Iterator[SourceFile
     """The files that import one of these, or their package."""
     modules = program.modules
     for top in {modules.outermost(file.path) for file in own}:
-        for user in filter(None, map(program.snapshot.file, _naming_in_imports(program, top))):
+        for user in filter(None, map(program.snapshot.file, modules.naming_in_imports(top.stem))):
             if any(modules.outermost(file.path) == top for file in modules.imports(user)):
                 yield user
-
-
-def _naming_in_imports(program: Program, top: Path) -> list[Path]:
-    word = os.fsencode(top.stem)
-    return [p for p in program.snapshot.naming(top.stem) if word in program.modules.imported_words_of(p)]
 
 
 def may_meet(program: Program, path: Path, others: frozenset[Path]) -> bool:
@@ -65,7 +60,7 @@ def _above(program: Program, paths: frozenset[Path]) -> set[Path]:
 
 @remembered
 def _directly_above(program: Program, top: Path) -> set[Path]:
-    users = _naming_in_imports(program, top)
+    users = program.modules.naming_in_imports(top.stem)
     if program.modules.is_package(top):  # a script in one of its plain folders needs no name for it
         users += (path for path in program.snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
     return set(map(program.modules.outermost, users))

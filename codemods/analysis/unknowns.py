@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Collection
+from pathlib import Path
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
@@ -88,17 +89,23 @@ def reads_by_untraced_heirs(program: Program, name: str, owners: Collection[ast.
 
 def untraced_overrides(program: Program, method: Function) -> list[Function]:
     """The methods that may take its place, in classes that are not known to derive from its own."""
-    owner, paths = class_of_method(method), program.snapshot.naming(method.name)
-    if owner is None or program.snapshot.is_too_much(paths):
+    owner = class_of_method(method)
+    if owner is None:
         return []
-    return [
-        other
-        for file in filter(None, map(program.snapshot.file, paths))
-        for other in file.nodes(ast.FunctionDef)
-        if other.name == method.name
-        and (cls := class_of_method(other))
-        and _may_be_untraced_heir(program, cls, [owner])
-    ]
+    namesakes = ((other, class_of_method(other)) for other in methods_named(program, method.name))
+    return [other for other, cls in namesakes if cls and _may_be_untraced_heir(program, cls, [owner])]
+
+
+def methods_named(program: Program, name: str) -> list[Function]:
+    """Those of any class."""
+    paths = program.snapshot.naming(name) if program.snapshot.may_define(name) else []
+    return [method for method in methods_in(program, paths) if method.name == name]
+
+
+def methods_in(program: Program, paths: list[Path]) -> list[Function]:
+    """Empty if the files are much of a large project."""
+    files = filter(None, map(program.snapshot.file, () if program.snapshot.is_too_much(paths) else paths))
+    return [f for file in files for f in file.nodes(ast.FunctionDef) if class_of_method(f)]
 
 
 @remembered
