@@ -27,7 +27,7 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.source.file import SourceFile, ancestors, file_of
-from codemods.source.vocabulary import words_in
+from codemods.source.searching import whole_words, words_in
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -35,7 +35,10 @@ if TYPE_CHECKING:
 
 
 _BASES = re.compile(rb"class [^:(]+\(([^:]*)")
+_AFTER_SELF = re.compile(rb"(?<=\bself\.)")
 _OUTSIDE_STORE = re.compile(rb"\.(?<!\bself\.)(\w++) *=(?!=)")
+
+_Classes = tuple[ast.ClassDef, ...]
 
 
 class Classes:
@@ -104,16 +107,16 @@ class Classes:
     @remembered
     def _readers(self, attribute: str) -> tuple[set[Path], set[Path]]:
         """The files that have it on `self`, and those that have it on anything else or in quotes."""
-        snapshot, name = self._program.snapshot, re.escape(attribute.encode())
-        # The name comes first in the pattern, which lets the search skip ahead.
-        spelling = re.compile(rb"%b(?![\w\x80-\xff])(?:(?<=\bself\.%b)|(?<=[.\"']%b)())" % (name, name, name))
+        snapshot = self._program.snapshot
         on_self, on_others = set[Path](), set[Path]()
         for path in snapshot.naming(attribute):
-            for found in spelling.finditer(snapshot.contents[path]):
-                if found[1] is not None:
+            data = snapshot.contents[path]
+            for at in whole_words(attribute.encode(), data):
+                if _AFTER_SELF.match(data, at):
+                    on_self.add(path)
+                elif data[at - 1 : at] in (b".", b"'", b'"'):
                     on_others.add(path)
                     break
-                on_self.add(path)
         return on_self, on_others
 
     def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
@@ -157,26 +160,22 @@ class Classes:
         if isinstance(base, ast.Call) and dotted(base.func) == "super":
             owner = next((above for above in ancestors(base) if isinstance(above, ast.ClassDef)), None)
             return self.declared(self.lineage(owner)[1:], name) if owner else []
-        classes = self.of_instance(base)
-        inside = self._inside_members(base, name) if classes else ()
-        found = [m for m in inside if not self._is_left_by_earlier_run(m, at)]
+        classes, scope = tuple(self.of_instance(base)), scope_of(at)
+        record = base if isinstance(base, ast.Call) and any(map(self.fields, classes)) else None
+        found = self._inside_members(classes, name, record) if classes else []
+        if getattr(scope, "name", "") == "__init__":  # it does not see what an earlier run of itself left
+            found = [m for m in found if not (_is_attribute_store(m) and scope_of(m) is scope)]
         return list(dict.fromkeys(found + self._outside_stores(base, classes, name, at)))
 
     @remembered
-    def _inside_members(self, base: Origin, name: str) -> list[ast.AST]:
+    def _inside_members(self, classes: _Classes, name: str, record: ast.Call | None) -> list[ast.AST]:
+        """`record` is the one call that fills the fields, if that is known."""
         found: list[ast.AST] = []
-        for cls in self.of_instance(base):
-            lineage = self.lineage(cls)
-            found += [store for known in lineage for store in self.stores(known, name) if outlives(store)]
-            found += self._field(base, cls, name) or self.declared(lineage, name)
+        for cls in classes:
+            own = [_own_members(known, name) for known in self.lineage(cls)]
+            found += [store for stores, _ in own for store in stores]
+            found += self._field(record, cls, name) or next((d for _, d in own if d), [])
         return list(dict.fromkeys(found))
-
-    @staticmethod
-    def _is_left_by_earlier_run(member: ast.AST, at: ast.AST) -> bool:
-        """A constructor does not see what an earlier run of itself left behind."""
-        if not isinstance(member, ast.Attribute) or is_load(member):
-            return False
-        return scope_of(member) is scope_of(at) and getattr(scope_of(at), "name", "") == "__init__"
 
     @remembered
     def fields(self, cls: ast.ClassDef) -> list[str]:
@@ -197,32 +196,42 @@ class Classes:
                     return next(s.target for s in declarations if last_name(s.target) == name)
         return None
 
-    def _field(self, base: Origin, cls: ast.ClassDef, name: str) -> list[ast.AST]:
+    def _field(self, record: ast.Call | None, cls: ast.ClassDef, name: str) -> list[ast.AST]:
         fields = self.fields(cls)
         if name not in fields:
             return []
-        calls = [base] if isinstance(base, ast.Call) else self._program.calls.constructions(cls)
+        calls = [record] if record else self._program.calls.constructions(cls)
         return [given for call in calls if (given := argument(call, fields.index(name), name))]
 
-    def _outside_stores(
-        self, base: Origin, classes: list[ast.ClassDef], name: str, at: ast.AST
-    ) -> list[ast.AST]:
+    def _outside_stores(self, base: Origin, classes: _Classes, name: str, at: ast.AST) -> list[ast.AST]:
         """`obj.name = ...` from outside the class, in the files that are likely to hold one."""
-        files = [file_of(at), *map(file_of, classes), *([file_of(base)] if isinstance(base, ast.AST) else [])]
-        if class_of_self(base):
-            files += filter(None, map(self._program.snapshot.file, self._setters(classes, name)))
+        is_self = bool(classes and class_of_self(base))
+        stores = [
+            *_stores_on_others(file_of(at), name),
+            *(self._stores_beside(classes, name) if classes else ()),
+            *(_stores_on_others(file_of(base), name) if isinstance(base, ast.AST) else ()),
+            *(self._stores_by_users(classes, name) if is_self else ()),
+        ]
         found: list[ast.AST] = []
-        for file in dict.fromkeys(files):
-            for node in _stores_by_class(file, name).get(None, ()):
-                if scope_of(node) is scope_of(at):
-                    continue
+        for node in dict.fromkeys(stores):
+            if scope_of(node) is not scope_of(at):
                 owners = self._program.values.origins(node.value)
-                is_self = class_of_self(base) and any(set(self.of_instance(o)) & set(classes) for o in owners)
-                if base in owners or is_self:
+                held = (cls for owner in owners for cls in self.of_instance(owner))
+                if base in owners or (is_self and not set(classes).isdisjoint(held)):
                     found.append(node)
         return found
 
-    def _setters(self, classes: list[ast.ClassDef], name: str) -> list[Path]:
+    @remembered
+    def _stores_beside(self, classes: _Classes, name: str) -> list[ast.Attribute]:
+        files = filter(None, map(self._program.snapshot.file, {file_of(cls).path: None for cls in classes}))
+        return [store for file in files for store in _stores_on_others(file, name)]
+
+    @remembered
+    def _stores_by_users(self, classes: _Classes, name: str) -> list[ast.Attribute]:
+        files = filter(None, map(self._program.snapshot.file, self._setters(classes, name)))
+        return [store for file in files for store in _stores_on_others(file, name)]
+
+    def _setters(self, classes: _Classes, name: str) -> list[Path]:
         """The files that may set the attribute from outside. A large project is searched only in part."""
         if self._is_large_project:
             return [path for cls in classes for path in self._setters_among_users(cls).get(name, ())]
@@ -241,6 +250,21 @@ class Classes:
             for name in _set_from_outside(self._program, path):
                 found[name].append(path)
         return found
+
+
+def _is_attribute_store(node: ast.AST) -> bool:
+    return type(node) is ast.Attribute and not is_load(node)
+
+
+@cached
+def _own_members(cls: ast.ClassDef, name: str) -> tuple[list[ast.Attribute], list[ast.AST]]:
+    """What its methods leave on `self`, and what its body declares."""
+    stores = _stores_by_class(file_of(cls), name).get(cls, ())
+    return list(filter(outlives, stores)), binders(name, cls)
+
+
+def _stores_on_others(file: SourceFile, name: str) -> list[ast.Attribute]:
+    return _stores_by_class(file, name).get(None, [])
 
 
 @cached

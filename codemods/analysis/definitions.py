@@ -52,19 +52,19 @@ _NONE_REACHES = Reaching((), True)
 def _by_point(binders: Iterable[ast.AST]) -> _Candidates:
     found: _Candidates = {}
     for binder in binders:
-        found.setdefault(point_of(binder), []).append(binder)
+        found.setdefault(_binding_point(binder), []).append(binder)
     return found
 
 
 def _search(scope: Scope, at: ast.AST, at_point: _Candidates) -> Reaching:
     if not at_point:
         return _NONE_REACHES
-    graph = graph_of(scope)
-    point = graph.point_of(at)
     if len(at_point) == 1:
         ((only, binders),) = at_point.items()
-        if only is graph.entry or (parent(only) is scope and _always_runs_before(only, point)):
+        if only is scope or (parent(only) is scope and _always_runs_before(only, at)):
             return Reaching(tuple(binders), False)
+    graph = graph_of(scope)
+    point = graph.point_of(at)
     pending = [point] if point is graph.entry else list(graph.predecessors[point])
     seen = set(pending)
     found = [b for b in at_point.get(point, ()) if isinstance(parent(b), ast.NamedExpr)]
@@ -83,9 +83,19 @@ def _search(scope: Scope, at: ast.AST, at_point: _Candidates) -> Reaching:
     return Reaching(tuple(found), from_entry)
 
 
-def _always_runs_before(outermost: ast.AST, point: ast.AST) -> bool:
+def _binding_point(binder: ast.AST) -> ast.AST:
+    """As `point_of`, but the commonest binders need no flow graph, so most scopes never get one."""
+    if isinstance(binder, ast.arg):
+        return scope_of(binder)
+    above = parent(binder)
+    if isinstance(above, ast.Assign | ast.Import | ast.ImportFrom):
+        return above
+    return binder if isinstance(binder, Function | ast.ClassDef) else point_of(binder)
+
+
+def _always_runs_before(outermost: ast.AST, at: ast.AST) -> bool:
     """For a statement directly in the scope. Spares a walk back through a long script for every name."""
-    return (getattr(outermost, "end_lineno", None) or 0) < getattr(point, "lineno", 0)
+    return (getattr(outermost, "end_lineno", None) or 0) < getattr(at, "lineno", 0)
 
 
 def bound_on_every_path(at: ast.AST, candidates: Collection[ast.AST]) -> bool:

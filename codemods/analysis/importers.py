@@ -12,7 +12,7 @@ from codemods.analysis.modules import Module, ProjectModule, stem_of
 from codemods.analysis.syntax import cached
 from codemods.source.file import SourceFile
 from codemods.source.imports import Import, imports_in
-from codemods.source.vocabulary import has_attribute
+from codemods.source.searching import has_attribute
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.source.imports import imported_words
+from codemods.source.searching import has_attribute
 from codemods.source.snapshot import Snapshot
-from codemods.source.vocabulary import has_attribute
 
 _LISTS_EXPORTS = re.compile(rb"""\n__all__ = [\[(]\s*["']""")
 _SEARCH_PATH = re.compile(rb"sys\.path\.(?:insert|append)\(.*")

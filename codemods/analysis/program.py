@@ -63,6 +63,11 @@ class Program:
         memory = self.memory.without(self.snapshot.facts_changed_by(edits))
         return Program(self.snapshot.with_edits(edits), self.settings, self.libraries, memory)
 
+    def discard(self, *kept: "Program") -> None:
+        """Frees what the others do not share. Neither it nor its own nodes can be used afterwards."""
+        self.memory.answers.clear()
+        self.snapshot.discard(other.snapshot for other in kept)
+
     @remembered
     def forwarded(self, call: ast.Call) -> Forwarded:
         return self.libraries.forwarded(self, call)

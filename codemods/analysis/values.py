@@ -46,6 +46,10 @@ _HOLDS_A_CLASS = re.compile(r"^[A-Z]|(cls|class|_fn|factory|optimizer|scheduler)
 _SMALL_PROJECT = 100
 _BUILTIN_METHODS = frozenset({*dir(str), "get", "pop", "items", "keys", "values", "setdefault", "sort"})
 _RECORDS = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
+_TAKE_A_VALUE = frozenset(
+    {ast.Name, ast.Attribute, ast.Subscript, ast.arg, ast.alias, ast.Call}
+    | {ast.IfExp, ast.BoolOp, ast.NamedExpr, ast.Await}
+)
 
 
 class Part(NamedTuple):
@@ -126,9 +130,8 @@ class Values:
                 continue
             seen.add(lead)
             origin, path = lead
-            traceable = (
-                isinstance(origin, ast.AST) and len(path) <= _LONGEST_PATH and len(seen) <= _LONGEST_TRAIL
-            )
+            leads_on = type(origin) in _TAKE_A_VALUE or (path and isinstance(origin, ast.AST))
+            traceable = leads_on and len(path) <= _LONGEST_PATH and len(seen) <= _LONGEST_TRAIL
             earlier = self._earlier(origin, path, self._tell_apart) if traceable else ()  # type: ignore[arg-type]
             # A lead that gives itself may be, among other things, an end of the trail.
             if not earlier or lead in earlier:

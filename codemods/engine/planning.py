@@ -75,7 +75,10 @@ def edits_of(session: Session, finding: Finding, *, is_tried: bool = False) -> E
     """
     rule = next(rule for rule in session.passes if rule.name == finding.pass_name)
     make = session.with_fixes if is_tried else session.attempt
-    return _difference(session.original, make(session.original, rule, [finding]), finding)
+    edited = make(session.original, rule, [finding])
+    edits = _difference(session.original, edited, finding)
+    edited.discard(session.original)
+    return edits
 
 
 def _difference(program: Program, edited: Program, finding: Finding) -> Edits:
@@ -121,7 +124,7 @@ class _Repair:
             if not batch:
                 break
             left = [finding for finding in left if finding not in batch]
-        self.passed_over += left
+        self.passed_over += map(_without_trees, left)
 
     def _pending(self, rule: Pass, known: list[Finding] | None) -> list[Finding]:
         findings = self._session.findings(self.program, rule) if known is None else known
@@ -149,13 +152,15 @@ class _Repair:
                 self._declined.add(self._identity(batch[0]))
                 continue
             self.plan.applied += [Applied(_without_trees(self._located(f)), paths_of(f)) for f in batch]
+            if self.program is not self._session.original:
+                self.program.discard(self._session.original, edited)
             self.program = edited
             return batch
         return []
 
 
 def _without_trees(finding: Finding) -> Finding:
-    """Operations would keep every version of a file in memory."""
+    """Its version of the files may be discarded."""
     return replace(finding, fix=finding.fix and replace(finding.fix, operations=()))
 
 
@@ -170,7 +175,7 @@ def _tried(session: Session, program: Program, rule: Pass) -> Iterator[Finding]:
     pending = batches(finding for finding in findings if finding.fix)
     for batch in pending:
         try:
-            session.attempt(program, rule, batch)
+            session.attempt(program, rule, batch).discard(program)
             yield from batch
         except CannotFix as refusal:
             pending += _halves(batch)

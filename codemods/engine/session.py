@@ -109,7 +109,8 @@ class Session:
                 operations = [op for path in paths for op in _tidying(rule, program, edited, path)]
                 if not operations:
                     break
-                edited = self._edit(edited, operations)
+                untidy, edited = edited, self._edit(edited, operations)
+                untidy.discard(program, edited)
         except CannotFix:
             raise
         except Exception as error:

@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from codemods.source.searching import find
+
 _LARGEST_CONFIG = 100_000  # a larger file is data
 _FILE_NAME = re.compile(rb"""(?:["']|\}/)([^"'{}\r\n\0]*\.json)["']""")
 _FOLDER_NAME = re.compile(rb"""(?:["']|\}/)([\w.][\w./-]*)(?=["'])""")
@@ -25,7 +27,7 @@ def starting_folders(script: Path, root: Path) -> list[Path]:
 
 def named_configs(scripts: Mapping[Path, bytes], root: Path) -> Iterator[Path]:
     for script, data in scripts.items():
-        if b".json" not in data or b"deepspeed" not in data.lower():
+        if find(data, b".json") < 0 or b"deepspeed" not in data.lower():
             continue
         lines = b"\n".join(line for line in data.splitlines() if b".json" in line)
         names = set(map(os.fsdecode, _FILE_NAME.findall(lines)))

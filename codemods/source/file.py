@@ -60,6 +60,8 @@ class SourceFile:
 
     def _check_depth(self) -> None:
         """Only chains of operators, calls or `elif` can be deep; the parser limits brackets and blocks."""
+        if max(map(len, self._runs_with.values())) <= _DEEPEST_CHAIN:
+            return
         kinds = (ast.BinOp, ast.If, ast.IfExp, ast.Attribute)
         for chain in (nodes for kind in kinds if len(nodes := self._by_type[kind]) > _DEEPEST_CHAIN):
             depths: dict[ast.AST | None, int] = {}
@@ -102,6 +104,13 @@ class SourceFile:
                     elif isinstance(value, node_type):
                         value._parent = node  # type: ignore[attr-defined]
                         push(value)
+
+    def discard(self) -> None:
+        """Frees the tree at once. Its cycles would keep it until a collection, which visits every tree."""
+        for nodes in self._runs_with.values():
+            for node in nodes:
+                vars(node).clear()
+        vars(self).clear()
 
     def nodes(self, *types: type) -> list[Any]:
         """All nodes of these types. Names are in `names`."""

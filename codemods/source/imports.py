@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from codemods.source.vocabulary import is_prose, line_start, words_in
+from codemods.source.searching import is_prose, line_start, words_in
 
 _IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*+\)[^\r\n]*+)?")
 _STAR = re.compile(rb"import\s*\*")

@@ -1,14 +1,14 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
 
 from codemods.source.configs import is_config
 from codemods.source.decoding import SourceError
 from codemods.source.facts import Contents, Facts
 from codemods.source.file import SourceFile
-from codemods.source.vocabulary import Vocabulary, defined_in, has_word, is_in_code, words_in
+from codemods.source.searching import defined_in, has_word, is_in_code, words_in
+from codemods.source.vocabulary import Vocabulary
 
 _FEW_FILES, _MOST_BYTES_FOR_A_NAME = 8, 1_000_000
 _EVERYTHING = -1
@@ -25,10 +25,7 @@ class _Original:
         self.mentions: dict[str, list[Path]] = {}
         self.names: dict[str, list[Path]] = {}
         self.found_undefined: set[str] = set()
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.scripts)
+        self.vocabulary = Vocabulary(self.scripts)
 
 
 class Snapshot:
@@ -55,6 +52,14 @@ class Snapshot:
         added = [path for path in edits if path not in self.contents and not is_config(path)]
         edited.scripts = dict.fromkeys([*self.scripts, *added]) if added else self.scripts
         return edited
+
+    def discard(self, kept: Iterable["Snapshot"]) -> None:
+        """Frees the trees that none of the others has."""
+        in_use = {file for other in kept for file in other._parsed.values()}
+        for file in self._parsed.values():
+            if isinstance(file, SourceFile) and file not in in_use:
+                file.discard()
+        self._parsed.clear()
 
     def facts_changed_by(self, edits: Mapping[Path, bytes]) -> int:
         """Those of the facts used so far that do not hold in `with_edits(edits)`."""

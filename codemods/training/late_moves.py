@@ -63,13 +63,8 @@ def late_moves(program: Program, constructor: ast.Call) -> list[LateMove]:
 
 
 def _instances(program: Program, origin: ast.AST) -> list[Origin]:
-    bindings = flow_from(program, origin).bindings
-    found = {
-        i
-        for binder in bindings
-        for i in program.instances.objects(binder)
-        if program.values.objects(binder) == {origin}
-    }
+    own = (b for b in flow_from(program, origin).bindings if program.values.objects(b) == {origin})
+    found = {instance for binder in own for instance in program.instances.objects(binder)}
     return sorted(found - {origin}, key=lambda instance: position(made_at(instance) or origin)) or [origin]
 
 
