@@ -23,11 +23,12 @@ def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Pa
     """The other files that may read the name, each with what it is called where they get it from."""
     found: dict[Path, list[str]] = defaultdict(list)
     offers = [(stem_of(file.path), spelling) for spelling in (name, *_synonyms(file).get(name, ()))]
-    seen = set(offers)
+    seen, starred = set(offers), _taking(program, "*")
     for stem, spelling in offers:
         modules = program.modules.spellings(stem)
-        by_name = [taker for module in modules for taker in _taking(program, spelling).get(module, ())]
-        by_star = [path for module in modules for path, _ in _taking(program, "*").get(module, ())]
+        taking = _taking(program, spelling)
+        by_name = [taker for module in modules for taker in taking.get(module, ())]
+        by_star = [path for module in modules for path, _ in starred.get(module, ())]
         readers = {path for path, _ in by_name} | _through_module(program, stem, spelling)
         for path in readers | _naming(program, spelling).intersection(by_star):
             found[path].append(spelling)
@@ -65,12 +66,15 @@ def _taking(program: Program, name: str) -> dict[Module, list[tuple[Path, str | 
 
 def _through_module(program: Program, stem: Path, name: str) -> set[Path]:
     """The files that may read `module.name`."""
-    return {
-        path
-        for path in _naming(program, name) & _naming(program, stem.name)
-        if _may_hold_module(program, path, stem)
-        and has_attribute(name.encode(), program.snapshot.contents[path])
-    }
+    readers = _with_attribute(program, name)
+    named = readers and readers & _naming(program, stem.name)
+    return {path for path in named if _may_hold_module(program, path, stem)}
+
+
+@remembered
+def _with_attribute(program: Program, name: str) -> frozenset[Path]:
+    snapshot, word = program.snapshot, name.encode()
+    return frozenset(path for path in snapshot.naming(name) if has_attribute(word, snapshot.contents[path]))
 
 
 @remembered

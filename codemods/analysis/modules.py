@@ -6,6 +6,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class ProjectModule(NamedTuple):
 Module = External | ProjectModule
 
 
+@lru_cache(maxsize=4096)
 def stem_of(path: Path) -> Path:
     return path.parent if path.name == "__init__.py" else path.with_suffix("")
 
@@ -193,7 +195,8 @@ class Modules:
         if level:
             folders = path.parents
             return ProjectModule(folders[min(level, len(folders)) - 1].joinpath(*parts))
-        return self._absolute(path, parts, member)
+        is_own_name = name.partition(".")[0] in self._stems_by_name
+        return self._absolute(path, parts, member) if is_own_name else External(name)
 
     @remembered
     def imported(self, alias: ast.alias) -> tuple[Module, str | None]:

@@ -60,7 +60,8 @@ class Program:
         self.calls = Calls(self)
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Program":
-        memory = self.memory.without(self.snapshot.facts_changed_by(edits))
+        changed = self.snapshot.facts_changed_by(edits)
+        memory = None if changed is None else self.memory.without(changed)
         return Program(self.snapshot.with_edits(edits), self.settings, self.libraries, memory)
 
     def discard(self, *kept: "Program") -> None:

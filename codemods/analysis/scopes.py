@@ -16,14 +16,14 @@ _SCOPES = frozenset(get_args(Scope))
 @cached
 def scope_of(node: ast.AST) -> Scope:
     """The scope that the node runs in. Comprehensions count as part of theirs."""
-    inner = node
-    for above in ancestors(node):
+    inner, above = node, parent(node)
+    while above is not None:
         if type(above) in _SCOPES and isinstance(above, Scope):
             # Defaults, decorators and bases run outside the definition; only parameters and body are inside.
             is_parameter = isinstance(node, ast.arg) and inner is parent(node)
             if is_parameter or inner is above.body or isinstance(inner, ast.stmt):
                 return above
-        inner = above
+        inner, above = above, above._parent  # type: ignore[attr-defined]
     assert isinstance(node, ast.Module)
     return node
 

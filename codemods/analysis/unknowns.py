@@ -21,6 +21,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.searching import find
 
 _REVIVES = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
 _OPTIONS = re.compile(r"(?i)(^|_)(args|cfg|conf|config|flags|hparams|hps|opts?|options|params|settings)$")
@@ -77,7 +78,8 @@ def reads_by_untraced_heirs(program: Program, name: str, owners: Collection[ast.
     paths = classes.readers_on_self(name)
     if snapshot.is_too_much(paths):
         paths = sorted(set(paths) & {path for owner in owners for path in snapshot.naming(owner.name)})
-    paths = [path for path in paths if f"self.{name} = ".encode() not in snapshot.contents[path]]
+    store = f"self.{name} = ".encode()
+    paths = [path for path in paths if find(snapshot.contents[path], store) < 0]
     files = {*map(file_of, owners), *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)}
     return [
         read

@@ -1,6 +1,7 @@
 """Checks on a rewritten file. A fix that fails one is not kept."""
 
 import ast
+import copy
 import re
 import unicodedata
 import warnings
@@ -8,6 +9,7 @@ from bisect import bisect_left
 from collections import Counter
 
 from codemods.analysis.scopes import unbound_names
+from codemods.analysis.syntax import Function
 from codemods.findings import CannotFix, display_path
 from codemods.source import cells
 from codemods.source.diffing import Change, line_changes
@@ -45,14 +47,32 @@ def _names_on_changed_lines(before: SourceFile, after: SourceFile, changes: list
 def _changes_compile(file: SourceFile, changes: list[Change]) -> bool:
     """Tries the top-level statements that changed, and the imports, whose order may matter."""
     body = file.tree.body
-    ends = [statement.end_lineno or 0 for statement in body]
-    changed = {
+    changed = _changed(body, changes)
+    tried = [
+        _without_unchanged_methods(s, changes)
+        for s in body
+        if s in changed or isinstance(s, ast.ImportFrom | ast.Global)
+    ]
+    return _compiles(ast.Module(tried, [])) or _compiles(file.parsed_text)
+
+
+def _changed(block: list[ast.stmt], changes: list[Change]) -> set[ast.stmt]:
+    """With their neighbours, which a deleted or reindented line may affect."""
+    ends = [statement.end_lineno or 0 for statement in block]
+    return {
         statement
         for *_, start, end in changes
-        for statement in body[bisect_left(ends, start) : bisect_left(ends, end + 1) + 1]
+        for statement in block[bisect_left(ends, start) : bisect_left(ends, end + 1) + 1]
     }
-    tried = [s for s in body if s in changed or isinstance(s, ast.ImportFrom | ast.Global)]
-    return _compiles(ast.Module(tried, [])) or _compiles(file.parsed_text)
+
+
+def _without_unchanged_methods(statement: ast.stmt, changes: list[Change]) -> ast.stmt:
+    if not isinstance(statement, ast.ClassDef):
+        return statement
+    changed = {statement.body[0], *_changed(statement.body, changes)}
+    shortened = copy.copy(statement)
+    shortened.body = [s for s in statement.body if s in changed or not isinstance(s, Function)]
+    return shortened
 
 
 def _compiles(code: str | ast.Module) -> bool:

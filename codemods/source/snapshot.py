@@ -11,7 +11,6 @@ from codemods.source.searching import defined_in, has_word, is_in_code, words_in
 from codemods.source.vocabulary import Vocabulary
 
 _FEW_FILES, _MOST_BYTES_FOR_A_NAME = 8, 1_000_000
-_EVERYTHING = -1
 
 
 class _Original:
@@ -61,18 +60,21 @@ class Snapshot:
                 file.discard()
         self._parsed.clear()
 
-    def facts_changed_by(self, edits: Mapping[Path, bytes]) -> int:
-        """Those of the facts used so far that do not hold in `with_edits(edits)`."""
+    def facts_changed_by(self, edits: Mapping[Path, bytes]) -> int | None:
+        """Those of the facts used so far that do not hold in `with_edits(edits)`.
+
+        None for a new file or definition, whose absence any answer may rest on.
+        """
         original, changed = self._original, 0
         for path, new in edits.items():
             old = self.contents.get(path)
             if old is None:
-                return _EVERYTHING
+                return None
             changed |= self.facts.bit_of(path)
             lines = b"\n".join(set(old.splitlines()) ^ set(new.splitlines()))
             if defined := defined_in(lines) & original.found_undefined:
                 original.found_undefined -= defined
-                return _EVERYTHING
+                return None
             for word in words_in(lines):
                 bit = self.facts.bit_of(("naming", word.decode(errors="replace")))
                 changed |= bit if bit and has_word(word, old) != has_word(word, new) else 0

@@ -66,3 +66,12 @@ def test_an_unrelated_edit_repeats_no_work(project):
     known = scheduler_creations(program)
     assert scheduler_creations(program.with_edits({other: b"x = 2\n"})) is known
     assert len(scheduler_creations(program.with_edits({other: project.faulty.encode()}))) == 2
+
+
+def test_a_module_that_is_added_is_found(project):
+    script = project.faulty.replace("optimizer = torch.optim.lr_", "scheduler = torch.optim.lr_")
+    script = f"from hooks import finish\n{script}    finish(scheduler)\n"
+    train, hooks = project.root / "train.py", project.root / "hooks.py"
+    program = fresh(project.root, {train: script.encode()})
+    assert findings(program) == []
+    assert len(findings(program.with_edits({hooks: b"def finish(scheduler):\n    pass\n"}))) == 1

@@ -1,0 +1,3 @@
+import torch
+def make(optimizer):
+    return torch.optim.lr_scheduler.StepLR(optimizer, 3)
