@@ -26,7 +26,7 @@ def check_report(plan: Plan, width: int | None, scope: str = "") -> Iterator[str
     yield from _skipped(plan)
     yield from _by_pass({"found": plan.remaining})
     found = f"Found {count(len(plan.remaining), 'problem')}." if plan.remaining else "No problems found."
-    yield _wrapped(" ".join([found, *_next_steps(plan.remaining, scope), *_skipped_count(plan)]), width)
+    yield _wrapped(" ".join([found, *_next_steps(plan.remaining, scope), *_gaps(plan)]), width)
 
 
 def apply_report(
@@ -49,7 +49,7 @@ def apply_report(
         )
     if remaining:
         summary += [f"{count(len(remaining), 'problem')} left.", *_next_steps(remaining, scope)]
-    summary = [*(summary or ["Nothing to fix."]), *_skipped_count(plan), *([next_step] if fixed else [])]
+    summary = [*(summary or ["Nothing to fix."]), *_gaps(plan), *([next_step] if fixed else [])]
     yield _wrapped(" ".join(filter(None, summary)), width)
 
 
@@ -135,8 +135,11 @@ def _skipped(plan: Plan) -> Iterator[str]:
         yield f"{where} {style('skipped:', fg='yellow')} {printable(reason)}"
 
 
-def _skipped_count(plan: Plan) -> list[str]:
-    return [f"Skipped {count(len(plan.skipped), 'file')}."] if plan.skipped else []
+def _gaps(plan: Plan) -> Iterator[str]:
+    if plan.skipped:
+        yield f"Skipped {count(len(plan.skipped), 'file')}."
+    if plan.errors:
+        yield f"This is incomplete, because of {count(len(plan.errors), 'internal error')}."
 
 
 def _next_steps(findings: Sequence[Finding], scope: str) -> Iterator[str]:

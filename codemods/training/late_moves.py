@@ -13,6 +13,7 @@ from codemods.analysis.syntax import (
     argument,
     arguments,
     attribute_on,
+    call_of,
     call_taking,
     calls_in,
     is_main_guard,
@@ -102,9 +103,11 @@ class _Search:
 
     def run(self) -> list[LateMove]:
         start = made_at(self._model)
-        if start is None or not self._is_moved_anywhere(start) or self._is_made_on_device(start):
+        if start is None or self._is_moved_at_once(start) or not self._is_moved_anywhere(start):
             return []
         if self._creation is not start and self._creation not in self._events_before_any_move(start, None):
+            return []
+        if self._is_made_on_device(start):
             return []
         found = []
         for visit in self._first_moves(self._creation):
@@ -117,6 +120,11 @@ class _Search:
             strands = self._has_state(loads) and self._is_left_to_fail(move)
             found.append(LateMove(move, visit.stack, self._constructor, self._optimizer, loads, strands))
         return found
+
+    def _is_moved_at_once(self, model: ast.AST) -> bool:
+        """`Net().to(device)`, which spares following the model anywhere."""
+        move = call_of(attribute_on(model))
+        return self._creation is not model and move is not None and self._is_move(move)
 
     def _is_moved_anywhere(self, model: ast.AST) -> bool:
         flow = flow_from(self._program, model)
@@ -148,10 +156,14 @@ class _Search:
         return node in self._updates
 
     def _events_before_any_move(self, start: ast.AST, late: ast.Call | None) -> list[ast.AST]:
+        """Without a late move, only as far as the optimizer's creation."""
+
         def is_event(node: ast.AST) -> bool:
             return node is self._creation or self._is_load(node)
 
         def settles(node: ast.AST) -> bool:
+            if late is None and node is self._creation:
+                return True
             # An earlier move that its flag skips is skipped later too, unless the later one has another flag.
             if isinstance(node, ast.If) and not any(map(is_event, calls_in(node))):
                 return (late is None or _has_same_flag(node, late)) and any(

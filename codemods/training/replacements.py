@@ -91,6 +91,8 @@ class _Search:
     def run(self) -> Iterator[Replacement]:
         for model in self._spellings():
             for statement, assignment, name in self._assignments(model):
+                if not _builds(self._program, self._building, self._optimizer):  # the cheapest test
+                    return
                 target, new = assignment.targets[0], self._program.values.objects(assignment.value)
                 is_whole = dotted(target) == model and statement is assignment
                 if is_whole:
@@ -98,9 +100,7 @@ class _Search:
                 else:
                     is_new = self._is_held(target, name) and self._is_new_layer(assignment.value)
                 is_covered = any(self._program.values.objects(owner) & new for owner in self._owners)
-                if not is_new or is_covered or not _builds(self._program, self._building, self._optimizer):
-                    continue
-                if self._trains_on(statement, new if is_whole else None):
+                if is_new and not is_covered and self._trains_on(statement, new if is_whole else None):
                     yield Replacement(assignment, statement, self._building, model)
 
     def _spellings(self) -> list[str]:

@@ -41,4 +41,5 @@ def test_an_unsound_fix_is_dropped(project, monkeypatch, operations, status, rea
     result = project.run("apply")
     assert result.exit_code == status
     assert reason in result.output
+    assert ("This is incomplete, because of 1 internal error." in result.output) == (status == 2)
     assert (project.read("marked.py"), project.read("train.py")) == ("marker  # keep\n", project.repaired)
