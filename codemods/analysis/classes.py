@@ -36,7 +36,8 @@ if TYPE_CHECKING:
 
 _BASES = re.compile(rb"class [^:(]+\(([^:]*)")
 _AFTER_SELF = re.compile(rb"(?<=\bself\.)")
-_OUTSIDE_STORE = re.compile(rb"\.(?<!\bself\.)(\w++) *=(?!=)")
+_OTHER_TARGETS = rb",[\w.,\[\]()*\s]{0,300}?(?: |\.\w+)"  # and not the keywords of a call
+_OUTSIDE_STORE = re.compile(rb"\.(?<!\bself\.)(\w++)(?= *(?:%b|:[\w.,\[\]| ]+)?=(?!=))" % _OTHER_TARGETS)
 
 _Classes = tuple[ast.ClassDef, ...]
 
@@ -286,7 +287,7 @@ def _set_from_outside(program: Program, path: Path) -> set[str]:
 def _base_words(program: Program, path: Path) -> set[bytes]:
     """The words in the file's class headers, and those that it renames."""
     data = program.snapshot.contents[path]
-    renamed = (before[before.rfind(b" ") + 1 :] for before in data.split(b" as ")[:-1])
+    renamed = (before.rstrip(b" \\\r\n").rpartition(b" ")[2] for before in data.split(b" as ")[:-1])
     return words_in(b" ".join((*_BASES.findall(data), *renamed)))
 
 

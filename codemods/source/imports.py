@@ -8,7 +8,8 @@ from codemods.source.searching import is_prose, line_start, words_in
 _IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*+\)[^\r\n]*+)?")
 _STAR = re.compile(rb"import\s*\*")
 _COMMENT = re.compile(r"#[^\r\n]*")
-_STATEMENT = re.compile(r"(?:\bfrom\b([.\t ]*)([\w.\t ]*?))?\bimport\b\s*(\([^)]*|[^;\n]*)")
+_COMMENT_OR_CONTINUATION = re.compile(rb"#[^\r\n]*|\\(?:\r\n|\r|\n)")  # a comment continues no line
+_STATEMENT = re.compile(r"(?:\bfrom\b([.\t ]*)([\w.\t ]*?))?\bimport\b[ \t\f]*(\([\w\s,]*\)|[^;\r\n]*)")
 _ITEM = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 
 
@@ -41,7 +42,8 @@ def imports_in(data: bytes) -> list[Import]:
 
 
 def _import_lines(data: bytes) -> bytes:
-    data = re.sub(rb"\\(\r\n|\r|\n)", b" ", data) if b"\\\n" in data or b"\\\r" in data else data
+    if b"\\\n" in data or b"\\\r" in data:
+        data = _COMMENT_OR_CONTINUATION.sub(b" ", data)
     lines, at = [], 0
     while found := _IMPORT.search(data, at):
         start = line_start(data, found.start())

@@ -40,3 +40,17 @@ def test_origins(tmp_path, source, origins):
 def test_origins_across_files(tmp_path):
     modules = {"hub": "from leaf import *", "leaf": "from torch import optim\ndef get(): return optim.Adam"}
     assert probed(tmp_path, "import hub as h\nprobe(h.get())", **modules) == {"torch.optim.Adam"}
+
+
+@pytest.mark.parametrize(
+    "store", ["a.v = 2", "a.v: int = 2", "a.v, a.w = 2, 3", "a.v,a.w=2,3", "(a.v,\n w) = 2, 3", "w = a.v = 2"]
+)
+def test_an_attribute_that_another_file_sets(tmp_path, store):
+    source = "class A:\n def __init__(self): self.v = 1\n def m(self): probe(self.v)"
+    assert probed(tmp_path, source, user=f"from main import A\na = A()\n{store}") == {"1", "2"}
+
+
+@pytest.mark.parametrize("taking", ["import A as B", "import (A   as B)", "import A \\\n as B"])
+def test_a_subclass_of_a_renamed_import(tmp_path, taking):
+    source = "class A:\n v = 1\n def m(self): probe(self.v)"
+    assert probed(tmp_path, source, user=f"from main {taking}\nclass C(B):\n v = 2") == {"1", "2"}

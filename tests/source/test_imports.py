@@ -42,3 +42,20 @@ def test_bytes_give_the_imports_that_the_parser_gives(code):
 def test_no_import_of_this_package_is_missed():
     for path in PACKAGE.rglob("*.py"):
         assert set(imports_in(path.read_bytes())) >= set(parsed_imports(path.read_bytes())), path
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        '"""What to import\nfirst."""',
+        '"""Quick to import (lazily"""',
+        '"""We import it (lazily"""',
+        "# see C:\\data\\",
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_prose_hides_no_import(prose, newline):
+    code = f"{prose}\nfrom a import b\nimport c\nfrom d import (e,\n  f)\ng()\n".replace(
+        "\n", newline
+    ).encode()
+    assert set(parsed_imports(code)) <= set(imports_in(code))
