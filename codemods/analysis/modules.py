@@ -19,7 +19,7 @@ from codemods.source.snapshot import Snapshot
 _LISTS_EXPORTS = re.compile(rb"""\n__all__ = [\[(]\s*["']""")
 _SEARCH_PATH = re.compile(rb"sys\.path\.(?:insert|append)\(.*")
 _LAST_FOLDER = re.compile(rb"""(\w+)/?["']""")
-_STAR_IMPORT = re.compile(rb"from +([\w.]+) +import +\*")
+_STAR_IMPORT = re.compile(rb"from\b\s*([\w.]+)\s*\bimport\s*\*")
 
 
 class External(NamedTuple):
@@ -118,7 +118,7 @@ class Modules:
     @property
     @remembered
     def _outward_star_importers(self) -> list[str]:
-        starred = self._snapshot.mentioning("import *")
+        starred = self._snapshot.mentioning("import *", "import*")
         return [str(path) for path in starred if not _stays_in_package(self._star_sources(path))]
 
     def _star_sources(self, path: Path) -> list[bytes]:

@@ -37,9 +37,11 @@ def test_origins(tmp_path, source, origins):
     assert probed(tmp_path, source) == origins
 
 
-def test_origins_across_files(tmp_path):
-    modules = {"hub": "from leaf import *", "leaf": "from torch import optim\ndef get(): return optim.Adam"}
-    assert probed(tmp_path, "import hub as h\nprobe(h.get())", **modules) == {"torch.optim.Adam"}
+@pytest.mark.parametrize("star", ["from leaf import *", "from leaf import*"])
+@pytest.mark.parametrize("use", ["import hub as h\nprobe(h.get())", "from hub import *\nprobe(get())"])
+def test_origins_across_files(tmp_path, star, use):
+    leaf = "from torch import optim\ndef get(): return optim.Adam"
+    assert probed(tmp_path, use, hub=star, leaf=leaf) == {"torch.optim.Adam"}
 
 
 @pytest.mark.parametrize(
