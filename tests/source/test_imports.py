@@ -55,7 +55,6 @@ def test_no_import_of_this_package_is_missed():
 )
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_prose_hides_no_import(prose, newline):
-    code = f"{prose}\nfrom a import b\nimport c\nfrom d import (e,\n  f)\ng()\n".replace(
-        "\n", newline
-    ).encode()
+    text = f"{prose}\nfrom a import b\nimport c\nfrom d import (e,\n  f)\ng()\n"
+    code = text.replace("\n", newline).encode()
     assert set(parsed_imports(code)) <= set(imports_in(code))
