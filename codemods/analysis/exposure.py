@@ -2,8 +2,9 @@
 
 import ast
 
-from codemods.analysis.calls import reads_in, reads_named
+from codemods.analysis.calls import reads_in
 from codemods.analysis.importers import possible_importers
+from codemods.analysis.lookups import is_searched_at_run_time
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, stem_of
 from codemods.analysis.program import Program
@@ -14,7 +15,6 @@ from codemods.analysis.syntax import (
     call_taking,
     is_fetched_by_string,
     is_load,
-    is_only_looked_at,
     last_name,
 )
 from codemods.analysis.unknowns import is_of_unknown_class
@@ -75,21 +75,6 @@ def is_patched_elsewhere(program: Program, file: SourceFile, name: str) -> bool:
         if any(program.modules.may_be_source(o, file) for h in holders for o in program.values.origins(h)):
             return True
     return False
-
-
-@remembered
-def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
-    """Through `globals()`, or by code that is given the module, as `getattr` is."""
-    if "globals" in file.names or "sys.modules[__name__]" in file.text:
-        return True
-    word, modules = stem_of(file.path).name, program.modules
-    paths = modules.naming_in_imports(word)
-    reads = (read for user in map(program.snapshot.file, paths) if user for read in reads_named(user, word))
-    given = (r for r in reads if call_taking(r) and last_name(call_taking(r)) != "reload")
-    handed_on = (
-        origin for read in given if not is_only_looked_at(read) for origin in program.values.origins(read)
-    )
-    return any(modules.may_be_source(origin, file) for origin in handed_on)
 
 
 def _has_untraced_read(program: Program, definition: _Definition) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
+from codemods.analysis.lookups import lookups_calling
 from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import class_of_method, parameters, scope_of
 from codemods.analysis.syntax import (
@@ -46,10 +47,20 @@ def is_in_unused_factory(program: Program, link: Link) -> bool:
 @remembered
 def _handouts(program: Program, function: Function) -> list[ast.AST]:
     owner = class_of_method(function)
-    definition = owner if owner and function.name == "__init__" else function
+    if owner is None or function.name != "__init__":
+        return _handouts_of(program, function, function)
+    classes = program.classes
+    heirs = (
+        c for c in classes.descendants(owner) if function in classes.declared(classes.lineage(c), "__init__")
+    )
+    return [place for cls in (owner, *heirs) for place in _handouts_of(program, cls, function)]
+
+
+def _handouts_of(program: Program, definition: Function | ast.ClassDef, body: Function) -> list[ast.AST]:
     reads = (read for read in program.calls.references(definition) if _is_handed_out(program, read))
     found: list[ast.AST] = [read for read in reads if definition in program.values.origins(read)]
-    return found + [d for d in definition.decorator_list if "register" in last_name(d).lower()]
+    found += [d for d in definition.decorator_list if "register" in last_name(d).lower()]
+    return found + lookups_calling(program, definition, body)
 
 
 def _is_handed_out(program: Program, read: ast.expr) -> bool:

@@ -40,6 +40,15 @@ def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Pa
     return {path: found[path] for path in sorted(found, key=str) if path != file.path}
 
 
+def holders_of_module(program: Program, stem: Path) -> list[Path]:
+    """The files that may import the module itself, and not just names from it."""
+    return [
+        path
+        for path in program.modules.naming_in_imports(stem.name)
+        if any(stem.name in (found.name or found.module).split(".") for found in _imports(program, path))
+    ]
+
+
 @cached
 def _synonyms(file: SourceFile) -> dict[str, list[str]]:
     """`Old = New` at the top level, by `New`."""

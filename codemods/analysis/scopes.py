@@ -6,7 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import get_args
 
-from codemods.analysis.syntax import Comprehension, Function, cached, decorator_names, executed, is_load
+from codemods.analysis.syntax import (
+    Comprehension,
+    Function,
+    cached,
+    decorator_names,
+    executed,
+    has_unpacking,
+    is_load,
+)
 from codemods.source.file import SourceFile, ancestors, file_of, parent
 
 Scope = ast.Module | ast.ClassDef | ast.Lambda | Function
@@ -166,6 +174,20 @@ def unbound_names(file: SourceFile, among: Iterable[str]) -> set[tuple[str, str]
 def parameters(function: Function | ast.Lambda) -> list[ast.arg]:
     """The parameters that can be given by position."""
     return [*function.args.posonlyargs, *function.args.args]
+
+
+def accepts(function: Function | ast.Lambda, call: ast.Call) -> bool:
+    """Whether the call's arguments may fit the signature. A method counts as bound."""
+    signature, positional = function.args, parameters(function)[bool(class_of_method(function)) :]
+    if has_unpacking(call):
+        return True
+    left = [*positional[len(call.args) :], *signature.kwonlyargs]
+    keywords = {keyword.arg for keyword in call.keywords}
+    return (
+        (signature.vararg is not None or len(call.args) <= len(positional))
+        and (signature.kwarg is not None or keywords <= {parameter.arg for parameter in left})
+        and all(parameter.arg in keywords or default_of(parameter) for parameter in left)
+    )
 
 
 def default_of(parameter: ast.arg) -> ast.expr | None:

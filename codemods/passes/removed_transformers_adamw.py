@@ -29,9 +29,9 @@ from collections.abc import Iterator
 
 from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.definitions import reaching
-from codemods.analysis.exposure import is_searched_at_run_time
 from codemods.analysis.flow import flow_from
 from codemods.analysis.importers import possible_importers
+from codemods.analysis.lookups import is_searched_at_run_time
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of

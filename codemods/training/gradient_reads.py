@@ -42,7 +42,7 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
 @remembered
 def _may_call_read(program: Program, call: ast.Call) -> bool:
     is_read = partial(_may_read_directly, program)
-    return is_read(call) or may_dispatch_to(program, call, is_read)
+    return is_read(call) or may_dispatch_to(program, call, is_read, "clip", ".grad", "grad_norm")
 
 
 def _may_read_directly(program: Program, node: ast.AST) -> bool:

@@ -178,7 +178,7 @@ class Scaler:
             return False
         if subject := receiver(node, method):
             return subject in self._flow.uses or "scaler" in last_name(subject).lower()
-        if may_dispatch_to(self._program, node, lambda inner: receiver(inner, method)):
+        if may_dispatch_to(self._program, node, lambda inner: receiver(inner, method), f"scaler.{method}"):
             return True
         return any(
             call_taking(use) is node and treatment(self._program, use) is not Treatment.LOOKED_AT

@@ -13,6 +13,7 @@ from codemods.analysis.syntax import (
     calls_in,
     dotted,
     last_name,
+    position,
     statement_of,
 )
 from codemods.findings import CannotFix, Fix, Promise, place
@@ -94,8 +95,8 @@ def _check_group(program: Program, group: Group) -> None:
             "no `amp.scale_loss` can be traced to its optimizer, so gradients were never scaled; "
             "add one and run this again, or delete the call to train in float32"
         )
-    for optimizer in group.optimizers:
-        if isinstance(optimizer, ast.Call) and _is_wrapper(program, optimizer):
+    for optimizer in sorted((o for o in group.optimizers if isinstance(o, ast.Call)), key=position):
+        if _is_wrapper(program, optimizer):
             raise CannotFix(
                 f"the optimizer is wrapped at {place(optimizer)}; give amp the inner one, or call "
                 "`scaler.step` on the wrapper by hand if it has `param_groups`"
