@@ -19,6 +19,7 @@ from codemods.analysis.syntax import (
     Function,
     argument,
     cached,
+    call_of,
     decorator_names,
     dotted,
     is_load,
@@ -27,6 +28,7 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.source.file import SourceFile, ancestors, file_of
+from codemods.source.phrases import follows, phrase
 from codemods.source.searching import whole_words, words_in
 
 if TYPE_CHECKING:
@@ -34,12 +36,18 @@ if TYPE_CHECKING:
     from codemods.analysis.values import Origin
 
 
-_BASES = re.compile(rb"class [^:(]+\(([^:]*)")
+_HEADER = re.compile(rb"class[ \t]+\w+[ \t]*(?=[(\[])(?:[^:#\[]++|#[^\r\n]*+|\[(?:[^\[\]]|\[[^\]]*\])*+\])*+")
+_SYNONYM = re.compile(rb"=[\s\\]*+([\w.]++)[ \t]*+(?:[#;\r\n]|\Z)")
 _AFTER_SELF = re.compile(rb"(?<=\bself\.)")
-_OTHER_TARGETS = rb",[\w.,\[\]()*\s]{0,300}?(?: |\.\w+)"  # and not the keywords of a call
-_OUTSIDE_STORE = re.compile(rb"\.(?<!\bself\.)(\w++)(?= *(?:%b|:[\w.,\[\]| ]+)?=(?!=))" % _OTHER_TARGETS)
+_OTHER_TARGETS = rb""",(?:[\w.,\[\]()*'"\s\\]|#[^\r\n]*+){0,300}?(?:[\s)\]]|\.\w+)"""  # no keyword of a call
+_OUTSIDE_STORE = re.compile(
+    rb"""\.(?<!\bself\.)[\s\\]*+(\w++)(?=[\s\\)\]]*+(?:%b|:[\w.,\[\]|'" ]+)?=(?!=))""" % _OTHER_TARGETS
+)
+_SET_BY_NAME = re.compile(rb"""setattr\s*\([^,]*,\s*["'](\w+)""")
 
 _Classes = tuple[ast.ClassDef, ...]
+_Store = tuple[ast.expr, ast.expr]
+"""The object, and the target or the value of `setattr`."""
 
 
 class Classes:
@@ -71,7 +79,7 @@ class Classes:
         deriving = {
             path: names
             for path, names in self._importers(cls).items()
-            if any(name.encode() in _base_words(self._program, path) for name in names)
+            if any(_may_derive_from(self._program, path, name) for name in names)
         }
         # A base class of that much code is a framework's; its subclasses count as outside code.
         others = reads_in(self._program, {} if snapshot.is_too_much(deriving) else deriving)
@@ -115,9 +123,10 @@ class Classes:
             for at in whole_words(attribute.encode(), data):
                 if _AFTER_SELF.match(data, at):
                     on_self.add(path)
-                elif data[at - 1 : at] in (b".", b"'", b'"'):
+                elif data[at - 1 : at] in (b"'", b'"') or follows((b".",), data, at):
                     on_others.add(path)
-                    break
+                    if follows((b"self", b"."), data, at):
+                        on_self.add(path)
         return on_self, on_others
 
     def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
@@ -214,21 +223,21 @@ class Classes:
             *(self._stores_by_users(classes, name) if is_self else ()),
         ]
         found: list[ast.AST] = []
-        for node in dict.fromkeys(stores):
-            if scope_of(node) is not scope_of(at):
-                owners = self._program.values.origins(node.value)
+        for holder, node in dict.fromkeys(stores):
+            if scope_of(node) is not scope_of(at) or not _is_attribute_store(node):
+                owners = self._program.values.origins(holder)
                 held = (cls for owner in owners for cls in self.of_instance(owner))
                 if base in owners or (is_self and not set(classes).isdisjoint(held)):
                     found.append(node)
         return found
 
     @remembered
-    def _stores_beside(self, classes: _Classes, name: str) -> list[ast.Attribute]:
+    def _stores_beside(self, classes: _Classes, name: str) -> list[_Store]:
         files = filter(None, map(self._program.snapshot.file, {file_of(cls).path: None for cls in classes}))
         return [store for file in files for store in _stores_on_others(file, name)]
 
     @remembered
-    def _stores_by_users(self, classes: _Classes, name: str) -> list[ast.Attribute]:
+    def _stores_by_users(self, classes: _Classes, name: str) -> list[_Store]:
         files = filter(None, map(self._program.snapshot.file, self._setters(classes, name)))
         return [store for file in files for store in _stores_on_others(file, name)]
 
@@ -236,7 +245,7 @@ class Classes:
         """The files that may set the attribute from outside. A large project is searched only in part."""
         if self._is_large_project:
             return [path for cls in classes for path in self._setters_among_users(cls).get(name, ())]
-        return [p for p in self._program.snapshot.naming(name) if name in _set_from_outside(self._program, p)]
+        return sorted(self._readers(name)[1], key=str)
 
     @property
     @remembered
@@ -264,8 +273,14 @@ def _own_members(cls: ast.ClassDef, name: str) -> tuple[list[ast.Attribute], lis
     return list(filter(outlives, stores)), binders(name, cls)
 
 
-def _stores_on_others(file: SourceFile, name: str) -> list[ast.Attribute]:
-    return _stores_by_class(file, name).get(None, [])
+@cached
+def _stores_on_others(file: SourceFile, name: str) -> list[_Store]:
+    found: list[_Store] = [(store.value, store) for store in _stores_by_class(file, name).get(None, ())]
+    for call in map(call_of, file.names.get("setattr", ())):
+        match call:
+            case ast.Call(args=[holder, ast.Constant(value=key), value]) if key == name:
+                found.append((holder, value))
+    return found
 
 
 @cached
@@ -280,15 +295,21 @@ def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, l
 
 @remembered
 def _set_from_outside(program: Program, path: Path) -> set[str]:
-    return {name.decode() for name in _OUTSIDE_STORE.findall(program.snapshot.contents[path])}
+    data = program.snapshot.contents[path]
+    return {name.decode() for pattern in (_OUTSIDE_STORE, _SET_BY_NAME) for name in pattern.findall(data)}
+
+
+def _may_derive_from(program: Program, path: Path, name: str) -> bool:
+    return name.encode() in _base_words(program, path) or phrase(f"{name} as ").is_in(
+        program.snapshot.contents[path]
+    )
 
 
 @remembered
 def _base_words(program: Program, path: Path) -> set[bytes]:
-    """The words in the file's class headers, and those that it renames."""
+    """The words in the file's class headers, and those that it assigns to another name."""
     data = program.snapshot.contents[path]
-    renamed = (before.rstrip(b" \\\r\n").rpartition(b" ")[2] for before in data.split(b" as ")[:-1])
-    return words_in(b" ".join((*_BASES.findall(data), *renamed)))
+    return words_in(b" ".join((*_HEADER.findall(data), *_SYNONYM.findall(data))))
 
 
 def self_name(at: ast.AST) -> str | None:

@@ -12,7 +12,7 @@ from codemods.analysis.syntax import (
     last_name,
     statement_in,
 )
-from codemods.source.file import code_of, parent
+from codemods.source.file import code_of, parent, spliced
 
 _PURE_CALLS = frozenset(
     {"bool", "int", "float", "str", "len", "getattr", "hasattr", "isinstance", "get", "lower", "upper"}
@@ -70,6 +70,12 @@ def grouped(node: ast.expr, *looser: type) -> str:
 def operand(node: ast.expr) -> str:
     """The node's code, ready to stand beside any operator or before a dot."""
     return grouped(node, ast.BoolOp, ast.Compare, ast.BinOp, ast.UnaryOp, ast.Await)
+
+
+def operand_as_written(node: ast.expr) -> str:
+    """As `operand`, but keeps its line breaks, so it fits only in the node's own place."""
+    code = spliced(node, {})
+    return code if operand(node) == code_of(node) else f"({code})"
 
 
 def conditions_of(node: ast.AST, within: ast.stmt | None = None) -> list[Condition]:

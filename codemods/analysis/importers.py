@@ -12,7 +12,7 @@ from codemods.analysis.modules import Module, ProjectModule, stem_of
 from codemods.analysis.syntax import cached
 from codemods.source.file import SourceFile
 from codemods.source.imports import Import, imports_in
-from codemods.source.searching import has_attribute
+from codemods.source.phrases import has_attribute
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -65,7 +65,7 @@ def _taking(program: Program, name: str) -> dict[Module, list[tuple[Path, str | 
     """The files with `from module import name`, each with any new name, by the module."""
     snapshot, modules = program.snapshot, program.modules
     found = defaultdict(list)
-    for path in snapshot.mentioning("import *", "import*") if name == "*" else snapshot.naming(name):
+    for path in snapshot.mentioning("import *") if name == "*" else snapshot.naming(name):
         for statement in _imports(program, path) if name.encode() in modules.imported_words_of(path) else ():
             if statement.name == name:
                 module = modules.resolve(path, statement.module, statement.level, name)

@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from codemods.analysis.memory import Memory, remembered
+from codemods.analysis.syntax import dotted, statement_of
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.source.imports import imported_words
-from codemods.source.searching import has_attribute
+from codemods.source.phrases import has_attribute, phrase
 from codemods.source.snapshot import Snapshot
 
-_LISTS_EXPORTS = re.compile(rb"""\n__all__ = [\[(]\s*["']""")
-_SEARCH_PATH = re.compile(rb"sys\.path\.(?:insert|append)\(.*")
-_LAST_FOLDER = re.compile(rb"""(\w+)/?["']""")
-_STAR_IMPORT = re.compile(rb"from\b\s*([\w.]+)\s*\bimport\s*\*")
+_LISTS_EXPORTS = re.compile(
+    rb"""\n__all__ = [\[(](?:\s|,|"\w+"|'\w+'|#[^\r\n]*+)++[\])][ \t]*(?:[#\r\n]|\Z)"""
+)
+_LAST_FOLDER = re.compile(r"(\w+)/?$")
+_STAR_IMPORT = re.compile(rb"from\b[\s\\]*([\w.]+)[\s\\]*\bimport[\s\\]*\*")
 
 
 class External(NamedTuple):
@@ -110,7 +112,9 @@ class Modules:
 
     @remembered
     def _has_all(self, path: Path) -> bool:
-        return _LISTS_EXPORTS.search(self._snapshot.contents[path]) is not None
+        """Whether `__all__` is one plain list that nothing adds to."""
+        data = self._snapshot.contents[path]
+        return data.count(b"__all__") == 1 and _LISTS_EXPORTS.search(data) is not None
 
     def _has_other_stars(self, folder: str) -> bool:
         return any(path.startswith(folder) for path in self._outward_star_importers)
@@ -118,7 +122,7 @@ class Modules:
     @property
     @remembered
     def _outward_star_importers(self) -> list[str]:
-        starred = self._snapshot.mentioning("import *", "import*")
+        starred = self._snapshot.mentioning("import *")
         return [str(path) for path in starred if not _stays_in_package(self._star_sources(path))]
 
     def _star_sources(self, path: Path) -> list[bytes]:
@@ -152,8 +156,15 @@ class Modules:
     @remembered
     def _added_to_search_path(self, path: Path) -> set[str]:
         """The names of the folders that the file's own lines put on `sys.path`."""
-        lines = _SEARCH_PATH.findall(self._snapshot.contents[path])
-        return {name.decode() for line in lines for name in _LAST_FOLDER.findall(line)}
+        file = self._snapshot.file(path) if phrase("sys.path").is_in(self._snapshot.contents[path]) else None
+        reads = (
+            read for read in (file.attributes.get("path", ()) if file else ()) if dotted(read) == "sys.path"
+        )
+        changes = (
+            s for s in map(statement_of, reads) if isinstance(s, ast.Expr | ast.Assign | ast.AugAssign)
+        )
+        texts = (node.value for s in changes for node in ast.walk(s) if isinstance(node, ast.Constant))
+        return {name for text in texts if isinstance(text, str) for name in _LAST_FOLDER.findall(text)}
 
     def _absolute(self, path: Path, parts: list[str], member: str | None) -> Module:
         def has_it(top: Path) -> bool:

@@ -29,7 +29,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from codemods.analysis.conditions import is_pure, operand
+from codemods.analysis.conditions import is_pure, operand, operand_as_written
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, scope_of
@@ -58,7 +58,7 @@ from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Delete, Move, Operation, Replace
 from codemods.passes.base import Pass
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import code_of, file_of, parent, spliced
 from codemods.training import catalogue
 from codemods.training.hoisting import Crossing
 from codemods.training.models import is_layer, moved_by
@@ -193,9 +193,7 @@ def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> F
     subject = receiver(call, last_name(call))
     suffix = f".{last_name(call)}({', '.join(map(code_of, (*call.args, *call.keywords)))})"
     if subject is wrap:
-        file = file_of(wrap)
-        code, (start, end) = code_of(wrap), (at - file.span(wrap)[0] for at in file.span(given))
-        return Fix(title, [Replace(call, code[:start] + operand(given) + suffix + code[end:])])
+        return Fix(title, [Replace(call, spliced(wrap, {given: operand_as_written(given) + suffix}))])
     block = common_block([wrap, call]) or []
     first, last = statement_in(block, wrap), statement_in(block, call)
     if first is None or last is None or subject is None or block.index(first) >= block.index(last):

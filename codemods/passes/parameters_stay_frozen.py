@@ -74,8 +74,8 @@ _KNOWN_PARTS = re.compile(
 )
 # Setting it on what is named as a tensor is the ordinary, right use.
 _THAWS_A_MODULE = re.compile(
-    rb"\.requires_grad(?<!weight\.requires_grad)(?<!bias\.requires_grad)(?<!states\.requires_grad)"
-    rb"(?<!param\.requires_grad) *=[\s\\]*True"
+    rb"\.[\s\\]*requires_grad(?<!weight\.requires_grad)(?<!bias\.requires_grad)(?<!states\.requires_grad)"
+    rb"(?<!param\.requires_grad)[\s\\]*=[\s\\(]*True"
 )
 _KEEP_FROZEN = catalogue.SELF_RETURNING_METHODS | catalogue.names(
     "parameters named_parameters zero_grad state_dict load_state_dict save_pretrained forward"
@@ -85,7 +85,7 @@ _KEEP_FROZEN = catalogue.SELF_RETURNING_METHODS | catalogue.names(
 def _subjects(program: Program) -> list[Flag]:
     snapshot = program.snapshot
     training = set(snapshot.mentioning("optim.", "optim import", "AdamW(", "Trainer("))
-    setting = snapshot.mentioning(".requires_grad =", ".requires_grad=", ".requires_grad_(False)")
+    setting = snapshot.mentioning(".requires_grad =", ".requires_grad_(False)")
     paths = [path for path in setting if path in training or _THAWS_A_MODULE.search(snapshot.contents[path])]
     return [flag for path in paths if (file := snapshot.file(path)) for flag in flags_in(file)]
 

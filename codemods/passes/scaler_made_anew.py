@@ -62,7 +62,7 @@ from codemods.passes.base import Pass
 from codemods.passes.support.carrier import Carrier
 from codemods.passes.support.names import free_variable, spell_import, variable_holding
 from codemods.passes.support.new_parameter import NewParameter
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import file_of, parent, spliced
 from codemods.training.loops import Nesting, nestings
 from codemods.training.roles import Update, is_optimizer
 from codemods.training.scalers import Scaler, optimizer_of, scalers
@@ -225,13 +225,9 @@ def _code_at(
     """The value as it has to be written just ahead of the loop."""
     constructor, imports = spell_import(program, program.callee_name(creation), loop)
     names = (n for n in executed(value) if isinstance(n, ast.Name) and not contains(creation.func, n))
-    spellings: dict[ast.expr, str] = {name: _name_at(program, name, links, loop) for name in names}
+    spellings: dict[ast.AST, str] = {name: _name_at(program, name, links, loop) for name in names}
     spellings[creation.func] = constructor
-    file, code = file_of(value), code_of(value)
-    offset = file.span(value)[0]
-    for node in sorted(spellings, key=file.span, reverse=True):
-        start, end = file.span(node)
-        code = code[: start - offset] + spellings[node] + code[end - offset :]
+    code = spliced(value, spellings)
     return ast.unparse(ast.parse(f"({code})")) if "\n" in code else code, imports
 
 

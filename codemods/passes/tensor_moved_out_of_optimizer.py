@@ -29,7 +29,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from codemods.analysis.conditions import operand
+from codemods.analysis.conditions import operand_as_written
 from codemods.analysis.definitions import additions, assigned_value, reaching
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
@@ -58,7 +58,8 @@ from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.operations import Delete, Operation, Replace
 from codemods.passes.base import Pass
 from codemods.passes.support.names import quoted
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import code_of, file_of, parent, spliced
+from codemods.source.phrases import GAP
 from codemods.training import catalogue
 from codemods.training.models import moved_by
 from codemods.training.roles import may_be_adagrad, optimizer_creations, updates_of, uses_of
@@ -70,7 +71,7 @@ _FACTORIES = frozenset(
 )
 _DEEPEST_LIST = 4
 _BRACKETS = rb"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
-_MOVED_PARAMETER = re.compile(rb"Parameter" + _BRACKETS + rb"\s*\.(?:to|cuda)\(")
+_MOVED_PARAMETER = re.compile(GAP.join((b"Parameter", _BRACKETS, rb"\.", b"(?:to|cuda)", rb"\(")))
 
 
 def _subjects(program: Program) -> list[ast.Call]:
@@ -204,21 +205,18 @@ def _stored_in(target: ast.AST) -> ast.expr | None:
 
 def _code_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> str:
     """The call that makes the tensor, with the move done before the tensor asks for gradients."""
-    file = file_of(leaf)
-    code, start = code_of(leaf), file.span(leaf)[0]
     suffix = f".{last_name(move)}({', '.join(map(code_of, (*move.args, *move.keywords)))})"
     data = receiver(leaf, "requires_grad_")
     if program.callee_name(leaf) in _PARAMETER:
         data = argument(leaf, 0, "data")
     if data:
-        first, last = (offset - start for offset in file.span(data))
-        return code[:first] + operand(data) + suffix + code[last:]
+        return spliced(leaf, {data: operand_as_written(data) + suffix})
     given = arguments(move)
     if has_unpacking(move) or len(given) > 1 or program.callee_name(leaf) not in _FACTORIES:
         raise CannotFix("make the tensor on its device, then call `requires_grad_()`")
     device = code_of(given[0]) if given else quoted("cuda", move)
-    end = max(file.span(node)[1] for node in leaf.keywords) - start
-    return f"{code[:end]}, device={device}{code[end:]}"
+    last = leaf.keywords[-1]
+    return spliced(leaf, {last: f"{spliced(last, {})}, device={device}"})
 
 
 def _relocate(program: Program, leaf: ast.Call, move: ast.Call, allowed: ast.AST | None) -> list[Operation]:

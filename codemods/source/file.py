@@ -4,7 +4,7 @@ import ast
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -215,3 +215,14 @@ def code_of(node: ast.AST) -> str:
         return text
     is_masked = with_plain_newlines(text) not in file.parsed_text
     return f"({with_plain_newlines(text)})" if is_masked else ast.unparse(node)
+
+
+def spliced(node: ast.AST, replacements: Mapping[ast.AST, str]) -> str:
+    """The node's own text, line breaks included, with other code for some of its parts."""
+    file, pieces = file_of(node), []
+    start, end = file.span(node)
+    for part in sorted(replacements, key=file.span):
+        first, last = file.span(part)
+        pieces += [file.text[start:first], replacements[part]]
+        start = last
+    return with_plain_newlines("".join([*pieces, file.text[start:end]]))

@@ -11,7 +11,6 @@ find: Callable[..., int] = stringzilla.find
 WORD = re.compile(rb"[\w\x80-\xff]+")
 _DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]
 _PROSE = re.compile(rb"[ \t]*(#|>>>)")
-_WIDEST_GAP = 200
 _IN_WORDS = frozenset(filter(WORD.match, (bytes([byte]) for byte in range(256))))
 _ALL_ELSE_TO_SPACES = bytes(byte if bytes([byte]) in _IN_WORDS else ord(" ") for byte in range(256))
 
@@ -23,16 +22,6 @@ def words_in(data: bytes) -> set[bytes]:
 def defined_in(data: bytes) -> set[str]:
     """The names that follow `def` or `class`."""
     return {name.decode(errors="replace") for pattern in _DEFINITIONS for name in pattern.findall(data)}
-
-
-def is_in_code(needle: bytes, data: bytes) -> bool:
-    """Whether it stands on a line other than a comment or a doctest's."""
-    at = find(data, needle)
-    while at >= 0:
-        if not is_prose(data, line_start(data, at)):
-            return True
-        at = find(data, needle, at + 1)
-    return False
 
 
 def whole_words(word: bytes, data: bytes) -> Iterator[int]:
@@ -47,15 +36,6 @@ def whole_words(word: bytes, data: bytes) -> Iterator[int]:
 
 def has_word(word: bytes, data: bytes) -> bool:
     return next(whole_words(word, data), None) is not None
-
-
-def has_attribute(name: bytes, data: bytes) -> bool:
-    """Whether the name follows a dot, on a line other than a comment or a doctest's."""
-    for at in whole_words(name, data):
-        if data[max(at - _WIDEST_GAP, 0) : at].rstrip(b" \t\r\n\\").endswith(b"."):
-            if not is_prose(data, line_start(data, at)):
-                return True
-    return False
 
 
 def is_prose(data: bytes, start: int) -> bool:

@@ -7,7 +7,8 @@ from codemods.source.configs import is_config
 from codemods.source.decoding import SourceError
 from codemods.source.facts import Contents, Facts
 from codemods.source.file import SourceFile
-from codemods.source.searching import defined_in, has_word, is_in_code, words_in
+from codemods.source.phrases import phrase
+from codemods.source.searching import defined_in, has_word, words_in
 from codemods.source.vocabulary import Vocabulary
 
 _FEW_FILES, _MOST_BYTES_FOR_A_NAME = 8, 1_000_000
@@ -79,7 +80,7 @@ class Snapshot:
                 bit = self.facts.bit_of(("naming", word.decode(errors="replace")))
                 changed |= bit if bit and has_word(word, old) != has_word(word, new) else 0
             for text in original.mentions:
-                if (needle := text.encode()) in lines and is_in_code(needle, old) != is_in_code(needle, new):
+                if phrase(text).is_in(old) != phrase(text).is_in(new):
                     changed |= self.facts.bit_of(("mentioning", text))
         return changed
 
@@ -111,7 +112,7 @@ class Snapshot:
         return False
 
     def mentioning(self, *words: str) -> list[Path]:
-        """The Python files that contain any of the words, outside of comment lines."""
+        """The Python files that contain any of the words or phrases, in any layout, outside comment lines."""
         return sorted({path for word in words for path in self._containing(word)}, key=str)
 
     def naming(self, name: str) -> list[Path]:
@@ -145,10 +146,10 @@ class Snapshot:
     def _containing(self, text: str) -> list[Path]:
         self.facts.use(("mentioning", text))
         if text not in self._mentions:
-            original, needle = self._original, text.encode()
+            original, sought = self._original, phrase(text)
             if text not in original.mentions:
-                original.mentions[text] = original.vocabulary.containing(needle)
-            having = (path for path, data in self.edited.items() if is_in_code(needle, data))
+                original.mentions[text] = original.vocabulary.containing(sought)
+            having = (path for path, data in self.edited.items() if sought.is_in(data))
             self._mentions[text] = self._updated(original.mentions[text], having)
         return self._mentions[text]
 

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 
-from codemods.source.searching import WORD, defined_in, find, has_word, is_in_code, words_in
+from codemods.source.phrases import Phrase
+from codemods.source.searching import WORD, defined_in, find, has_word, words_in
 
 _SEARCHES_WORTH_AN_INDEX = 250  # as many as take the time of building one
 
@@ -20,10 +21,8 @@ class Vocabulary:
     def defined_names(self) -> set[str]:
         return {name for _, data in self._files for name in defined_in(data)}
 
-    def containing(self, needle: bytes) -> list[Path]:
-        """The files that have it on a line other than a comment or a doctest's."""
-        longest = max(WORD.findall(needle), key=len, default=needle)  # many needles share it
-        return [path for path, data in self._with_piece(longest) if is_in_code(needle, data)]
+    def containing(self, phrase: Phrase) -> list[Path]:
+        return [path for path, data in self._with_piece(phrase.anchor) if phrase.is_in(data)]
 
     def naming(self, word: bytes) -> Iterator[Path]:
         """The files that have it as a whole word."""

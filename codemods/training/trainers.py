@@ -124,7 +124,7 @@ def _reads(program: Program, kinds: frozenset[str]) -> list[ast.expr]:
     # trl's Trainers end in "Trainer", so the search for that word finds them.
     names = {kind.rpartition(".")[2] for kind in kinds if kind.startswith("transformers.")}
     configs = {kind.rpartition(".")[2] for kind in kinds if kind.endswith("Config")}
-    endings = ("(", ")", ",\n", ",\r", ", ", " as ", " if ")
+    endings = ("(", ")", ",", " as ", " if ")
     return program.reads_of(kinds, [*configs, *(name + ending for name in names for ending in endings)])
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import itertools
 import re
 import tokenize
 from collections.abc import Callable
@@ -122,6 +123,35 @@ def _continuations(text, random):
     return "\n".join(lines)
 
 
+def _with_gaps(choose):
+    """`choose(left, right, line_break)` gives what goes between two tokens of a line, or None."""
+
+    def vary(text, _random):
+        lines, depth, gaps = text.split("\n"), 0, []
+        for left, right in itertools.pairwise(_tokens(text)):
+            kind = tokenize.tok_name[left.type]
+            depth += kind == "OP" and (left.string in "([{") - (left.string in ")]}")
+            depth += 100 * ((kind == "FSTRING_START") - (kind == "FSTRING_END"))
+            is_code = left.string.strip() and right.string.strip() and right.type != tokenize.COMMENT
+            if is_code and depth < 100 and left.end[0] == right.start[0]:
+                line_break = "\n" if depth else " \\\n"
+                gap = choose(left.string, right.string, line_break + _indent_of(left.line) + " " * 8)
+                gaps += [(*left.end, right.start[1], gap)] if gap else []
+        for line, start, end, gap in reversed(gaps):
+            lines[line - 1] = lines[line - 1][:start] + gap + lines[line - 1][end:]
+        return "\n".join(lines)
+
+    return vary
+
+
+def _wide_gap(left, right, _line_break):
+    return "  " if right in ("=", "(", "as", "import") or left in ("def", "class", "import", "as") else None
+
+
+def _break_in_brackets(left, right, line_break):
+    return line_break if line_break[0] == "\n" and (left in ("(", ",")) != (right == ")") else None
+
+
 def _respelt(text, spellings):
     lines = [line.encode() for line in text.split("\n")]
     names = (n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name) and n.id in spellings)
@@ -218,6 +248,10 @@ VARIATIONS = {
     "semicolons": Variation(_semicolons),
     "one-line-suites": Variation(_one_line_suites),
     "continuations": Variation(_continuations),
+    "wide-gaps": Variation(_with_gaps(_wide_gap)),
+    "exploded": Variation(_with_gaps(_break_in_brackets)),
+    "breaks-before-dots": Variation(_with_gaps(lambda _, right, line_break: right == "." and line_break)),
+    "breaks-after-dots": Variation(_with_gaps(lambda left, _, line_break: left == "." and line_break)),
     "renamed": Variation(_renamed, lambda text: re.sub(r"\bour_", "", text)),
     "aliased": Variation(_aliased, _without_aliases),
     "in-a-function": Variation(_into_a_function, _out_of_the_function),

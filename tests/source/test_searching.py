@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from codemods.source import vocabulary
-from codemods.source.searching import find, has_attribute, whole_words
+from codemods.source.phrases import has_attribute
+from codemods.source.searching import find, whole_words
 from codemods.source.vocabulary import Vocabulary
 
 PIECES = [b"step", b"steps", b"_step", b"st", b".", b" ", b"\n", b"\r", b"(", b"\xc3\xa9", b"\0"]

@@ -23,7 +23,7 @@ from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Replace, Surround
 from codemods.passes.support.names import spell_import
 from codemods.passes.support.pruning import Pruner
-from codemods.source.file import code_of, file_of, parent
+from codemods.source.file import code_of, parent, spliced
 from codemods.training.autograd import operators
 from codemods.training.autograd.modes import switch_over
 from codemods.training.autograd.traces import DATA, Cut, Kind, Trace
@@ -63,7 +63,7 @@ class Reconnection:
             if target and dotted(target) == code:
                 pruner.remove(statement_of(node))
             else:
-                edits.append(Replace(node, code.replace("\r\n", "\n")))
+                edits.append(Replace(node, code))
         return [*edits, *pruner.operations(), *self._imports, *self._keep_other_readers()]
 
     def _code(self, node: ast.AST) -> str:
@@ -72,16 +72,9 @@ class Reconnection:
             return self._grouped(cloned, node)
         if cut := self._cuts.get(node):
             return self._without(cut)
-        file = file_of(node)
-        start, end = file.span(node)
         inside = [other for other in self._cuts if contains(node, other)]
-        pieces = []
-        for inner in sorted(inside, key=position):
-            if not any(other is not inner and contains(other, inner) for other in inside):
-                first, last = file.span(inner)
-                pieces += [file.text[start:first], self._code(inner)]
-                start = last
-        return "".join([*pieces, file.text[start:end]])
+        outermost = (i for i in inside if not any(other is not i and contains(other, i) for other in inside))
+        return spliced(node, {inner: self._code(inner) for inner in sorted(outermost, key=position)})
 
     def _is_beside_a_cut(self, clone: ast.AST, cloned: ast.expr) -> bool:
         return cloned in self._cuts or any(cut.operand is clone for cut in self._cuts.values())

@@ -21,7 +21,7 @@ _WORDS = (
     "amp.state_dict",
     "amp.load_state_dict",
 )
-_QUALIFIED = re.compile(rb"\b(apex|amp)\s*\.\s*\w")
+_QUALIFIED = re.compile(rb"\b(apex|amp)[\s\\]*\.[\s\\]*\w")
 _FP16_UTILS = frozenset(
     {"BN_convert_float", "network_to_half", "prep_param_lists", "model_grads_to_master_grads", "tofp16"}
     | {

@@ -1,0 +1,79 @@
+"""Finds a run of tokens in a file's bytes, whatever spaces, line breaks and comments stand between them."""
+
+import re
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+from codemods.source.searching import WORD, find, is_prose, line_start, whole_words
+
+_SPACE = rb"(?:[\s\\]|#[^\r\n]*+)"
+GAP = _SPACE + rb"*+"
+"""The pattern of what may stand between two tokens."""
+
+_TOKEN = re.compile(WORD.pattern + rb"|\S")
+_BLANKS = b" \t\f\r\n\\"
+_WINDOW = 80
+_COMMENT = re.compile(rb"""(?:[^#'"]++|"[^"]*+"|'[^']*+')*+#""")
+"""A line up to the start of its comment."""
+
+
+class Phrase:
+    """Its ends may lie inside longer words. A final space rules that out for the last one."""
+
+    def __init__(self, text: bytes) -> None:
+        tokens = _TOKEN.findall(text) or [text]
+        self._text = text
+        self.anchor = max(tokens, key=len)
+        """Every file with the phrase has these very bytes."""
+        index = tokens.index(self.anchor)
+        self._before, self._rest = tokens[:index], tokens[index:]
+        self._offset = text.index(self.anchor)
+
+    @cached_property
+    def _from_anchor(self) -> re.Pattern[bytes]:
+        pattern = GAP.join(map(re.escape, self._rest))
+        return re.compile(pattern + _SPACE * (self._text.endswith(b" ") and bool(WORD.match(self._rest[-1]))))
+
+    def is_in(self, data: bytes) -> bool:
+        """Whether it stands on a line other than a comment or a doctest's."""
+        at = find(data, self.anchor)
+        while at >= 0:
+            fits = data.startswith(self._text, at - self._offset) or (
+                self._from_anchor.match(data, at) and follows(self._before, data, at)
+            )
+            if fits and not is_prose(data, line_start(data, at)):
+                return True
+            at = find(data, self.anchor, at + 1)
+        return False
+
+
+@cache
+def phrase(text: str) -> Phrase:
+    return Phrase(text.encode())
+
+
+def follows(tokens: Sequence[bytes], data: bytes, at: int) -> bool:
+    """Whether the tokens are the last ones before this place."""
+    for token in reversed(tokens):
+        end = _end_of_code(data, at)
+        if not data.endswith(token, 0, end):
+            return False
+        at = end - len(token)
+    return True
+
+
+def has_attribute(name: bytes, data: bytes) -> bool:
+    """Whether the name follows a dot, on a line other than a comment or a doctest's."""
+    places = (at for at in whole_words(name, data) if follows((b".",), data, at))
+    return any(not is_prose(data, line_start(data, at)) for at in places)
+
+
+def _end_of_code(data: bytes, at: int) -> int:
+    """Where the last token before this place ends."""
+    while at and data[at - 1] in _BLANKS:
+        start = max(at - _WINDOW, 0)
+        end = start + len(data[start:at].rstrip(_BLANKS))
+        if data[end:at].strip(b" \t") and (comment := _COMMENT.match(data, line_start(data, end), end)):
+            end = comment.end() - 1
+        at = end
+    return at
