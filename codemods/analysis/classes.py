@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 
 _HEADER = re.compile(rb"class[ \t]+\w+[ \t]*(?=[(\[])(?:[^:#\[]++|#[^\r\n]*+|\[(?:[^\[\]]|\[[^\]]*\])*+\])*+")
-_SYNONYM = re.compile(rb"=[\s\\]*+([\w.]++)[ \t]*+(?:[#;\r\n]|\Z)")
+_SYNONYM = re.compile(rb"=[\s\\(]*+([\w.]++)[ \t)]*+(?:[#;\r\n]|\Z)")
 _AFTER_SELF = re.compile(rb"(?<=\bself\.)")
 _OTHER_TARGETS = rb""",(?:[\w.,\[\]()*'"\s\\]|#[^\r\n]*+){0,300}?(?:[\s)\]]|\.\w+)"""  # no keyword of a call
 _OUTSIDE_STORE = re.compile(

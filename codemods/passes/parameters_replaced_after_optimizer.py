@@ -72,7 +72,7 @@ def _subjects(program: Program) -> list[ast.Call]:
     if _switched_on(program, _SWAP):
         return []
     files = {file_of(flag) for flag in _switched_on(program, _OVERWRITE)}
-    for file in program.snapshot.files_mentioning(".to_empty(", "assign=True"):
+    for file in program.snapshot.files_mentioning(".to_empty(", "assign=True", "assign=(True"):
         methods = (*file.attributes.get("to_empty", ()), *file.attributes.get("load_state_dict", ()))
         for call in filter(None, map(call_of, methods)):
             model = receiver(call, "to_empty" if argument(call, 2, "assign") is None else "load_state_dict")

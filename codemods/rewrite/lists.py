@@ -16,6 +16,7 @@ from codemods.source.file import SourceFile
 _Span = tuple[int, int]
 _TO_OPENING = re.compile(r"(?:[\s)\\]|#[^\r\n]*)*\(")
 _SEPARATOR = re.compile(r"(?:[\s,]|#[^\r\n]*[\r\n])*")
+_COMMA = re.compile(r"\s*,")
 _ENDS_HEADER = re.compile(r"\)\s*(:|->)")
 _REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(\r\n|\r|\n)")
 
@@ -30,9 +31,9 @@ def edit_list(
     if isinstance(operation, AddParameter):
         return _add_parameter(file, operation)
     names = operation.node.names
-    return list(
-        _drop(file.text, [file.span(name) for name in names], [names.index(n) for n in operation.names])
-    )
+    items, dropped = [file.span(name) for name in names], [names.index(n) for n in operation.names]
+    is_bracketed = "(" in file.text[file.span(operation.node)[0] : items[0][0]]
+    return list(_drop(file.text, items, dropped, is_bracketed=is_bracketed))
 
 
 def _edit_arguments(file: SourceFile, operation: EditArguments) -> list[Edit]:
@@ -48,14 +49,17 @@ def _edit_arguments(file: SourceFile, operation: EditArguments) -> list[Edit]:
         items = argument_spans(call, start)
     dropped = [given.index(node) for node in operation.drop]
     if items and len(dropped) == len(items):
-        return [Edit(items[0][0], items[-1][1], ", ".join(operation.add))]
+        if operation.add:
+            return [Edit(items[0][0], items[-1][1], ", ".join(operation.add))]
+        if "#" not in file.text[start:end]:
+            return [Edit(start + 1, end - 1, "")]
     kept = [span for index, span in enumerate(items) if index not in dropped]
     edits = list(_drop(file.text, items, dropped, operation.keeps_comments))
     if operation.add and file.span(call)[1] in (file.span(given)[1] for given in call.args):
         # A lone generator shares the call's parentheses, and needs its own beside other arguments.
         return [Edit(start, start, "("), Edit(end, end, "".join(f", {code}" for code in operation.add) + ")")]
     if operation.add:
-        edits += _append(file.text, kept, operation.add, start + 1)
+        edits += _append(file.text, kept, operation.add, start + 1, edits)
     return edits
 
 
@@ -70,8 +74,8 @@ def _edit_entries(file: SourceFile, operation: EditEntries) -> list[Edit]:
     bounds = [start, *itertools.chain(*items), end]
     if any("#" in text[one:other] for one, other in zip(bounds[::2], bounds[1::2], strict=True)):
         # With comments this is Python, where a last comma may stay.
-        added = _append(text, kept, operation.add, start + 1) if operation.add else []
-        return [*_drop(text, items, dropped, operation.keeps_comments), *added]
+        drops = list(_drop(text, items, dropped, operation.keeps_comments))
+        return drops + (_append(text, kept, operation.add, start + 1, drops) if operation.add else [])
     if not kept:
         return [Edit(start + 1, end - 1, ", ".join(operation.add))]
     indent = _own_line_indent(text, items[-1][0])
@@ -139,14 +143,17 @@ def _newline_before(text: str, line_start: int) -> str:
     return "\r\n" if text.endswith("\r\n", 0, line_start) else text[line_start - 1]
 
 
-def _append(text: str, items: list[_Span], codes: Sequence[str], when_empty: int) -> list[Edit]:
+def _append(
+    text: str, items: list[_Span], codes: Sequence[str], when_empty: int, drops: Sequence[Edit] = ()
+) -> list[Edit]:
     if not items:
         return [Edit(when_empty, when_empty, ", ".join(codes))]
     start, end = items[-1]
     indent = _own_line_indent(text, start)
     if indent is None or any(_own_line_indent(text, begin) is None for begin, _ in items[1:]):
         return [Edit(end, end, "".join(f", {code}" for code in codes))]
-    if rest := _REST_OF_LINE.match(text, end):
+    rest = _REST_OF_LINE.match(text, end)
+    if rest and not any(drop.start == end for drop in drops):
         comma, newline = rest.groups()
         lines = f",{newline}".join(indent + code for code in codes) + comma + newline
         return [Edit(end, end, "" if comma else ","), Edit(rest.end(), rest.end(), lines)]
@@ -155,22 +162,43 @@ def _append(text: str, items: list[_Span], codes: Sequence[str], when_empty: int
 
 
 def _drop(
-    text: str, items: list[_Span], dropped: Collection[int], keeps_comments: bool = False
+    text: str,
+    items: list[_Span],
+    dropped: Collection[int],
+    keeps_comments: bool = False,
+    *,
+    is_bracketed: bool = True,
 ) -> Iterator[Edit]:
     last_kept = max((index for index in range(len(items)) if index not in dropped), default=-1)
+
+    def is_whole_line(index: int) -> bool:
+        rest = _REST_OF_LINE.match(text, items[index][1])
+        return (
+            bool(rest and (is_bracketed or rest[1])) and _own_line_indent(text, items[index][0]) is not None
+        )
+
+    tail = range(last_kept + 1, len(items))
+    # Dropping from the previous item's end keeps a comma, or the lack of one, at the end of the line.
+    if last_kept >= 0 and not all(map(is_whole_line, tail)):
+        if "#" not in text[items[last_kept][1] : items[-1][0]]:
+            yield Edit(items[last_kept][1], items[-1][1], "")
+            dropped = [index for index in dropped if index not in tail]
     for index in sorted(dropped):
         start, end = items[index]
-        indent, rest = _own_line_indent(text, start), _REST_OF_LINE.match(text, end)
-        has_next = index < last_kept
-        # Dropping from the previous item's end keeps a comma, or the lack of one, at the end of the line.
-        is_after_kept = index > 0 and not (has_next and index - 1 in dropped)
-        is_bracketed = text.rfind("(", 0, start) > text.rfind(")", 0, start)
-        if indent is not None and rest and (is_bracketed or rest[1]):
+        rest, has_next = _REST_OF_LINE.match(text, end), index < last_kept
+        is_after_kept = index > 0 and index - 1 not in dropped
+        if rest and is_whole_line(index):
             comment = text.find("#", end, rest.end()) if keeps_comments else -1
+            indent = _own_line_indent(text, start) or ""
             yield Edit(start, comment, "") if comment >= 0 else Edit(start - len(indent), rest.end(), "")
-        elif is_after_kept and "#" not in text[items[index - 1][1] : start] and (rest or not has_next):
+        elif is_after_kept and rest and has_next and "#" not in text[items[index - 1][1] : start]:
             yield Edit(items[index - 1][1], end, "")
-        elif has_next and "#" not in text[end : items[index + 1][0]]:
+        elif (
+            has_next
+            and "#" not in text[end : items[index + 1][0]]
+            and not (index + 1 in dropped and is_whole_line(index + 1))
+        ):
             yield Edit(start, items[index + 1][0], "")
         else:
-            yield Edit(start, rest.end(1) if rest else end, "")
+            comma = _COMMA.match(text, end)
+            yield Edit(start, comma.end() if comma else end, "")

@@ -28,6 +28,8 @@ DIFFERENT_ON_PURPOSE = {
     # Nothing is indented before the repair, so there is no style to follow.
     ("tabs", "forward-without-grad/before-a-trainer"),
     ("two-spaces", "forward-without-grad/before-a-trainer"),
+    # `getattr((torch.optim), name)` is missed: the search for "optim)" would have many files parsed.
+    ("parentheses", "device-move-after-load/optimizer-looked-up-by-name"),
 }
 
 

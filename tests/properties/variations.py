@@ -152,6 +152,51 @@ def _break_in_brackets(left, right, line_break):
     return line_break if line_break[0] == "\n" and (left in ("(", ",")) != (right == ")") else None
 
 
+def _with_insertions(insertions_for):
+    """`insertions_for(node)` gives triples of a line, a column and the text to put there."""
+
+    def vary(text, _random):
+        tree, lines = ast.parse(text), text.split("\n")
+        in_strings = {n for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for n in ast.walk(node)}
+        insertions = (
+            found for node in ast.walk(tree) if node not in in_strings for found in insertions_for(node)
+        )
+        for line, column, added in sorted(insertions, reverse=True):
+            lines[line - 1] = lines[line - 1][:column] + added + lines[line - 1][column:]
+        return "\n".join(lines)
+
+    return vary
+
+
+def _parentheses(node):
+    values = (
+        [*getattr(node, "keywords", ()), node] if isinstance(node, (*_SIMPLE, ast.Call, ast.Return)) else ()
+    )
+    parts = [
+        *(getattr(value, "value", None) for value in values),
+        *(node.args if isinstance(node, ast.Call) else ()),
+    ]
+    for part in parts:
+        if part and not isinstance(part, ast.Starred | ast.GeneratorExp) and not isinstance(node, ast.Expr):
+            yield from ((part.lineno, part.col_offset, "("), (part.end_lineno, part.end_col_offset, ")"))
+
+
+def _last_commas(node):
+    given = [*node.args, *node.keywords] if isinstance(node, ast.Call) else []
+    last = max(given, key=lambda part: (part.end_lineno, part.end_col_offset), default=None)
+    if last and (last.end_lineno, last.end_col_offset + 1) == (node.end_lineno, node.end_col_offset):
+        yield last.end_lineno, last.end_col_offset, ","
+
+
+def _single_quotes(text, _random):
+    lines = text.split("\n")
+    for token in _tokens(text):
+        if token.type == tokenize.STRING and re.fullmatch(r'''"[^"'\\]*"''', token.string):
+            (line, start), (_, end) = token.start, token.end
+            lines[line - 1] = f"{lines[line - 1][:start]}'{token.string[1:-1]}'{lines[line - 1][end:]}"
+    return "\n".join(lines)
+
+
 def _respelt(text, spellings):
     lines = [line.encode() for line in text.split("\n")]
     names = (n for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name) and n.id in spellings)
@@ -252,6 +297,9 @@ VARIATIONS = {
     "exploded": Variation(_with_gaps(_break_in_brackets)),
     "breaks-before-dots": Variation(_with_gaps(lambda _, right, line_break: right == "." and line_break)),
     "breaks-after-dots": Variation(_with_gaps(lambda left, _, line_break: left == "." and line_break)),
+    "parentheses": Variation(_with_insertions(_parentheses)),
+    "last-commas": Variation(_with_insertions(_last_commas)),
+    "single-quotes": Variation(_single_quotes),
     "renamed": Variation(_renamed, lambda text: re.sub(r"\bour_", "", text)),
     "aliased": Variation(_aliased, _without_aliases),
     "in-a-function": Variation(_into_a_function, _out_of_the_function),

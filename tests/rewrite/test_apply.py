@@ -92,6 +92,8 @@ def test_statements(before, make, after):
         ("f(a,\n  b)", "f(a,\n  b,\n  new=1)"),
         ("f(\n  a,  # why\n  old=0,\n)", "f(\n  a,  # why\n  new=1,\n)"),
         ("f(\n  a  # why\n)", "f(\n  a,  # why\n  new=1\n)"),
+        ("f(\n  a,\n  old=0)", "f(\n  a,\n  new=1)"),
+        ("f(\n  (a, b),\n  old=0\n)", "f(\n  (a, b),\n  new=1,\n)"),
         ("f(a,  # why\n  old=0)", "f(a, new=1,  # why\n  )"),
     ],
 )

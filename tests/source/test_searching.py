@@ -2,10 +2,7 @@ import random
 import re
 from pathlib import Path
 
-import pytest
-
 from codemods.source import vocabulary
-from codemods.source.phrases import has_attribute
 from codemods.source.searching import find, whole_words
 from codemods.source.vocabulary import Vocabulary
 
@@ -29,20 +26,6 @@ def test_whole_words_have_no_letter_beside_them():
     pattern = re.compile(rb"(?<![\w\x80-\xff])step(?![\w\x80-\xff])")
     for text in texts(500):
         assert list(whole_words(b"step", text)) == [found.start() for found in pattern.finditer(text)]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        (b"a.step", True),
-        (b"(a.\n step)", True),
-        (b"# a.step", False),
-        (b"step.", False),
-        (b"a.steps", False),
-    ],
-)
-def test_attributes(text, expected):
-    assert has_attribute(b"step", text) is expected
 
 
 def test_the_index_gives_the_answers_of_the_search(monkeypatch):

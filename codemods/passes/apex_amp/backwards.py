@@ -102,7 +102,7 @@ def replace_master_params(program: Program, call: ast.Call) -> Operation:
     """A choice between it and the same parameters, spelt the plain way, goes too."""
     code, choice = parameters_code(program, call), parent(call)
     if isinstance(choice, ast.IfExp) and is_pure(choice.test):
-        if code in (code_of(choice.body), code_of(choice.orelse)):
+        if ast.unparse(ast.parse(code)) in (ast.unparse(choice.body), ast.unparse(choice.orelse)):
             return Replace(choice, code)
     return Replace(call, code)
 

@@ -1,0 +1,5 @@
+import torch
+
+
+def build(optimizer):
+    return torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
