@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,22 +27,12 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.source.file import SourceFile, ancestors, file_of
-from codemods.source.phrases import follows, phrase
-from codemods.source.searching import whole_words, words_in
+from codemods.source.members import attributes_set, holders_of, other_names, words_in_class_headers
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
     from codemods.analysis.values import Origin
 
-
-_HEADER = re.compile(rb"class[ \t]+\w+[ \t]*(?=[(\[])(?:[^:#\[]++|#[^\r\n]*+|\[(?:[^\[\]]|\[[^\]]*\])*+\])*+")
-_SYNONYM = re.compile(rb"=[\s\\(]*+([\w.]++)[ \t)]*+(?:[#;\r\n]|\Z)")
-_AFTER_SELF = re.compile(rb"(?<=\bself\.)")
-_OTHER_TARGETS = rb""",(?:[\w.,\[\]()*'"\s\\]|#[^\r\n]*+){0,300}?(?:[\s)\]]|\.\w+)"""  # no keyword of a call
-_OUTSIDE_STORE = re.compile(
-    rb"""\.(?<!\bself\.)[\s\\]*+(\w++)(?=[\s\\)\]]*+(?:%b|:[\w.,\[\]|'" ]+)?=(?!=))""" % _OTHER_TARGETS
-)
-_SET_BY_NAME = re.compile(rb"""setattr\s*\([^,]*,\s*["'](\w+)""")
 
 _Classes = tuple[ast.ClassDef, ...]
 _Store = tuple[ast.expr, ast.expr]
@@ -117,17 +106,8 @@ class Classes:
     def _readers(self, attribute: str) -> tuple[set[Path], set[Path]]:
         """The files that have it on `self`, and those that have it on anything else or in quotes."""
         snapshot = self._program.snapshot
-        on_self, on_others = set[Path](), set[Path]()
-        for path in snapshot.naming(attribute):
-            data = snapshot.contents[path]
-            for at in whole_words(attribute.encode(), data):
-                if _AFTER_SELF.match(data, at):
-                    on_self.add(path)
-                elif data[at - 1 : at] in (b"'", b'"') or follows((b".",), data, at):
-                    on_others.add(path)
-                    if follows((b"self", b"."), data, at):
-                        on_self.add(path)
-        return on_self, on_others
+        found = {path: holders_of(attribute, snapshot.contents[path]) for path in snapshot.naming(attribute)}
+        return {p for p in found if found[p].has_self}, {p for p in found if found[p].has_others}
 
     def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
         """The classes that `cls`, `type(self)` or `self.__class__` may be. A framework's are too many."""
@@ -295,21 +275,17 @@ def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, l
 
 @remembered
 def _set_from_outside(program: Program, path: Path) -> set[str]:
-    data = program.snapshot.contents[path]
-    return {name.decode() for pattern in (_OUTSIDE_STORE, _SET_BY_NAME) for name in pattern.findall(data)}
+    return attributes_set(program.snapshot.contents[path])
 
 
 def _may_derive_from(program: Program, path: Path, name: str) -> bool:
-    return name.encode() in _base_words(program, path) or phrase(f"{name} as ").is_in(
-        program.snapshot.contents[path]
-    )
+    words = _base_words(program, path)
+    return name.encode() in words or not words.isdisjoint(other_names(name, program.snapshot.contents[path]))
 
 
 @remembered
 def _base_words(program: Program, path: Path) -> set[bytes]:
-    """The words in the file's class headers, and those that it assigns to another name."""
-    data = program.snapshot.contents[path]
-    return words_in(b" ".join((*_HEADER.findall(data), *_SYNONYM.findall(data))))
+    return words_in_class_headers(program.snapshot.contents[path])
 
 
 def self_name(at: ast.AST) -> str | None:

@@ -25,6 +25,7 @@ from codemods.analysis.syntax import (
     is_main_guard,
     last_name,
     position,
+    read_in,
     statement_of,
     variables_in,
 )
@@ -243,3 +244,19 @@ def assigned_between(first: ast.AST, last: ast.AST) -> set[str]:
     start, end = position(statement_of(first)), position(statement_of(last))
     stores = (node for node in variables_in(scope_of(last)) if not is_load(node))
     return {dotted(node) or "" for node in stores if start < position(statement_of(node)) < end}
+
+
+def may_be_module(node: ast.expr) -> bool:
+    """Whether the dotted name starts at an import, or at an alias of one."""
+    root = (dotted(node) or "").partition(".")[0]
+    if not root:
+        return False
+    for binder in reaching(node, root).binders or [None]:
+        source = assigned_value(binder) if binder else None
+        if binder is None or isinstance(binder, ast.alias):
+            return True
+        if source and isinstance(source[0], ast.Attribute) and root not in read_in(source[0]):
+            owners = reaching(source[0], (dotted(source[0]) or "_").partition(".")[0]).binders
+            if any(isinstance(owner, ast.alias) for owner in owners):
+                return True
+    return False

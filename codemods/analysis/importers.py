@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,10 +14,13 @@ from codemods.analysis.modules import Module, ProjectModule, stem_of
 from codemods.analysis.syntax import cached
 from codemods.source.file import SourceFile
 from codemods.source.imports import Import, imports_in
-from codemods.source.phrases import has_attribute
+from codemods.source.phrases import GAP, follows, has_attribute
+from codemods.source.searching import whole_words
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
+
+_ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\.__dict__)")
 
 
 @remembered
@@ -40,13 +45,28 @@ def possible_importers(program: Program, file: SourceFile, name: str) -> dict[Pa
     return {path: found[path] for path in sorted(found, key=str) if path != file.path}
 
 
-def holders_of_module(program: Program, stem: Path) -> list[Path]:
-    """The files that may import the module itself, and not just names from it."""
-    return [
-        path
-        for path in program.modules.naming_in_imports(stem.name)
-        if any(stem.name in (found.name or found.module).split(".") for found in _imports(program, path))
-    ]
+def holders_of_module(program: Program, stem: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The files that may import the module itself and use it as a value, each with its names for it."""
+    for path in program.modules.naming_in_imports(stem.name):
+        imports = (i for i in _imports(program, path) if stem.name in _bound_parts(i))
+        data = program.snapshot.contents[path]
+        if names := {name for i in imports if _is_used_whole(name := i.renamed or stem.name, data)}:
+            yield path, sorted(names)
+
+
+def _bound_parts(statement: Import) -> list[str]:
+    """`import a.b` gives access to both, and `import a.b as c` to the last alone."""
+    parts = (statement.name or statement.module).split(".")
+    return parts[-1:] if statement.renamed else parts
+
+
+def _is_used_whole(name: str, data: bytes) -> bool:
+    word = name.encode()
+    return any(
+        _ENDS_A_VALUE.match(data, at + len(word))
+        or (follows((b"=",), data, at) and not data.startswith(b".", at + len(word)))
+        for at in whole_words(word, data)
+    )
 
 
 @cached

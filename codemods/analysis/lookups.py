@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemods.analysis.calls import reads_named
+from codemods.analysis.calls import reads_in
+from codemods.analysis.definitions import may_be_module
 from codemods.analysis.importers import holders_of_module, possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import stem_of
@@ -46,7 +46,7 @@ def lookups_calling(program: Program, definition: Function | ast.ClassDef, body:
     return [
         lookup.result
         for lookup in _lookups_in_reach(program, file_of(definition), definition.name)
-        if _may_call(lookup, definition, body) and _may_name(program, lookup.key, definition.name)
+        if _may_call(lookup, definition, body) and _may_name(lookup.key, definition.name)
     ]
 
 
@@ -62,7 +62,9 @@ def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
 
 def _lookups_in_reach(program: Program, home: SourceFile, name: str) -> Iterator[_Lookup]:
     snapshot, modules = program.snapshot, program.modules
-    inits = (folder / "__init__.py" for folder in home.path.parents if modules.is_package(folder))
+    # A package that so much code names is a framework, whose users count as outside code.
+    folders = (f for f in home.path.parents if modules.is_package(f) and not snapshot.is_common(f.name))
+    inits = (folder / "__init__.py" for folder in folders)
     packages = (snapshot.file(path) for path in inits if modules.may_take(path, name))
     for file in dict.fromkeys([home, *filter(None, packages)]):
         yield from (*_own_lookups(file), *_outside_lookups(program, file))
@@ -90,22 +92,14 @@ def _own_lookups(file: SourceFile) -> list[_Lookup]:
 
 @remembered
 def _outside_lookups(program: Program, file: SourceFile) -> list[_Lookup]:
-    stem = stem_of(file.path)
+    holders = dict(holders_of_module(program, stem_of(file.path)))
     return [
         lookup
-        for path in holders_of_module(program, stem)
-        for read in _reads_of_module(program, path, stem)
+        for read in reads_in(program, holders)
+        if may_be_module(read)
         for lookup in _in_module(read)
         if any(program.modules.may_be_source(origin, file) for origin in program.values.origins(read))
     ]
-
-
-def _reads_of_module(program: Program, path: Path, stem: Path) -> list[ast.expr]:
-    user = program.snapshot.file(path)
-    if user is None:
-        return []
-    renamed = (a.asname for a in user.nodes(ast.alias) if a.asname and a.name.endswith(f".{stem.name}"))
-    return [read for name in (stem.name, *renamed) for read in reads_named(user, name)]
 
 
 def _in_module(module: ast.expr) -> list[_Lookup]:
@@ -154,6 +148,5 @@ def _is_passed_on(value: ast.expr) -> bool:
     return isinstance(parent(value), ast.Return | ast.Assign | ast.Dict | ast.List | ast.Tuple | ast.IfExp)
 
 
-def _may_name(program: Program, key: ast.expr | None, name: str) -> bool:
-    keys = program.values.origins(key) if key else ()
-    return not keys or any(not isinstance(given, ast.Constant) or given.value == name for given in keys)
+def _may_name(key: ast.expr | None, name: str) -> bool:
+    return not isinstance(key, ast.Constant) or key.value == name

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from codemods.analysis.calls import Calls, reads_named
 from codemods.analysis.classes import Classes
+from codemods.analysis.definitions import may_be_module
 from codemods.analysis.memory import Memory, remembered
 from codemods.analysis.modules import External, Modules
 from codemods.analysis.syntax import position
-from codemods.analysis.values import Values, may_be_module
+from codemods.analysis.values import Values
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
 

@@ -14,6 +14,7 @@ from codemods.analysis.definitions import (
     Selector,
     additions,
     assigned_value,
+    may_be_module,
     outlives,
     reaching,
     selector_of,
@@ -31,7 +32,6 @@ from codemods.analysis.syntax import (
     dotted,
     is_load,
     is_none,
-    read_in,
     returned_values,
 )
 from codemods.source.file import SourceFile, file_of
@@ -316,19 +316,3 @@ def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:
             v for k, v in pairs if k and (key is EACH or not isinstance(k, ast.Constant) or k.value == key)
         ]
     return [container.elt] if isinstance(container, ast.ListComp | ast.GeneratorExp) else []
-
-
-def may_be_module(node: ast.expr) -> bool:
-    """Whether the dotted name starts at an import, or at an alias of one."""
-    root = (dotted(node) or "").partition(".")[0]
-    if not root:
-        return False
-    for binder in reaching(node, root).binders or [None]:
-        source = assigned_value(binder) if binder else None
-        if binder is None or isinstance(binder, ast.alias):
-            return True
-        if source and isinstance(source[0], ast.Attribute) and root not in read_in(source[0]):
-            owners = reaching(source[0], (dotted(source[0]) or "_").partition(".")[0]).binders
-            if any(isinstance(owner, ast.alias) for owner in owners):
-                return True
-    return False

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from codemods.analysis.definitions import additions, assigned_value, reaching
+from codemods.analysis.definitions import additions, assigned_value, may_be_module, reaching
 from codemods.analysis.scopes import loads, owner_of, scope_of
 from codemods.analysis.syntax import (
     Function,
@@ -25,7 +25,6 @@ from codemods.analysis.syntax import (
     statement_of,
     variables_in,
 )
-from codemods.analysis.values import may_be_module
 from codemods.source.file import parent
 from codemods.training.gradient_reads import reads_gradient
 

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from codemods.analysis.calls import Link
-from codemods.analysis.definitions import Path
+from codemods.analysis.definitions import Path, may_be_module
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self
@@ -17,7 +17,6 @@ from codemods.analysis.syntax import (
     receiver,
     returned_values,
 )
-from codemods.analysis.values import may_be_module
 from codemods.training.autograd import operators
 from codemods.training.autograd.losses import MODEL_NAMES, runs_model
 from codemods.training.autograd.traces import (
