@@ -1,15 +1,30 @@
 """Calls of hooks and callbacks, which no link leads from. They are matched by name or by signature."""
 
 import ast
+from collections.abc import Collection
 
+from codemods.analysis.calls import reads_named
 from codemods.analysis.definitions import reaching
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Test
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import accepts, class_of_self
-from codemods.analysis.syntax import Function, arguments, call_of, decorator_names, dotted
+from codemods.analysis.syntax import (
+    Comprehension,
+    Function,
+    Sequence,
+    arguments,
+    assigned_in,
+    call_of,
+    call_taking,
+    decorator_names,
+    dotted,
+    last_name,
+    read_in,
+    statement_of,
+)
 from codemods.analysis.unknowns import may_hold_any_instance, methods_in, methods_named
-from codemods.source.file import parent
+from codemods.source.file import SourceFile, ancestors, parent
 
 _HOOK_PREFIXES = ("on_", "before_", "after_", "pre_", "post_")
 _KEEP_NO_HOOK = frozenset({"staticmethod", "classmethod", "property", "no_grad", "inference_mode"})
@@ -24,34 +39,51 @@ def may_dispatch_to(program: Program, node: ast.AST, test: Test, *words: str) ->
         return False
     if any(program.calls.runs(hook, test) for hook in _hooks_called_by(program, node)):
         return True
-    if not isinstance(parent(node), ast.Expr):  # one of several layers or transforms
+    if not _calls_unknown_item(program, node) or _transforms_its_argument(node):
         return False
-    return _calls_unknown_item(program, node) and any(
-        accepts(function, node)
-        and program.calls.runs(function, test)
-        and _is_used_as_value(program, function)
+    return any(
+        program.calls.runs(function, test) and _may_be_hook(program, function, node)
         for function in _functions_near(program, *words)
-    )
+    ) or any(_presets_one_named(file, words) for file in _files_near(program, *words))
 
 
 @remembered
 def _calls_unknown_item(program: Program, call: ast.Call) -> bool:
-    return _is_each_of_several(call.func) and may_hold_any_instance(program, call.func)
+    is_item = isinstance(call.func, ast.Subscript) or _is_each_of_several(call.func)
+    return is_item and may_hold_any_instance(program, call.func)
 
 
-def _functions_near(program: Program, *words: str) -> list[Function | ast.Lambda]:
+def _transforms_its_argument(call: ast.Call) -> bool:
+    """As one of several layers does. A hook's result is dropped, or kept apart."""
+    statement = statement_of(call)
+    is_whole = parent(call) is statement or isinstance(parent(call), Comprehension)
+    return not is_whole or not assigned_in(statement).isdisjoint(read_in(call) - {dotted(call.func)})
+
+
+def _files_near(program: Program, *words: str) -> list[SourceFile]:
     snapshot = program.snapshot
     groups = (snapshot.mentioning(word) for word in words)
     paths = dict.fromkeys(path for group in groups if not snapshot.is_too_much(group) for path in group)
-    files = filter(None, map(snapshot.file, paths))
-    return [function for file in files for function in file.nodes(ast.FunctionDef, ast.Lambda)]
+    return list(filter(None, map(snapshot.file, paths)))
 
 
-def _is_used_as_value(program: Program, function: Function | ast.Lambda) -> bool:
-    if isinstance(function, ast.Lambda) or decorator_names(function) - _KEEP_NO_HOOK:
-        return True
+def _functions_near(program: Program, *words: str) -> list[Function | ast.Lambda]:
+    return [f for file in _files_near(program, *words) for f in file.nodes(ast.FunctionDef, ast.Lambda)]
+
+
+def _may_be_hook(program: Program, function: Function | ast.Lambda, call: ast.Call) -> bool:
+    fits = accepts(function, call)
+    if isinstance(function, ast.Lambda) or (fits and decorator_names(function) - _KEEP_NO_HOOK):
+        return fits
     reads = (read for read in program.calls.references(function) if not call_of(read))
-    return any(function in program.values.origins(read) for read in reads)
+    fitting = (read for read in reads if fits or last_name(call_taking(read)) == "partial")
+    return any(function in program.values.origins(read) for read in fitting)
+
+
+def _presets_one_named(file: SourceFile, words: Collection[str]) -> bool:
+    """Whether it hands on something like `partial(clip_grad_norm_, max_norm=1)`."""
+    presets = (call for call in map(call_of, reads_named(file, "partial")) if call and call_taking(call))
+    return any(word in last_name(first) for call in presets for first in call.args[:1] for word in words)
 
 
 @remembered
@@ -82,4 +114,5 @@ def _is_on_a_hook(program: Program, call: ast.Call, method: ast.Attribute) -> bo
 
 def _is_each_of_several(node: ast.expr) -> bool:
     binders = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
-    return any(isinstance(parent(binder), ast.For) for binder in binders)
+    holders = (next(a for a in ancestors(binder) if not isinstance(a, Sequence)) for binder in binders)
+    return any(isinstance(holder, ast.For | ast.comprehension) for holder in holders)

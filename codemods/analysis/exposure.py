@@ -43,7 +43,9 @@ def has_unseen_callers(program: Program, function: Function) -> bool:
         return True
     if any(file is None or is_fetched_by_string(file, name) for file in map(snapshot.file, mentions)):
         return True
-    if is_global and (is_searched_at_run_time(program, home) or _has_untraced_read(program, definition)):
+    if is_global and (
+        is_searched_at_run_time(program, home, name) or _has_untraced_read(program, definition)
+    ):
         return True
     return any(_may_hide_a_call(program, read, definition) for read in program.calls.references(definition))
 

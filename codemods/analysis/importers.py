@@ -20,7 +20,7 @@ from codemods.source.searching import whole_words
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
-_ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\.__dict__)")
+_ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\." + GAP + rb"__dict__)")
 
 
 @remembered

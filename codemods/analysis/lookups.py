@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import itertools
+import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.calls import reads_in
@@ -26,11 +29,15 @@ from codemods.analysis.syntax import (
     sole_target,
 )
 from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.searching import whole_words
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
-_FETCH_NOTHING = frozenset({"reload", "dir"})
+_FETCH_NOTHING = frozenset({"reload", "dir", "sorted", "list", "len", "callable"})
+_SEARCHES_ITSELF = re.compile(rb"(?<![\w.])(?:eval\s*\((?!self|\))|globals\s*\()")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%s")
+_FEW_IMPORTERS = 8
 
 
 class _Lookup(NamedTuple):
@@ -43,34 +50,43 @@ def lookups_calling(program: Program, definition: Function | ast.ClassDef, body:
     """The lookups that may lead to a call of the definition. `body` is what such a call runs."""
     if not isinstance(scope_of(definition), ast.Module):
         return []
-    return [
-        lookup.result
-        for lookup in _lookups_in_reach(program, file_of(definition), definition.name)
-        if _may_call(lookup, definition, body) and _may_name(lookup.key, definition.name)
-    ]
+    found = _lookups_of(program, file_of(definition), definition.name)
+    return [lookup.result for lookup in found if _may_call(lookup, definition, body)]
+
+
+def is_searched_at_run_time(program: Program, file: SourceFile, name: str) -> bool:
+    """Whether the file's name may be got through `globals()`, or by code that is given the module."""
+    if "globals" in file.names or "sys.modules[__name__]" in file.text:
+        return True
+    return any(_may_spell(lookup.key, name) for lookup in _outside_lookups(program, file))
+
+
+def _lookups_of(program: Program, home: SourceFile, name: str) -> Iterator[_Lookup]:
+    snapshot, modules = program.snapshot, program.modules
+    # A package that so much code names is a framework, whose users count as outside code.
+    folders = [f for f in home.path.parents if modules.is_package(f) and not snapshot.is_common(f.name)]
+    packages = (path for folder in folders if modules.may_take(path := folder / "__init__.py", name))
+    importers = possible_importers(program, home, name)
+    offering = [home.path, *packages, *(importers if len(importers) <= _FEW_IMPORTERS else ())]
+    for file in filter(None, map(snapshot.file, dict.fromkeys(offering))):
+        yield from (lookup for lookup in _outside_lookups(program, file) if _may_spell(lookup.key, name))
+    stem = stem_of(home.path)
+    parts = [*reversed([folder.name for folder in folders if folder != stem]), stem.name]
+    qualified = [".".join([*parts[i:j], name]) for i, j in itertools.combinations(range(len(parts) + 1), 2)]
+    users = (path for part in parts for path in modules.naming_in_imports(part))
+    for path in dict.fromkeys([*offering, *importers, *users]):
+        if path in offering or _searches_itself(program, path):
+            has_name = path in offering or path in importers or b"*" in modules.imported_words_of(path)
+            user, spellings = snapshot.file(path), [*qualified, *[name] * has_name]
+            own = _own_lookups(user) if user else ()
+            yield from (lookup for lookup in own if _may_spell(lookup.key, *spellings))
 
 
 @remembered
-def is_searched_at_run_time(program: Program, file: SourceFile) -> bool:
-    """Through `globals()`, or by code that is given the module, as `getattr` is."""
-    return (
-        "globals" in file.names
-        or "sys.modules[__name__]" in file.text
-        or bool(_outside_lookups(program, file))
-    )
-
-
-def _lookups_in_reach(program: Program, home: SourceFile, name: str) -> Iterator[_Lookup]:
-    snapshot, modules = program.snapshot, program.modules
-    # A package that so much code names is a framework, whose users count as outside code.
-    folders = (f for f in home.path.parents if modules.is_package(f) and not snapshot.is_common(f.name))
-    inits = (folder / "__init__.py" for folder in folders)
-    packages = (snapshot.file(path) for path in inits if modules.may_take(path, name))
-    for file in dict.fromkeys([home, *filter(None, packages)]):
-        yield from (*_own_lookups(file), *_outside_lookups(program, file))
-    importers = possible_importers(program, home, name)
-    for file in filter(None, map(snapshot.file, () if snapshot.is_too_much(importers) else importers)):
-        yield from _own_lookups(file)
+def _searches_itself(program: Program, path: Path) -> bool:
+    data = program.snapshot.contents[path]
+    places = (at for word in (b"eval", b"globals") for at in whole_words(word, data))
+    return any(_SEARCHES_ITSELF.match(data, at) for at in places)
 
 
 @cached
@@ -84,7 +100,7 @@ def _own_lookups(file: SourceFile) -> list[_Lookup]:
         *(
             _Lookup(call, call.args[0])
             for call in evaluations
-            if call.args and any(map(call_of, _uses(call)))
+            if call.args and any(call_of(use) or isinstance(parent(use), ast.Return) for use in _uses(call))
         ),
         *(lookup for module in selves for use in _uses(module) for lookup in _in_module(use)),
     ]
@@ -107,10 +123,10 @@ def _in_module(module: ast.expr) -> list[_Lookup]:
     table = attribute if last_name(attribute) == "__dict__" else call if last_name(call) == "vars" else None
     if table:
         return [lookup for use in _uses(table) for lookup in _in_table(use)]
-    if call is None or is_only_looked_at(module) or last_name(call) in _FETCH_NOTHING:
-        return []
-    is_plain = dotted(call.func) == "getattr" and len(call.args) > 1
-    return [_Lookup(call, call.args[1]) if is_plain else _Lookup(module)]
+    if call and dotted(call.func) == "getattr" and len(call.args) > 1:
+        return [_Lookup(call, call.args[1])]
+    is_renamed = isinstance(sole_target(parent(module)), ast.Name)
+    return [_Lookup(module)] if _is_passed_on(module) and not is_renamed else []
 
 
 def _in_table(table: ast.expr) -> list[_Lookup]:
@@ -120,7 +136,11 @@ def _in_table(table: ast.expr) -> list[_Lookup]:
     method = call_of(attribute_on(table))
     if method and method.args and last_name(method) == "get":
         return [_Lookup(method, method.args[0])]
-    return [_Lookup(table)] if last_name(method) in ("items", "values") else []
+    return (
+        [_Lookup(table)]
+        if last_name(method) in ("items", "values") or (call_taking(table) and _is_passed_on(table))
+        else []
+    )
 
 
 def _uses(value: ast.expr) -> list[ast.expr]:
@@ -144,9 +164,30 @@ def _may_call(lookup: _Lookup, definition: Function | ast.ClassDef, body: Functi
 
 def _is_passed_on(value: ast.expr) -> bool:
     if call := call_taking(value):
-        return not is_only_looked_at(value) and last_name(call) != "callable"
-    return isinstance(parent(value), ast.Return | ast.Assign | ast.Dict | ast.List | ast.Tuple | ast.IfExp)
+        return not is_only_looked_at(value) and last_name(call) not in _FETCH_NOTHING
+    above = parent(value)
+    ends = (
+        ast.Attribute | ast.Subscript | ast.Compare | ast.UnaryOp | ast.BinOp | ast.FormattedValue | ast.Expr
+    )
+    return not isinstance(above, ends) and getattr(above, "test", None) is not value
 
 
-def _may_name(key: ast.expr | None, name: str) -> bool:
-    return not isinstance(key, ast.Constant) or key.value == name
+def _may_spell(key: ast.expr | None, *names: str) -> bool:
+    return key is None or any(re.fullmatch(_pattern(key), name) for name in names)
+
+
+def _pattern(key: ast.expr) -> str:
+    """For all the texts that it may be. A part that is not known is one word."""
+    match key:
+        case ast.Constant(value=text):
+            return re.escape(str(text))
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_pattern, parts))
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            return _pattern(left) + _pattern(right)
+        case (
+            ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod())
+            | ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format"))
+        ):
+            return r"\w*".join(map(re.escape, _PLACEHOLDER.split(text)))
+    return r"\w*"

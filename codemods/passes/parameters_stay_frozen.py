@@ -31,6 +31,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from codemods.analysis.conditions import operand
 from codemods.analysis.flow import flow_from
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
@@ -106,7 +107,7 @@ def _fix(flag: Flag) -> Fix:
     if len(getattr(flag.node, "targets", ())) > 1:
         raise CannotFix("it sets several things at once; call `requires_grad_(True)` on each module")
     return Fix(
-        "Call `requires_grad_(True)`", [Replace(flag.node, f"{code_of(flag.subject)}.requires_grad_(True)")]
+        "Call `requires_grad_(True)`", [Replace(flag.node, f"{operand(flag.subject)}.requires_grad_(True)")]
     )
 
 

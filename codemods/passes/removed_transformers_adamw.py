@@ -142,7 +142,7 @@ def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
 def _check_is_private(program: Program, alias: ast.alias) -> None:
     """Calls that reach the class through this module would get torch's defaults unnoticed."""
     file, name = file_of(alias), imported_as(alias)
-    if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file):
+    if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file, name):
         raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
     for read in reads_in(program, possible_importers(program, file, name)):
         if isinstance(read, ast.Attribute):

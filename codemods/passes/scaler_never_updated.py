@@ -29,7 +29,7 @@ Reference
 import ast
 from collections.abc import Iterator
 
-from codemods.analysis.conditions import conditions_of, known_at
+from codemods.analysis.conditions import conditions_of, known_at, operand
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import (
@@ -49,7 +49,7 @@ from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Insert, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner, with_comment_of
-from codemods.source.file import code_of, parent
+from codemods.source.file import parent
 from codemods.training.scalers import Scaler, conditions_beyond, first_of, optimizer_of, scalers, subject_of
 
 NAME = "scaler-never-updated"
@@ -98,7 +98,7 @@ def _fix(scaler: Scaler, steps: list[ast.Call]) -> Fix:
         rounds.setdefault(scaler.loop_around(step) or scope_of(step), []).append(step)
     operations: list[Operation] = []
     for together in rounds.values():
-        code = f"{code_of(subject_of(together[0]))}.update()"
+        code = f"{operand(subject_of(together[0]))}.update()"
         operations += [Insert(last, "after", code) for last in _last_statements(scaler, together)]
     removed = list(map(statement_of, scaler.uncalled_updates))
     for update in scaler.updates:

@@ -34,7 +34,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from codemods.analysis.conditions import conditions_of, is_pure
+from codemods.analysis.conditions import conditions_of, is_pure, operand
 from codemods.analysis.definitions import bound_on_every_path
 from codemods.analysis.order import Test
 from codemods.analysis.program import Program
@@ -60,7 +60,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Insert, Move
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner
-from codemods.source.file import code_of, parent
+from codemods.source.file import parent
 from codemods.training.gradient_reads import may_read_gradients
 from codemods.training.scalers import (
     Scaler,
@@ -162,7 +162,7 @@ def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
     )
     if not skips or any(conditions_beyond(unscale, skip.node) for skip in skips):
         raise CannotFix("call `update()` also where the step is skipped")
-    code = f"{code_of(subject_of(unscale))}.update()"
+    code = f"{operand(subject_of(unscale))}.update()"
     return Fix(
         "Update the scaler where the step is skipped",
         [Insert(statement_of(skip.node), "before", code) for skip in skips],

@@ -30,6 +30,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from codemods.analysis.conditions import operand
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
@@ -134,7 +135,7 @@ def _add_update(program: Program, step: SchedulerStep, backwards: list[ast.Call]
     if not (step.runs_every_round or is_accumulated) or (name is None and step.guarded is not step.statement):
         raise CannotFix("it runs only sometimes; add `optimizer.step()` wherever the weights should change")
     anchor = next((statement for statement in earlier if statement in clearing), step.guarded)
-    code = f"{name or f'{code_of(step.receiver)}.optimizer'}.step()"
+    code = f"{name or f'{operand(step.receiver)}.optimizer'}.step()"
     return Fix(f"Add `{code}`", [Insert(anchor, "above", code)], Grade.REVIEW)
 
 

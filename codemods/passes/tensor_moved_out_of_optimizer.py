@@ -69,6 +69,7 @@ _PARAMETER = catalogue.names("torch.nn.Parameter torch.nn.parameter.Parameter")
 _FACTORIES = frozenset(
     f"torch.{name}" for name in catalogue.names("tensor zeros ones full empty eye rand randn")
 )
+_DEVICE_NAME = re.compile("dev|gpu|rank", re.IGNORECASE)
 _DEEPEST_LIST = 4
 _BRACKETS = rb"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 _MOVED_PARAMETER = re.compile(GAP.join((b"Parameter", _BRACKETS, rb"\.", b"(?:to|cuda)", rb"\(")))
@@ -211,12 +212,26 @@ def _code_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> str:
         data = argument(leaf, 0, "data")
     if data:
         return spliced(leaf, {data: operand_as_written(data) + suffix})
-    given = arguments(move)
-    if has_unpacking(move) or len(given) > 1 or program.callee_name(leaf) not in _FACTORIES:
+    given = argument(move, 0, "device")
+    others = [
+        node
+        for node in (*move.args[1:], *move.keywords)
+        if getattr(node, "arg", "") not in ("device", "non_blocking")
+    ]
+    may_be_tensor = receiver(move, "to") and move.args and not _is_device(program, move.args[0])
+    if has_unpacking(move) or others or may_be_tensor or program.callee_name(leaf) not in _FACTORIES:
         raise CannotFix("make the tensor on its device, then call `requires_grad_()`")
-    device = code_of(given[0]) if given else quoted("cuda", move)
+    device = code_of(given) if given else quoted("cuda", move)
     last = leaf.keywords[-1]
     return spliced(leaf, {last: f"{spliced(last, {})}, device={device}"})
+
+
+def _is_device(program: Program, node: ast.expr) -> bool:
+    """`to` also takes a tensor, whose device and type it copies."""
+    return _DEVICE_NAME.search(last_name(node)) is not None or all(
+        isinstance(origin, ast.Constant | ast.JoinedStr) or program.callee_name(origin) == "torch.device"
+        for origin in program.values.origins(node) or [node]
+    )
 
 
 def _relocate(program: Program, leaf: ast.Call, move: ast.Call, allowed: ast.AST | None) -> list[Operation]:

@@ -13,6 +13,7 @@ from codemods.rewrite.layout import Layout
 from codemods.rewrite.line_ends import with_line_ends_of
 from codemods.rewrite.lists import edit_list
 from codemods.rewrite.renderer import Renderer, Structural
+from codemods.source.decoding import with_plain_newlines
 from codemods.source.file import SourceFile
 
 
@@ -30,7 +31,7 @@ def rewrite(file: SourceFile, operations: Iterable[Operation]) -> Rewritten:
         )
     structural: list[Structural] = []
     edits: list[Edit] = []
-    distinct = dict.fromkeys(operations)
+    distinct, layout = dict.fromkeys(operations), Layout(file)
     for operation in distinct:
         if isinstance(operation, ReplaceText):
             if len(distinct) > 1:
@@ -41,7 +42,10 @@ def rewrite(file: SourceFile, operations: Iterable[Operation]) -> Rewritten:
         elif isinstance(operation, NeedImport):
             structural.append(_import(operation))
         elif isinstance(operation, Replace):
-            edits.append(Edit(*file.span(operation.node), operation.code))
+            newline = layout.newline_at(getattr(operation.node, "lineno", 1))
+            edits.append(
+                Edit(*file.span(operation.node), with_plain_newlines(operation.code).replace("\n", newline))
+            )
         elif isinstance(operation, RenameKeyword):
             start = file.span(operation.node)[0]
             edits.append(Edit(start, start + len(operation.node.arg or ""), operation.name))
@@ -50,7 +54,7 @@ def rewrite(file: SourceFile, operations: Iterable[Operation]) -> Rewritten:
             edits += [Edit(start, start, operation.prefix), Edit(end, end, operation.suffix)]
         else:
             edits += edit_list(file, operation)
-    renderer = Renderer(Layout(file), structural, edits)
+    renderer = Renderer(layout, structural, edits)
     data = _encoded(file, renderer.render())
     dropped = Counter(
         comment

@@ -133,9 +133,13 @@ def _fill(text: str, start: int, end: int, items: list[_Span]) -> bool:
     return all(one <= other and _SEPARATOR.fullmatch(text, one, other) for one, other in gaps)
 
 
+def _line_before(text: str, offset: int) -> str:
+    return text[max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1 : offset]
+
+
 def _own_line_indent(text: str, offset: int) -> str | None:
     """The indentation, if nothing else precedes the offset on its line."""
-    before = text[max(text.rfind("\n", 0, offset), text.rfind("\r", 0, offset)) + 1 : offset]
+    before = _line_before(text, offset)
     return None if before.strip() else before
 
 
@@ -169,6 +173,7 @@ def _drop(
     *,
     is_bracketed: bool = True,
 ) -> Iterator[Edit]:
+    items, dropped = _joined(text, items, dropped)
     last_kept = max((index for index in range(len(items)) if index not in dropped), default=-1)
 
     def is_whole_line(index: int) -> bool:
@@ -199,6 +204,21 @@ def _drop(
             and not (index + 1 in dropped and is_whole_line(index + 1))
         ):
             yield Edit(start, items[index + 1][0], "")
+        elif rest and not rest[1] and (before := _line_before(text, start)).strip() == ",":
+            yield Edit(start - len(before), rest.end(), "")
         else:
             comma = _COMMA.match(text, end)
             yield Edit(start, comma.end() if comma else end, "")
+
+
+def _joined(text: str, items: list[_Span], dropped: Collection[int]) -> tuple[list[_Span], list[int]]:
+    """Dropped neighbours on one line count as one item."""
+    spans: list[_Span] = []
+    indexes: list[int] = []
+    for index, (start, end) in enumerate(items):
+        if index in dropped and index - 1 in dropped and text[spans[-1][1] : start].strip(" \t") == ",":
+            spans[-1] = spans[-1][0], end
+        else:
+            indexes += [len(spans)] if index in dropped else []
+            spans.append((start, end))
+    return spans, indexes

@@ -11,6 +11,7 @@ from codemods.operations import (
     Insert,
     Move,
     NeedImport,
+    Replace,
     Unwrap,
     Wrap,
 )
@@ -81,6 +82,11 @@ def test_statements(before, make, after):
     assert edited(before, make) == after
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_new_code_of_several_lines_gets_the_files_line_ends(end):
+    assert edited(f"a{end}", lambda f: [Replace(f("a"), "g(\n)")]) == f"g({end}){end}"
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -94,6 +100,8 @@ def test_statements(before, make, after):
         ("f(\n  a  # why\n)", "f(\n  a,  # why\n  new=1\n)"),
         ("f(\n  a,\n  old=0)", "f(\n  a,\n  new=1)"),
         ("f(\n  (a, b),\n  old=0\n)", "f(\n  (a, b),\n  new=1,\n)"),
+        ("f(a\n  , old=0\n  , b=2  # why\n)", "f(a\n  , b=2, new=1  # why\n)"),
+        ("f(\n  a,  # why\n  old=0, old=1\n)", "f(\n  a,  # why\n  new=1,\n)"),
         ("f(a,  # why\n  old=0)", "f(a, new=1,  # why\n  )"),
     ],
 )

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
@@ -31,13 +32,18 @@ from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Replace
 from codemods.passes.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
 from codemods.passes.apex_amp.regions import Region
+from codemods.passes.support.names import spell_import
 from codemods.passes.support.pruning import Pruner
 from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent
 from codemods.training.models import is_layer, wholes_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
 _MOST_CALLS_UP = 3
-_FLOAT16 = ("torch.half", "torch.float16", "torch.cuda.HalfTensor")
+_WIDER = {
+    "torch.half": "torch.float",
+    "torch.float16": "torch.float32",
+    "torch.cuda.HalfTensor": "torch.cuda.FloatTensor",
+}
 
 
 class Halves:
@@ -147,13 +153,7 @@ class Halves:
         subject, above = _subject(cast), parent(cast)
         target = sole_target(above)
         if last_name(cast) != "half":
-            types = (
-                given for given in arguments(cast) if self._program.values.external_name(given) in _FLOAT16
-            )
-            return [
-                Replace(t, code_of(t).replace("Half", "Float").replace("half", "float").replace("16", "32"))
-                for t in types
-            ]
+            return [op for given in _float16_types(self._program, cast) for op in self._widen(given)]
         # Where the float32 path uses the tensor as it is, it needs no cast at all.
         widened = f"{operand(subject)}.float"
         alike = (ast.unparse(subject), ast.unparse(ast.parse(f"{widened}()")))
@@ -170,6 +170,14 @@ class Halves:
             return []
         return [Replace(cast.func, widened)]
 
+    def _widen(self, dtype: ast.expr) -> list[Operation]:
+        held = self._program.values.objects(dtype)
+        names = {origin.name if isinstance(origin, External) else "" for origin in held}
+        if not names <= {*_WIDER, *_WIDER.values()}:
+            raise CannotFix(f"the type at {place(dtype)} may be float16, which would meet float32 weights")
+        code, imports = spell_import(self._program, _WIDER[min(names & _WIDER.keys())], dtype)
+        return [Replace(dtype, code), *imports]
+
 
 @remembered
 def _functions_with_casts(program: Program, file: SourceFile) -> list[ast.FunctionDef]:
@@ -182,9 +190,15 @@ def _casts_in(program: Program, scope: ast.AST) -> list[ast.Call]:
 
 def _is_cast(program: Program, call: ast.Call) -> bool:
     if receiver(call, "to", "type"):
-        types = (given for given in arguments(call) if isinstance(given, ast.Attribute))
-        return any(program.values.external_name(given) in _FLOAT16 for given in types)
+        return bool(_float16_types(program, call))
     return receiver(call, "half") is not None
+
+
+def _float16_types(program: Program, cast: ast.Call) -> list[ast.expr]:
+    types = (given for given in arguments(cast) if "device" not in last_name(given))
+    return [
+        t for t in types if any(o == External(name) for o in program.values.origins(t) for name in _WIDER)
+    ]
 
 
 def _subject(cast: ast.Call) -> ast.expr:

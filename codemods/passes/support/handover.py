@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from codemods.analysis.conditions import operand
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, loads, parameters, scope_of
@@ -102,7 +103,7 @@ def _on_one_line(node: ast.expr) -> str:
     if holds_comments(node):
         raise CannotFix("moving the scheduler would lose a comment; give it a variable first")
     if isinstance(node, ast.Call):
-        return f"{code_of(node.func)}({', '.join(map(code_of, (*node.args, *node.keywords)))})"
+        return f"{operand(node.func)}({', '.join(map(code_of, (*node.args, *node.keywords)))})"
     return code_of(node)
 
 
@@ -140,4 +141,4 @@ def _creation(
             raise CannotFix("the lambda does more with its parameters than build the scheduler on one")
     elif rest:
         raise CannotFix("`partial` fills the place of the optimizer")
-    return f"{code_of(callee)}({', '.join([optimizer, *map(code_of, (*rest, *keywords))])})", mode, []
+    return f"{operand(callee)}({', '.join([optimizer, *map(code_of, (*rest, *keywords))])})", mode, []

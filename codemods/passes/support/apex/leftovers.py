@@ -82,7 +82,7 @@ def _is_reexported(program: Program, alias: ast.alias) -> bool:
         return True
     # A class may be chosen by its name. Nobody chooses `amp` that way.
     is_choice = alias.name[0].isupper() and scope_of(alias) is file_of(alias).tree
-    if is_choice and is_searched_at_run_time(program, file_of(alias)):
+    if is_choice and is_searched_at_run_time(program, file_of(alias), name):
         return True
     for path in possible_importers(program, file_of(alias), name) if name != "*" else ():
         if other := program.snapshot.file(path):

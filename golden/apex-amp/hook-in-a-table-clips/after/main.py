@@ -1,0 +1,11 @@
+import torch
+from runner import Runner
+
+
+def limit(model):
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+
+
+runner = Runner()
+runner.table = {}
+runner.table["after_backward"] = limit

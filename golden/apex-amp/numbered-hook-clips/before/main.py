@@ -1,0 +1,10 @@
+import torch
+from runner import Runner
+
+
+def limit(model):
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+
+
+runner = Runner()
+runner.add(limit)

@@ -1,0 +1,8 @@
+import sys, torch
+from trainers import get
+
+
+def run(args, model, loader):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+    get(args.trainer)(model, optimizer, plateau).fit(loader)

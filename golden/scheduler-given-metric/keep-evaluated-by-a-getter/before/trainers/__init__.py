@@ -1,0 +1,5 @@
+from .basic import Trainer
+
+
+def get(name):
+    return eval(name)

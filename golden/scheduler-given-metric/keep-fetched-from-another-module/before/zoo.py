@@ -1,0 +1,1 @@
+from trainers import Trainer

@@ -1,0 +1,8 @@
+import sys, torch
+import zoo
+
+
+def run(args, model, loader):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    plateau = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+    getattr(zoo, args.trainer)(model, optimizer, plateau).fit(loader)

@@ -1,0 +1,5 @@
+from trainers import Trainer
+
+
+class Fancy(Trainer):
+    pass

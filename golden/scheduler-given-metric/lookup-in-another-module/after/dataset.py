@@ -1,0 +1,2 @@
+def coco(*a, **k):
+    return []
