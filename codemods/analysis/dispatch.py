@@ -15,6 +15,7 @@ from codemods.analysis.syntax import (
     Sequence,
     arguments,
     assigned_in,
+    attribute_on,
     call_of,
     call_taking,
     decorator_names,
@@ -49,8 +50,9 @@ def may_dispatch_to(program: Program, node: ast.AST, test: Test, *words: str) ->
 
 @remembered
 def _calls_unknown_item(program: Program, call: ast.Call) -> bool:
-    is_item = isinstance(call.func, ast.Subscript) or _is_each_of_several(call.func)
-    return is_item and may_hold_any_instance(program, call.func)
+    # A table whose functions give results holds metrics or factories, far more often than hooks.
+    is_in_table = isinstance(call.func, ast.Subscript) and _is_result_dropped(call.func)
+    return (is_in_table or _is_each_of_several(call.func)) and may_hold_any_instance(program, call.func)
 
 
 def _transforms_its_argument(call: ast.Call) -> bool:
@@ -113,6 +115,16 @@ def _is_on_a_hook(program: Program, call: ast.Call, method: ast.Attribute) -> bo
 
 
 def _is_each_of_several(node: ast.expr) -> bool:
+    """Layers are numbered and mapped over too, so such a loop counts only if it drops the result."""
     binders = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
     holders = (next(a for a in ancestors(binder) if not isinstance(a, Sequence)) for binder in binders)
-    return any(isinstance(holder, ast.For | ast.comprehension) for holder in holders)
+    return any(isinstance(parent(binder), ast.For) for binder in binders) or (
+        any(isinstance(holder, ast.For | ast.comprehension) for holder in holders)
+        and _is_result_dropped(node)
+    )
+
+
+def _is_result_dropped(callee: ast.expr) -> bool:
+    call = call_of(callee) or call_of(attribute_on(callee))
+    above = parent(call) if call else None
+    return isinstance(parent(above) if isinstance(above, Comprehension) else above, ast.Expr)

@@ -67,7 +67,8 @@ def _lookups_of(program: Program, home: SourceFile, name: str) -> Iterator[_Look
     folders = [f for f in home.path.parents if modules.is_package(f) and not snapshot.is_common(f.name)]
     packages = (path for folder in folders if modules.may_take(path := folder / "__init__.py", name))
     importers = possible_importers(program, home, name)
-    offering = [home.path, *packages, *(importers if len(importers) <= _FEW_IMPORTERS else ())]
+    few = importers if len(importers) <= _FEW_IMPORTERS else ()
+    offering = [home.path, *packages, *(path for path in few if not snapshot.is_common(stem_of(path).name))]
     for file in filter(None, map(snapshot.file, dict.fromkeys(offering))):
         yield from (lookup for lookup in _outside_lookups(program, file) if _may_spell(lookup.key, name))
     stem = stem_of(home.path)

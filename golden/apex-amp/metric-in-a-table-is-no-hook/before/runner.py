@@ -1,0 +1,22 @@
+import torch
+from apex import amp
+from torch import nn
+
+
+class Runner:
+    def __init__(self):
+        self.hooks = []
+        self.model = nn.Linear(4, 1).cuda()
+        self.optimizer = torch.optim.SGD(self.model.parameters(), lr=0.1)
+        self.model, self.optimizer = amp.initialize(self.model, self.optimizer, opt_level="O1")
+
+    def add(self, hook):
+        self.hooks.append(hook)
+
+    def train_step(self, x, y):
+        self.optimizer.zero_grad()
+        loss = nn.functional.mse_loss(self.model(x), y)
+        with amp.scale_loss(loss, self.optimizer) as scaled_loss:
+            scaled_loss.backward()
+        self.score = self.table["score"](self.model)
+        self.optimizer.step()
