@@ -27,7 +27,7 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.source.file import SourceFile, ancestors, file_of
-from codemods.source.members import attributes_set, holders_of, other_names, words_in_class_headers
+from codemods.source.members import attributes_set, holders_of, spellings_of, words_in_class_headers
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -279,8 +279,7 @@ def _set_from_outside(program: Program, path: Path) -> set[str]:
 
 
 def _may_derive_from(program: Program, path: Path, name: str) -> bool:
-    words = _base_words(program, path)
-    return name.encode() in words or not words.isdisjoint(other_names(name, program.snapshot.contents[path]))
+    return not _base_words(program, path).isdisjoint(spellings_of(name, program.snapshot.contents[path]))
 
 
 @remembered

@@ -33,9 +33,15 @@ def words_in_class_headers(data: bytes) -> set[bytes]:
     return words_in(b" ".join(_HEADER.findall(data)))
 
 
-def other_names(name: str, data: bytes) -> Iterator[bytes]:
-    """Those that it gets by `import name as other` or `other = name`."""
-    word = name.encode()
+def spellings_of(name: str, data: bytes) -> Iterator[bytes]:
+    """The name, and those that it gets by any chain of `import name as other` and `other = name`."""
+    found = [name.encode()]
+    for word in found:
+        yield word
+        found += set(_other_names(word, data)).difference(found)
+
+
+def _other_names(word: bytes, data: bytes) -> Iterator[bytes]:
     for at in whole_words(word, data):
         found = _RENAMING.match(data, at + len(word))
         if found is None and _END_OF_STATEMENT.match(data, at + len(word)):
