@@ -42,10 +42,11 @@ def may_dispatch_to(program: Program, node: ast.AST, test: Test, *words: str) ->
         return True
     if not _calls_unknown_item(program, node) or _transforms_its_argument(node):
         return False
-    return any(
-        program.calls.runs(function, test) and _may_be_hook(program, function, node)
-        for function in _functions_near(program, *words)
-    ) or any(_presets_one_named(file, words) for file in _files_near(program, *words))
+    files = _files_near(program, *words)
+    functions = (function for file in files for function in file.nodes(ast.FunctionDef, ast.Lambda))
+    if any(program.calls.runs(f, test) and _may_be_hook(program, f, node) for f in functions):
+        return True
+    return any(_presets_one_named(file, words) for file in files)
 
 
 @remembered
@@ -67,10 +68,6 @@ def _files_near(program: Program, *words: str) -> list[SourceFile]:
     groups = (snapshot.mentioning(word) for word in words)
     paths = dict.fromkeys(path for group in groups if not snapshot.is_too_much(group) for path in group)
     return list(filter(None, map(snapshot.file, paths)))
-
-
-def _functions_near(program: Program, *words: str) -> list[Function | ast.Lambda]:
-    return [f for file in _files_near(program, *words) for f in file.nodes(ast.FunctionDef, ast.Lambda)]
 
 
 def _may_be_hook(program: Program, function: Function | ast.Lambda, call: ast.Call) -> bool:

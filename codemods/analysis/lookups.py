@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -63,24 +63,42 @@ def is_searched_at_run_time(program: Program, file: SourceFile, name: str) -> bo
 
 def _lookups_of(program: Program, home: SourceFile, name: str) -> Iterator[_Lookup]:
     snapshot, modules = program.snapshot, program.modules
-    # A package that so much code names is a framework, whose users count as outside code.
-    folders = [f for f in home.path.parents if modules.is_package(f) and not snapshot.is_common(f.name)]
-    packages = (path for folder in folders if modules.may_take(path := folder / "__init__.py", name))
     importers = possible_importers(program, home, name)
-    few = importers if len(importers) <= _FEW_IMPORTERS else ()
-    offering = [home.path, *packages, *(path for path in few if not snapshot.is_common(stem_of(path).name))]
-    for file in filter(None, map(snapshot.file, dict.fromkeys(offering))):
+    offering = _offering(program, home, name, importers)
+    for file in filter(None, map(snapshot.file, offering)):
         yield from (lookup for lookup in _outside_lookups(program, file) if _may_spell(lookup.key, name))
-    stem = stem_of(home.path)
-    parts = [*reversed([folder.name for folder in folders if folder != stem]), stem.name]
+    parts = _module_path(program, home)
     qualified = [".".join([*parts[i:j], name]) for i, j in itertools.combinations(range(len(parts) + 1), 2)]
     users = (path for part in parts for path in modules.naming_in_imports(part))
     for path in dict.fromkeys([*offering, *importers, *users]):
-        if path in offering or _searches_itself(program, path):
+        if (path in offering or _searches_itself(program, path)) and (user := snapshot.file(path)):
             has_name = path in offering or path in importers or b"*" in modules.imported_words_of(path)
-            user, spellings = snapshot.file(path), [*qualified, *[name] * has_name]
-            own = _own_lookups(user) if user else ()
-            yield from (lookup for lookup in own if _may_spell(lookup.key, *spellings))
+            spellings = [name, *qualified] if has_name else qualified
+            yield from (lookup for lookup in _own_lookups(user) if _may_spell(lookup.key, *spellings))
+
+
+def _offering(program: Program, home: SourceFile, name: str, importers: Collection[Path]) -> list[Path]:
+    """The modules that may have the name as a member."""
+    inits = (folder / "__init__.py" for folder in _packages_above(program, home))
+    packages = (path for path in inits if program.modules.may_take(path, name))
+    few = importers if len(importers) <= _FEW_IMPORTERS else ()
+    others = (path for path in few if not program.snapshot.is_common(stem_of(path).name))
+    return list(dict.fromkeys([home.path, *packages, *others]))
+
+
+def _module_path(program: Program, file: SourceFile) -> list[str]:
+    stem = stem_of(file.path)
+    return [
+        *(folder.name for folder in reversed(_packages_above(program, file)) if folder != stem),
+        stem.name,
+    ]
+
+
+@remembered
+def _packages_above(program: Program, file: SourceFile) -> list[Path]:
+    """The nearest first. One that much code names is a framework, whose users count as outside code."""
+    packages = filter(program.modules.is_package, file.path.parents)
+    return [folder for folder in packages if not program.snapshot.is_common(folder.name)]
 
 
 @remembered

@@ -28,7 +28,7 @@ DIFFERENT_ON_PURPOSE = {
     # Nothing is indented before the repair, so there is no style to follow.
     ("tabs", "forward-without-grad/before-a-trainer"),
     ("two-spaces", "forward-without-grad/before-a-trainer"),
-    # `getattr((torch.optim), name)` is missed: the search for "optim)" would have many files parsed.
+    # `getattr((torch.optim), name)` is missed: the byte search wants a comma after `optim`.
     ("parentheses", "device-move-after-load/optimizer-looked-up-by-name"),
 }
 

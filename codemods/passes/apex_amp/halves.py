@@ -196,9 +196,7 @@ def _is_cast(program: Program, call: ast.Call) -> bool:
 
 def _float16_types(program: Program, cast: ast.Call) -> list[ast.expr]:
     types = (given for given in arguments(cast) if "device" not in last_name(given))
-    return [
-        t for t in types if any(o == External(name) for o in program.values.origins(t) for name in _WIDER)
-    ]
+    return [given for given in types if not program.values.objects(given).isdisjoint(map(External, _WIDER))]
 
 
 def _subject(cast: ast.Call) -> ast.expr:

@@ -82,11 +82,7 @@ class Reconnection:
     def _grouped(self, operand: ast.expr, replaced: ast.AST) -> str:
         code = self._code(operand)
         is_free = isinstance(parent(replaced), ast.stmt | ast.List | ast.Tuple) or call_taking(replaced)
-        return code if is_free and "\n" not in code else self._atom(operand)
-
-    def _atom(self, operand: ast.expr) -> str:
-        code = self._code(operand)
-        return code if isinstance(operand, _ATOMS) and _stands_alone(code) else f"({code})"
+        return code if is_free and "\n" not in code else _as_atom(operand, code)
 
     def _without(self, cut: Cut) -> str:
         assert cut.operand
@@ -105,7 +101,7 @@ class Reconnection:
             uses = flow_from(self._program, cut.node).uses
             # A backward pass starts on any device; other operations need their operands to agree.
             if moves and not any(last_name(attribute_on(use)) == "backward" for use in uses):
-                return f"{self._atom(cut.operand)}.to({', '.join(moves)})"
+                return f"{_as_atom(cut.operand, self._code(cut.operand))}.to({', '.join(moves)})"
             return self._grouped(cut.operand, cut.node)
         stack, imports = spell_import(self._program, "torch.stack", cut.node)
         self._imports += imports
@@ -167,6 +163,10 @@ def _consumers(use: ast.AST) -> Iterator[ast.AST]:
 
 def _ends_in_numpy(use: ast.AST) -> bool:
     return any(last_name(step) in ("numpy", "array", "asarray") for step in _consumers(use))
+
+
+def _as_atom(node: ast.expr, code: str) -> str:
+    return code if isinstance(node, _ATOMS) and _stands_alone(code) else f"({code})"
 
 
 def _stands_alone(code: str) -> bool:

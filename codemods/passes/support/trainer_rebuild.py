@@ -3,7 +3,7 @@
 import ast
 from dataclasses import dataclass, field
 
-from codemods.analysis.conditions import conditions_of, operand
+from codemods.analysis.conditions import conditions_of
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
@@ -233,7 +233,7 @@ class Rebuild:
         given = argument(self.trainer.call, 1, "args")
         if given is None or dotted(given) is None:
             raise CannotFix("the TrainingArguments need a variable, to read `learning_rate` from")
-        return f"{operand(given)}.learning_rate"
+        return f"{code_of(given)}.learning_rate"
 
     def _is_on(self, switch: ast.expr | None, default: bool) -> bool:
         code = code_at(switch, self.arguments) if switch else str(default)
