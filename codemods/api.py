@@ -87,4 +87,4 @@ def _is_unresolved(origin: ast.AST) -> bool:
 def uses_of(program: Program, node: ast.AST) -> list[ast.expr] | None:
     """The expressions that hold the value where it is finally used; None if it goes out of sight."""
     flow = flow_from(program, node)
-    return None if flow.escapes else sorted(flow.uses, key=position)
+    return None if flow.escapes else sorted(flow.found, key=position)

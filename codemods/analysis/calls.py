@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from codemods.analysis.answers import Answer
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import (
@@ -167,7 +168,7 @@ class Calls:
         return [*self.references(cls), *own]
 
     @remembered
-    def callers(self, function: Function) -> list[Link]:
+    def callers(self, function: Function) -> Answer[Link]:
         owner = class_of_method(function)
         if owner and function.name == "__init__":
             family = [owner, *self._program.classes.descendants(owner)]
@@ -184,7 +185,7 @@ class Calls:
                 read for name in presets if name for read in reads_named(file_of(name), last_name(name))
             ]
         calls = dict.fromkeys(call for node in reads if (call := call_of(node)))
-        return [link for call in calls for link in self.links(call) if link.function is function]
+        return Answer(tuple(link for call in calls for link in self.links(call) if link.function is function))
 
     @remembered
     def _callees(self, node: ast.AST) -> list[Function]:

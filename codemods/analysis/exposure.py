@@ -34,7 +34,7 @@ def has_unseen_callers(program: Program, function: Function) -> bool:
     name, home = definition.name, file_of(function)
     is_nested = isinstance(scope_of(owner or function), Function)
     is_public = not name.startswith("_") and program.modules.is_package(home.path.parent)
-    if (is_public and not is_nested) or not program.calls.callers(function):
+    if (is_public and not is_nested) or not program.calls.callers(function).found:
         return True
     is_global = scope_of(definition) is home.tree
     mentions = {*(() if is_nested else snapshot.naming(name))}

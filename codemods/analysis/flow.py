@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import reads_in
 from codemods.analysis.definitions import EACH, Path, outlives, reaching, selector_of
 from codemods.analysis.importers import possible_importers
@@ -39,14 +40,17 @@ _LONGEST_PATH = 3
 _Lead = tuple[ast.AST, Path]
 
 
-@dataclass
-class Flow:
-    bindings: list[ast.AST] = field(default_factory=list)
+@dataclass(frozen=True)
+class Flow(Answer[ast.expr]):
+    """`found` has the expressions that hold the value where it ends up: `use.attr`, `f(use)`, `if use`."""
+
+    bindings: tuple[ast.AST, ...] = ()
     """The targets and parameters that take the value, nearest first."""
-    uses: list[ast.expr] = field(default_factory=list)
-    """Expressions that hold it where its journey ends: `use.attr`, `outside_function(use)`, `if use`."""
-    escapes: list[ast.AST] = field(default_factory=list)
-    """Where it cannot be followed further."""
+
+    @property
+    def escapes(self) -> list[ast.AST]:
+        """Where it cannot be followed further."""
+        return [gap.at for gap in self.gaps]
 
 
 @remembered
@@ -58,7 +62,9 @@ def flow_from(program: Program, start: ast.AST) -> Flow:
 class _Follower:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._flow = Flow()
+        self._uses: list[ast.expr] = []
+        self._bindings: list[ast.AST] = []
+        self._gaps: list[Gap] = []
 
     def follow(self, start: ast.AST) -> Flow:
         leads: list[_Lead] = [(start, ())]
@@ -66,16 +72,16 @@ class _Follower:
         for node, path in leads:
             is_binder = isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store)
             if len(path) > _LONGEST_PATH:
-                self._flow.escapes.append(node)
+                self._gaps.append(Gap(Cause.ESCAPE, node))
                 continue
             for lead in self._bind(node, path) if is_binder else self._pass_on(node, path):
                 if lead not in seen:
                     seen.add(lead)
                     leads.append(lead)
-        return self._flow
+        return Flow(tuple(self._uses), tuple(self._gaps), tuple(self._bindings))
 
     def _escape(self, node: ast.AST) -> list[_Lead]:
-        self._flow.escapes.append(node)
+        self._gaps.append(Gap(Cause.ESCAPE, node))
         return []
 
     def _pass_on(self, node: ast.AST, path: Path) -> Iterable[_Lead]:
@@ -124,7 +130,7 @@ class _Follower:
 
     def _use(self, node: ast.AST) -> list[_Lead]:
         assert isinstance(node, ast.expr)
-        self._flow.uses.append(node)
+        self._uses.append(node)
         attribute = attribute_on(node)
         if (
             attribute
@@ -152,7 +158,7 @@ class _Follower:
 
     def _return(self, node: ast.AST, path: Path) -> list[_Lead]:
         function = scope_of(node)
-        callers = self._program.calls.callers(function) if isinstance(function, Function) else []
+        callers = self._program.calls.callers(function).found if isinstance(function, Function) else []
         return [(link.call, path) for link in callers] or self._escape(node)
 
     def _bind(self, binder: ast.AST, path: Path) -> Iterable[_Lead]:
@@ -161,7 +167,7 @@ class _Follower:
                 return self._escape(binder)
             return [(item, path[1:]) for index, item in enumerate(binder.elts) if path[0] in (EACH, index)]
         if not path:
-            self._flow.bindings.append(binder)
+            self._bindings.append(binder)
         if isinstance(binder, ast.Name | ast.arg):
             return [(read, path) for read in self._variable_reads(binder)]
         if isinstance(binder, ast.Attribute):
@@ -222,7 +228,9 @@ class _Follower:
         if any(_lists_own_attributes(known) for cls in owners for known in classes.lineage(cls)):
             self._escape(store)
         if outlives(store):
-            self._flow.escapes += reads_by_untraced_heirs(self._program, store.attr, owners)
+            self._gaps += [
+                Gap(Cause.ESCAPE, r) for r in reads_by_untraced_heirs(self._program, store.attr, owners)
+            ]
         reads = self._reads_of_attribute(store, store.attr, owners)
         return [read for read in reads if self._may_read(read, store, owners)]
 

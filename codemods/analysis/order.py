@@ -68,7 +68,9 @@ def may_be_caught(program: Program, node: ast.AST, depth: int = 0) -> bool:
             if not gives_up and last_name(handler.type) != "KeyboardInterrupt":
                 return True
     scope = scope_of(node)
-    callers = program.calls.callers(scope) if isinstance(scope, Function) and depth < _DEEPEST_CALL else []
+    callers = (
+        program.calls.callers(scope).found if isinstance(scope, Function) and depth < _DEEPEST_CALL else []
+    )
     return any(may_be_caught(program, link.call, depth + 1) for link in callers)
 
 
@@ -156,12 +158,12 @@ class _Walk:
         if state.stack:
             yield self._after(state.stack[-1], state.stack[:-1])
         elif isinstance(state.scope, Function):
-            callers = self._program.calls.callers(state.scope)
+            callers = self._program.calls.callers(state.scope).found
             yield from (self._after(link.call, ()) for link in callers)
             owner = class_of_method(state.scope)
             if owner and not callers and state.scope.name == "__init__":
                 methods = (m for m in owner.body if isinstance(m, Function) and m is not state.scope)
-                yield from (_State(m, m, 1, ()) for m in methods if not self._program.calls.callers(m))
+                yield from (_State(m, m, 1, ()) for m in methods if not self._program.calls.callers(m).found)
 
     def _may_return(self, function: Function, stack: Stack) -> bool:
         """For one that runs nothing wanted. It is walked once, not once for each way of getting there."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from codemods.analysis.budget import Budget
 from codemods.analysis.calls import Calls, reads_named
 from codemods.analysis.classes import Classes
 from codemods.analysis.definitions import may_be_module
@@ -36,6 +37,7 @@ class Libraries:
 class Program:
     # No __dict__, so that `cached` refuses it: that would hide which facts an answer rests on.
     __slots__ = (
+        "budget",
         "calls",
         "classes",
         "instances",
@@ -54,6 +56,7 @@ class Program:
         self.settings = settings
         self.libraries = libraries
         self.memory = memory or Memory(snapshot.facts)
+        self.budget = Budget(snapshot.facts, is_screening=False)
         self.modules = Modules(snapshot, libraries.names, self.memory)
         self.values = Values(self)
         self.instances = Values(self, tell_apart=True)

@@ -34,7 +34,7 @@ def _sources(program: Program, node: ast.AST) -> Iterator[ast.AST]:
     if isinstance(node, ast.arg):
         function = scope_of(node)
         if isinstance(function, Function) and not class_of_self(node):
-            given = (link.argument_for(node) for link in program.calls.callers(function))
+            given = (link.argument_for(node) for link in program.calls.callers(function).found)
             yield from filter(None, given)
     elif isinstance(node, Function):
         yield from returned_values(node)

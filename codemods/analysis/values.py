@@ -255,7 +255,7 @@ class Values:
             return
         if parameter in (function.args.vararg, function.args.kwarg):
             return
-        callers = [c for c in program.calls.callers(function) if not is_in_unused_factory(program, c)]
+        callers = [c for c in program.calls.callers(function).found if not is_in_unused_factory(program, c)]
         default = default_of(parameter)
         others = indirect_arguments(program, parameter, function) if callers else [parameter]
         yield from ((other, path) for other in others)
@@ -272,7 +272,10 @@ class Values:
         calls = self._program.calls
         functions = [link.function for link in calls.links(call) if not link.constructs]
         twins = (
-            link.call for function in functions for link in calls.callers(function) if link.call is not call
+            link.call
+            for function in functions
+            for link in calls.callers(function).found
+            if link.call is not call
         )
         if not any(scope_of(twin) is scope_of(call) for twin in twins):
             return False

@@ -88,7 +88,7 @@ def _inspect(program: Program, accelerator: ast.Call) -> Iterator[Finding]:
 
 
 def _members(program: Program, made: ast.expr) -> list[ast.Attribute]:
-    return [member for use in flow_from(program, made).uses if (member := attribute_on(use))]
+    return [member for use in flow_from(program, made).found if (member := attribute_on(use))]
 
 
 def _prepared(program: Program, accelerator: ast.Call) -> list[ast.expr]:
@@ -149,7 +149,7 @@ def _fix(program: Program, accelerator: ast.Call, given: ast.expr) -> Fix:
 
 def _serves_plateaus_only(program: Program, accelerator: ast.Call) -> bool:
     flow = flow_from(program, accelerator)
-    if flow.escapes or any(call_taking(use) for use in flow.uses):
+    if flow.escapes or any(call_taking(use) for use in flow.found):
         return False
     for given in _prepared(program, accelerator):
         others = program.values.objects(given) - set(_plateaus(program, given))

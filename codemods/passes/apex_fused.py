@@ -105,7 +105,7 @@ def _twin_of(program: Program, use: Use) -> Twin | None:
 
 
 def _check_is_used_as_in_torch(program: Program, made: ast.Call) -> None:
-    for use in flow_from(program, made).uses:
+    for use in flow_from(program, made).found:
         step = call_of(attribute_on(use))
         has_options = step and last_name(step) == "step" and any(k.arg != "closure" for k in step.keywords)
         items = (node for node in ast.walk(statement_of(use)) if isinstance(node, ast.Subscript))

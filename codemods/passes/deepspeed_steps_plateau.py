@@ -184,7 +184,7 @@ def _own_steps(program: Program, engine: Engine, handover: Handover) -> list[ast
     made = handover.made
     starts = (engine.scheduler_target, *engine.attributes("lr_scheduler"), *made)
     flows = [flow_from(program, start) for start in starts if start]
-    uses = [use for flow in flows for use in flow.uses if use is not engine.scheduler]
+    uses = [use for flow in flows for use in flow.found if use is not engine.scheduler]
     if bare := [use for use in uses if treatment(program, use) is Treatment.BARE_STEP]:
         raise CannotFix(f"{place(bare[0])} steps it without a metric too; pass the validation metric there")
     steps = [use for use in uses if last_name(attribute_on(use)) == "step"]

@@ -87,7 +87,7 @@ def _switch_before(program: Program, loss: Loss) -> ast.AST | None:
     scope = scope_of(loss.site)
     if switch or not isinstance(scope, Function) or not any(contains(scope, c) for c in trace.forwards):
         return switch
-    switches = [switch_over(program, link.call) for link in program.calls.callers(scope)]
+    switches = [switch_over(program, link.call) for link in program.calls.callers(scope).found]
     if switches and all(switches) and not program.calls.runs(scope, lambda n: may_turn_on(program, n)):
         return switches[0]
     return None

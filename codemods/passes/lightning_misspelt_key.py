@@ -146,7 +146,7 @@ def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) 
         found = [config.key_like(entry.name, keys) or ""]
     if found[0] not in keys or table.named(found[0]):
         raise CannotFix(f'remove "{entry.name}", or pass its value to the scheduler or Trainer that takes it')
-    for use in flow_of(program, table.node).uses:
+    for use in flow_of(program, table.node).found:
         above = parent(use)
         if isinstance(above, ast.Attribute | ast.Compare) or (
             isinstance(above, ast.Subscript) and is_load(above)

@@ -193,13 +193,13 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
     if not isinstance(made, ast.Call) or not is_module(program, made):
         return False
     flow = flow_from(program, made)
-    files = {*_files_of(program, origins), *map(file_of, flow.uses)}
+    files = {*_files_of(program, origins), *map(file_of, flow.found)}
     if flow.escapes or any(other.value is not False for file in files for other in flags_in(file)):
         return False
     if isinstance(scope, Function) and scope is not scope_of(made):
-        if not all(is_unconditional(link.call) for link in program.calls.callers(scope)):
+        if not all(is_unconditional(link.call) for link in program.calls.callers(scope).found):
             return False
-    if not all(_keeps_frozen(program, use, flag) for use in flow.uses):
+    if not all(_keeps_frozen(program, use, flag) for use in flow.found):
         return False
     calls = (call for file in files for call in file.nodes(ast.Call))
     optimizers = [
@@ -208,7 +208,9 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
         if argument(c, 0, "params") and is_optimizer(program, c) and whole_model_of(program, c) == origins
     ]
     updates = {update.call for update in updates_of(program, optimizers)}
-    trainers = {call for use in flow.uses if (call := call_taking(use)) and argument(call, 0, "model") is use}
+    trainers = {
+        call for use in flow.found if (call := call_taking(use)) and argument(call, 0, "model") is use
+    }
 
     def trains(node: ast.AST) -> bool:
         trainer = receiver(node, "train") if starts_trainer(program, node) else None

@@ -110,7 +110,7 @@ def _drop_entry(program: Program, options: ast.expr) -> Operation:
     assert isinstance(made, ast.Dict | ast.Call)
     flow = flow_from(program, made)
     schedulers = [call for call, _ in _subjects(program)]
-    if not all(_is_unpacked_into(use, schedulers) for use in (*flow.uses, *flow.escapes)):
+    if not all(_is_unpacked_into(use, schedulers) for use in (*flow.found, *flow.escapes)):
         raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
     return drop_entries(made, ["verbose"])
 

@@ -210,7 +210,7 @@ def _renamed(site: ast.AST, change: Change) -> str:
 
 
 def _check_ratio(program: Program, node: ast.AST, given: list[Setting], change: Change) -> list[str]:
-    uses = flow_from(program, node).uses if given else []
+    uses = flow_from(program, node).found if given else []
     is_count_read = any(last_name(attribute_on(use)) == change.new for use in uses)
     if not given or is_count_read or changes.reads_through_trainers(program, change):
         raise CannotFix("`warmup_steps` now holds either a count or a ratio; use `get_warmup_steps(total)`")

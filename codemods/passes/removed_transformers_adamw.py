@@ -157,7 +157,7 @@ def _check_is_private(program: Program, alias: ast.alias) -> None:
 def _check_is_only_called(program: Program, read: ast.expr) -> None:
     """A class that is chosen at run time can carry the old defaults as a `partial`."""
     flow = flow_from(program, read)
-    calls = [call_of(use) for use in flow.uses]
+    calls = [call_of(use) for use in flow.found]
     if flow.escapes or not calls or not all(call and _suits_a_partial(program, call) for call in calls):
         raise CannotFix(
             f"at {place(read)} the class is not called directly, so its old defaults cannot be kept"

@@ -114,7 +114,9 @@ def _may_be_made_once(program: Program, node: ast.AST, depth: int = 0) -> bool:
     scope = scope_of(node)
     if any(not is_main_guard(term.test) for term in known_at(node) if _may_vary(term.test)):
         return True
-    callers = program.calls.callers(scope) if isinstance(scope, Function) and depth < _MOST_CALLS_UP else []
+    callers = (
+        program.calls.callers(scope).found if isinstance(scope, Function) and depth < _MOST_CALLS_UP else []
+    )
     return any(_may_be_made_once(program, link.call, depth + 1) for link in callers)
 
 
@@ -180,7 +182,7 @@ def _move_between_methods(program: Program, statement: ast.stmt, loop: Loop) -> 
         class_of_method(method) is not class_of_method(scope_of(loop))
         or self_name(statement) != self_name(loop)
         or has_unseen_callers(program, method)
-        or not all(contains(loop, link.call) for link in program.calls.callers(method))
+        or not all(contains(loop, link.call) for link in program.calls.callers(method).found)
         or not all(class_of_self(n) or owner_of(n.id, n) is not method for n in names)
     ):
         raise CannotFix(f"`{method.name}` may need it without that loop; make the scaler in the constructor")
@@ -196,7 +198,7 @@ def _pass_in(
     loop: Loop,
     optimizers: set[Origin],
 ) -> list[Operation]:
-    callers = program.calls.callers(function)
+    callers = program.calls.callers(function).found
     links = [link for link in callers if program.calls.reaches(loop, link.call)]
     if function.decorator_list or any(len(program.calls.links(link.call)) > 1 for link in links) or not links:
         raise CannotFix(f"`{function.name}` cannot safely take a new parameter; pass the scaler in by hand")

@@ -79,13 +79,13 @@ def _is_unstepped(program: Program, scheduler: ast.Call) -> bool:
     if (
         flow.escapes
         or "_" in map(last_name, flow.bindings)
-        or any(last_name(attribute_on(use)) == "step" for use in flow.uses)
+        or any(last_name(attribute_on(use)) == "step" for use in flow.found)
     ):
         return False
     # One of the project's own may be driven through any of its methods, or by hooks that it installs.
-    if program.classes.made_by(scheduler) and any(attribute_on(use) for use in flow.uses):
+    if program.classes.made_by(scheduler) and any(attribute_on(use) for use in flow.found):
         return False
-    return all(treatment(program, use) in _NOT_A_STEP for use in flow.uses)
+    return all(treatment(program, use) in _NOT_A_STEP for use in flow.found)
 
 
 def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:

@@ -155,7 +155,7 @@ def _inspect(program: Program, group: list[_Shadow]) -> Iterator[Finding]:
 
 
 def _is_fault(program: Program, shadow: _Shadow) -> bool:
-    uses = flow_from(program, shadow.target).uses
+    uses = flow_from(program, shadow.target).found
     treatments = {treatment(program, use) for use in uses}
     given = optimizer_given_to(program, shadow.scheduler)
     if given is None or swaps_of(program, shadow.scheduler):
@@ -183,7 +183,7 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
         raise CannotFix(f"it is handed on at {place(escapes[0])}, where either object could be meant")
     if len({shadow.call for shadow in shadows}) > 1 and _are_stacked(shadows):
         raise CannotFix(f"several schedulers are stacked on `{first.variable}`; give each a name of its own")
-    uses = sorted({use for flow in flows for use in flow.uses}, key=position)
+    uses = sorted({use for flow in flows for use in flow.found}, key=position)
     updates = intended_updates(program, uses)
     name = _fresh_name(program, first.target)
     scope = scope_of(first.target)

@@ -118,7 +118,7 @@ def _calls_leading_to(program: Program, call: ast.Call) -> list[ast.Call]:
     found = [call]
     for inner in found:
         if isinstance(scope := scope_of(inner), Function):
-            found += [link.call for link in program.calls.callers(scope) if link.call not in found]
+            found += [link.call for link in program.calls.callers(scope).found if link.call not in found]
     return found[1:]
 
 
@@ -135,7 +135,9 @@ def _comes_first(program: Program, step: SchedulerStep) -> bool:
         return False
     # A trainer's method may be called from out of sight.
     scopes = {scope_of(call) for call in (step.call, *_calls_leading_to(program, step.call))}
-    entries = (scope for scope in scopes if isinstance(scope, Function) and not program.calls.callers(scope))
+    entries = (
+        scope for scope in scopes if isinstance(scope, Function) and not program.calls.callers(scope).found
+    )
     return bool(found) or (scope_of(step.schedulers[0]) not in scopes and any(entries))
 
 

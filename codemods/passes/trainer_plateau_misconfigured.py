@@ -131,7 +131,7 @@ def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
         return False
     is_used = any(
         attribute_on(use) is None or last_name(attribute_on(use)) == "step"
-        for use in flow_from(program, plateau.call).uses
+        for use in flow_from(program, plateau.call).found
     )
     callbacks = (
         plateau.trainer.options.all("callbacks") or "add_callback" in file_of(plateau.trainer.call).attributes
@@ -142,7 +142,7 @@ def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
 
 
 def _step_on_evaluation(program: Program, plateau: _Plateau) -> ast.Call | None:
-    methods = map(attribute_on, flow_from(program, plateau.call).uses if plateau.call else ())
+    methods = map(attribute_on, flow_from(program, plateau.call).found if plateau.call else ())
     steps = (call_of(method) for method in methods if last_name(method) == "step")
     return next((s for s in steps if s and getattr(scope_of(s), "name", "") == "on_evaluate"), None)
 

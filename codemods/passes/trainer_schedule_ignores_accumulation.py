@@ -160,7 +160,7 @@ def _feeds_only(program: Program, node: ast.AST, scheduler: ast.Call, seen: set[
         return False
     flow = flow_from(program, target)
     is_in_sight = all(map(_is_indifferent, flow.escapes))
-    return is_in_sight and all(_feeds_only(program, use, scheduler, seen) for use in flow.uses)
+    return is_in_sight and all(_feeds_only(program, use, scheduler, seen) for use in flow.found)
 
 
 def _is_indifferent(use: ast.AST) -> bool:

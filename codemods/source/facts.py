@@ -10,6 +10,7 @@ class Facts:
     def __init__(self) -> None:
         self.used = 0
         self._bits: dict[Hashable, int] = {}
+        self._gaps: dict[Hashable, int] = {}
 
     def use(self, fact: Hashable) -> int:
         """Returns its bit."""
@@ -18,6 +19,13 @@ class Facts:
             bit = self._bits[fact] = 1 << len(self._bits)
         self.used |= bit
         return bit
+
+    def use_as_gap(self, fact: Hashable) -> None:
+        """For the fact that a search gave up."""
+        self._gaps[fact] = self.use(fact)
+
+    def gaps_among(self, used: int) -> list[Hashable]:
+        return [fact for fact, bit in self._gaps.items() if bit & used]
 
     def bit_of(self, fact: Hashable) -> int:
         """0 for a fact that nothing has used."""

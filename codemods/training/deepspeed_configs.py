@@ -69,7 +69,7 @@ def _fixed_entries(program: Program, node: ast.expr) -> dict[str, ast.expr] | No
     """A block with a variable of its own may be filled in through that."""
     is_inline = isinstance(node, ast.Dict | ast.Call)
     made = (origin for origin in program.values.origins(node) if isinstance(origin, ast.AST))
-    is_touched = not is_inline and any(flow_from(program, origin).uses for origin in made)
+    is_touched = not is_inline and any(flow_from(program, origin).found for origin in made)
     return None if is_touched else dict_entries(program, node)
 
 
@@ -78,7 +78,7 @@ def config_of(program: Program, given: ast.expr) -> Config | None:
     source = sole_value(program, given)
     if source is None:
         return None
-    uses = [use for use in flow_from(program, source).uses if use is not given]
+    uses = [use for use in flow_from(program, source).found if use is not given]
     if any(map(_may_change_blocks, uses)):
         return None
     rivals: list[ast.AST] = [use for use in uses if _relies_on_blocks(use)]
@@ -215,7 +215,7 @@ def _other_mentions(program: Program, path: Path, own: ast.expr, given: ast.expr
     options = (node for node in route if isinstance(node, ast.Attribute) and options_behind(program, node))
     reads = [read for option in options for read in file_of(option).attributes[option.attr] if is_load(read)]
     flows = (flow_from(program, start) for start in (own, *reads))
-    uses = (use for flow in flows for use in flow.uses if use not in route and use is not own)
+    uses = (use for flow in flows for use in flow.found if use not in route and use is not own)
     return found + [use for use in uses if _relies_on_blocks(use)]
 
 

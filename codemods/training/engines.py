@@ -65,7 +65,7 @@ def engine_of(program: Program, call: ast.Call) -> Engine:
         target = results.elts[0]
         second = next((item for item in results.elts[1:2] if not isinstance(item, ast.Starred)), None)
         fourth = None if isinstance(results.elts[-1], ast.Starred) else results.elts[-1]
-    uses = flow_from(program, target).uses if target else []
+    uses = list(flow_from(program, target).found) if target else []
     given = _config_given(program, call)
     return Engine(call, target, second, fourth, uses, config_of(program, given) if given else None)
 
@@ -93,7 +93,7 @@ def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
         return []
     wrappers = {Part(engine.call, 1), Part(Part(engine.call, 0), "optimizer")}
     starts = filter(None, (engine.optimizer_target, *engine.attributes("optimizer")))
-    uses = (use for start in starts for use in (start, *flow_from(program, start).uses))
+    uses = (use for start in starts for use in (start, *flow_from(program, start).found))
     return [
         use
         for use in dict.fromkeys(uses)

@@ -1,6 +1,7 @@
 """Tells which object each use meant, where one value stands in for both optimizer and scheduler."""
 
 import ast
+from collections.abc import Collection
 
 from codemods.analysis.conditions import conditions_of
 from codemods.analysis.order import runs_after
@@ -29,7 +30,7 @@ def is_named_for_optimizer(node: ast.expr) -> bool:
     return "opt" in name and "sched" not in name
 
 
-def steps_after_backward(program: Program, uses: list[ast.expr]) -> list[Update]:
+def steps_after_backward(program: Program, uses: Collection[ast.expr]) -> list[Update]:
     """The steps of the value that can be the first to follow a backward pass."""
     steps = {update.call: update for use in uses if (update := update_by(use))}
     nearby = [node for use in uses for node in program.calls.all_run_by(scope_of(use))]
@@ -42,7 +43,7 @@ def steps_after_backward(program: Program, uses: list[ast.expr]) -> list[Update]
     return [update for call, update in steps.items() if call in first]
 
 
-def intended_updates(program: Program, uses: list[ast.expr]) -> list[Update]:
+def intended_updates(program: Program, uses: Collection[ast.expr]) -> list[Update]:
     """The steps that were meant to change the weights. Raises if a bare `step()` could be either."""
     steps = [(treatment(program, use), update) for use in uses if (update := update_by(use))]
     bare = [update for how, update in steps if how is Treatment.BARE_STEP]

@@ -95,7 +95,7 @@ class _Search:
         self._optimizer = optimizer
         self._model = model
         self._creation = made_at(optimizer) or constructor
-        self._uses = [use for use in flow_from(program, constructor).uses if self._is(use, optimizer)]
+        self._uses = [use for use in flow_from(program, constructor).found if self._is(use, optimizer)]
         self._updates = {update.call for use in self._uses if (update := update_by(use))}
 
     def _is(self, node: ast.AST | None, instance: Origin) -> bool:
@@ -129,7 +129,7 @@ class _Search:
     def _is_moved_anywhere(self, model: ast.AST) -> bool:
         flow = flow_from(self._program, model)
         return model is not self._model or any(
-            last_name(attribute_on(use)) in ("to", "cuda") for use in flow.uses
+            last_name(attribute_on(use)) in ("to", "cuda") for use in flow.found
         )
 
     def _is_made_on_device(self, model: ast.AST) -> bool:

@@ -74,7 +74,7 @@ def _items(program: Program, container: ast.AST) -> list[ast.expr]:
     """What a list is written with, and what is appended to it."""
     if not isinstance(container, Sequence | ast.ListComp):
         return []
-    calls = (call_of(attribute_on(use)) for use in flow_from(program, container).uses)
+    calls = (call_of(attribute_on(use)) for use in flow_from(program, container).found)
     appended = [given for call in calls if call and last_name(call) == "append" for given in call.args]
     return [*(container.elts if isinstance(container, Sequence) else [container.elt]), *appended]
 
@@ -158,7 +158,7 @@ def surely_arrives(program: Program, hook: Function, schedule: Schedule, creatio
         return True
     tested = {name for condition in known_at(creation) for name in read_in(condition.test)}
     deciding = [parameter for parameter in parameters(factory) if parameter.arg in tested]
-    callers = program.calls.callers(factory)
+    callers = program.calls.callers(factory).found
     given = (link.argument_for(p) for link in callers for p in deciding if not class_of_self(p))
     return len(callers) == 1 and not any(g is None or isinstance(g, ast.Constant) for g in given)
 
@@ -171,11 +171,11 @@ def may_be_none(program: Program, node: ast.expr) -> bool:
 def other_reader(program: Program, node: ast.expr) -> ast.AST | None:
     """Where code other than Lightning gets hold of what stands here, and so relies on its shape."""
     flow = flow_of(program, node)
-    for use in flow.uses:
+    for use in flow.found:
         if not is_harmless(use):
             return use
     for hook in hooks(program):
-        takers = (link.call for link in program.calls.callers(hook))
+        takers = (link.call for link in program.calls.callers(hook).found)
         is_returned = any(parent(end) in _returns(hook) for end in flow.escapes) or scope_of(node) is hook
         taker = next((call for call in takers if not isinstance(parent(call), ast.Return)), None)
         if taker and is_returned:

@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 
+from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.flow import Flow, flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
@@ -61,25 +62,28 @@ def written_entries(node: object) -> list[Entry] | None:
 
 def flow_of(program: Program, start: ast.AST) -> Flow:
     """Like `flow_from`, and on through the keywords of `dict(...)`."""
-    whole, starts = Flow(), [start]
+    uses: list[ast.expr] = []
+    gaps: list[Gap] = []
+    bindings: list[ast.AST] = []
+    starts = [start]
     for node in starts:
         flow = flow_from(program, node)
-        whole.bindings += flow.bindings
-        whole.escapes += flow.escapes
-        for use in flow.uses:
+        bindings += flow.bindings
+        gaps += flow.gaps
+        for use in flow.found:
             keyword, call = parent(use), call_taking(use)
             if not (call and is_dict(call) and isinstance(keyword, ast.keyword) and keyword.arg):
-                whole.uses.append(use)
+                uses.append(use)
                 continue
             onward = flow_from(program, call)
-            whole.escapes += onward.escapes
-            for holder in onward.uses:
+            gaps += onward.gaps
+            for holder in onward.found:
                 item = parent(holder)
                 if not isinstance(item, ast.Subscript):
-                    whole.escapes += [] if is_harmless(holder) else [holder]
+                    gaps += [] if is_harmless(holder) else [Gap(Cause.ESCAPE, holder)]
                 elif is_load(item) and last_name(item) in (keyword.arg, "") and item not in starts:
                     starts.append(item)
-    return whole
+    return Flow(tuple(uses), tuple(gaps), tuple(bindings))
 
 
 def table_of(program: Program, origin: object) -> Table | None:
@@ -88,7 +92,7 @@ def table_of(program: Program, origin: object) -> Table | None:
     if entries is None or not isinstance(origin, ast.Dict | ast.Call):
         return None
     flow = flow_of(program, origin)
-    for use in flow.uses:
+    for use in flow.found:
         above = parent(use)
         if isinstance(above, ast.Subscript) and not is_load(above):
             statement = parent(above)
@@ -118,7 +122,7 @@ def _updated_by(method: ast.Attribute) -> list[Entry] | None:
     return None if given is None else [*given, *(Entry(k.arg or "", k, k.value) for k in call.keywords)]
 
 
-def _is_merged_into(bindings: list[ast.AST]) -> bool:
+def _is_merged_into(bindings: tuple[ast.AST, ...]) -> bool:
     """`table |= other`."""
     return any(
         dotted(statement.target) == dotted(binder) and scope_of(statement) is scope_of(binder)

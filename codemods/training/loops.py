@@ -77,7 +77,7 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
             levels += (Level(loop, statement, optimizer),)
         scope = scope_of(node)
         is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
-        callers = program.calls.callers(scope) if isinstance(scope, Function) and not is_whole else []
+        callers = program.calls.callers(scope).found if isinstance(scope, Function) and not is_whole else []
         if not callers or depth == _MOST_CALLS_UP:
             yield Nesting(levels, is_whole)
             return

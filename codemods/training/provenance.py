@@ -31,13 +31,13 @@ def _is_given_from_outside(program: Program, parameter: ast.arg) -> bool:
     function = scope_of(parameter)
     if class_of_self(parameter) or not isinstance(function, Function):
         return False
-    return not program.calls.callers(function) and not program.classes.of_instance(parameter)
+    return not program.calls.callers(function).found and not program.classes.of_instance(parameter)
 
 
 def _sources(program: Program, node: ast.AST, path: Path) -> Iterator[tuple[ast.AST, Path]]:
     match node:
         case ast.arg() if isinstance(function := scope_of(node), Function) and not class_of_self(node):
-            given = (link.argument_for(node) for link in program.calls.callers(function))
+            given = (link.argument_for(node) for link in program.calls.callers(function).found)
             yield from ((value, path) for value in given if value)
         case ast.Name() | ast.Attribute() if not is_load(node):
             if source := assigned_value(node):

@@ -207,7 +207,7 @@ class _Search:
             if pair and trainer.model and self._optimizer in program.values.origins(pair[0]):
                 if new_model is None or new_model & program.values.objects(trainer.model):
                     yield trainer.call
-                    methods = map(attribute_on, flow_from(program, trainer.call).uses)
+                    methods = map(attribute_on, flow_from(program, trainer.call).found)
                     yield from (call for m in methods if last_name(m) == "train" and (call := call_of(m)))
 
 

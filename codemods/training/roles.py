@@ -102,7 +102,7 @@ def _creations(
             for cls in (subclass, *program.classes.descendants(subclass)):
                 found.update(program.calls.constructions(cls))
         elif isinstance(subclass, ast.Dict | ast.IfExp) or _is_class_attribute(subclass):  # chosen elsewhere
-            found.update(filter(None, map(call_of, flow_from(program, read).uses)))
+            found.update(filter(None, map(call_of, flow_from(program, read).found)))
     return sorted(found, key=position)
 
 
@@ -125,7 +125,7 @@ def optimizer_creations(program: Program) -> list[ast.Call]:
     )
     for module in program.reads_of({"torch.optim"}, ("optim,", "optim as ")):
         if (lookup := call_taking(module)) and last_name(lookup) == "getattr":
-            calls += filter(None, map(call_of, flow_from(program, lookup).uses))
+            calls += filter(None, map(call_of, flow_from(program, lookup).found))
     return [call for call in calls if is_optimizer(program, call)]
 
 
@@ -223,7 +223,7 @@ def update_by(use: ast.expr) -> Update | None:
 
 def uses_of(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
     nodes = (origin for origin in origins if isinstance(origin, ast.AST))
-    return sorted({use for node in nodes for use in flow_from(program, node).uses}, key=position)
+    return sorted({use for node in nodes for use in flow_from(program, node).found}, key=position)
 
 
 def updates_of(program: Program, optimizers: Collection[Origin]) -> list[Update]:

@@ -136,7 +136,7 @@ class Scaler:
         self.updates = self.calls("update")
         self.uncalled_updates = [
             method
-            for use in self._flow.uses
+            for use in self._flow.found
             if (method := attribute_on(use))
             and method.attr == "update"
             and isinstance(parent(method), ast.Expr)
@@ -146,7 +146,7 @@ class Scaler:
             for step in self.calls("step")
             if not any(scheduler_kind(program, o) for o in program.values.objects(optimizer_of(step)))
         ]
-        scaled = (use for scale in self.scales for use in flow_from(program, scale).uses)
+        scaled = (use for scale in self.scales for use in flow_from(program, scale).found)
         self.backwards = [c for use in scaled if (c := call_of(attribute_on(use))) and is_backward(c)]
         self._enabled = argument(
             creation, 4 if program.callee_name(creation) in _CUDA_SCALERS else 5, "enabled"
@@ -154,7 +154,7 @@ class Scaler:
         self._while_on = dict(key_of(term) for condition in self._switches() for term in condition.terms())
 
     def calls(self, method: str) -> list[ast.Call]:
-        found = (call_of(attribute_on(use)) for use in self._flow.uses)
+        found = (call_of(attribute_on(use)) for use in self._flow.found)
         return sorted({call for call in found if call and last_name(call) == method}, key=position)
 
     @property
@@ -164,8 +164,8 @@ class Scaler:
     @property
     def is_in_sight(self) -> bool:
         """Whether `calls` has every call of its methods."""
-        handed_on = (use for use in self._flow.uses if call_taking(use))
-        methods = (m for use in self._flow.uses if (m := attribute_on(use)) not in self.uncalled_updates)
+        handed_on = (use for use in self._flow.found if call_taking(use))
+        methods = (m for use in self._flow.found if (m := attribute_on(use)) not in self.uncalled_updates)
         return (
             not self._flow.escapes
             and all(treatment(self._program, use) is Treatment.LOOKED_AT for use in handed_on)
@@ -177,12 +177,12 @@ class Scaler:
         if not isinstance(node, ast.Call):
             return False
         if subject := receiver(node, method):
-            return subject in self._flow.uses or "scaler" in last_name(subject).lower()
+            return subject in self._flow.found or "scaler" in last_name(subject).lower()
         if may_dispatch_to(self._program, node, lambda inner: receiver(inner, method), f"scaler.{method}"):
             return True
         return any(
             call_taking(use) is node and treatment(self._program, use) is not Treatment.LOOKED_AT
-            for use in self._flow.uses
+            for use in self._flow.found
         )
 
     def starts_afresh(self, node: ast.AST) -> bool:
@@ -208,7 +208,7 @@ class Scaler:
                     holds = any(call in calls_in(statement) for statement in branch.body)
                     others = [c for s in (branch.orelse if holds else branch.body) for c in calls_in(s)]
                     if any(map(is_plain, others)) and not any(
-                        subject_of(c) in self._flow.uses for c in others
+                        subject_of(c) in self._flow.found for c in others
                     ):
                         found.append(Condition(branch.test, holds))
         return found
@@ -289,4 +289,4 @@ def first_of(program: Program, scaler: Scaler, call: ast.Call) -> bool:
 @remembered
 def _first_scalers(program: Program) -> dict[ast.expr, ast.Call]:
     creations = [scaler.creation for scaler in scalers(program)]
-    return {use: creation for creation in reversed(creations) for use in flow_from(program, creation).uses}
+    return {use: creation for creation in reversed(creations) for use in flow_from(program, creation).found}

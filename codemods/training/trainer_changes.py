@@ -130,7 +130,7 @@ def base_constructor_calls(program: Program, cls: ast.ClassDef, kinds: frozenset
 def attributes_of(program: Program, source: ast.expr, change: Change) -> list[ast.Attribute]:
     """Where the old name is an attribute of what the source holds, and of nothing else."""
     found = [
-        a for use in flow_from(program, source).uses if (a := attribute_on(use)) and a.attr == change.old
+        a for use in flow_from(program, source).found if (a := attribute_on(use)) and a.attr == change.old
     ]
     made = (cls for origin in program.values.objects(source) for cls in classes_made(program, origin))
     if not found or any(isinstance(cls, ast.ClassDef) and is_own(program, cls, change) for cls in made):
@@ -190,7 +190,7 @@ def other_readers(program: Program, options: Options, key: ast.AST, change: Chan
     if isinstance(holder, ast.Call) and (makes(program, holder, change.owner) or is_base_constructor(holder)):
         return []
     journeys = [flow_from(program, made) for made in options.dicts]
-    ends = [node for flow in journeys for node in (*flow.uses, *flow.escapes)]
+    ends = [node for flow in journeys for node in (*flow.found, *flow.escapes)]
     return [node for node in ends if not _is_indifferent(program, options, node, change)]
 
 
@@ -202,7 +202,7 @@ def _is_indifferent(program: Program, options: Options, use: ast.AST, change: Ch
         return last_name(method) == "update" or picked_key(use) not in (None, change.old)
     if isinstance(above, ast.BinOp):
         merged = flow_from(program, above)
-        return all(_is_indifferent(program, options, n, change) for n in (*merged.uses, *merged.escapes))
+        return all(_is_indifferent(program, options, n, change) for n in (*merged.found, *merged.escapes))
     call = call_taking(use)
     if call is None:
         return isinstance(above, ast.FormattedValue)

@@ -94,7 +94,7 @@ def _passed_through(program: Program, rest: ast.arg) -> list[Setting]:
     function = scope_of(rest)
     if not isinstance(function, Function) or function.name == "__init__" or function.args.kwarg is not rest:
         return []
-    links = program.calls.callers(function) if len(loads(rest.arg, function)) == 1 else []
+    links = program.calls.callers(function).found if len(loads(rest.arg, function)) == 1 else []
     return [
         Setting(keyword.arg, keyword, keyword.value)
         for link in links
@@ -113,7 +113,7 @@ def _add_dict(program: Program, options: Options, made: ast.Dict | ast.Call) -> 
             options.settings.append(Setting(str(key.value), key, value))
         else:
             options.is_complete = False
-    for use in flow_from(program, made).uses:
+    for use in flow_from(program, made).found:
         above, method = parent(use), attribute_on(use)
         if isinstance(above, ast.Subscript) and not is_load(above):
             add_store(options, last_name(above), above.slice, above)

@@ -134,7 +134,7 @@ def constructions(program: Program, kinds: frozenset[str]) -> list[ast.Call]:
     reads = [*_reads(program, kinds)]
     reads += [read for cls in subclasses(program, kinds) for read in program.calls.references(cls)]
     chosen = (read for read in reads if isinstance(parent(read), ast.IfExp | ast.Assign))
-    reads += [use for read in list(chosen) for use in flow_from(program, read).uses]
+    reads += [use for read in list(chosen) for use in flow_from(program, read).found]
     calls = {call for read in reads if (call := call_of(read)) and makes(program, call, kinds)}
     return sorted(calls, key=position)
 
@@ -202,7 +202,7 @@ def fields_of(program: Program, call: ast.Call) -> Options:
         isinstance(c, ast.ClassDef) or is_from_trl(program, c) for c in classes_made(program, call)
     )
     options.is_complete &= len(call.args) <= 1 and not is_subclass
-    for attribute in filter(None, map(attribute_on, flow_from(program, call).uses)):
+    for attribute in filter(None, map(attribute_on, flow_from(program, call).found)):
         if not is_load(attribute):
             add_store(options, attribute.attr, attribute, attribute)
         elif attribute.attr.startswith("set_"):

@@ -87,7 +87,7 @@ def parameters_code(program: Program, call: ast.Call) -> str:
         raise CannotFix(f"`amp.master_params` at {place(call)} is not given one optimizer")
     optimizers = program.values.objects(given[0])
     models = [whole_model_of(program, optimizer) for optimizer in optimizers]
-    uses = (use for o in optimizers if isinstance(o, ast.AST) for use in flow_from(program, o).uses)
+    uses = (use for o in optimizers if isinstance(o, ast.AST) for use in flow_from(program, o).found)
     grows = any(last_name(attribute_on(use)) == "add_param_group" for use in uses)
     if models and all(models) and not grows:
         wanted = set().union(*models)

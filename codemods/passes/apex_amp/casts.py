@@ -53,7 +53,7 @@ def _decorate(program: Program, decorator: ast.expr) -> list[Operation]:
 
 def _takes_a_tensor_first(program: Program, function: Function) -> bool:
     first = next(iter(parameters(function)), None)
-    if first is None or any(not link.call.args for link in program.calls.callers(function)):
+    if first is None or any(not link.call.args for link in program.calls.callers(function).found):
         return False
     reads = (read for read in loads(first.arg, function) if reaching(read, read.id).binders == (first,))
     return any(last_name(attribute_on(read)) in TENSOR_METHODS for read in reads)
@@ -64,7 +64,7 @@ def _define_wrapper(program: Program, call: ast.Call) -> list[Operation]:
     statement = statement_of(call)
     name = last_name(sole_target(statement))
     wrapped = dotted(call.args[0]) if len(call.args) == 1 else None
-    calls = filter(None, map(call_of, flow_from(program, call).uses))
+    calls = filter(None, map(call_of, flow_from(program, call).found))
     has_nested = any(c.keywords or any(isinstance(a, Unpacking) for a in c.args) for c in calls)
     if wrapped is None or name in read_in(call) or has_nested or isinstance(scope_of(call), ast.ClassDef):
         raise CannotFix(

@@ -127,7 +127,7 @@ def _calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
             raise CannotFix(
                 f"autocast refuses the binary cross entropy at {place(read)}, which the loop may run"
             )
-        found += [use for node in flow.uses if (use := call_of(node))]
+        found += [use for node in flow.found if (use := call_of(node))]
     return list(dict.fromkeys(found))
 
 

@@ -93,7 +93,7 @@ def _is_convertible(program: Program, use: Use) -> bool:
         return is_decorator or (call is not None and isinstance(sole_target(parent(call)), ast.Name))
     if name == OLD_INIT and call:
         handle = flow_from(program, call)
-        return isinstance(parent(call), ast.Expr | ast.Assign) and not handle.uses and not handle.escapes
+        return isinstance(parent(call), ast.Expr | ast.Assign) and not handle.found and not handle.escapes
     if name == LOSS_SCALERS:
         return bool(scale_read_by(use.node) or scale_set_by(use.node))
     if name == REGISTER_HALF and call:

@@ -83,7 +83,7 @@ class Halves:
             return True
         scope = scope_of(node)
         callers = (
-            self._program.calls.callers(scope)
+            self._program.calls.callers(scope).found
             if isinstance(scope, Function) and depth < _MOST_CALLS_UP
             else []
         )
@@ -106,7 +106,7 @@ class Halves:
         if is_input and flags and not flags & self._flags and self._runs_only_in_regions(cast):
             self.notes.append(f"The optional cast to float16 at {place(cast)} now works only under autocast.")
             return []
-        is_uncalled = isinstance(scope, Function) and not self._program.calls.callers(scope)
+        is_uncalled = isinstance(scope, Function) and not self._program.calls.callers(scope).found
         if is_input and is_uncalled and self._has_half_model(cast):
             self.notes.append(f"The cast at {place(cast)} now suits only a model that is float16 by hand.")
             return []

@@ -196,7 +196,7 @@ class Regions:
     def _passed_as(self, at: ast.AST, names: set[str]) -> Iterator[tuple[ast.Call, ast.expr]]:
         """What callers give for these parameters of the function around the node."""
         function = scope_of(at)
-        for link in self._program.calls.callers(function) if isinstance(function, Function) else ():
+        for link in self._program.calls.callers(function).found if isinstance(function, Function) else ():
             for given in arguments(link.call):
                 if last_name(link.parameter_for(given)) in names:
                     yield link.call, given

@@ -38,7 +38,7 @@ def convert_state(program: Program, group: Group, scaler_at: Callable[[ast.AST],
 def _check_is_not_looked_into(program: Program, group: Group, call: ast.Call, reads: list[ast.expr]) -> None:
     items = (node for file in group.files for node in file.nodes(ast.Subscript))
     keys = [item for item in items if _APEX_KEY.search(code_of(item.slice)) and parent(item) not in reads]
-    uses = (call, *flow_from(program, call).uses)
+    uses = (call, *flow_from(program, call).found)
     for node in (*keys, *(use for use in uses if isinstance(parent(use), ast.Subscript | ast.Attribute))):
         raise CannotFix(
             f"the code at {place(node)} relies on the layout of amp's state, and GradScaler's differs; "

@@ -289,7 +289,10 @@ def _always_runs_first(program: Program, method: Scope, carrier: Carrier) -> boo
         return False
     run_by_it = {method, *program.calls.functions_run_by(method)}
     callers = [
-        link.call for user in users if isinstance(user, Function) for link in program.calls.callers(user)
+        link.call
+        for user in users
+        if isinstance(user, Function)
+        for link in program.calls.callers(user).found
     ]
     return (
         users <= run_by_it and all(scope_of(call) in run_by_it for call in callers)
@@ -297,7 +300,7 @@ def _always_runs_first(program: Program, method: Scope, carrier: Carrier) -> boo
 
 
 def _is_called_by_constructor(program: Program, method: Function) -> bool:
-    calls = (link.call for link in program.calls.callers(method))
+    calls = (link.call for link in program.calls.callers(method).found)
     return any(getattr(parent(statement_of(call)), "name", "") == "__init__" for call in calls)
 
 

@@ -192,7 +192,7 @@ class Carrier:
             return self._parameters[function]
         self._check_signature_is_ours(function)
         name = self._parameters[function] = free_variable(self._names, function)
-        callers = self._program.calls.callers(function)
+        callers = self._program.calls.callers(function).found
         supplied: list[tuple[Link, str | None]] = []
         for link in callers:
             if link.preset and any(map(self._holds_optimizer, arguments(link.preset))):
@@ -249,7 +249,7 @@ class Carrier:
                     f"`{function.name}` would have to return one more value, but has other callers"
                 )
             sizes = {self._extend_return(node) for node in executed(function) if isinstance(node, ast.Return)}
-            for link in self._program.calls.callers(function):
+            for link in self._program.calls.callers(function).found:
                 target = sole_target(parent(link.call))
                 is_plain = isinstance(parent(link.call), ast.Assign) and target is not None
                 if not is_plain or target is None or sizes != {len(flattened(target))}:

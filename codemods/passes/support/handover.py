@@ -90,7 +90,7 @@ def _check_optimizer(program: Program, engine: Engine, schedulers: list[ast.Call
 
 def _is_read(program: Program, target: ast.expr) -> bool:
     flow = flow_from(program, target)
-    return isinstance(target, ast.Attribute) or bool(flow.uses or flow.escapes or flow.bindings[1:])
+    return isinstance(target, ast.Attribute) or bool(flow.found or flow.escapes or flow.bindings[1:])
 
 
 def _fresh_name(program: Program, engine: ast.expr) -> str:

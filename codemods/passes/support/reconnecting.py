@@ -98,7 +98,7 @@ class Reconnection:
             raise CannotFix("the copy also changes the dtype; use `.to(dtype)`, which keeps the graph")
         if cut.kind is Kind.COPY:
             moves = [code_of(given) for given in cut.node.keywords if given.arg in ("device", "dtype")]
-            uses = flow_from(self._program, cut.node).uses
+            uses = flow_from(self._program, cut.node).found
             # A backward pass starts on any device; other operations need their operands to agree.
             if moves and not any(last_name(attribute_on(use)) == "backward" for use in uses):
                 return f"{_as_atom(cut.operand, self._code(cut.operand))}.to({', '.join(moves)})"
@@ -114,7 +114,7 @@ class Reconnection:
             if any(cut.node in self._cuts for cut in trace.cuts):
                 flow = flow_from(self._program, node)
                 escapes = [escape for escape in flow.escapes if not isinstance(parent(escape), ast.Return)]
-                readers |= {use: trace for use in (*flow.uses, *escapes) if use not in self._visited}
+                readers |= {use: trace for use in (*flow.found, *escapes) if use not in self._visited}
                 if trace.is_number and escapes != flow.escapes:
                     name = getattr(scope_of(node), "name", "")
                     self.doubts.append(f"Any other caller of `{name}` now gets a tensor, not a number.")

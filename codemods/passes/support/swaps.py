@@ -56,7 +56,7 @@ def swaps_of(program: Program, scheduler: ast.Call) -> list[Swap]:
 def _crossings(program: Program, binder: ast.AST, scheduler: ast.Call) -> Iterator[Swap]:
     scope, targets = scope_of(binder), parent(binder)
     if isinstance(binder, ast.arg) and isinstance(scope, Function):
-        for link in program.calls.callers(scope):
+        for link in program.calls.callers(scope).found:
             if len(program.calls.links(link.call)) == 1:
                 yield from _in_call(program, link.call, link.parameter_for, binder, scheduler)
     elif isinstance(scope, ast.ClassDef):
@@ -96,7 +96,7 @@ def _is_its_optimizer(program: Program, node: ast.AST, scheduler: ast.Call) -> b
 
 
 def _treatments(program: Program, binder: ast.AST) -> set[Treatment]:
-    return {treatment(program, use) for use in flow_from(program, binder).uses}
+    return {treatment(program, use) for use in flow_from(program, binder).found}
 
 
 def _is_wrong(program: Program, swap: Swap) -> bool:

@@ -177,10 +177,10 @@ class Rebuild:
         """Deletes the statements that make these values, which only each other and `last_use` may read."""
         for call in made:
             flow = flow_from(self.program, call)
-            readings = self._later_readings(flow.uses)
+            readings = self._later_readings(flow.found)
             self._edits += readings
             stray = [
-                u for u in flow.uses if call_taking(u) not in made and all(u is not r.node for r in readings)
+                u for u in flow.found if call_taking(u) not in made and all(u is not r.node for r in readings)
             ]
             if others := [n for n in (*stray, *flow.escapes, *flow.bindings[1:]) if n is not last_use]:
                 raise CannotFix(
@@ -199,11 +199,11 @@ class Rebuild:
                     raise CannotFix(f"the {last_name(call)} at {place(call)} is not made beside the Trainer")
                 self._edits.append(Delete(statement))
 
-    def _later_readings(self, uses: list[ast.expr]) -> list[Replace]:
+    def _later_readings(self, uses: tuple[ast.expr, ...]) -> list[Replace]:
         """Once it has trained, the Trainer has the optimizer whose rate the script wants to see."""
         call = self.trainer.call
         name = dotted(target) if (target := sole_target(parent(call))) else None
-        runs = [use for use in flow_from(self.program, call).uses if last_name(attribute_on(use)) == "train"]
+        runs = [use for use in flow_from(self.program, call).found if last_name(attribute_on(use)) == "train"]
         return [
             Replace(use, f"{name}.optimizer")
             for use in uses

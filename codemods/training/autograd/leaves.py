@@ -102,7 +102,7 @@ def is_unconditional(node: ast.AST) -> bool:
 def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> bool:
     """Whether a tensor that was made a leaf is there to receive a gradient, as in a two-stage backward."""
     flow = flow_from(program, leaf)
-    if any(last_name(attribute_on(use)) in ("grad", "register_hook", "retain_grad") for use in flow.uses):
+    if any(last_name(attribute_on(use)) in ("grad", "register_hook", "retain_grad") for use in flow.found):
         return True
     reads = (read.value for read in file_of(leaf).attributes.get("grad", ()))
     others = [
@@ -110,7 +110,7 @@ def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> boo
     ]
     if is_loss:
         return any(isinstance(other, ast.Subscript) for other in others)
-    takers = (call for use in flow.uses if (call := call_taking(use)))
+    takers = (call for use in flow.found if (call := call_taking(use)))
     return (
         bool(others)
         or any(not isinstance(parent(escape), ast.Return) for escape in flow.escapes)

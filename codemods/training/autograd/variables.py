@@ -166,12 +166,12 @@ def _callers(program: Program, function: Function) -> list[Link]:
     """A module's `forward` is called through its instances; none are given unless all are in sight."""
     cls = class_of_method(function)
     if cls is None or function.name != "forward":
-        return program.calls.callers(function)
+        return list(program.calls.callers(function).found)
     if program.classes.descendants(cls):
         return []
     flows = [flow_from(program, made) for made in program.calls.constructions(cls)]
-    uses = [use for flow in flows for use in flow.uses]
+    uses = [use for flow in flows for use in flow.found]
     if any(flow.escapes for flow in flows) or any(map(call_taking, uses)):
         return []
     links = (link for use in uses if (call := call_of(use)) for link in program.calls.links(call))
-    return [link for link in links if link.function is function] + program.calls.callers(function)
+    return [link for link in links if link.function is function] + list(program.calls.callers(function).found)

@@ -83,5 +83,5 @@ class Walk(ABC):
         if not any(cut.is_sure for cut in trace.cuts) or self.loss is None:
             return UNKNOWN
         flow = flow_from(self.program, leaf)
-        is_loss = not {leaf, *flow.uses, *flow.escapes}.isdisjoint(self.loss.values)
+        is_loss = not {leaf, *flow.found, *flow.escapes}.isdisjoint(self.loss.values)
         return UNKNOWN if is_gradient_wanted(self.program, leaf, is_loss=is_loss) else trace

@@ -134,7 +134,7 @@ def _is_tested_for(program: Program, use: Use) -> bool:
 def _is_called_alike(program: Program, use: Use, twin: Twin) -> bool:
     """Whether a class that is passed around is only ever given arguments that suit its twin as they are."""
     flow = flow_from(program, use.node)
-    calls = [call_of(node) for node in flow.uses if not is_type_test(node)]
+    calls = [call_of(node) for node in flow.found if not is_type_test(node)]
     return not flow.escapes and all(
         call and not has_unpacking(call) and not _adapt(program, call, twin) for call in calls
     )

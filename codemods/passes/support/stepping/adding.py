@@ -59,7 +59,7 @@ def _may_be_none(program: Program, schedulers: Sequence[ast.Call], variable: str
 def _always_runs(program: Program, scope: Scope) -> bool:
     if not isinstance(scope, Function) or scope.name == "__init__":
         return True
-    callers = program.calls.callers(scope)
+    callers = program.calls.callers(scope).found
     tests = (condition.test for link in callers for condition in conditions_of(link.call))
     return bool(callers) and all(is_main_guard(test) for test in tests)
 
