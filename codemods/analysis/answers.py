@@ -20,7 +20,7 @@ class Cause(Enum):
     ESCAPE = "hands it to code that cannot be followed"
     LOOKUP_BY_NAME = "may fetch it by its name"
     UNREADABLE_FILE = "may use it, and cannot be parsed"
-    PUBLIC = "offers it to code outside the project"
+    HOLDER_ESCAPES = "hands the object that holds it to code that cannot be followed"
 
 
 @dataclass(frozen=True)

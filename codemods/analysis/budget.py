@@ -8,15 +8,17 @@ so the engine withholds any fix that rests on it, through however many queries.
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
 
 from codemods.analysis.answers import Cause, Gap
-from codemods.source.facts import Facts
 from codemods.source.file import file_of
+from codemods.source.snapshot import Snapshot
 
-LARGE_PROJECT_BYTES = 4_000_000
+_LARGE_PROJECT_BYTES = 4_000_000
+_FEW_FILES = 8
 
 
 class Limit(Enum):
@@ -28,6 +30,8 @@ class Limit(Enum):
     """Of calls, or of terms inside terms."""
     TRAIL = 300, 20_000
     """The nodes on the trail of one value."""
+    SLICE = 2_000, 200_000
+    """The expressions that one value is computed from."""
     STEPS = 10_000, 200_000
     """Of one walk along control flow or through the call graph."""
 
@@ -40,10 +44,19 @@ class Overrun(NamedTuple):
 
 
 class Budget:
-    def __init__(self, facts: Facts, *, is_screening: bool) -> None:
-        self._facts = facts
+    def __init__(self, snapshot: Snapshot, *, is_screening: bool) -> None:
+        self._snapshot = snapshot
+        self._facts = snapshot.facts
         self.is_screening = is_screening
         """Only then may a query take a shortcut without saying so."""
+
+    @property
+    def calls_for_screening(self) -> bool:
+        return not self.is_screening and self._snapshot.size > _LARGE_PROJECT_BYTES
+
+    def is_much(self, paths: Collection[Path]) -> bool:
+        """Whether screening would not read them all for one name."""
+        return len(paths) > _FEW_FILES and self._snapshot.size_of(paths) > Limit.BYTES.value[0]
 
     def allowance(self, limit: Limit) -> int:
         return int(limit.value[not self.is_screening])

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.answers import Answer
+from codemods.analysis.budget import Limit
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import (
@@ -23,7 +25,6 @@ from codemods.analysis.syntax import (
     argument,
     cached,
     call_of,
-    call_taking,
     calls_in,
     decorator_names,
     executed,
@@ -37,7 +38,6 @@ from codemods.source.file import SourceFile, ancestors, file_of, parent
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
-_DEEPEST_CALL = 4
 _CALL_METHODS = ("__call__", "forward")
 
 
@@ -89,7 +89,7 @@ class Calls:
             elif isinstance(origin, ast.ClassDef):
                 methods = classes.declared(classes.lineage(origin), "__init__")
                 found += [Link(call, m, True, constructs=True) for m in methods if isinstance(m, Function)]
-            elif isinstance(origin, ast.Call) and (functions := self._preset_by(origin)):
+            elif isinstance(origin, ast.Call) and (functions := self.preset_by(origin)):
                 found += [Link(call, function, False, preset=origin) for function in functions]
             else:
                 for cls in classes.of_instance(origin):
@@ -99,7 +99,7 @@ class Calls:
                     ]
         return list(dict.fromkeys(found))
 
-    def _preset_by(self, origin: object) -> list[Function]:
+    def preset_by(self, origin: object) -> list[Function]:
         """The plain functions that a `functools.partial` call wraps."""
         if not isinstance(origin, ast.Call) or last_name(origin) != "partial" or not origin.args:
             return []
@@ -123,7 +123,7 @@ class Calls:
         known = (
             isinstance(o, Function | ast.ClassDef)
             or self._program.classes.of_instance(o)
-            or self._preset_by(o)
+            or self.preset_by(o)
             for o in origins
         )
         return all(known) and bool(self.links(call))
@@ -132,19 +132,17 @@ class Calls:
     def references(self, definition: Function | ast.ClassDef) -> list[ast.expr]:
         """Reads of the definition's name, or of an alias for it, that may mean it."""
         name, home = definition.name, file_of(definition)
-        snapshot = self._program.snapshot
-        owner = scope_of(definition)
+        index, owner = self._program.index, scope_of(definition)
         if isinstance(owner, ast.Module):
-            importers = possible_importers(self._program, home, name)
-            others = reads_in(self._program, {} if snapshot.is_too_much(importers) else importers)
+            others = reads_in(self._program, possible_importers(self._program, home, name), definition)
             return [*reads_named(home, name), *others]
         if not isinstance(owner, ast.ClassDef):
             return reads_named(home, name)
         paths = self._program.classes.possible_readers(name, [owner])
-        if snapshot.is_too_much(paths):
-            paths = sorted(set(paths) & set(snapshot.naming(owner.name)))
-        files = dict.fromkeys([home, *map(snapshot.file, () if snapshot.is_too_much(paths) else paths)])
-        reads = (node for file in files if file for node in reads_named(file, name))
+        if index.is_common(name):
+            paths = sorted(set(paths) & set(self._program.snapshot.naming(owner.name)))
+        files = dict.fromkeys([home, *index.read(paths, definition).found])
+        reads = (node for file in files for node in reads_named(file, name))
         return [node for node in reads if self._may_be_member(node, owner)]
 
     def _may_be_member(self, read: ast.expr, owner: ast.ClassDef) -> bool:
@@ -169,6 +167,13 @@ class Calls:
 
     @remembered
     def callers(self, function: Function) -> Answer[Link]:
+        """The calls that may run it. The users of a package are no gap; see `may_be_called_from_outside`."""
+        indirect = self._program.unseen.callers(function)
+        return Answer(tuple(dict.fromkeys((*self.calls_by_name(function), *indirect.found))), indirect.gaps)
+
+    @remembered
+    def calls_by_name(self, function: Function) -> list[Link]:
+        """Those of its callers that spell its name, or that of its class."""
         owner = class_of_method(function)
         if owner and function.name == "__init__":
             family = [owner, *self._program.classes.descendants(owner)]
@@ -176,16 +181,20 @@ class Calls:
             reads += [node for cls in family for node in file_of(cls).attributes.get("__init__", ())]
         else:
             reads = self.references(function)
-            presets = (
-                sole_target(parent(call))
-                for call in map(call_taking, reads)
-                if call and self._preset_by(call)
-            )
-            reads = reads + [
-                read for name in presets if name for read in reads_named(file_of(name), last_name(name))
-            ]
         calls = dict.fromkeys(call for node in reads if (call := call_of(node)))
-        return Answer(tuple(link for call in calls for link in self.links(call) if link.function is function))
+        return [link for call in calls for link in self.links(call) if link.function is function]
+
+    def is_in_unused_factory(self, link: Link) -> bool:
+        """Whether the caller is one of the class's own methods such as `from_config`, which nothing names."""
+        factory, owner = scope_of(link.call), class_of_method(link.function)
+        return (
+            link.constructs
+            and owner is not None
+            and isinstance(factory, Function)
+            and not decorator_names(factory).isdisjoint(("classmethod", "staticmethod"))
+            and scope_of(factory) in self._program.classes.family(owner)
+            and not self.references(factory)
+        )
 
     @remembered
     def _callees(self, node: ast.AST) -> list[Function]:
@@ -193,10 +202,12 @@ class Calls:
 
     @remembered
     def functions_run_by(self, node: ast.AST) -> list[Function]:
-        """The project functions that running the node may run, a few calls deep."""
+        """The project functions that running the node may run, at any depth."""
         found: dict[Function, None] = {}
         level: list[ast.AST] = [node]
-        for _ in range(_DEEPEST_CALL):
+        for depth in itertools.count(1):
+            if not level or self._program.budget.exceeds(Limit.DEPTH, depth, node):
+                break
             new = {
                 callee: None for caller in level for callee in self._callees(caller) if callee not in found
             }
@@ -225,12 +236,11 @@ class Calls:
         return any(any(map(test, executed(function))) for function in self.functions_run_by(node))
 
 
-def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]]) -> list[ast.expr]:
-    """As `reads_named`, for some names in each of several files."""
-    files = ((program.snapshot.file(path), names) for path, names in spellings.items())
-    return list(
-        dict.fromkeys(r for file, names in files if file for n in names for r in reads_named(file, n))
-    )
+def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> list[ast.expr]:
+    """As `reads_named`, for some names in each of several files. The search starts at the node."""
+    files = program.index.read(spellings, at).found
+    reads = (read for file in files for name in spellings[file.path] for read in reads_named(file, name))
+    return list(dict.fromkeys(reads))
 
 
 @cached

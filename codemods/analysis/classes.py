@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,14 +63,12 @@ class Classes:
 
     @remembered
     def _children(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
-        snapshot = self._program.snapshot
         deriving = {
             path: names
             for path, names in self._importers(cls).items()
             if any(_may_derive_from(self._program, path, name) for name in names)
         }
-        # A base class of that much code is a framework's; its subclasses count as outside code.
-        others = reads_in(self._program, {} if snapshot.is_too_much(deriving) else deriving)
+        others = reads_in(self._program, deriving, cls)
         reads = (*reads_named(file_of(cls), cls.name), *others)
         heirs = map(statement_of, reads)
         found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self.bases(heir))
@@ -110,9 +107,9 @@ class Classes:
         return {p for p in found if found[p].has_self}, {p for p in found if found[p].has_others}
 
     def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
-        """The classes that `cls`, `type(self)` or `self.__class__` may be. A framework's are too many."""
+        """The classes that `cls`, `type(self)` or `self.__class__` may be."""
         owner = own_class_named_by(callee)
-        if owner is None or self._program.snapshot.is_common(owner.name):
+        if owner is None or self._program.index.is_common(owner.name):
             return []
         return [owner, *self.descendants(owner)]
 
@@ -194,52 +191,49 @@ class Classes:
         return [given for call in calls if (given := argument(call, fields.index(name), name))]
 
     def _outside_stores(self, base: Origin, classes: _Classes, name: str, at: ast.AST) -> list[ast.AST]:
-        """`obj.name = ...` from outside the class, in the files that are likely to hold one."""
+        """`obj.name = ...` from outside the class, where `obj` may be the same object."""
         is_self = bool(classes and class_of_self(base))
         stores = [
             *_stores_on_others(file_of(at), name),
-            *(self._stores_beside(classes, name) if classes else ()),
             *(_stores_on_others(file_of(base), name) if isinstance(base, ast.AST) else ()),
-            *(self._stores_by_users(classes, name) if is_self else ()),
+            *(self._stores_in_project(classes, name) if classes else ()),
         ]
         found: list[ast.AST] = []
         for holder, node in dict.fromkeys(stores):
             if scope_of(node) is not scope_of(at) or not _is_attribute_store(node):
                 owners = self._program.values.origins(holder)
                 held = (cls for owner in owners for cls in self.of_instance(owner))
-                if base in owners or (is_self and not set(classes).isdisjoint(held)):
+                is_same = base in owners or (is_self and not set(classes).isdisjoint(held))
+                if is_same or self._may_be_lost(holder, classes):
                     found.append(node)
-        return found
+        return found + (self._computed_stores(classes, name) if classes else [])
+
+    def _may_be_lost(self, holder: ast.expr, classes: _Classes) -> bool:
+        is_sought = bool(classes) and not self._program.budget.is_screening
+        return is_sought and self._program.unseen.may_be_instance(holder, classes)
 
     @remembered
-    def _stores_beside(self, classes: _Classes, name: str) -> list[_Store]:
-        files = filter(None, map(self._program.snapshot.file, {file_of(cls).path: None for cls in classes}))
-        return [store for file in files for store in _stores_on_others(file, name)]
+    def _stores_in_project(self, classes: _Classes, name: str) -> list[_Store]:
+        index, homes = self._program.index, [file_of(cls) for cls in classes]
+        paths = [] if self._program.budget.is_screening else sorted(self._readers(name)[1], key=str)
+        others = index.read_beside(
+            [p for p in paths if name in _set_from_outside(self._program, p)], classes[0]
+        )
+        return [
+            store
+            for file in dict.fromkeys((*homes, *others.found))
+            for store in _stores_on_others(file, name)
+        ]
 
-    @remembered
-    def _stores_by_users(self, classes: _Classes, name: str) -> list[_Store]:
-        files = filter(None, map(self._program.snapshot.file, self._setters(classes, name)))
-        return [store for file in files for store in _stores_on_others(file, name)]
+    def _computed_stores(self, classes: _Classes, name: str) -> list[ast.AST]:
+        if self._program.budget.is_screening or not _sets_computed_names(self._program):
+            return []
+        return [value for cls in classes for value in self._program.unseen.computed_stores(cls, name)]
 
-    def _setters(self, classes: _Classes, name: str) -> list[Path]:
-        """The files that may set the attribute from outside. A large project is searched only in part."""
-        if self._is_large_project:
-            return [path for cls in classes for path in self._setters_among_users(cls).get(name, ())]
-        return sorted(self._readers(name)[1], key=str)
 
-    @property
-    @remembered
-    def _is_large_project(self) -> bool:
-        return self._program.snapshot.is_too_much(self._program.snapshot.scripts)
-
-    @remembered
-    def _setters_among_users(self, cls: ast.ClassDef) -> dict[str, list[Path]]:
-        """The files that import the class, by the attributes that they set on anything but `self`."""
-        users, found = self._importers(cls), defaultdict(list)
-        for path in () if self._program.snapshot.is_too_much(users) else users:
-            for name in _set_from_outside(self._program, path):
-                found[name].append(path)
-        return found
+@remembered
+def _sets_computed_names(program: Program) -> bool:
+    return bool(program.snapshot.mentioning("setattr("))
 
 
 def _is_attribute_store(node: ast.AST) -> bool:

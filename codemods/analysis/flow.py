@@ -1,8 +1,11 @@
 """Where a value goes: follows it forwards through variables, attributes, arguments and returns."""
 
+from __future__ import annotations
+
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import reads_in
@@ -10,7 +13,6 @@ from codemods.analysis.definitions import EACH, Path, outlives, reaching, select
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import ProjectModule
-from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, class_of_self, comprehension_binder, loads, owner_of, scope_of
 from codemods.analysis.syntax import (
     Function,
@@ -20,22 +22,21 @@ from codemods.analysis.syntax import (
     call_of,
     call_taking,
     calls_in,
-    contains,
     dotted,
     executed,
-    is_fetched_by_string,
+    fetches_by_string,
     is_load,
+    is_only_looked_at,
     last_name,
     statement_of,
 )
-from codemods.analysis.unknowns import (
-    is_read_of_option,
-    may_hold_any_instance,
-    reads_by_untraced_heirs,
-)
 from codemods.source.file import file_of, parent
 
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
 _LONGEST_PATH = 3
+"""A value that lies deeper inside containers counts as escaped."""
 
 _Lead = tuple[ast.AST, Path]
 
@@ -78,7 +79,7 @@ class _Follower:
                 if lead not in seen:
                     seen.add(lead)
                     leads.append(lead)
-        return Flow(tuple(self._uses), tuple(self._gaps), tuple(self._bindings))
+        return Flow(tuple(self._uses), tuple(dict.fromkeys(self._gaps)), tuple(self._bindings))
 
     def _escape(self, node: ast.AST) -> list[_Lead]:
         self._gaps.append(Gap(Cause.ESCAPE, node))
@@ -158,8 +159,12 @@ class _Follower:
 
     def _return(self, node: ast.AST, path: Path) -> list[_Lead]:
         function = scope_of(node)
-        callers = self._program.calls.callers(function).found if isinstance(function, Function) else []
-        return [(link.call, path) for link in callers] or self._escape(node)
+        if not isinstance(function, Function):
+            return self._escape(node)
+        callers = self._program.calls.callers(function)
+        if callers.gaps or not callers.found:
+            self._escape(node)
+        return [(link.call, path) for link in callers.found]
 
     def _bind(self, binder: ast.AST, path: Path) -> Iterable[_Lead]:
         if isinstance(binder, Sequence):
@@ -207,10 +212,15 @@ class _Follower:
         ]
 
     def _imported_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
-        reads = reads_in(self._program, possible_importers(self._program, file_of(binder), name))
-        held = self._program.values.objects(binder)
+        program, home = self._program, file_of(binder)
+        reads = reads_in(program, possible_importers(program, home, name), binder)
+        from_afar = program.unseen.global_reads(home, name)
+        self._gaps += from_afar.gaps
+        held = program.values.objects(binder)
         return [
-            read for read in reads if self._is_imported(read) and held & self._program.values.objects(read)
+            read
+            for read in dict.fromkeys((*reads, *from_afar.found))
+            if self._is_imported(read) and held & program.values.objects(read)
         ]
 
     def _is_imported(self, read: ast.expr) -> bool:
@@ -225,28 +235,32 @@ class _Follower:
         # A base class from outside, other than a plain container of layers, may read any attribute.
         if not owners or any(classes.external_bases(cls) - {"torch.nn.Module"} for cls in owners):
             self._escape(store)
-        if any(_lists_own_attributes(known) for cls in owners for known in classes.lineage(cls)):
-            self._escape(store)
         if outlives(store):
-            self._gaps += [
-                Gap(Cause.ESCAPE, r) for r in reads_by_untraced_heirs(self._program, store.attr, owners)
-            ]
+            self._gaps += self._program.unseen.attribute_reads(store.attr, dict.fromkeys(owners))
         reads = self._reads_of_attribute(store, store.attr, owners)
         return [read for read in reads if self._may_read(read, store, owners)]
 
     def _reads_of_attribute(
         self, binder: ast.AST, name: str, owners: list[ast.ClassDef]
     ) -> Iterator[ast.Attribute]:
-        """On anything. The binder escapes if some may be out of sight."""
-        snapshot = self._program.snapshot
-        paths = self._program.classes.possible_readers(name, owners)
-        if snapshot.is_too_much(paths):
-            self._escape(binder)
-            paths = []
-        for file in dict.fromkeys([file_of(binder), *map(snapshot.file, paths)]):
-            if file is None or is_fetched_by_string(file, name):
-                self._escape(binder)
-            yield from filter(is_load, file.attributes.get(name, ())) if file else ()
+        """On anything. Those that may be out of sight are noted as gaps."""
+        files = self._program.index.read(self._program.classes.possible_readers(name, owners), binder)
+        self._gaps += files.gaps
+        for file in dict.fromkeys([file_of(binder), *files.found]):
+            fetches = fetches_by_string(file, name)
+            self._gaps += (
+                Gap(Cause.LOOKUP_BY_NAME, call) for call in fetches if self._may_fetch(call, owners)
+            )
+            yield from filter(is_load, file.attributes.get(name, ()))
+
+    def _may_fetch(self, fetch: ast.Call, owners: list[ast.ClassDef]) -> bool:
+        program = self._program
+        if last_name(fetch) != "getattr" or not owners:
+            return True
+        held = (
+            cls for origin in program.values.objects(fetch.args[0]) for cls in program.classes.behind(origin)
+        )
+        return not set(owners).isdisjoint(held) or program.unseen.may_be_instance(fetch.args[0], owners)
 
     def _may_read(self, read: ast.Attribute, store: ast.Attribute, owners: list[ast.ClassDef]) -> bool:
         classes, variable = self._program.classes, dotted(read)
@@ -263,7 +277,7 @@ class _Follower:
         readers = [cls for holder in holders for cls in classes.of_instance(holder)]
         if holders & self._program.values.objects(store.value) or set(readers) & set(owners):
             return not (variable and class_of_self(read.value)) or self._is_not_overwritten(read, variable)
-        if not is_read_of_option(read) and may_hold_any_instance(self._program, read.value):
+        if not _is_used_as_option(read) and self._program.unseen.may_be_instance(read.value, owners):
             self._escape(read)
         return False
 
@@ -278,19 +292,11 @@ def _exposes_variables(scope: Scope) -> bool:
     return any(dotted(call.func) in ("locals", "globals", "eval", "exec") for call in calls_in(scope))
 
 
-@cached
-def _lists_own_attributes(cls: ast.ClassDef) -> bool:
-    """Whether a method goes through the instance's attributes without naming them."""
-    file = file_of(cls)
-    calls = (call_of(read) for name in ("vars", "dir", "getattr") for read in file.names.get(name, ()))
-    for node in (*calls, *file.attributes.get("__dict__", ())):
-        match node if node and contains(cls, node) else None:
-            case ast.Call(func=ast.Name(id="vars" | "dir"), args=[instance]) if class_of_self(instance):
-                return True
-            case ast.Call(func=ast.Name(id="getattr"), args=[instance, key, *_]) if class_of_self(instance):
-                if not isinstance(key, ast.Constant):
-                    return True
-            case ast.Attribute(value=instance) as members if class_of_self(instance):
-                if last_name(attribute_on(members)) != "update":
-                    return True
-    return False
+def _is_used_as_option(read: ast.Attribute) -> bool:
+    """Whether it is treated as a text or a table of settings, as `args.scheduler` is."""
+    member = attribute_on(read)
+    if member and call_of(member):
+        return hasattr(str, member.attr) or hasattr(dict, member.attr)
+    if member and not attribute_on(member) and member.attr not in ("step", "param_groups"):
+        return True
+    return isinstance(parent(read), ast.Compare | ast.FormattedValue) or is_only_looked_at(read)

@@ -84,3 +84,23 @@ def remembered(query: _Query) -> _Query:
         return known[0]
 
     return cast(_Query, remembering)
+
+
+def remembered_or(meanwhile: Callable[[Any], object]) -> Callable[[_Query], _Query]:
+    """As `remembered`, for a question about one node whose answer may depend on itself.
+
+    While it is being worked out, `meanwhile` gives the most cautious answer for the node.
+    """
+
+    def decorate(query: _Query) -> _Query:
+        def boxed(owner: _HasMemory, node: Hashable, _query: object) -> tuple[object]:
+            return (query(owner, node),)
+
+        @functools.wraps(query)
+        def remembering(owner: _HasMemory, node: Hashable) -> object:
+            found = owner.memory.recall_circular(boxed, owner, (node, query))
+            return found[0] if found else meanwhile(node)
+
+        return cast(_Query, remembering)
+
+    return decorate

@@ -130,8 +130,22 @@ class Modules:
 
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
-        stem = module.stem / name
+        stem = self._through_links(module.stem, [name])
         return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
+
+    def _through_links(self, folder: Path, parts: list[str]) -> Path:
+        for part in parts:
+            folder = self._snapshot.surroundings.links.get(folder / part, folder / part)
+        return folder
+
+    def _linked(self, path: Path, parts: list[str]) -> ProjectModule | None:
+        """The module, if the import leads through a link in or above the importer's folder."""
+        for base in path.parents if self._snapshot.surroundings.links else ():
+            if (stem := self._through_links(base, parts)) != base.joinpath(*parts):
+                return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
+            if self._path(base.joinpath(*parts)):
+                break
+        return None
 
     @remembered
     def _nearby(self, name: str, folder: Path) -> list[Path]:
@@ -205,7 +219,9 @@ class Modules:
         parts = name.split(".") if name else []
         if level:
             folders = path.parents
-            return ProjectModule(folders[min(level, len(folders)) - 1].joinpath(*parts))
+            return ProjectModule(self._through_links(folders[min(level, len(folders)) - 1], parts))
+        if linked := self._linked(path, parts):
+            return linked
         is_own_name = name.partition(".")[0] in self._stems_by_name
         return self._absolute(path, parts, member) if is_own_name else External(name)
 
@@ -254,8 +270,11 @@ class Modules:
         return imported_words(self._snapshot.contents[path])
 
     def naming_in_imports(self, name: str) -> list[Path]:
-        word = os.fsencode(name)
-        return [path for path in self._snapshot.naming(name) if word in self.imported_words_of(path)]
+        """The files whose imports have the word, or the name of a link to a module that is called so."""
+        links = self._snapshot.surroundings.links
+        words = {name, *(link.name for link, target in links.items() if target.name == name)}
+        naming = ((path, os.fsencode(word)) for word in sorted(words) for path in self._snapshot.naming(word))
+        return [path for path, word in naming if word in self.imported_words_of(path)]
 
     def outermost(self, path: Path) -> Path:
         """The top-level package that the file is in, or else the file itself."""

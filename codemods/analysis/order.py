@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.conditions import Condition, conditions_of
 from codemods.analysis.control import graph_of, point_of
 from codemods.analysis.program import Program
@@ -20,11 +21,10 @@ from codemods.analysis.syntax import (
     read_in,
     statement_in,
 )
+from codemods.analysis.unseen.callers import starts_a_worker
 from codemods.findings import CannotFix, place
 from codemods.source.file import children_last_first, parent
 
-_DEEPEST_CALL = 5
-_MOST_STATES = 10_000
 _POINTS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 
 Test = Callable[[ast.AST], object]
@@ -47,31 +47,46 @@ class _State(NamedTuple):
 
 
 def runs_after(
-    program: Program, start: ast.AST, *, wanted: Test, until: Test, truth: Truth = lambda _test: None
+    program: Program,
+    start: ast.AST,
+    *,
+    wanted: Test,
+    until: Test,
+    truth: Truth = lambda _test: None,
+    again: bool = False,
 ) -> list[Visit]:
     """The wanted statements, calls and attribute accesses that can run after `start`.
 
     A path ends at a node that passes `until`, which is still reported if it is wanted. Paths go into
     the project functions that matter and back out to all callers. Exceptions are not followed, and a
     `for` loop is taken to run at least once. `truth` may settle which branch of an `if` runs.
+    With `again`, a callback whose caller is out of sight may be called once more after it returns.
     Raises CannotFix if there are too many paths.
     """
-    return _Walk(program, start, wanted, until, truth).run()
+    return _Walk(program, start, wanted, until, truth, again=again).run()
 
 
-def may_be_caught(program: Program, node: ast.AST, depth: int = 0) -> bool:
-    """Whether the program may carry on after an error at this node."""
-    for statement in enclosing_statements(node):
-        guards = isinstance(statement, ast.Try) and statement_in(statement.body, node)
-        for handler in getattr(statement, "handlers", ()) if guards else ():
-            gives_up = len(handler.body) == 1 and isinstance(handler.body[0], ast.Raise)
-            if not gives_up and last_name(handler.type) != "KeyboardInterrupt":
-                return True
-    scope = scope_of(node)
-    callers = (
-        program.calls.callers(scope).found if isinstance(scope, Function) and depth < _DEEPEST_CALL else []
+def may_be_caught(program: Program, node: ast.AST) -> bool:
+    """Whether a handler, here or in a caller in sight, may let the program carry on after an error."""
+    sites, seen = [node], set[Scope]()
+    for site in sites:
+        if any(_catches(statement, site) for statement in enclosing_statements(site)):
+            return True
+        if isinstance(scope := scope_of(site), Function) and scope not in seen:
+            seen.add(scope)
+            sites += (link.call for link in program.calls.callers(scope).found)
+    return False
+
+
+def _catches(statement: ast.stmt, node: ast.AST) -> bool:
+    if isinstance(statement, ast.With):
+        return any(last_name(item.context_expr) == "suppress" for item in statement.items)
+    guards = isinstance(statement, ast.Try) and statement_in(statement.body, node)
+    return any(
+        last_name(handler.type) != "KeyboardInterrupt"
+        and not (len(handler.body) == 1 and isinstance(handler.body[0], ast.Raise))
+        for handler in (getattr(statement, "handlers", ()) if guards else ())
     )
-    return any(may_be_caught(program, link.call, depth + 1) for link in callers)
 
 
 @cached
@@ -90,7 +105,10 @@ def _events(point: ast.AST) -> list[ast.AST]:
 
 
 class _Walk:
-    def __init__(self, program: Program, start: ast.AST, wanted: Test, until: Test, truth: Truth) -> None:
+    def __init__(
+        self, program: Program, start: ast.AST, wanted: Test, until: Test, truth: Truth, *, again: bool
+    ) -> None:
+        self._again = again
         self._truth = truth
         self._program = program
         self._start = start
@@ -99,12 +117,12 @@ class _Walk:
         self._visits: dict[Visit, None] = {}
         self._runs: dict[tuple[Function, Test], bool] = {}
         self._held: dict[tuple[Function, Test], bool] = {}
-        self._returns: dict[tuple[Function, int], bool] = {}
+        self._returns: dict[Function, bool] = {}
         self._assumed = _lasting_conditions(start)
 
     def run(self) -> list[Visit]:
         for count, _ in enumerate(self._states(self._after(self._start, ()))):
-            if count > _MOST_STATES:
+            if count > self._program.budget.allowance(Limit.STEPS):
                 raise CannotFix(f"too much code can run after {place(self._start)} to follow it all")
         return list(self._visits)
 
@@ -133,7 +151,7 @@ class _Walk:
                 self._visits[Visit(event, state.stack)] = None
             if self._until(event):
                 return
-            if isinstance(event, ast.Call) and len(state.stack) < _DEEPEST_CALL and event not in state.stack:
+            if isinstance(event, ast.Call) and event not in state.stack and self._may_go_deeper(event, state):
                 callees = [link.function for link in self._program.calls.links(event)]
                 entered = [callee for callee in callees if self._may_run(callee, self._wanted)]
                 stack = (*state.stack, event)
@@ -142,6 +160,9 @@ class _Walk:
                     return
         for point in self._feasible(state, graph.successors[state.point]):
             yield _State(state.scope, point, 0, state.stack)
+
+    def _may_go_deeper(self, call: ast.Call, state: _State) -> bool:
+        return not self._program.budget.exceeds(Limit.DEPTH, len(state.stack) + 1, call)
 
     def _feasible(self, state: _State, successors: list[ast.AST]) -> list[ast.AST]:
         if isinstance(state.point, ast.For):
@@ -158,8 +179,11 @@ class _Walk:
         if state.stack:
             yield self._after(state.stack[-1], state.stack[:-1])
         elif isinstance(state.scope, Function):
-            callers = self._program.calls.callers(state.scope).found
+            answer = self._program.calls.callers(state.scope)
+            callers = answer.found
             yield from (self._after(link.call, ()) for link in callers)
+            if self._again and not (all(map(starts_a_worker, answer.gaps)) and (callers or answer.gaps)):
+                yield _State(state.scope, state.scope, 1, ())
             owner = class_of_method(state.scope)
             if owner and not callers and state.scope.name == "__init__":
                 methods = (m for m in owner.body if isinstance(m, Function) and m is not state.scope)
@@ -167,13 +191,13 @@ class _Walk:
 
     def _may_return(self, function: Function, stack: Stack) -> bool:
         """For one that runs nothing wanted. It is walked once, not once for each way of getting there."""
-        key = function, len(stack)
-        if key not in self._returns:
-            self._returns[key] = not self._may_run(function, self._until) or any(
+        if function not in self._returns:
+            self._returns[function] = True  # while it calls itself
+            self._returns[function] = not self._may_run(function, self._until) or any(
                 state.point is graph_of(function).exit
                 for state in self._states(_State(function, function, 1, stack))
             )
-        return self._returns[key]
+        return self._returns[function]
 
     def _may_run(self, function: Function, test: Test) -> bool:
         if (function, test) not in self._runs:

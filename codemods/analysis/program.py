@@ -9,14 +9,17 @@ from codemods.analysis.budget import Budget
 from codemods.analysis.calls import Calls, reads_named
 from codemods.analysis.classes import Classes
 from codemods.analysis.definitions import may_be_module
+from codemods.analysis.index import Index
 from codemods.analysis.memory import Memory, remembered
 from codemods.analysis.modules import External, Modules
 from codemods.analysis.syntax import position
+from codemods.analysis.unseen.routes import Routes
 from codemods.analysis.values import Values
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
 
 _FEW_FILES = 20
+_BUILTIN_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "add"})
 
 Forwarded = ast.expr | list[ast.expr] | None
 """The argument that a call returns, or the arguments that it returns as a tuple."""
@@ -32,45 +35,81 @@ class Libraries:
     """Attributes that give back what a forwarding call wrapped."""
     plain_methods: Collection[str]
     """Methods of the libraries' commonest values, which only compute."""
+    model_methods: Collection[str]
+    """Methods of their other objects, which are the libraries' own unless the project defines them."""
+    bystanders: Collection[str]
+    """Further libraries that only record, display or load what they are given."""
+
+    def is_plain_method(self, name: object) -> bool:
+        return name in _BUILTIN_METHODS or name in self.plain_methods
+
+    def is_common_method(self, name: object) -> bool:
+        return self.is_plain_method(name) or name in self.model_methods
 
 
 class Program:
     # No __dict__, so that `cached` refuses it: that would hide which facts an answer rests on.
     __slots__ = (
+        "_screen",
         "budget",
         "calls",
         "classes",
+        "index",
         "instances",
         "libraries",
         "memory",
         "modules",
         "settings",
         "snapshot",
+        "unseen",
         "values",
     )
 
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, libraries: Libraries, memory: Memory | None = None
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        libraries: Libraries,
+        memory: Memory | None = None,
+        *,
+        is_screening: bool = False,
     ) -> None:
         self.snapshot = snapshot
         self.settings = settings
         self.libraries = libraries
         self.memory = memory or Memory(snapshot.facts)
-        self.budget = Budget(snapshot.facts, is_screening=False)
+        self.budget = Budget(snapshot, is_screening=is_screening)
         self.modules = Modules(snapshot, libraries.names, self.memory)
+        self.index = Index(snapshot, self.modules, self.budget)
         self.values = Values(self)
         self.instances = Values(self, tell_apart=True)
         self.classes = Classes(self)
         self.calls = Calls(self)
+        self.unseen = Routes(self)
+        self._screen: Program | None = None
+
+    @property
+    def screen(self) -> "Program":
+        """The same code under tight limits, if it is large. It tells where to look, and supports no edit."""
+        if self._screen is None and self.budget.calls_for_screening:
+            self._screen = Program(self.snapshot, self.settings, self.libraries, is_screening=True)
+        return self._screen or self
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Program":
-        changed = self.snapshot.facts_changed_by(edits)
+        return self._on(self.snapshot.facts_changed_by(edits), self.snapshot.with_edits(edits))
+
+    def _on(self, changed: int | None, snapshot: Snapshot) -> "Program":
         memory = None if changed is None else self.memory.without(changed)
-        return Program(self.snapshot.with_edits(edits), self.settings, self.libraries, memory)
+        edited = Program(
+            snapshot, self.settings, self.libraries, memory, is_screening=self.budget.is_screening
+        )
+        edited._screen = self._screen and self._screen._on(changed, snapshot)
+        return edited
 
     def discard(self, *kept: "Program") -> None:
         """Frees what the others do not share. Neither it nor its own nodes can be used afterwards."""
-        self.memory.answers.clear()
+        for program in (self, self._screen or self):
+            program.memory.answers.clear()
         self.snapshot.discard(other.snapshot for other in kept)
 
     @remembered

@@ -3,14 +3,13 @@
 import ast
 from collections.abc import Callable, Iterator
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.definitions import additions, assigned_value, reaching
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, scope_of
 from codemods.analysis.syntax import Function, dotted, is_load, last_name, receiver, returned_values
 from codemods.source.file import file_of, parent
-
-_LARGEST_SLICE = 2000
 
 
 def ingredients(
@@ -20,7 +19,7 @@ def ingredients(
     found = list(roots)
     seen = set(found)
     for node in found:
-        if len(found) > _LARGEST_SLICE:
+        if program.budget.exceeds(Limit.SLICE, len(found), roots[0]):
             break
         for source in () if opaque(node) else _sources(program, node):
             if source not in seen:

@@ -267,11 +267,15 @@ def decorator_names(function: Function | ast.ClassDef) -> set[str]:
 
 
 @cached
-def is_fetched_by_string(file: SourceFile, name: str) -> bool:
-    """Whether the file has `getattr(anything, "name")`."""
-    calls = (call_of(node) for node in file.names.get("getattr", ()))
-    keys = [call.args[1] for call in calls if call and len(call.args) > 1]
-    return any(isinstance(key, ast.Constant) and key.value == name for key in keys)
+def fetches_by_string(file: SourceFile, name: str) -> list[ast.Call]:
+    """The file's calls such as `getattr(anything, "name")` and `attrgetter("name")`."""
+    found = []
+    for fetcher, index in (("getattr", 1), ("attrgetter", 0), ("methodcaller", 0)):
+        for call in map(call_of, (*file.names.get(fetcher, ()), *file.attributes.get(fetcher, ()))):
+            key = call.args[index] if call and len(call.args) > index else None
+            if call and isinstance(key, ast.Constant) and name in str(key.value).split("."):
+                found.append(call)
+    return found
 
 
 def is_in_annotation(node: ast.AST) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.definitions import (
     EACH,
     Path,
@@ -19,7 +20,6 @@ from codemods.analysis.definitions import (
     reaching,
     selector_of,
 )
-from codemods.analysis.handouts import indirect_arguments, is_in_unused_factory
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, Module, ProjectModule
 from codemods.analysis.scopes import binders, class_of_self, default_of, scope_of
@@ -27,11 +27,13 @@ from codemods.analysis.syntax import (
     Function,
     Sequence,
     argument,
+    arguments,
     cached,
     decorator_names,
     dotted,
     is_load,
     is_none,
+    last_name,
     returned_values,
 )
 from codemods.source.file import SourceFile, file_of
@@ -40,11 +42,9 @@ if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
 _LONGEST_PATH = 4
-# A value with more sources than this is a library's catch-all; the rest of them count as unknown.
-_LONGEST_TRAIL = 300
-_HOLDS_A_CLASS = re.compile(r"^[A-Z]|(cls|class|_fn|factory|optimizer|scheduler)$")
-_SMALL_PROJECT = 100
-_BUILTIN_METHODS = frozenset({*dir(str), "get", "pop", "items", "keys", "values", "setdefault", "sort"})
+"""A value that lies deeper inside containers counts as unknown."""
+_SUGGESTS_A_CLASS = re.compile(r"^[A-Z]|(cls|class|_fn|factory|optimizer|scheduler)$")
+_MUTABLE = ast.Dict | ast.List | ast.DictComp | ast.ListComp
 _RECORDS = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
 _TAKE_A_VALUE = frozenset(
     {ast.Name, ast.Attribute, ast.Subscript, ast.arg, ast.alias, ast.Call}
@@ -89,24 +89,32 @@ class Values:
 
     @remembered
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
-        """What the call may run. Most calls are of a tensor's methods, which are not worth tracing."""
+        """What the call may run. Empty for a method of a tensor or a builtin, which is not worth tracing."""
         func = call.func
         if own := self._program.classes.meant_by(func):
             return tuple(own)
-        if isinstance(func, ast.Attribute) and not self._may_be_own_method(func):
-            if not (
-                _HOLDS_A_CLASS.search(func.attr) or class_of_self(func.value) or may_be_module(func.value)
-            ):
-                return ()
+        if self.is_plain_method(func):
+            return ()
         return tuple(origin for origin in self.origins(func) if not is_none(origin))
 
-    def _may_be_own_method(self, method: ast.Attribute) -> bool:
-        """A large project has its own `get` or `view` somewhere, but hardly any call means that one."""
-        snapshot, name = self._program.snapshot, method.attr
-        if name in _BUILTIN_METHODS or name in self._program.libraries.plain_methods:
-            if len(snapshot.scripts) > _SMALL_PROJECT:
-                return name in _functions_named_in(file_of(method))
-        return snapshot.may_define(name)
+    def is_plain_method(self, func: ast.expr) -> bool:
+        """Whether it is a method such as `view` or `get`, which the project does not define or store."""
+        if not isinstance(func, ast.Attribute):
+            return False
+        program, name = self._program, func.attr
+        is_plain = program.libraries.is_plain_method(name)
+        if not program.budget.is_screening:
+            is_own = not is_plain or self._may_be_own_member(name)
+        elif is_plain:
+            is_own = name in _functions_named_in(file_of(func))
+        else:
+            is_own = program.snapshot.may_define(name) or bool(_SUGGESTS_A_CLASS.search(name))
+        return not (is_own or class_of_self(func.value) or may_be_module(func.value))
+
+    @remembered
+    def _may_be_own_member(self, name: str) -> bool:
+        snapshot = self._program.snapshot
+        return snapshot.may_define(name) or bool(snapshot.mentioning(f"{name} =", f'"{name}",', f"'{name}',"))
 
     def external_name(self, node: ast.AST) -> str | None:
         """The dotted name of what the node means, if that is one thing from outside the project."""
@@ -123,7 +131,8 @@ class Values:
     def _trace(self, start: Iterable[_Lead]) -> tuple[Origin, ...]:
         found: dict[Origin, None] = {}
         seen: set[_Lead] = set()
-        pending = list(start)
+        pending, budget = list(start), self._program.budget
+        longest = budget.allowance(Limit.TRAIL)
         while pending:
             lead = pending.pop()
             if lead in seen:
@@ -131,7 +140,9 @@ class Values:
             seen.add(lead)
             origin, path = lead
             leads_on = type(origin) in _TAKE_A_VALUE or (path and isinstance(origin, ast.AST))
-            traceable = leads_on and len(path) <= _LONGEST_PATH and len(seen) <= _LONGEST_TRAIL
+            traceable = leads_on and len(path) <= _LONGEST_PATH
+            if traceable and len(seen) > longest:
+                traceable = not budget.exceeds(Limit.TRAIL, len(seen), origin)  # type: ignore[arg-type]
             earlier = self._earlier(origin, path, self._tell_apart) if traceable else ()  # type: ignore[arg-type]
             # A lead that gives itself may be, among other things, an end of the trail.
             if not earlier or lead in earlier:
@@ -173,7 +184,23 @@ class Values:
                 return [(choice, path) for choice in choices]
             case ast.NamedExpr(value=value) | ast.Await(value=value):
                 return [(value, path)]
-        return [(item, path[1:]) for item in items_of(node, path[0])] if path else []
+        return self._items(node, path) if path else []
+
+    def _items(self, container: ast.AST, path: Path) -> list[_Lead]:
+        written: list[_Lead] = [(item, path[1:]) for item in items_of(container, path[0])]
+        if not isinstance(container, _MUTABLE):
+            return written
+        spread = _spread_into(container)
+        unpacked = [
+            (other, path) for other in spread if not isinstance(other, ast.Dict) or items_of(other, path[0])
+        ]
+        return [*(written or [(container, path)]), *unpacked, *self._put_into(container, path)]
+
+    def _put_into(self, container: ast.expr, path: Path) -> list[_Lead]:
+        items = (
+            () if self._program.budget.is_screening else self._program.unseen.item_stores(container, path[0])
+        )
+        return [(item.source, item.path + path[1:]) for item in items]
 
     def _variable(self, variable: str, at: ast.AST, path: Path) -> Iterable[_Lead]:
         base, _, name = variable.rpartition(".")
@@ -181,10 +208,18 @@ class Values:
             return self._attribute(self.origins_at(base, at), name, variable, at, path)
         found = reaching(at, name).binders
         if found:
-            return [(binder, path) for binder in found]
+            is_global = scope_of(at) is not file_of(at).tree and scope_of(found[0]) is file_of(at).tree
+            return [
+                (binder, path) for binder in (*found, *(self._patches(found[0], name) if is_global else ()))
+            ]
         if hasattr(builtins, name):
             return [(External(f"builtins.{name}"), path)]
         return self._star_imported(file_of(at), name, path, set())
+
+    def _patches(self, binder: ast.AST, name: str) -> list[ast.AST]:
+        """What other modules store in a global variable."""
+        is_sought = isinstance(binder, ast.Name) and not self._program.budget.is_screening
+        return self._program.unseen.global_stores(file_of(binder), name) if is_sought else []
 
     def _star_imported(self, file: SourceFile, name: str, path: Path, seen: set[SourceFile]) -> list[_Lead]:
         seen.add(file)
@@ -216,6 +251,7 @@ class Values:
             leads = []
         if source := self._program.modules.source(module):
             found = [(binder, path) for binder in binders(name, source.tree) if outlives(binder)]
+            found += [(store, path) for store in (self._patches(found[0][0], name) if found else ())]
             leads = [*found, *leads] or self._star_imported(source, name, path, set())
         return leads or [(Part(module, name), path)]
 
@@ -255,9 +291,10 @@ class Values:
             return
         if parameter in (function.args.vararg, function.args.kwarg):
             return
-        callers = [c for c in program.calls.callers(function).found if not is_in_unused_factory(program, c)]
+        calls = program.calls
+        callers = [link for link in calls.callers(function).found if not calls.is_in_unused_factory(link)]
         default = default_of(parameter)
-        others = indirect_arguments(program, parameter, function) if callers else [parameter]
+        others = program.unseen.arguments(parameter, function) if callers else [parameter]
         yield from ((other, path) for other in others)
         for caller in callers:
             given = caller.argument_for(parameter)
@@ -274,13 +311,22 @@ class Values:
         twins = (
             link.call
             for function in functions
-            for link in calls.callers(function).found
+            for link in calls.calls_by_name(function)
             if link.call is not call
         )
         if not any(scope_of(twin) is scope_of(call) for twin in twins):
             return False
         results = self._program.values.objects(call, path)
         return all(isinstance(o, ast.Call) and scope_of(o) in calls.functions_run_by(call) for o in results)
+
+    def _imported_by(self, call: ast.Call) -> Module | None:
+        """The module of `importlib.import_module("name")`."""
+        if last_name(call) != "import_module" or len(arguments(call)) != 1 or not call.args:
+            return None
+        name = self.constant(call.args[0])
+        if name is None or not isinstance(name.value, str) or name.value.startswith("."):
+            return None
+        return self._program.modules.resolve(file_of(call).path, name.value, 0)
 
     def _result(self, call: ast.Call, path: Path) -> Iterator[_Lead]:
         forwarded = self._program.forwarded(call)
@@ -289,10 +335,13 @@ class Values:
         elif forwarded is not None:
             if path and isinstance(path[0], int) and path[0] < len(forwarded):
                 yield forwarded[path[0]], path[1:]
+        elif module := self._imported_by(call):
+            yield module, path
         elif self._tell_apart and self._is_repeated_factory(call, path):
             yield call, path
         elif path and dotted(call.func) == "dict" and (given := argument(call, None, str(path[0]))):
             yield given, path[1:]
+            yield from self._put_into(call, path)
         else:
             links = [link for link in self._program.calls.links(call) if not link.constructs]
             results = [value for link in links for value in returned_values(link.function)]
@@ -304,6 +353,12 @@ class Values:
 @cached
 def _functions_named_in(file: SourceFile) -> set[str]:
     return {function.name for function in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef)}
+
+
+def _spread_into(container: ast.AST) -> list[ast.expr]:
+    """The dicts that `{**other}` unpacks."""
+    pairs = zip(container.keys, container.values, strict=True) if isinstance(container, ast.Dict) else ()
+    return [value for key, value in pairs if key is None]
 
 
 def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from codemods.analysis.reach import may_meet
 from codemods.engine.focus import focused
 from codemods.passes import PASSES
 from codemods.passes.base import Pass
@@ -28,7 +27,7 @@ def known_passes() -> tuple[Pass, ...]:
 
 def passes_near(selected: frozenset[Path]) -> tuple[Pass, ...]:
     """Ours pass over the subjects that no program brings together with one of these files."""
-    ours = (focused(rule, lambda program, path: may_meet(program, path, selected)) for rule in PASSES)
+    ours = (focused(rule, lambda program, path: program.index.may_meet(path, selected)) for rule in PASSES)
     return (*ours, *_plugins()[0])
 
 

@@ -2,14 +2,17 @@
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import Function
 from codemods.engine.checks import check_rewrite
+from codemods.engine.inspecting import inspect_all
 from codemods.engine.suppression import is_ignored, is_skipped
 from codemods.findings import CannotFix, Finding, Grade, Location, display_path, place
 from codemods.operations import Move, NeedImport, Operation
@@ -83,6 +86,12 @@ class Session:
     def findings(self, program: Program, rule: Pass) -> list[Finding]:
         return _findings(program, rule, self)
 
+    def record_failure(self, rule: Pass, subject: Any, error: Exception) -> None:
+        if isinstance(error, SourceError) and subject is not None:
+            self.skipped[subject.path] = f"{rule.name}: {error}"
+        else:
+            self.record_crash(rule, subject, error)
+
     def record_crash(self, rule: Pass, subject: object, error: Exception) -> None:
         where = f" at {place(subject)}" if isinstance(subject, ast.AST) else ""
         self.errors[f"{rule.name} failed{where}: {type(error).__name__}: {error}"] = None
@@ -145,38 +154,13 @@ def _identities(findings: Iterable[Finding]) -> Counter[tuple[Path, str, str]]:
 def _findings(program: Program, rule: Pass, session: Session) -> list[Finding]:
     session.on_progress(rule.name)
     found: dict[object, Finding] = {}
-    for finding in _inspect_all(program, rule, session):
+    for finding in inspect_all(program, rule, partial(session.record_failure, rule)):
         if _is_wanted(program, session.project, finding):
             found.setdefault(
                 (finding.location, tuple(operations_of(finding))),
                 _graded(_within_bounds(program, session.project, finding)),
             )
     return sorted(found.values(), key=lambda finding: finding.location)
-
-
-def _inspect_all(program: Program, rule: Pass, session: Session) -> Iterator[Finding]:
-    subjects = []
-    try:
-        subjects = list(rule.subjects(program))
-    except Exception as error:
-        session.record_crash(rule, None, error)
-    for subject in subjects:
-        try:
-            is_node = isinstance(subject, ast.AST | SourceFile)
-            yield from (
-                _inspected(program, subject, rule.inspect) if is_node else rule.inspect(program, subject)
-            )
-        except SourceError as error:
-            session.skipped[subject.path] = f"{rule.name}: {error}"
-        except Exception as error:
-            session.record_crash(rule, subject, error)
-
-
-@remembered
-def _inspected(
-    program: Program, subject: object, inspect: Callable[[Program, object], Iterable[Finding]]
-) -> list[Finding]:
-    return list(inspect(program, subject))
 
 
 def _is_suppressed(program: Program, finding: Finding) -> bool:

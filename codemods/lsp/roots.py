@@ -15,7 +15,7 @@ from codemods.settings import Settings, SettingsError, load_settings
 from codemods.source.configs import is_config
 from codemods.source.discovery import discover
 from codemods.source.folders import SKIPPED_FOLDERS
-from codemods.source.ignoring import compile_patterns
+from codemods.source.ignoring import Patterns
 from codemods.source.snapshot import Snapshot
 from codemods.training.libraries import TORCH_LIBRARIES
 
@@ -43,7 +43,7 @@ class Root:
             self.settings_error = None
         except SettingsError as error:
             self.settings_error = str(error)
-        self._excluded = compile_patterns(self.settings.exclude)
+        self._excluded = Patterns(self.settings.exclude)
         self._disk = discover([], self.folder)
         files = self._disk.snapshot.contents
         self._writable = frozenset(filter(self._is_included, files))
@@ -95,16 +95,21 @@ class Root:
         if not path.is_relative_to(self.folder):
             return False
         inner = path.relative_to(self.folder)
-        return SKIPPED_FOLDERS.isdisjoint(inner.parts) and not self._excluded.match_file(inner)
+        return SKIPPED_FOLDERS.isdisjoint(inner.parts) and not self._excluded.covers(inner)
 
     def _program(self, contents: Mapping[Path, bytes]) -> Program:
         """Derived from the last one where that can be done, so that most of its analysis still holds."""
         latest = self._latest
-        if latest and latest.settings == self.settings and latest.snapshot.contents.keys() <= contents.keys():
+        is_alike = latest and (latest.settings, latest.snapshot.surroundings) == (
+            self.settings,
+            self._disk.snapshot.surroundings,
+        )
+        if latest and is_alike and latest.snapshot.contents.keys() <= contents.keys():
             edits = dict(contents.items() - latest.snapshot.contents.items())
             if len({*latest.snapshot.edited, *edits}) <= _MOST_EDITED_FILES:
                 return latest.with_edits(edits) if edits else latest
-        return Program(Snapshot(self.folder, contents), self.settings, TORCH_LIBRARIES)
+        snapshot = Snapshot(self.folder, contents, self._disk.snapshot.surroundings)
+        return Program(snapshot, self.settings, TORCH_LIBRARIES)
 
 
 def _stamp(name: str) -> tuple[int, int] | None:

@@ -14,7 +14,7 @@ def survey(
     session: Session, passes: Iterable[Pass], known: Set[Path], should_stop: Callable[[], bool]
 ) -> set[Path] | None:
     """The other files whose subjects have findings in the selected ones. None if it was cut short."""
-    program, selected = session.original, session.project.selected
+    program, selected = session.original.screen, session.project.selected
     found: set[Path] = set()
     for rule in (rule for rule in passes if rule.name in session.settings.passes):
         subjects: list[object] = []

@@ -31,7 +31,6 @@ from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
 from codemods.analysis.importers import possible_importers
-from codemods.analysis.lookups import is_searched_at_run_time
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
@@ -47,6 +46,7 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_of,
 )
+from codemods.analysis.unseen.lookups import is_searched_at_run_time
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Delete, DropImportedNames, EditArguments, Insert, Operation, Replace
 from codemods.passes.base import Pass
@@ -144,7 +144,7 @@ def _check_is_private(program: Program, alias: ast.alias) -> None:
     file, name = file_of(alias), imported_as(alias)
     if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file, name):
         raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
-    for read in reads_in(program, possible_importers(program, file, name)):
+    for read in reads_in(program, possible_importers(program, file, name), file.tree):
         if isinstance(read, ast.Attribute):
             is_own = all(isinstance(module, External) for module in program.values.origins(read.value))
         else:

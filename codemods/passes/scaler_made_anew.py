@@ -36,7 +36,6 @@ from codemods.analysis.calls import Link
 from codemods.analysis.classes import self_name
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.definitions import reaching
-from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, class_of_method, class_of_self, owner_of, scope_of
 from codemods.analysis.syntax import (
@@ -55,6 +54,7 @@ from codemods.analysis.syntax import (
     statement_of,
     variables_in,
 )
+from codemods.analysis.unseen.callers import may_be_called_from_outside
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Delete, Insert, Move, Operation, Wrap
@@ -69,7 +69,6 @@ from codemods.training.scalers import Scaler, optimizer_of, scalers
 
 NAME = "scaler-made-anew"
 _MESSAGE = "This scaler is made again in each round of the loop at {}, so it forgets the scale that it found."
-_MOST_CALLS_UP = 3
 _NAMES = ("scaler", "grad_scaler")
 
 
@@ -109,15 +108,15 @@ def _same_optimizer(nesting: Nesting) -> list[Loop]:
     return loops
 
 
-def _may_be_made_once(program: Program, node: ast.AST, depth: int = 0) -> bool:
+def _may_be_made_once(program: Program, creation: ast.Call) -> bool:
     """Whether a test, here or in a caller, may let it run on some rounds only."""
-    scope = scope_of(node)
-    if any(not is_main_guard(term.test) for term in known_at(node) if _may_vary(term.test)):
-        return True
-    callers = (
-        program.calls.callers(scope).found if isinstance(scope, Function) and depth < _MOST_CALLS_UP else []
-    )
-    return any(_may_be_made_once(program, link.call, depth + 1) for link in callers)
+    sites = [creation]
+    for site in sites:
+        if any(not is_main_guard(term.test) for term in known_at(site) if _may_vary(term.test)):
+            return True
+        if isinstance(scope := scope_of(site), Function):
+            sites += [link.call for link in program.calls.callers(scope).found if link.call not in sites]
+    return False
 
 
 def _may_vary(test: ast.expr) -> bool:
@@ -181,7 +180,7 @@ def _move_between_methods(program: Program, statement: ast.stmt, loop: Loop) -> 
     if (
         class_of_method(method) is not class_of_method(scope_of(loop))
         or self_name(statement) != self_name(loop)
-        or has_unseen_callers(program, method)
+        or may_be_called_from_outside(program, method)
         or not all(contains(loop, link.call) for link in program.calls.callers(method).found)
         or not all(class_of_self(n) or owner_of(n.id, n) is not method for n in names)
     ):
@@ -211,7 +210,7 @@ def _pass_in(
     operations.append(Insert(loop, "above", f"{outer} = {code}"))
     carrier = Carrier(program, {home: outer}, optimizers, _NAMES)
     statement = statement_of(creation)
-    is_optional = len(links) < len(callers) or has_unseen_callers(program, function)
+    is_optional = len(links) < len(callers) or may_be_called_from_outside(program, function)
     parameter = NewParameter(function, name, is_optional)
     operations.append(parameter.declaration())
     operations.append(Wrap(statement, statement, f"if {name} is None:") if is_optional else Delete(statement))

@@ -3,24 +3,25 @@
 import contextlib
 import io
 import os
-import re
 import stat
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from codemods.source.configs import is_config, named_configs
 from codemods.source.decoding import SourceError
-from codemods.source.folders import ENVIRONMENT_MARKERS, SKIPPED_FOLDERS, is_foreign_folder
-from codemods.source.ignoring import Rules, compile_patterns, inherited_rules, is_ignored, rules_in
+from codemods.source.folders import SKIPPED_FOLDERS
+from codemods.source.ignoring import Patterns
+from codemods.source.imports import imported_words
 from codemods.source.notebook import Notebook, is_notebook
+from codemods.source.searching import has_word
 from codemods.source.snapshot import Snapshot
+from codemods.source.walking import Walker, real, walk_reaches
 
 _ROOT_MARKERS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
-_COMMAND_FOLDERS = ("bin", "scripts", "tools")
-_PYTHON_SHEBANG = re.compile(rb"#!.*\bpython(?!2)")
 _LARGEST_FILE_MB, _LARGEST_NOTEBOOK_MB = 20, 500
 
 
@@ -65,22 +66,23 @@ def discover(
 ) -> Project:
     """`buffers` take the place of files, which need not exist."""
     given = [path.resolve() for path in paths]
-    unreadable: dict[Path, str] = {}
     # Like Ruff, take a file that is named outright, whatever ignores or excludes it.
     selected = {path for path in given if not path.is_dir() and not (is_config(path) and path.exists())}
     is_excluded = _exclusion(exclude, {root, Path.cwd().resolve(), *given})
     context: set[Path] = set()
+    walker = Walker()
     for folder in (path for path in given if path.is_dir()):
-        for path in _walk(folder, inherited_rules(folder), unreadable):
-            real = _real(path)
-            is_installed = real is not path and not SKIPPED_FOLDERS.isdisjoint(
-                set(real.parts) - set(path.parts)
+        for path in walker.sources(folder):
+            target = real(path)
+            is_installed = target is not path and not SKIPPED_FOLDERS.isdisjoint(
+                set(target.parts) - set(path.parts)
             )
-            (context if is_excluded(path) or is_installed else selected).add(real)
+            (context if is_excluded(path) or is_installed else selected).add(target)
+    unreadable = dict(walker.unlisted)
     if root in (Path.home(), Path(root.anchor), Path(tempfile.gettempdir())):
-        context.update(map(_real, root.glob("*.py")))  # a loose script's neighbours, not a whole disk
+        context.update(map(real, root.glob("*.py")))  # a loose script's neighbours, not a whole disk
     elif root not in given:
-        context.update(map(_real, _walk(root, inherited_rules(root), {})))
+        context.update(map(real, walker.sources(root)))
 
     contents: dict[Path, bytes] = {}
     notebooks: dict[Path, Notebook] = {}
@@ -98,29 +100,33 @@ def discover(
                     if is_unread
                     else str(error)
                 )
+    for path in walker.imported_sources(partial(_is_imported, contents=contents, words={})):
+        if path not in contents:
+            with contextlib.suppress(OSError):
+                contents[path] = _read(path)
     selected &= contents.keys()
     tops = tuple(os.path.join(top, "") for top in given)  # noqa: PTH118  (pathlib is slow for thousands)
     inside = {path for path in selected if str(path).startswith(tops) or path in given}
     for path in sorted(set(named_configs(contents, root))):
-        real = Path(os.path.realpath(path))
-        if is_config(real):
+        config = Path(os.path.realpath(path))
+        if is_config(config):
             with contextlib.suppress(OSError):
-                contents[real] = _read(real)
-                if real in given or (
-                    not is_excluded(path) and any(_walk_reaches(top, real) for top in given)
-                ):
-                    inside.add(real)
-    return Project(Snapshot(root, contents), frozenset(selected), frozenset(inside), unreadable, notebooks)
+                contents[config] = _read(config)
+                is_walked = not is_excluded(path) and any(walk_reaches(top, config) for top in given)
+                if config in given or is_walked:
+                    inside.add(config)
+    snapshot = Snapshot(root, contents, walker.surroundings)
+    return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks)
 
 
 def _exclusion(exclude: Sequence[str], bases: set[Path]) -> Callable[[Path], bool]:
     """An exclusion is a pattern, or simply a path."""
     if not exclude:
         return lambda _path: False
-    patterns, places = compile_patterns(exclude), [Path(pattern).resolve() for pattern in exclude]
+    patterns, places = Patterns(exclude), [Path(pattern).resolve() for pattern in exclude]
 
     def is_excluded(path: Path) -> bool:
-        matches = (patterns.match_file(path.relative_to(base)) for base in bases if path.is_relative_to(base))
+        matches = (patterns.covers(path.relative_to(base)) for base in bases if path.is_relative_to(base))
         return any(matches) or any(map(path.is_relative_to, places))
 
     return is_excluded
@@ -137,49 +143,12 @@ def _read(path: Path) -> bytes:
         return stream.readall()
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path)) if path.is_symlink() and path.exists() else path
-
-
-def _walk(folder: Path, rules: Rules, unreadable: dict[Path, str], *, is_top: bool = True) -> Iterator[Path]:
-    try:
-        with os.scandir(folder) as listing:
-            entries = {entry.name: entry for entry in listing}
-    except OSError as error:
-        unreadable[folder] = f"cannot be listed: {error.strerror}"
-        return
-    if not ENVIRONMENT_MARKERS.isdisjoint(entries):
-        if not is_top:
-            return
-        # `python -m venv .` makes the project itself an environment, with foreign folders inside.
-        entries = {name: entry for name, entry in entries.items() if name not in ("bin", "Scripts")}
-    if ".gitignore" in entries:
-        rules += rules_in(folder, ".gitignore")
-    for name, entry in sorted(entries.items()):
-        if entry.is_dir(follow_symlinks=False):
-            if name not in SKIPPED_FOLDERS and not is_ignored(folder / name, "/", rules):
-                yield from _walk(folder / name, rules, unreadable, is_top=False)
-        elif name.endswith((".py", ".ipynb")) or _is_python_command(folder, name):
-            if not is_ignored(folder / name, "", rules):
-                yield folder / name
-
-
-def _is_python_command(folder: Path, name: str) -> bool:
-    """Only where commands are kept: elsewhere, files without an extension may be a whole dataset."""
-    if "." in name or folder.name not in _COMMAND_FOLDERS or not (folder / name).is_file():
-        return False
-    with contextlib.suppress(OSError), (folder / name).open("rb") as stream:
-        return _PYTHON_SHEBANG.match(stream.readline(200)) is not None
+def _is_imported(name: str, contents: Mapping[Path, bytes], words: dict[Path, set[bytes]]) -> bool:
+    """Whether any file's imports have the word. `words` keeps those of the files that were looked at."""
+    word = os.fsencode(name)
+    for path, data in contents.items():
+        if path not in words and has_word(word, data):
+            words[path] = imported_words(data)
+        if word in words.get(path, ()):
+            return True
     return False
-
-
-def _walk_reaches(top: Path, path: Path) -> bool:
-    """Whether a walk from `top` would come to the file, were it Python."""
-    if not path.is_relative_to(top):
-        return False
-    rules = inherited_rules(top) + rules_in(top, ".gitignore")
-    for folder in (top / below for below in reversed(path.relative_to(top).parents[:-1])):
-        if is_foreign_folder(folder) or is_ignored(folder, "/", rules):
-            return False
-        rules += rules_in(folder, ".gitignore")
-    return not is_ignored(path, "", rules)

@@ -1,7 +1,10 @@
 """Notes which facts about a project a computation has used, so that it need not be repeated after an edit."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 
 class Facts:
@@ -19,6 +22,14 @@ class Facts:
             bit = self._bits[fact] = 1 << len(self._bits)
         self.used |= bit
         return bit
+
+    def used_by(self, computation: Callable[[], _Result]) -> tuple[_Result, int]:
+        """Runs it, and returns its result with the facts that it has used."""
+        outer, self.used = self.used, 0
+        try:
+            return computation(), self.used
+        finally:
+            self.used |= outer
 
     def use_as_gap(self, fact: Hashable) -> None:
         """For the fact that a search gave up."""

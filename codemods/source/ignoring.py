@@ -1,21 +1,47 @@
-"""The rules of `.gitignore` files."""
+"""The rules of `.gitignore` files, as gitignore(5) states them."""
 
-from __future__ import annotations
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
-Rules = tuple[tuple[Path, "GitIgnoreSpec"], ...]
+_PATTERN = re.compile(r"(!?)((?:[^\\]|\\.)*?)(/?) *")
+"""Negation, glob, and the slash that asks for a folder. A lone backslash at the end is invalid."""
 
 
-def compile_patterns(lines: Iterable[str]) -> GitIgnoreSpec:
-    from pathspec import GitIgnoreSpec  # slow to import
+class _Rule(NamedTuple):
+    matches: Callable[[str], bool]
+    ignores: bool
+    needs_folder: bool
 
-    return GitIgnoreSpec.from_lines(lines)
+
+class Patterns:
+    def __init__(self, lines: Iterable[str]) -> None:
+        parsed = (_PATTERN.fullmatch(line) for line in lines if not line.startswith("#"))
+        self._rules = [_rule(*found.groups()) for found in parsed if found and found[2]][::-1]
+
+    def verdict(self, path: PurePath, *, is_folder: bool) -> bool | None:
+        """Whether the last rule that matches the entry itself ignores it. Its folders do not count."""
+        text = path.as_posix()
+        fitting = (rule for rule in self._rules if is_folder or not rule.needs_folder)
+        return next((rule.ignores for rule in fitting if rule.matches(text)), None)
+
+    def covers(self, file: PurePath) -> bool:
+        """Whether the file, or a folder above it, is ignored."""
+        entries = (file, *file.parents[:-1])
+        return any(self.verdict(entry, is_folder=entry is not file) for entry in entries)
+
+
+Rules = tuple[tuple[Path, Patterns], ...]
+
+
+def _rule(negation: str, pattern: str, slash: str) -> _Rule:
+    from wcmatch import glob  # slow to import
+
+    pattern = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
+    pattern += "/*" if pattern.endswith("/**") else ""  # what is inside, and not the folder itself
+    matcher = glob.compile(pattern, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX)
+    return _Rule(matcher.match, not negation, bool(slash))
 
 
 def inherited_rules(folder: Path) -> Rules:
@@ -24,11 +50,12 @@ def inherited_rules(folder: Path) -> Rules:
     if repository is None:
         return ()
     rules = rules_in(repository, ".git/info/exclude")
-    for above in reversed(folder.parents):
-        if above.is_relative_to(repository):
-            rules += rules_in(above, ".gitignore")
-    # Naming an ignored folder asks for its contents.
-    return () if is_ignored(folder, "/", rules) else rules
+    for above in (above for above in reversed(folder.parents) if above.is_relative_to(repository)):
+        rules += rules_in(above, ".gitignore")
+        # Naming an ignored folder asks for its contents.
+        if is_ignored(above / folder.relative_to(above).parts[0], rules, is_folder=True):
+            return ()
+    return rules
 
 
 def rules_in(folder: Path, name: str) -> Rules:
@@ -36,21 +63,16 @@ def rules_in(folder: Path, name: str) -> Rules:
         lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError:
         return ()
-    return ((folder, compile_patterns(filter(is_valid_pattern, lines))),)
+    return ((folder, Patterns(lines)),)
 
 
 def is_valid_pattern(pattern: str) -> bool:
-    try:
-        compile_patterns([pattern])
-    except ValueError:
-        return False
-    return True
+    return pattern.strip() != "!" and _PATTERN.fullmatch(pattern) is not None
 
 
-def is_ignored(path: Path, suffix: str, rules: Rules) -> bool:
-    for base, spec in reversed(rules):
-        if path != base:
-            verdict = spec.check_file(path.relative_to(base).as_posix() + suffix).include
-            if verdict is not None:
-                return verdict
+def is_ignored(path: Path, rules: Rules, *, is_folder: bool) -> bool:
+    """For an entry of a folder that is not ignored."""
+    for base, patterns in reversed(rules):
+        if (verdict := patterns.verdict(path.relative_to(base), is_folder=is_folder)) is not None:
+            return verdict
     return False

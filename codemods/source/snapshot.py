@@ -1,6 +1,6 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from codemods.source.configs import is_config
@@ -9,9 +9,8 @@ from codemods.source.facts import Contents, Facts
 from codemods.source.file import SourceFile
 from codemods.source.phrases import phrase
 from codemods.source.searching import defined_in, has_word, words_in
+from codemods.source.surroundings import Surroundings
 from codemods.source.vocabulary import Vocabulary
-
-_FEW_FILES, _MOST_BYTES_FOR_A_NAME = 8, 1_000_000
 
 
 class _Original:
@@ -20,6 +19,7 @@ class _Original:
     def __init__(self, contents: Mapping[Path, bytes]) -> None:
         self.contents = contents
         self.scripts = {path: data for path, data in contents.items() if not is_config(path)}
+        self.size = sum(map(len, self.scripts.values()))
         self.facts = Facts()
         self.parsed: dict[Path, SourceFile | str] = {}
         self.mentions: dict[str, list[Path]] = {}
@@ -29,10 +29,19 @@ class _Original:
 
 
 class Snapshot:
-    def __init__(self, root: Path, contents: Mapping[Path, bytes], original: _Original | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        contents: Mapping[Path, bytes],
+        surroundings: Surroundings | None = None,
+        original: _Original | None = None,
+    ) -> None:
         self.root = root
+        self.surroundings = surroundings or Surroundings()
         self._original = original or _Original(contents)
         self.facts = self._original.facts
+        self.size = self._original.size
+        """Of the Python files, in bytes, before any edit."""
         self.contents: Mapping[Path, bytes] = Contents(contents, self.facts)
         self.scripts: Collection[Path] = self._original.scripts.keys()
         """The Python files. The others are configs."""
@@ -44,7 +53,7 @@ class Snapshot:
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Snapshot":
         """Unedited files keep their trees."""
-        edited = Snapshot(self.root, {**self.contents, **edits}, self._original)
+        edited = Snapshot(self.root, {**self.contents, **edits}, self.surroundings, self._original)
         self._original.vocabulary.defined_names.update(*map(defined_in, edits.values()))
         edited.edited = {**self.edited, **edits}
         edited._edited_words = self._edited_words | {path: words_in(data) for path, data in edits.items()}
@@ -126,19 +135,13 @@ class Snapshot:
             self._names[name] = self._updated(original.names[name], having)
         return self._names[name]
 
-    def is_too_much(self, paths: Collection[Path]) -> bool:
-        """Whether searching them all for one name would parse much of a large library."""
-        sizes = (len(self._original.contents.get(path, b"")) for path in paths)
-        return len(paths) > _FEW_FILES and sum(sizes) > _MOST_BYTES_FOR_A_NAME
+    def first_naming(self, name: str) -> Iterator[Path]:
+        """As `naming` before any edit, one at a time, for a search that may stop early."""
+        return self._original.vocabulary.naming(name.encode())
 
-    def is_common(self, name: str) -> bool:
-        """As `is_too_much(naming(name))`, but stops looking once it is."""
-        found: list[Path] = []
-        for path in self._original.vocabulary.naming(name.encode()):
-            found.append(path)
-            if len(found) % _FEW_FILES == 1 and self.is_too_much(found):
-                break
-        return self.is_too_much(found)
+    def size_of(self, paths: Iterable[Path]) -> int:
+        """In bytes, before any edit, so that no answer changes with one."""
+        return sum(len(self._original.contents.get(path, b"")) for path in paths)
 
     def files_mentioning(self, *words: str) -> list[SourceFile]:
         return [file for path in self.mentioning(*words) if (file := self.file(path))]

@@ -1,11 +1,9 @@
 """Code that depends on the size of the parameters' gradients."""
 
 import ast
-from functools import partial
 from typing import TypeGuard
 
 from codemods.analysis.definitions import assigned_value
-from codemods.analysis.dispatch import may_dispatch_to
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
@@ -23,29 +21,61 @@ from codemods.analysis.syntax import (
     receiver,
     variables_in,
 )
+from codemods.analysis.unseen.hooks import Hook, computes_a_result, hooks_leading_to, may_run_hook
 from codemods.analysis.values import Origin
-from codemods.source.file import parent
+from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.models import PARAMETER_METHODS
-from codemods.training.roles import takes_gradient
+from codemods.training.roles import is_backward, takes_gradient
 
 _INDIFFERENT = catalogue.NO_GRAD | catalogue.names(
     "zero_grad enable_grad requires_grad_ retain_grad grad clip clip_"
 )
+_WORDS_OF_GRADIENT_WORK = ("clip", "grad_norm", "gradients(", ".backward(")
 _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_params", "Parameter", "weight"})
 
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
-    return _may_call_read(program, node) if isinstance(node, ast.Call) else _may_read_directly(program, node)
+    """Whether the node reads them, or may run a hook that does."""
+    if is_gradient_read(program, node):
+        return True
+    if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
+        return False
+    hooks = gradient_hooks(program, file_of(node))
+    return may_run_hook(program, node, hooks, by_signature=not computes_a_result(node))
 
 
 @remembered
-def _may_call_read(program: Program, call: ast.Call) -> bool:
-    is_read = partial(_may_read_directly, program)
-    return is_read(call) or may_dispatch_to(program, call, is_read, "clip", ".grad", "grad_norm")
+def gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
+    """The hooks that may run beside this file, and that read gradients or add to them."""
+    if program.budget.is_screening:
+        return []
+    paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_WORDS_OF_GRADIENT_WORK)}
+    sites: list[ast.AST] = []
+    for file in program.index.read_beside(sorted(paths), home.tree).found:
+        calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(file, call))
+        nodes = (*file.attributes.get("grad", ()), *calls)
+        sites += (n for n in nodes if is_gradient_read(program, n) or _is_plain_backward(program, n))
+    return [hook for hook in hooks_leading_to(program, sites) if not _is_whole_update(program, hook)]
 
 
-def _may_read_directly(program: Program, node: ast.AST) -> bool:
+def _may_be_gradient_work(file: SourceFile, call: ast.Call) -> bool:
+    """Spares tracing each call of the file. A plain name may be an alias."""
+    name = last_name(call)
+    return isinstance(call.func, ast.Name) or any(word in name for word in ("grad", "clip", "backward"))
+
+
+def _is_plain_backward(program: Program, node: ast.AST) -> bool:
+    return is_backward(node) and isinstance(node, ast.Call) and not program.calls.is_seen_into(node)
+
+
+def _is_whole_update(program: Program, hook: Hook) -> bool:
+    """Whether it has a backward pass and a step of its own, as a program's entry point does."""
+    runs = program.calls.runs
+    return runs(hook, is_backward) and runs(hook, lambda node: receiver(node, "step"))
+
+
+def is_gradient_read(program: Program, node: ast.AST) -> bool:
     match node:
         case ast.Attribute(attr="grad"):
             return reads_gradient(node) and not _is_input(program, node.value)

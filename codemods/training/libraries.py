@@ -7,6 +7,15 @@ from codemods.analysis.syntax import argument, has_unpacking, is_none, receiver
 from codemods.training import catalogue
 
 _MORE_METHODS = catalogue.names("item tolist clone dim numel chunk expand repeat resize max min")
+_MODEL_METHODS = catalogue.SELF_RETURNING_METHODS | catalogue.names(
+    "parameters named_parameters modules named_modules children buffers named_buffers state_dict"
+    " load_state_dict zero_grad no_sync save_pretrained get_lr get_last_lr backward"
+    " info debug warning error add_scalar add_scalars add_image add_text set_description set_postfix"
+)
+_BYSTANDERS = catalogue.names(
+    "tensorboardX tensorboard_logger wandb mlflow neptune comet_ml clearml visdom loguru tqdm rich termcolor"
+    " matplotlib pandas scipy PIL cv2 yaml einops torchmetrics torchsummary torchinfo thop safetensors"
+)
 
 
 def _forwarded(program: Program, call: ast.Call) -> Forwarded:
@@ -28,5 +37,10 @@ def _forwarded(program: Program, call: ast.Call) -> Forwarded:
 
 
 TORCH_LIBRARIES = Libraries(
-    catalogue.LIBRARIES, _forwarded, ("module",), catalogue.TENSOR_METHODS | _MORE_METHODS
+    catalogue.LIBRARIES,
+    _forwarded,
+    ("module",),
+    catalogue.TENSOR_METHODS | _MORE_METHODS,
+    _MODEL_METHODS,
+    _BYSTANDERS,
 )

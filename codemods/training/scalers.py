@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from codemods.analysis.conditions import Condition, conditions_of, known_at
 from codemods.analysis.definitions import reaching
-from codemods.analysis.dispatch import may_dispatch_to
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Test, Visit, runs_after
@@ -30,8 +29,10 @@ from codemods.analysis.syntax import (
     receiver,
     same_code,
 )
+from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, may_run_hook
+from codemods.analysis.unseen.objects import may_hold_any_instance
 from codemods.findings import CannotFix
-from codemods.source.file import ancestors, parent
+from codemods.source.file import SourceFile, ancestors, file_of, parent
 from codemods.training import catalogue
 from codemods.training.gradient_reads import reads_gradient
 from codemods.training.roles import Treatment, is_backward, is_optimizer, scheduler_kind, treatment
@@ -178,7 +179,7 @@ class Scaler:
             return False
         if subject := receiver(node, method):
             return subject in self._flow.found or "scaler" in last_name(subject).lower()
-        if may_dispatch_to(self._program, node, lambda inner: receiver(inner, method), f"scaler.{method}"):
+        if may_run_hook(self._program, node, _hooks_calling(self._program, file_of(self.creation), method)):
             return True
         return any(
             call_taking(use) is node and treatment(self._program, use) is not Treatment.LOOKED_AT
@@ -260,6 +261,26 @@ class Scaler:
             return bool(self.runs_after(start, wanted=wanted, until=lambda n: wanted(n) or until(n)))
         except CannotFix:
             return False
+
+
+@remembered
+def _hooks_calling(program: Program, home: SourceFile, method: str) -> list[Hook]:
+    """The hooks that may call this method on a scaler."""
+    files = program.index.read_beside(program.snapshot.mentioning(f".{method}("), home.tree).found
+    members = (member for file in files for member in file.attributes.get(method, ()))
+    return hooks_leading_to(program, (m for m in members if _may_be_scaler(program, m)))
+
+
+def _may_be_scaler(program: Program, method: ast.Attribute) -> bool:
+    if method.attr != "update" or "scaler" in last_name(method.value).lower():
+        return True
+    call = call_of(method)
+    if call and call.args:  # a dict's or a meter's
+        return False
+    held = program.values.objects(method.value)
+    return may_hold_any_instance(program, method.value) or any(
+        program.callee_name(o) in SCALERS for o in held
+    )
 
 
 def _run_on_the_way_out(jump: ast.stmt) -> Iterator[ast.Call]:

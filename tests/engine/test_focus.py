@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from codemods.analysis.program import Program
-from codemods.analysis.reach import may_meet
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
 from codemods.testing import case_id, find_cases
@@ -42,7 +41,7 @@ def test_files_meet_if_one_program_may_import_both(tmp_path, name, strangers):
     contents = {tmp_path / path: text.encode() for path, text in FILES.items()}
     program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_LIBRARIES)
     assert {
-        p for p in FILES if not may_meet(program, tmp_path / p, frozenset([tmp_path / name]))
+        p for p in FILES if not program.index.may_meet(tmp_path / p, frozenset([tmp_path / name]))
     } == strangers
 
 

@@ -1,5 +1,9 @@
+import os
 import subprocess
 from pathlib import Path
+from random import Random
+
+import pytest
 
 from codemods.source.discovery import discover, find_root
 
@@ -63,3 +67,67 @@ def test_exclude(project):
 def test_a_broken_link_is_named(project):
     (project.root / "loop.py").symlink_to("loop.py")
     assert "loop.py: skipped: cannot be read" in project.run("check").stdout
+
+
+def test_an_allow_list_hides_no_folder(project):
+    for name in ("train.py", "lib/net.py", "lib/deep/loss.py", "lib/demo.ipynb"):
+        project.write(name)
+    project.write(".gitignore", "*\n!*/\n!*.py\n")
+    assert selected(".") == ["lib/deep/loss.py", "lib/net.py", "train.py"]
+
+
+PIECES = ["*", "**", "*.py", "a", "b", "a.py", "b.py", "?", "[ab]", "[!a].py", "a*", ".c", "[[:alpha:]]"]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_files_that_git_ignores_are_left_out(project, seed):
+    random = Random(seed)
+    folders = ["", *(f"{a}/" for a in ("a", "b", ".c")), *(f"{a}/{b}/" for a in "ab" for b in "ab")]
+    names = [f"{folder}{stem}.py" for folder in folders for stem in "ab"]
+    for name in names:
+        project.write(name, "")
+    for folder in ["", *random.sample(folders[1:], 2)]:
+        globs = ("/".join(random.choices(PIECES, k=random.choice([1, 1, 2, 3]))) for _ in range(4))
+        lines = (random.choice(["", "", "!", "!", "/", "!/"]) + glob for glob in globs)
+        project.write(
+            f"{folder}.gitignore", "".join(line + random.choice(["\n", "/\n", " \n"]) for line in lines)
+        )
+    git = ["git", "-c", f"core.excludesFile={os.devnull}"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    ignored = subprocess.run([*git, "check-ignore", *names], capture_output=True, text=True).stdout.split()
+    assert selected(".") == sorted(set(names) - set(ignored))
+
+
+HOOK = "def finish(scheduler):\n    print(scheduler.get_last_lr())\n"
+
+
+def script_with_hook(project, module):
+    """Its fault shows only to a run that reads the hook, which might otherwise step the scheduler."""
+    script = project.faulty.replace("optimizer = torch.optim.lr_", "scheduler = torch.optim.lr_")
+    project.write("train.py", f"from {module} import finish\n{script}    finish(scheduler)\n")
+
+
+def test_ignored_code_is_read_if_it_is_imported(project):
+    project.write(".gitignore", "local/\n")
+    project.write("local/__init__.py", "")
+    project.write("local/hooks.py", "from local.deeper import finish\n")
+    project.write("local/deeper.py", HOOK)
+    project.write("local/unused.py")
+    script_with_hook(project, "local.hooks")
+    found = discover([Path()], project.root)
+    assert {path.name for path in found.snapshot.scripts} == {
+        "train.py",
+        "__init__.py",
+        "hooks.py",
+        "deeper.py",
+    }
+    assert {path.name for path in found.writable} == {"train.py"}
+    assert "scheduler-never-stepped" in project.run("check").stdout
+
+
+@pytest.mark.parametrize("target", ["lib", "../outside"])
+def test_an_import_leads_through_a_link(project, target):
+    project.write(f"{target}/hooks.py", HOOK)
+    (project.root / "common").symlink_to(target)
+    script_with_hook(project, "common.hooks")
+    assert "scheduler-never-stepped" in project.run("check").stdout

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.syntax import (
     argument,
@@ -116,7 +115,7 @@ def _calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
     for read in program.reads_of(catalogue.BINARY_CROSS_ENTROPY, ("BCELoss", "binary_cross_entropy")):
         file, call = file_of(read), call_of(read)
         is_another_script = file not in imported and file.attributes.get("backward")
-        if is_another_script or not may_run_with(program, own, file):
+        if is_another_script or not program.index.may_run_with(own, file):
             continue
         if call and last_name(read) != "BCELoss" and not program.callee_name(call).endswith("BCELoss"):
             found.append(call)

@@ -6,10 +6,10 @@ apex's own loss scale was global too, and the latest `initialize` set it for the
 import ast
 from collections.abc import Collection
 
-from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, scope_of
 from codemods.analysis.syntax import Function, contains
+from codemods.analysis.unseen.callers import may_be_called_from_outside
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix
 from codemods.operations import Insert, Operation, Replace
@@ -30,7 +30,7 @@ def may_be_global(program: Program, group: Group) -> bool:
         and group.optimizers <= group.managed(program)
         and all(
             isinstance(home, ast.Module)
-            or (isinstance(home, Function) and not has_unseen_callers(program, home))
+            or (isinstance(home, Function) and not may_be_called_from_outside(program, home))
             for home in homes
         )
     )

@@ -33,9 +33,10 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
+from codemods.passes.apex_amp.doubts import check_wrappers, check_yield, is_doubtful
 from codemods.passes.apex_amp.groups import loop_over_optimizers, with_members
 from codemods.source.file import SourceFile, file_of, parent
-from codemods.training.gradient_reads import may_read_gradients, owners_of_parameters, reads_input_gradient
+from codemods.training.gradient_reads import is_gradient_read, owners_of_parameters, reads_input_gradient
 from codemods.training.models import models_of
 from codemods.training.roles import is_backward, is_optimizer, scheduler_kind, update_by, updates_of
 from codemods.training.scale_degree import is_scale_blind
@@ -60,6 +61,8 @@ class Gradients:
     def __init__(self, program: Program, optimizers: Collection[Origin], seeds: Iterable[Backward]) -> None:
         self._program = program
         self._optimizers = set(optimizers)
+        self.owners = self._with_models(self._optimizers)
+        """The optimizers and their models."""
         self.backwards = {seed.call: seed for seed in seeds}
         self.steps: dict[ast.Call, ast.expr] = {}
         """Each step with its optimizer."""
@@ -102,6 +105,8 @@ class Gradients:
             steps = [v.node for v in visits if isinstance(v.node, ast.Call) and self.stepped(v.node) & owned]
             for visit in visits:
                 self._check_is_no_hidden_step(visit.node)
+                if _yields(visit.node):
+                    check_yield(self._program, visit.node, self.owners)
                 # Inside a block, apex too showed the gradients scaled.
                 sites = (*visit.stack, visit.node)
                 blocks = (other.block for other in self.backwards.values() if other.block)
@@ -113,6 +118,7 @@ class Gradients:
                     f"no `step()` can be traced after the backward pass at {place(backward.call)}; "
                     "call the optimizer's `step()` directly"
                 )
+            check_wrappers(self._program, backward.call, steps)
             steps = [step for step in steps if not self._is_on_tpu(step)]
             backward.steps += steps
             self.steps.update((step, receiver(step, "step") or optimizer) for step in steps)
@@ -125,9 +131,8 @@ class Gradients:
 
     def _until_stepped(self, start: ast.AST, owned: set[Origin]) -> list[Visit]:
         def is_wanted(node: ast.AST) -> bool:
-            return may_read_gradients(self._program, node) or (
-                isinstance(node, ast.Call) and "step" in last_name(node)
-            )
+            is_step = isinstance(node, ast.Call) and "step" in last_name(node)
+            return is_step or _yields(node) or self._may_read(node)
 
         def ends(node: ast.AST) -> bool:
             return bool(self.stepped(node) & owned) or self._clears(node, owned)
@@ -148,9 +153,15 @@ class Gradients:
         if is_given and not is_schedule and not program.calls.is_seen_into(node):
             raise CannotFix(f"the call at {place(node)} may step the optimizer out of sight of the scaler")
 
+    def _may_read(self, node: ast.AST) -> bool:
+        program = self._program
+        return is_gradient_read(program, node) or (
+            not self.stepped(node) and is_doubtful(program, node, self.owners)
+        )
+
     def _is_read_of(self, node: ast.AST, owned: set[Origin]) -> bool:
         """Whether the node reads gradients that are not surely another optimizer's."""
-        if not may_read_gradients(self._program, node):
+        if not self._may_read(node):
             return False
         given = arguments(node) if isinstance(node, ast.Call) else []
         owners = {
@@ -229,7 +240,13 @@ class Gradients:
             return backward is not None and any(self._held(given) & owned for given in backward.optimizers)
 
         return bool(
-            runs_after(self._program, start, wanted=is_ours, until=lambda node: self.stepped(node) & owned)
+            runs_after(
+                self._program,
+                start,
+                wanted=is_ours,
+                until=lambda node: self.stepped(node) & owned,
+                again=True,
+            )
         )
 
     def may_accumulate(self, start: ast.AST) -> bool:
@@ -238,7 +255,9 @@ class Gradients:
         def ends(node: ast.AST) -> bool:
             return node in self.steps or self._clears(node, self._optimizers)
 
-        return bool(runs_after(self._program, start, wanted=self.backwards.__contains__, until=ends))
+        return bool(
+            runs_after(self._program, start, wanted=self.backwards.__contains__, until=ends, again=True)
+        )
 
     def _check_steps(self) -> None:
         for step in self.steps:
@@ -280,6 +299,10 @@ class Gradients:
         has_own = any(is_backward(call) and call not in self.backwards for call in calls_in(scope))
         is_ahead = any(scope_of(v.stack[0] if v.stack else v.node) is scope for v in later)
         return has_own or is_ahead
+
+
+def _yields(node: ast.AST) -> bool:
+    return isinstance(node, ast.stmt) and isinstance(getattr(node, "value", None), ast.Yield | ast.YieldFrom)
 
 
 def _flushes_a_remainder(step: ast.Call, earlier: ast.Call) -> bool:

@@ -8,7 +8,6 @@ from codemods.analysis.conditions import conditions_of, is_pure, known_at, opera
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
-from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
@@ -142,7 +141,7 @@ class Halves:
         files = self._program.snapshot.files_mentioning(".half(")
         calls = (call_of(method) for file in files for method in file.attributes.get("half", ()))
         halved = (file_of(call) for call in calls if call and self._is_on_a_model(call))
-        return any(may_run_with(self._program, [file_of(cast)], file) for file in halved)
+        return any(self._program.index.may_run_with([file_of(cast)], file) for file in halved)
 
     def _runs_only_in_regions(self, cast: ast.Call) -> bool:
         calls = (call for scope in self._sites for call in calls_in(scope))

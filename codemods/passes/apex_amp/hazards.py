@@ -18,7 +18,7 @@ from codemods.analysis.syntax import (
     last_name,
     receiver,
 )
-from codemods.analysis.unknowns import untraced_overrides
+from codemods.analysis.unseen.objects import untraced_overrides
 from codemods.findings import CannotFix, place
 from codemods.passes.apex_amp.groups import SCALE_LOSS, Group
 from codemods.source.file import SourceFile, parent

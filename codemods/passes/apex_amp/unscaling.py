@@ -27,12 +27,14 @@ from codemods.analysis.syntax import (
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
 from codemods.operations import Insert, Operation, Replace, Surround
+from codemods.passes.apex_amp.doubts import check_is_harmless_while_scaled
 from codemods.passes.apex_amp.gradients import Gradients
 from codemods.passes.apex_amp.groups import is_list, with_members
 from codemods.passes.apex_amp.steps import ScalerAt
 from codemods.passes.support.names import free_variable, variable_holding
 from codemods.source.file import parent
 from codemods.training import catalogue
+from codemods.training.gradient_reads import is_gradient_read
 from codemods.training.scale_degree import is_scale_blind, only_measures
 
 
@@ -53,7 +55,7 @@ def rewrite_reads(program: Program, gradients: Gradients, scaler_at: ScalerAt) -
     for owned, visits in by_optimizer.items():
         sites = {visit: _site(gradients, visit) for visit in visits}
         early = [visit for visit, site in sites.items() if gradients.may_miss_step(site, set(owned))]
-        blind = _blind_to_scale(early)
+        blind = _blind_to_scale(early) | _harmless_doubts(program, gradients, early)
         sites = {visit: site for visit, site in sites.items() if visit not in blind}
         early = [visit for visit in early if visit not in blind]
         if any(_decides(program, sites[v]) or not gradients.may_accumulate(sites[v]) for v in early):
@@ -81,6 +83,16 @@ def _blind_to_scale(visits: list[Visit]) -> set[Visit]:
         if isinstance(visit.node, ast.Attribute):
             by_scope[scope_of(visit.node)].append(visit)
     return {v for alike in by_scope.values() if is_scale_blind({v.node for v in alike}) for v in alike}
+
+
+def _harmless_doubts(program: Program, gradients: Gradients, early: list[Visit]) -> set[Visit]:
+    """The calls among them that only may read gradients. Raises CannotFix unless that is far-fetched."""
+    doubts = {visit for visit in early if not is_gradient_read(program, visit.node)}
+    statements = [backward.statement for backward in gradients.backwards.values()]
+    for call in sorted({visit.node for visit in doubts}, key=position):
+        assert isinstance(call, ast.Call)
+        check_is_harmless_while_scaled(program, call, statements, gradients.owners, gradients.stepped)
+    return doubts
 
 
 def _decides(program: Program, read: ast.AST) -> bool:

@@ -10,7 +10,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import assigned_value, reaching
-from codemods.analysis.exposure import has_unseen_callers
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, class_of_method, outer_scopes, owner_of, scope_of
 from codemods.analysis.syntax import (
@@ -25,6 +24,7 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.analysis.syntax import Sequence as Unpacking
+from codemods.analysis.unseen.callers import may_be_called_from_outside
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
 from codemods.operations import Insert, Operation, Surround
@@ -205,20 +205,26 @@ class Carrier:
                 supplied.append((link, dotted(given)))
         if not supplied:
             raise self._lost(function)
-        is_optional = len(supplied) < len(callers) or has_unseen_callers(self._program, function)
+        is_optional = len(supplied) < len(callers) or may_be_called_from_outside(self._program, function)
         parameter = NewParameter(function, name, is_optional)
         self.operations.append(parameter.declaration())
         if is_optional:
             self.optional[function] = name
         for link, optimizer in supplied:
-            if len(self._program.calls.links(link.call)) > 1:
+            if not self._runs_nothing_else(link):
                 raise OutOfReach(
                     f"the call at {place(link.call)} may run other functions besides `{function.name}`"
                 )
             value = self._follow(optimizer, link.call) or name
             self.operations.append(parameter.argument(link, value))
-
+            if not is_optional:  # it must not be handed None
+                self.readers.update(outer_scopes(scope_of(link.call)))
         return name
+
+    def _runs_nothing_else(self, link: Link) -> bool:
+        calls = self._program.calls
+        is_by_name = link in calls.calls_by_name(link.function)
+        return len(calls.links(link.call)) == 1 and (is_by_name or calls.is_seen_into(link.call))
 
     def _optimizer_passed(self, link: Link) -> ast.expr | None:
         return next((given for given in arguments(link.call) if self._holds_optimizer(given)), None)
@@ -244,7 +250,7 @@ class Carrier:
             raise self._lost(call)
         if function not in self._carried:
             self._carried[function] = None
-            if has_unseen_callers(self._program, function):
+            if may_be_called_from_outside(self._program, function):
                 raise OutOfReach(
                     f"`{function.name}` would have to return one more value, but has other callers"
                 )

@@ -8,7 +8,9 @@ from codemods.analysis.definitions import reaching
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, binders, imported_as, outer_scopes, owner_of, scope_of
-from codemods.analysis.syntax import Function, dotted, executed, last_name, variables_in
+from codemods.analysis.syntax import Function, call_taking, dotted, executed, last_name, variables_in
+from codemods.analysis.unseen.instances import escapes_of
+from codemods.analysis.unseen.objects import may_hold_any_instance
 from codemods.analysis.values import Origin, Values
 from codemods.findings import CannotFix, place
 from codemods.operations import NeedImport, Operation
@@ -33,18 +35,34 @@ def free_variable(preferred: Sequence[str], scope: Scope) -> str:
 
 
 def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef) -> str:
+    """A name that nothing reads or sets on an instance. Raises CannotFix if any new one would be noticed."""
     family = program.classes.family(cls)
-    for method in (m for member in family for m in binders("state_dict", member)):
-        if {"__dict__", "vars"} & set(map(last_name, variables_in(method))):
-            raise CannotFix(
-                f"`state_dict` at {place(method)} saves every attribute, so it would save a new "
-                f"`{preferred[0]}` too; list the attributes there"
-            )
+    for slots in (binder for member in family for binder in binders("__slots__", member)):
+        raise CannotFix(f"`__slots__` at {place(slots)} allows no new `{preferred[0]}`; add it there")
+    for listing in (lookup.result for lookup in escapes_of(program, cls).lookups if lookup.key is None):
+        raise CannotFix(
+            f"{place(listing)} goes through every attribute, so it would meet a new `{preferred[0]}` too; "
+            "list the attributes there"
+        )
 
     def is_used(name: str) -> bool:
-        return any(binders(name, member) or name in file_of(member).attributes for member in family)
+        if any(binders(name, member) or name in file_of(member).attributes for member in family):
+            return True
+        others = program.index.read_beside(program.classes.possible_readers(name, [cls]), cls)
+        members = (member for file in others.found for member in file.attributes.get(name, ()))
+        texts = (text for file in others.found for text in file.nodes(ast.Constant) if text.value == name)
+        setters = (call for call in map(call_taking, texts) if call and last_name(call).endswith("attr"))
+        holders = (*(member.value for member in members), *(call.args[0] for call in setters))
+        return bool(others.gaps) or any(_may_be_one_of(program, holder, family) for holder in holders)
 
     return next(name for name in _spellings(preferred) if not is_used(name))
+
+
+def _may_be_one_of(program: Program, holder: ast.expr, family: list[ast.ClassDef]) -> bool:
+    classes = (
+        cls for origin in program.values.objects(holder) for cls in program.classes.of_instance(origin)
+    )
+    return any(cls in family for cls in classes) or may_hold_any_instance(program, holder)
 
 
 def spell_import(program: Program, name: str, at: ast.AST) -> tuple[str, list[Operation]]:

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Collection
 
 from codemods.analysis.conditions import is_pure
-from codemods.analysis.exposure import is_patched_elsewhere
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
@@ -21,6 +20,7 @@ from codemods.analysis.syntax import (
     read_in,
     statement_of,
 )
+from codemods.analysis.unseen.stores import patches_of
 from codemods.analysis.values import Origin
 from codemods.operations import DropImportedNames, Operation
 from codemods.passes.support.pruning import Pruner
@@ -64,7 +64,7 @@ def may_be_read_unseen(program: Program, binder: ast.AST, name: str) -> bool:
         return True
     if scope_of(binder) is not file.tree:
         return False
-    if is_patched_elsewhere(program, file, name):
+    if patches_of(program, file, name):
         return True
     for other in filter(None, map(program.snapshot.file, possible_importers(program, file, name))):
         aliases = (alias for alias in other.nodes(ast.alias) if alias.name in (name, "*"))

@@ -184,4 +184,4 @@ def _asks_for_grad(call: ast.Call) -> bool:
 
 @remembered
 def _is_common(program: Program, name: str) -> bool:
-    return program.snapshot.is_common(name)
+    return program.index.is_common(name)

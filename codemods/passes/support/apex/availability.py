@@ -5,9 +5,9 @@ import re
 
 from codemods.analysis.conditions import is_only_tested
 from codemods.analysis.definitions import assigned_value
-from codemods.analysis.exposure import is_patched_elsewhere
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import executed, is_load, is_none, last_name, position, sole_target
+from codemods.analysis.unseen.stores import patches_of
 from codemods.passes.support.apex.uses import apex_imports, apex_name
 from codemods.passes.support.orphans import may_be_read_unseen
 from codemods.source.file import ancestors, file_of, parent
@@ -39,7 +39,7 @@ def availability(program: Program, test: ast.AST) -> bool | None:
                 guards = [above for above in ancestors(on_success[0]) if isinstance(above, ast.Try)]
                 later = (c for c in constants if position(c) > position(on_success[0]))
                 is_set_later = any(guard_of(constant) not in guards for constant in later)
-                is_set_later |= is_patched_elsewhere(program, file_of(on_success[0]), test.id)
+                is_set_later |= bool(patches_of(program, file_of(on_success[0]), test.id))
                 return None if is_set_later else bool(on_success[0].value)
     return None
 

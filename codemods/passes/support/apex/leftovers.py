@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from codemods.analysis.calls import reads_named
 from codemods.analysis.conditions import grouped, is_pure
 from codemods.analysis.importers import possible_importers
-from codemods.analysis.lookups import is_searched_at_run_time
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
@@ -22,6 +21,7 @@ from codemods.analysis.syntax import (
     statement_in,
     statement_of,
 )
+from codemods.analysis.unseen.lookups import is_searched_at_run_time
 from codemods.operations import Operation, Replace
 from codemods.passes.support.apex.availability import (
     availability,

@@ -1,0 +1,155 @@
+"""The callers of a function that its name does not lead to, and the places where more may hide."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from codemods.analysis.answers import Answer, Cause, Gap
+from codemods.analysis.calls import Link
+from codemods.analysis.memory import remembered, remembered_or
+from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
+from codemods.analysis.syntax import (
+    Function,
+    argument,
+    call_of,
+    call_taking,
+    calls_in,
+    fetches_by_string,
+    last_name,
+    receiver,
+)
+from codemods.analysis.unseen.handed_on import calls_through_values
+from codemods.analysis.unseen.instances import (
+    escapes_of,
+    lookups_of_member,
+    may_be_lost_instance,
+    reads_by_untraced_kin,
+)
+from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
+from codemods.analysis.unseen.lookups import may_call
+from codemods.analysis.unseen.objects import is_catalogued
+from codemods.source.file import file_of
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+_ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
+"""How many arguments each of these puts ahead of its `args`."""
+_Definition = Function | ast.ClassDef
+
+
+@remembered_or(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
+def indirect_callers(program: Program, function: Function) -> Answer[Link]:
+    calls: list[ast.Call] = []
+    gaps: list[Gap] = []
+    for definition in _called_as(program, function):
+        handed_on = calls_through_values(program, definition)
+        calls += handed_on.found
+        gaps += handed_on.gaps
+        scope, home = scope_of(definition), file_of(definition)
+        if isinstance(scope, ast.Module):
+            from_afar = reads_from_afar(program, home, definition.name)
+            calls += filter(None, map(call_of, from_afar.found))
+            gaps += (gap for gap in from_afar.gaps if _may_be_call_of(gap.at, function))
+            gaps += fetches_by_name(program, home, definition.name, function)
+        elif isinstance(scope, ast.ClassDef) and definition is function:
+            gaps += _unseen_method_calls(program, function, scope)
+    links = {call: [k for k in program.calls.links(call) if k.function is function] for call in calls}
+    gaps += (
+        Gap(Cause.UNRESOLVED_CALL, call) for call, own in links.items() if not own and accepts(function, call)
+    )
+    return Answer(tuple(link for own in links.values() for link in own), tuple(dict.fromkeys(gaps)))
+
+
+def _called_as(program: Program, function: Function) -> list[_Definition]:
+    """The function itself, or for a constructor the classes that have it."""
+    owner, classes = class_of_method(function), program.classes
+    if owner is None or function.name != "__init__":
+        return [function]
+    heirs = classes.descendants(owner)
+    return [owner, *(cls for cls in heirs if function in classes.declared(classes.lineage(cls), "__init__"))]
+
+
+def _may_be_call_of(read: ast.AST, function: Function) -> bool:
+    call = call_of(read)
+    return call is None or accepts(function, call)
+
+
+def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef) -> Iterator[Gap]:
+    name = method.name
+    if _is_called_implicitly(program, method, owner):
+        yield Gap(Cause.ESCAPE, method)
+    for read in program.calls.references(method):
+        if isinstance(read, ast.Attribute) and (call := call_of(read)) and accepts(method, call):
+            is_linked = any(link.function is method for link in program.calls.links(call))
+            if not is_linked and program.index.beside([file_of(read).path], file_of(method).path):
+                if may_be_lost_instance(program, read.value, [owner]):
+                    yield Gap(Cause.UNRESOLVED_CALL, call)
+    if program.budget.is_screening:
+        return
+    for read in reads_by_untraced_kin(program, name, [owner]):
+        if _may_be_call_of(read, method):
+            yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)
+    lookups = lookups_of_member(program, owner, name)
+    yield from (Gap(Cause.LOOKUP_BY_NAME, k.result) for k in lookups if k.key and may_call(k, method))
+    files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
+    yield from files.gaps
+    for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
+        if last_name(fetch) != "getattr" or may_be_lost_instance(program, fetch.args[0], [owner]):
+            yield Gap(Cause.LOOKUP_BY_NAME, fetch)
+
+
+def _is_called_implicitly(program: Program, method: Function, owner: ast.ClassDef) -> bool:
+    """Whether Python, or a base class from outside, may call it."""
+    name, classes = method.name, program.classes
+    bases = {base for cls in (owner, *classes.descendants(owner)) for base in classes.external_bases(cls)}
+    if name.startswith("__") or (name == "forward" and bases):
+        return name.endswith(("__", "forward"))
+    if not all(is_catalogued(program, base) for base in bases):
+        return not name.startswith("_")
+    extends = any(last_name(receiver(call, name)) == "super" for call in calls_in(method))
+    return bool(bases) and extends and not classes.declared(classes.lineage(owner)[1:], name)
+
+
+def unseen_arguments(program: Program, parameter: ast.arg, function: Function) -> list[ast.AST]:
+    """What the callers out of sight may pass for the parameter. The parameter itself stands for anything."""
+    gaps = program.calls.callers(function).gaps
+    return [_started_with(parameter, function, gap.at) or parameter for gap in gaps]
+
+
+def starts_a_worker(gap: Gap) -> bool:
+    """Whether the function is given to a new process or thread, which runs it once."""
+    return last_name(call_taking(gap.at)) in _ARGUMENTS_AHEAD
+
+
+def _started_with(parameter: ast.arg, function: Function, target: ast.AST) -> ast.expr | None:
+    call, positional = call_taking(target), parameters(function)[bool(class_of_method(function)) :]
+    if call is None or last_name(call) not in _ARGUMENTS_AHEAD or parameter not in positional:
+        return None
+    index = positional.index(parameter) - _ARGUMENTS_AHEAD[last_name(call)]
+    given: list[ast.expr] = getattr(argument(call, 1, "args"), "elts", [])
+    is_plain = not any(isinstance(item, ast.Starred) for item in given)
+    return given[index] if is_plain and 0 <= index < len(given) else None
+
+
+@remembered
+def may_be_called_from_outside(program: Program, function: Function) -> bool:
+    """Whether its signature has to keep serving callers that an edit cannot reach.
+
+    Beside the gaps among its callers, these are the users of a package, and what a loader may be told to run.
+    """
+    callers, owner = program.calls.callers(function), class_of_method(function)
+    if callers.gaps or not callers.found:
+        return True
+    for definition in _called_as(program, function):
+        name, home = definition.name, file_of(definition)
+        is_nested = isinstance(scope_of(owner or function), Function)
+        if not name.startswith("_") and not is_nested and program.modules.is_package(home.path.parent):
+            return True
+        loaded = lookups_in_loaded(program, home, name) if scope_of(definition) is home.tree else ()
+        if any(may_call(lookup, function) for lookup in loaded):
+            return True
+    is_offered = owner is not None and not function.name.startswith("_")
+    return is_offered and owner is not None and bool(escapes_of(program, owner).exposures)

@@ -1,0 +1,137 @@
+"""The "may" edges of the call graph: the hooks and registry entries that an unresolved call may run."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from codemods.analysis.answers import Cause, Gap
+from codemods.analysis.scopes import accepts, scope_of
+from codemods.analysis.syntax import (
+    Comprehension,
+    Function,
+    arguments,
+    call_of,
+    call_taking,
+    last_name,
+)
+from codemods.analysis.unseen.callers import starts_a_worker
+from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance, methods_named
+from codemods.source.file import parent
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+Hook = Function | ast.Lambda
+
+
+def hooks_leading_to(program: Program, sites: Iterable[ast.AST]) -> list[Hook]:
+    """The functions that may run one of the nodes, at any depth, and that an unresolved call may run."""
+    scopes = list(dict.fromkeys(map(scope_of, sites)))
+    seen, hooks = set(scopes), list[Hook]()
+    for scope in scopes:
+        if isinstance(scope, ast.Lambda):
+            hooks.append(scope)
+        elif isinstance(scope, Function):
+            callers = program.calls.callers(scope)
+            gaps = [gap for gap in callers.gaps if not starts_a_worker(gap)]
+            hooks += [scope] if gaps else []
+            by_name = (gap.at for gap in gaps if gap.cause in (Cause.UNRESOLVED_CALL, Cause.LOOKUP_BY_NAME))
+            calls = (*(link.call for link in callers.found), *by_name)
+            new = [above for above in dict.fromkeys(map(scope_of, calls)) if above not in seen]
+            seen.update(new)
+            scopes += new
+    return hooks
+
+
+def may_run_hook(
+    program: Program, call: ast.Call, hooks: Collection[Hook], *, by_signature: bool = True
+) -> bool:
+    """Whether the call may run one of them by an edge that `calls.links` lacks.
+
+    Such an edge rests on a method's name, on a function among the arguments, or on a signature alone.
+    """
+    pending, seen = [call], {call}
+    for current in pending if hooks else ():
+        if program.calls.is_seen_into(current):
+            continue
+        if any(_may_name(program, current, hook) for hook in hooks):
+            return True
+        if (by_signature or current is not call) and any(_may_hold(program, current, hook) for hook in hooks):
+            return True
+        for target in _named_targets(program, current):
+            inside = (node for node in program.calls.all_run_by(target) if isinstance(node, ast.Call))
+            new = [inner for inner in inside if inner not in seen and not computes_a_result(inner)]
+            seen.update(new)
+            pending += new
+    return False
+
+
+def computes_a_result(call: ast.Call) -> bool:
+    """Whether it has the shape of a layer or a metric, which takes arguments and whose result is used."""
+    above = parent(call)
+    is_dropped = isinstance(parent(above) if isinstance(above, Comprehension) else above, ast.Expr)
+    return bool(arguments(call)) and not is_dropped
+
+
+def _named_targets(program: Program, call: ast.Call) -> list[Hook]:
+    """The methods of the same name, and the functions that the call is given."""
+    func, given = (
+        call.func,
+        (origin for node in (call.func, *arguments(call)) for origin in _held(program, node)),
+    )
+    is_blind = isinstance(func, ast.Attribute) and is_unresolved(program, call)
+    namesakes = methods_named(program, last_name(call), call) if is_blind else []
+    return [*(method for method in namesakes if accepts(method, call)), *given]
+
+
+def _held(program: Program, node: ast.expr) -> list[Hook]:
+    if call_of(node) and isinstance(call := parent(node), ast.Call):
+        origins = list(program.values.callees(call))
+    else:
+        origins = list(program.values.objects(node))
+    presets = (o.args[0] for o in origins if isinstance(o, ast.Call) and last_name(o) == "partial" and o.args)
+    origins += [origin for wrapped in presets for origin in program.values.objects(wrapped)]
+    return [origin for origin in origins if isinstance(origin, Hook)]
+
+
+def _gaps_of(program: Program, hook: Hook) -> tuple[Gap, ...]:
+    return program.calls.callers(hook).gaps if isinstance(hook, Function) else ()
+
+
+def _may_name(program: Program, call: ast.Call, hook: Hook) -> bool:
+    if any(hook in _held(program, node) for node in (call.func, *arguments(call))):
+        return True
+    return any(gap.at in (call, call.func, *program.values.callees(call)) for gap in _gaps_of(program, hook))
+
+
+def _may_hold(program: Program, call: ast.Call, hook: Hook) -> bool:
+    """Whether the hook is handed on as a value, and may be what the call's unknown callee runs."""
+    gaps = _gaps_of(program, hook)
+    if not is_unresolved(program, call):
+        return False
+    if isinstance(hook, Function) and all(gap.cause is Cause.UNRESOLVED_CALL for gap in gaps):
+        return False
+    if not may_hold_any_instance(program, call.func):
+        # Outside code runs only what it was given, and passes what it likes.
+        places = [gap.at for gap in gaps] or [hook]
+        return any(_is_given_to_outside_code(program, place) for place in places)
+    return _may_be_any_function(program, call, hook) and (accepts(hook, call) or _is_preset(gaps))
+
+
+def _is_given_to_outside_code(program: Program, node: ast.AST) -> bool:
+    taker = call_taking(node)
+    return is_unresolved(program, taker) if taker else node in getattr(parent(node), "decorator_list", ())
+
+
+def _may_be_any_function(program: Program, call: ast.Call, hook: Hook) -> bool:
+    """`object.name(...)` runs a method of that name, if the project has one; else any stored function."""
+    name = last_name(call) if isinstance(call.func, ast.Attribute) else None
+    if isinstance(scope_of(hook), ast.ClassDef) and isinstance(hook, Function) and hook.name == name:
+        return True
+    return name is None or not methods_named(program, name, call)
+
+
+def _is_preset(gaps: Iterable[Gap]) -> bool:
+    return any("partial" in (last_name(gap.at), last_name(call_taking(gap.at))) for gap in gaps)

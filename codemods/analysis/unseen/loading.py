@@ -1,0 +1,147 @@
+"""Modules that are loaded by name, and definitions that a string or a settings file names."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from codemods.analysis.answers import Answer, Cause, Gap
+from codemods.analysis.calls import reads_named
+from codemods.analysis.definitions import may_be_module, reaching
+from codemods.analysis.flow import flow_from
+from codemods.analysis.importers import possible_importers
+from codemods.analysis.index import LOADERS
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External, ProjectModule, stem_of
+from codemods.analysis.syntax import Function, call_of, last_name, sole_target
+from codemods.analysis.unseen.keys import is_any_word, may_spell, pattern_of
+from codemods.analysis.unseen.lookups import Lookup, in_module, in_table, may_call, module_lookups
+from codemods.analysis.values import Origin, Part
+from codemods.findings import display_path
+from codemods.source.file import SourceFile, file_of, parent
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+_BY_DOTTED_NAME = frozenset({"import_module", "run_module"})
+
+
+@remembered
+def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
+    """The reads of a module's global that no import statement leads to."""
+    if program.budget.is_screening:
+        return Answer()
+    files = program.index.read_beside(program.snapshot.naming(name), home.tree)
+    found, gaps = [], list(files.gaps)
+    for read in (read for file in files.found for read in reads_named(file, name)):
+        if isinstance(read, ast.Attribute) and (program.index.loaders or may_be_module(read.value)):
+            holders = program.values.origins(read.value)
+            if ProjectModule(stem_of(home.path)) in holders:
+                found.append(read)
+            elif any(_may_be_module(program, holder, home) for holder in holders):
+                gaps.append(Gap(Cause.LOOKUP_BY_NAME, read))
+        elif isinstance(read, ast.Name) and _may_be_taken_from(program, read, home, name):
+            gaps.append(Gap(Cause.LOOKUP_BY_NAME, read))
+    return Answer(tuple(found), tuple(gaps))
+
+
+def _may_be_module(program: Program, holder: Origin, home: SourceFile) -> bool:
+    if isinstance(holder, External):  # an import that relies on `sys.path`
+        return f".{holder.name}".endswith(f".{stem_of(home.path).name}")
+    if isinstance(holder, Part):
+        return holder.key == stem_of(home.path).name and last_name(getattr(holder, "whole", None)) in LOADERS
+    return isinstance(holder, ast.Call) and last_name(holder) in LOADERS and _may_load(program, holder, home)
+
+
+def _may_be_taken_from(program: Program, read: ast.Name, home: SourceFile, name: str) -> bool:
+    if not all(isinstance(binder, ast.alias) for binder in reaching(read, read.id).binders):
+        return False
+    origins = program.values.origins(read)
+    if read in origins:  # bound by nothing in sight, as after `%run`
+        return file_of(read).path in program.index.loaders
+    ending = f".{stem_of(home.path).name}.{name}"
+    return any(isinstance(origin, External) and f".{origin.name}".endswith(ending) for origin in origins)
+
+
+def _may_load(program: Program, loader: ast.Call, home: SourceFile) -> bool:
+    """Whether the loaded module may be this one, or a package that offers its names."""
+    if last_name(loader) not in _BY_DOTTED_NAME or not loader.args:
+        return True
+    pattern = pattern_of(program, loader.args[0], r"[\w.]*")
+    stems = (stem_of(home.path), *filter(program.modules.is_package, home.path.parents))
+    names = (".".join(stem.parts[start:]) for stem in stems for start in range(1, len(stem.parts)))
+    return any(re.fullmatch(pattern, prefix + name) for name in names for prefix in ("", ".", ".."))
+
+
+def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Lookup]:
+    """The lookups in a loaded module that may fetch this global."""
+    loaded = (lookups for loader, lookups in _loads(program) if _may_load(program, loader, home))
+    return [lookup for lookups in loaded for lookup in lookups if may_spell(program, lookup.key, name)]
+
+
+@remembered
+def _loads(program: Program) -> list[tuple[ast.Call, list[Lookup]]]:
+    """Each call of a loader, with the lookups in its result."""
+    files = filter(
+        None, map(program.snapshot.file, () if program.budget.is_screening else program.index.loaders)
+    )
+    reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
+    return [(call, list(_lookups_in(program, call))) for call in map(call_of, reads) if call]
+
+
+def _lookups_in(program: Program, loader: ast.Call) -> Iterator[Lookup]:
+    flow = flow_from(program, loader)
+    for use in flow.found:
+        yield from in_table(use) if last_name(loader).startswith("run_") else in_module(use)
+    yield from map(Lookup, (at for at in flow.escapes if isinstance(at, ast.expr)))
+
+
+def fetches_by_name(program: Program, home: SourceFile, name: str, body: Function | None = None) -> list[Gap]:
+    """The places that may get a global by its name: to call it, if `body` is what a call of it runs.
+
+    A loader that takes any name from any module counts only for the names that the project spells out.
+    """
+
+    def fitting(lookups: list[Lookup]) -> list[Lookup]:
+        return [lookup for lookup in lookups if body is None or may_call(lookup, body)]
+
+    loaded = fitting(lookups_in_loaded(program, home, name))
+    if loaded and not _is_spelt_out(program, home, name):
+        loaded = [lookup for lookup in loaded if not is_any_word(program, lookup.key)]
+    lookups = (*fitting(list(module_lookups(program, home, name))), *loaded)
+    return [
+        *(Gap(Cause.LOOKUP_BY_NAME, lookup.result) for lookup in lookups),
+        *_dotted_names(program, home, name),
+    ]
+
+
+def _is_spelt_out(program: Program, home: SourceFile, name: str) -> bool:
+    strings = _strings_with(program, home, name)
+    return any(text.value == name for text in strings) or program.snapshot.surroundings.has_value(name)
+
+
+def _dotted_names(program: Program, home: SourceFile, name: str) -> Iterator[Gap]:
+    """`package.module.name`, as Hydra, Lightning's command line and entry points take it."""
+    if program.budget.is_screening:
+        return
+    modules = {stem_of(path).name for path in (home.path, *possible_importers(program, home, name))}
+    for text in _strings_with(program, home, name):
+        if (found := re.fullmatch(rf"(?:[\w.]*\.)?(\w+)[.:]{name}", str(text.value))) and found[1] in modules:
+            yield Gap(Cause.LOOKUP_BY_NAME, text)
+    for qualifier, path, line in program.snapshot.surroundings.qualifiers_of(name):
+        if qualifier.removesuffix(".py").rpartition(".")[2] in modules:
+            yield Gap(Cause.LOOKUP_BY_NAME, home.tree, f"{display_path(path)}:{line}")
+
+
+def _strings_with(program: Program, home: SourceFile, name: str) -> list[ast.Constant]:
+    """Those that end in the name, outside `__all__`."""
+    paths = program.snapshot.mentioning(f'{name}"', f"{name}'")
+    texts = (t for file in program.index.read(paths, home.tree).found for t in file.nodes(ast.Constant))
+    return [t for t in texts if isinstance(t.value, str) and t.value.endswith(name) and not _is_export(t)]
+
+
+def _is_export(text: ast.Constant) -> bool:
+    listing = parent(text)
+    return listing is not None and last_name(sole_target(parent(listing))) == "__all__"

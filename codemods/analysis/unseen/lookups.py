@@ -1,0 +1,168 @@
+"""Functions and classes that are fetched by a name chosen at run time, as in `getattr(models, args.arch)`."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from codemods.analysis.calls import reads_in
+from codemods.analysis.definitions import may_be_module
+from codemods.analysis.importers import holders_of_module, possible_importers
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import stem_of
+from codemods.analysis.scopes import accepts
+from codemods.analysis.syntax import (
+    Function,
+    attribute_on,
+    cached,
+    call_of,
+    call_taking,
+    dotted,
+    has_unpacking,
+    is_load,
+    last_name,
+    sole_target,
+)
+from codemods.analysis.unseen.keys import is_passed_on, may_spell, uses_nearby
+from codemods.source.file import SourceFile, parent
+from codemods.source.searching import whole_words
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+_SEARCHES_ITSELF = re.compile(rb"(?<![\w.])(?:eval\s*\((?!self|\))|globals\s*\()")
+
+
+class Lookup(NamedTuple):
+    result: ast.expr
+    key: ast.expr | None = None
+    """None if the whole module or object is handed on."""
+
+
+def is_searched_at_run_time(program: Program, file: SourceFile, name: str) -> bool:
+    """Whether the file's name may be got through `globals()`, or by code that is given the module."""
+    if "globals" in file.names or "sys.modules[__name__]" in file.text:
+        return True
+    return any(may_spell(program, lookup.key, name) for lookup in _outside_lookups(program, file))
+
+
+def module_lookups(program: Program, home: SourceFile, name: str) -> Iterator[Lookup]:
+    """Those that may fetch the global from its own module, or from one that imports it."""
+    snapshot, modules = program.snapshot, program.modules
+    importers = possible_importers(program, home, name)
+    offering = _offering(program, home, name, importers)
+    for file in filter(None, map(snapshot.file, offering)):
+        yield from (
+            lookup for lookup in _outside_lookups(program, file) if may_spell(program, lookup.key, name)
+        )
+    parts = _module_path(program, home)
+    qualified = [".".join([*parts[i:j], name]) for i, j in itertools.combinations(range(len(parts) + 1), 2)]
+    users = (path for part in parts for path in modules.naming_in_imports(part))
+    for path in dict.fromkeys([*offering, *importers, *users]):
+        if (path in offering or _searches_itself(program, path)) and (user := snapshot.file(path)):
+            has_name = path in offering or path in importers or b"*" in modules.imported_words_of(path)
+            spellings = [name, *qualified] if has_name else qualified
+            yield from (lookup for lookup in _own_lookups(user) if may_spell(program, lookup.key, *spellings))
+
+
+def _offering(program: Program, home: SourceFile, name: str, importers: Collection[Path]) -> list[Path]:
+    """The modules that may have the name as a member."""
+    inits = (folder / "__init__.py" for folder in _packages_above(program, home))
+    packages = (path for path in inits if program.modules.may_take(path, name))
+    few = () if program.budget.is_screening and len(importers) > 1 else importers
+    others = (path for path in few if not program.index.is_common(stem_of(path).name))
+    return list(dict.fromkeys([home.path, *packages, *others]))
+
+
+def _module_path(program: Program, file: SourceFile) -> list[str]:
+    stem = stem_of(file.path)
+    return [
+        *(folder.name for folder in reversed(_packages_above(program, file)) if folder != stem),
+        stem.name,
+    ]
+
+
+@remembered
+def _packages_above(program: Program, file: SourceFile) -> list[Path]:
+    """The nearest first."""
+    packages = filter(program.modules.is_package, file.path.parents)
+    return [folder for folder in packages if not program.index.is_common(folder.name)]
+
+
+@remembered
+def _searches_itself(program: Program, path: Path) -> bool:
+    data = program.snapshot.contents[path]
+    places = (at for word in (b"eval", b"globals") for at in whole_words(word, data))
+    return any(_SEARCHES_ITSELF.match(data, at) for at in places)
+
+
+@cached
+def _own_lookups(file: SourceFile) -> list[Lookup]:
+    tables = filter(None, map(call_of, file.names.get("globals", ())))
+    evaluations = filter(None, map(call_of, file.names.get("eval", ())))
+    items = (parent(node) for node in file.attributes.get("modules", ()) if dotted(node) == "sys.modules")
+    selves = (item for item in items if isinstance(item, ast.Subscript) and dotted(item.slice) == "__name__")
+    return [
+        *(lookup for table in tables for use in uses_nearby(table) for lookup in in_table(use)),
+        *(
+            Lookup(call, call.args[0])
+            for call in evaluations
+            if call.args
+            and any(call_of(use) or isinstance(parent(use), ast.Return) for use in uses_nearby(call))
+        ),
+        *(lookup for module in selves for use in uses_nearby(module) for lookup in in_module(use)),
+    ]
+
+
+@remembered
+def _outside_lookups(program: Program, file: SourceFile) -> list[Lookup]:
+    holders = dict(holders_of_module(program, stem_of(file.path)))
+    return [
+        lookup
+        for read in reads_in(program, holders, file.tree)
+        if may_be_module(read)
+        for lookup in in_module(read)
+        if any(program.modules.may_be_source(origin, file) for origin in program.values.origins(read))
+    ]
+
+
+def in_module(module: ast.expr) -> list[Lookup]:
+    """What this read of a module may fetch from it."""
+    attribute, call = attribute_on(module), call_taking(module)
+    table = attribute if last_name(attribute) == "__dict__" else call if last_name(call) == "vars" else None
+    if table:
+        return [lookup for use in uses_nearby(table) for lookup in in_table(use)]
+    if call and dotted(call.func) == "getattr" and len(call.args) > 1 and call.args[0] is module:
+        return [Lookup(call, call.args[1])]
+    is_renamed = isinstance(sole_target(parent(module)), ast.Name)
+    return [Lookup(module)] if is_passed_on(module) and not is_renamed else []
+
+
+def in_table(table: ast.expr) -> list[Lookup]:
+    above = parent(table)
+    if isinstance(above, ast.Subscript) and is_load(above):
+        return [Lookup(above, above.slice)]
+    method = call_of(attribute_on(table))
+    if method and method.args and last_name(method) == "get":
+        return [Lookup(method, method.args[0])]
+    return (
+        [Lookup(table)]
+        if last_name(method) in ("items", "values") or (call_taking(table) and is_passed_on(table))
+        else []
+    )
+
+
+def may_call(lookup: Lookup, body: Function) -> bool:
+    """Whether what is fetched may be called in a way that suits the function."""
+    for use in uses_nearby(lookup.result):
+        call = call_of(use)
+        if call and not has_unpacking(call):
+            if accepts(body, call):
+                return True
+        elif lookup.key is None or call or is_passed_on(use):
+            return True
+    return False

@@ -1,0 +1,52 @@
+"""The questions that the analyses of values and calls put to the model of code out of sight."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from codemods.analysis.answers import Answer, Gap
+from codemods.analysis.calls import Link
+from codemods.analysis.definitions import Selector
+from codemods.analysis.syntax import Function
+from codemods.analysis.unseen import callers, instances, loading, stores
+from codemods.source.file import SourceFile
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+
+class Routes:
+    """The model rests on those analyses in turn, so they reach it through the program."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def callers(self, function: Function) -> Answer[Link]:
+        return callers.indirect_callers(self._program, function)
+
+    def arguments(self, parameter: ast.arg, function: Function) -> list[ast.AST]:
+        return callers.unseen_arguments(self._program, parameter, function)
+
+    def attribute_reads(self, name: str, owners: Collection[ast.ClassDef]) -> list[Gap]:
+        return instances.unseen_reads(self._program, name, tuple(owners))
+
+    def may_be_instance(self, node: ast.expr, classes: Collection[ast.ClassDef]) -> bool:
+        return instances.may_be_lost_instance(self._program, node, classes)
+
+    def global_reads(self, home: SourceFile, name: str) -> Answer[ast.expr]:
+        reads = loading.reads_from_afar(self._program, home, name)
+        lookups = (
+            [] if self._program.budget.is_screening else loading.fetches_by_name(self._program, home, name)
+        )
+        return Answer(reads.found, (*reads.gaps, *lookups))
+
+    def global_stores(self, home: SourceFile, name: str) -> list[ast.AST]:
+        return stores.patches_of(self._program, home, name)
+
+    def item_stores(self, container: ast.expr, key: Selector) -> list[stores.Item]:
+        return stores.items_put_into(self._program, container, key)
+
+    def computed_stores(self, cls: ast.ClassDef, name: str) -> list[ast.expr]:
+        return stores.set_by_computed_name(self._program, cls, name)

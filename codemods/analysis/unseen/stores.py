@@ -1,0 +1,102 @@
+"""Stores that no reaching definition shows: into a container, by a computed name, or from another module."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from codemods.analysis.definitions import EACH, Path, Selector, selector_of
+from codemods.analysis.flow import flow_from
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import stem_of
+from codemods.analysis.scopes import class_of_self
+from codemods.analysis.syntax import attribute_on, call_of, call_taking, dotted, is_load
+from codemods.analysis.unseen.instances import escapes_of
+from codemods.analysis.unseen.keys import is_any_word, may_spell
+from codemods.analysis.unseen.objects import is_unresolved
+from codemods.source.file import SourceFile, parent
+
+if TYPE_CHECKING:
+    from codemods.analysis.program import Program
+
+
+class Item(NamedTuple):
+    """The value at `path` inside `source`. With the container itself as its source, it may be anything."""
+
+    source: ast.AST
+    path: Path = ()
+
+
+def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
+    """What is put under the key after the container is made, through any alias."""
+    flow = flow_from(program, container)
+    uses = (use for use in (*flow.found, *flow.escapes) if isinstance(use, ast.expr))
+    return [item for use in uses for item in _put_through(program, use, key, Item(container, (key,)))]
+
+
+def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:
+    above, method = parent(use), attribute_on(use)
+    if isinstance(above, ast.Subscript) and above.value is use and isinstance(above.ctx, ast.Store):
+        if isinstance(above.slice, ast.Slice):
+            yield Item(above, (EACH,))
+        elif _may_be(above.slice, key) and not isinstance(parent(above), ast.AugAssign):
+            yield Item(above)
+    elif method and (call := call_of(method)):
+        match method.attr, call.args:
+            case ("append" | "add", [item]) | ("insert", [_, item]):
+                yield Item(item)
+            case "setdefault", [index, item] if _may_be(index, key):
+                yield Item(item)
+            case "extend", [items]:
+                yield Item(items, (EACH,))
+            case "update", others:
+                spread = [*others, *(given.value for given in call.keywords if given.arg is None)]
+                yield from (Item(other, (key,)) for other in spread if not _surely_lacks(other, key))
+                yield from (Item(k.value) for k in call.keywords if k.arg and key in (EACH, k.arg))
+    elif (call := call_taking(use)) and is_unresolved(program, call) and isinstance(parent(call), ast.Expr):
+        yield anything
+
+
+def _may_be(index: ast.expr, key: Selector) -> bool:
+    own = selector_of(index)
+    return EACH in (own, key) or own == key or any(isinstance(k, int) and k < 0 for k in (own, key))
+
+
+def _surely_lacks(other: ast.expr, key: Selector) -> bool:
+    return isinstance(other, ast.Dict) and not any(k is None or _may_be(k, key) for k in other.keys)
+
+
+def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:
+    """The values of the `setattr` calls that may set it. `setattr(self, key, value)` copies options."""
+    calls = (call for call in escapes_of(program, cls).settings if len(call.args) == 3)
+    return [
+        value
+        for holder, key, value in (call.args for call in calls)
+        if may_spell(program, key, name) and not (class_of_self(holder) and is_any_word(program, key))
+    ]
+
+
+@remembered
+def patches_of(program: Program, home: SourceFile, name: str) -> list[ast.AST]:
+    """What other files put in a global's place: `module.name = ...`, `setattr` or `patch("module.name")`.
+
+    Each is a target, a value, or a node that stands for anything.
+    """
+    word, snapshot = stem_of(home.path).name, program.snapshot
+    paths = sorted(set(snapshot.naming(name)).intersection(snapshot.naming(word)) - {home.path})
+    files = program.index.read(paths, home.tree)
+    found: list[ast.AST] = [gap.at for gap in files.gaps]
+    for other in files.found:
+        stores: list[tuple[ast.expr, ast.AST]] = [
+            (store.value, store) for store in other.attributes.get(name, ()) if not is_load(store)
+        ]
+        for text in (c for c in other.nodes(ast.Constant) if isinstance(c.value, str)):
+            if call := call_taking(text):
+                found += [call] if f".{text.value!s}".endswith(f".{word}.{name}") else []
+                is_setter = text.value == name and dotted(call.func) not in ("getattr", "hasattr")
+                stores += [(call.args[0], call.args[-1])] if is_setter and call.args else []
+        for holder, store in stores:
+            if any(program.modules.may_be_source(origin, home) for origin in program.values.origins(holder)):
+                found.append(store)
+    return found

@@ -1,0 +1,65 @@
+"""Runs a pass over its subjects, and withholds the fixes that rest on a search that was cut short."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.engine.focus import focused, paths_in
+from codemods.findings import Finding
+from codemods.passes.base import Pass
+from codemods.source.file import SourceFile, file_of
+
+OnFailure = Callable[[Any, Exception], None]
+
+
+def inspect_all(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[Finding]:
+    """In a large project, only the files in which screening finds something get the thorough look."""
+    if program.screen is not program and not rule.runs_once:
+        suspects = [subject for subject, _ in _findings(program.screen, rule, on_failure)]
+        if not suspects:
+            return
+        paths = set[Path]().union(*map(paths_in, suspects))
+        rule = focused(rule, lambda _program, path: path in paths)
+    yield from (finding for _, finding in _findings(program, rule, on_failure))
+
+
+def _findings(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[tuple[object, Finding]]:
+    facts = program.memory.facts
+    try:
+        subjects, shared = facts.used_by(lambda: list(rule.subjects(program)))
+    except Exception as error:
+        on_failure(None, error)
+        return
+    for subject in subjects:
+        try:
+            found, own = facts.used_by(partial(_inspect, program, rule, subject))
+        except Exception as error:
+            on_failure(subject, error)
+        else:
+            yield from ((subject, _unless_cut_short(program, finding, own | shared)) for finding in found)
+
+
+def _inspect(program: Program, rule: Pass, subject: object) -> list[Finding]:
+    if isinstance(subject, ast.AST | SourceFile):
+        return _inspected(program, subject, rule.inspect)
+    return list(rule.inspect(program, subject))
+
+
+@remembered
+def _inspected(
+    program: Program, subject: object, inspect: Callable[[Program, object], Iterable[Finding]]
+) -> list[Finding]:
+    return list(inspect(program, subject))
+
+
+def _unless_cut_short(program: Program, finding: Finding, used: int) -> Finding:
+    for overrun in program.budget.overruns(used) if finding.fix else ():
+        assert finding.fix
+        edited = {file_of(operation.node).path for operation in finding.fix.operations}
+        if program.index.beside(edited, overrun.path):
+            return finding.withheld(overrun.text)
+    return finding
