@@ -34,8 +34,15 @@ def may_reach_parameters(program: Program, call: ast.Call, owners: Collection[Or
         return True
     subject = call.func.value if isinstance(call.func, ast.Attribute) else call.func
     is_forward = subject is call.func or computes_a_result(call)
-    held = program.values.objects(subject)
+    held = (origin for origin in program.values.objects(subject) if not _is_tensor(origin))
     return any(reach.is_held_by(origin) for origin in held if not (is_forward and reach.is_model(origin)))
+
+
+def _is_tensor(origin: Origin) -> bool:
+    """Whether it is one of the parameters or a gradient, whose methods are torch's."""
+    while isinstance(origin, Part) and origin.key not in ("grad", "data", "weight", "bias", "params"):
+        origin = origin.whole
+    return isinstance(origin, Part) or last_name(origin if isinstance(origin, ast.AST) else None) in _LISTINGS
 
 
 class _Reach:

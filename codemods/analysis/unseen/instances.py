@@ -6,6 +6,7 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from codemods.analysis.unseen.objects import is_revived_from_disk
 from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered, remembered_or
@@ -122,9 +123,10 @@ def _is_given_to_unknown_code(program: Program, node: ast.AST) -> bool:
 
 def may_be_lost_instance(program: Program, node: ast.expr, classes: Collection[ast.ClassDef]) -> bool:
     """Whether an instance of one of the classes may come here by a route that cannot be followed."""
-    return may_hold_any_instance(program, node) and (
-        not classes or any(escapes_of(program, cls).is_lost for cls in classes)
-    )
+    if not may_hold_any_instance(program, node):
+        return False
+    is_revived = any(is_revived_from_disk(program, origin) for origin in program.values.objects(node))
+    return is_revived or not classes or any(escapes_of(program, cls).is_lost for cls in classes)
 
 
 def lookups_of_member(program: Program, cls: ast.ClassDef, name: str) -> list[Lookup]:

@@ -13,7 +13,7 @@ from codemods.analysis.definitions import may_be_module, reaching
 from codemods.analysis.flow import flow_from
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.index import LOADERS
-from codemods.analysis.memory import remembered
+from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import External, ProjectModule, stem_of
 from codemods.analysis.syntax import Function, call_of, last_name, sole_target
 from codemods.analysis.unseen.keys import is_any_word, may_spell, pattern_of
@@ -88,14 +88,15 @@ def _loads(program: Program) -> list[tuple[ast.Call, list[Lookup]]]:
         None, map(program.snapshot.file, () if program.budget.is_screening else program.index.loaders)
     )
     reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
-    return [(call, list(_lookups_in(program, call))) for call in map(call_of, reads) if call]
+    return [(call, _lookups_in(program, call)) for call in map(call_of, reads) if call]
 
 
-def _lookups_in(program: Program, loader: ast.Call) -> Iterator[Lookup]:
+@remembered_or(lambda loader: [Lookup(loader)])
+def _lookups_in(program: Program, loader: ast.Call) -> list[Lookup]:
     flow = flow_from(program, loader)
-    for use in flow.found:
-        yield from in_table(use) if last_name(loader).startswith("run_") else in_module(use)
-    yield from map(Lookup, (at for at in flow.escapes if isinstance(at, ast.expr)))
+    search = in_table if last_name(loader).startswith("run_") else in_module
+    lost = (Lookup(at) for at in flow.escapes if isinstance(at, ast.expr))
+    return [*(lookup for use in flow.found for lookup in search(use)), *lost]
 
 
 def fetches_by_name(program: Program, home: SourceFile, name: str, body: Function | None = None) -> list[Gap]:

@@ -37,6 +37,11 @@ def is_of_unknown_class(program: Program, origin: Origin) -> bool:
     return isinstance(origin, ast.arg | ast.Name | ast.Subscript | ast.Call | Part)
 
 
+def is_revived_from_disk(program: Program, origin: Origin) -> bool:
+    """Whether it is unpickled, and so may be of any class without a call of its constructor."""
+    return program.callee_name(origin).endswith(("pickle.load", "pickle.loads", "dill.load", "torch.load"))
+
+
 def root_of(origin: Origin) -> Origin:
     while isinstance(origin, Part):
         origin = origin.whole

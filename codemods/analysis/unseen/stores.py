@@ -93,7 +93,7 @@ def patches_of(program: Program, home: SourceFile, name: str) -> list[ast.AST]:
         ]
         for text in (c for c in other.nodes(ast.Constant) if isinstance(c.value, str)):
             if call := call_taking(text):
-                found += [call] if f".{text.value!s}".endswith(f".{word}.{name}") else []
+                found += call.args[1:2] or [call] if f".{text.value!s}".endswith(f".{word}.{name}") else []
                 is_setter = text.value == name and dotted(call.func) not in ("getattr", "hasattr")
                 stores += [(call.args[0], call.args[-1])] if is_setter and call.args else []
         for holder, store in stores:

@@ -8,9 +8,7 @@ model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2)).cuda()
 loader = [(torch.randn(8, 4).cuda(), torch.randint(2, (8,)).cuda()) for _ in range(12)]
 
 
-def backward(fp16, loss, optimizer, scaler=None):
-    if scaler is None:
-        scaler = torch.cuda.amp.GradScaler(enabled=False)
+def backward(fp16, loss, optimizer, scaler):
     scaler.scale(loss).backward()
 
 
@@ -25,7 +23,7 @@ def train(model):
     run_backward = partial(backward, True)
     for x, y in loader:
         x.requires_grad_()
-        with torch.cuda.amp.autocast(enabled=scaler.is_enabled()):
+        with torch.cuda.amp.autocast():
             scores = model(x)
             loss = F.cross_entropy(scores, y)
         loss = loss + penalty(x, scores)

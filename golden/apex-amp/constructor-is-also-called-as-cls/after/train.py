@@ -2,9 +2,7 @@ import torch
 
 
 class Loop:
-    def __init__(self, model, optimizer, scaler=None):
-        if scaler is None:
-            scaler = torch.cuda.amp.GradScaler(enabled=False)
+    def __init__(self, model, optimizer, scaler):
         self.model = model
         self.optimizer = optimizer
         self.scaler = scaler
@@ -16,7 +14,7 @@ class Loop:
     def run(self, loader):
         for x, y in loader:
             self.optimizer.zero_grad()
-            with torch.cuda.amp.autocast(enabled=self.scaler.is_enabled()):
+            with torch.cuda.amp.autocast():
                 loss = torch.nn.functional.mse_loss(self.model(x), y)
             self.scaler.scale(loss).backward()
             self.scaler.step(self.optimizer)

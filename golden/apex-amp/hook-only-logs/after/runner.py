@@ -14,6 +14,7 @@ class Runner:
         with torch.cuda.amp.autocast():
             loss = nn.functional.mse_loss(self.model(x), y)
         self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
         self.call_hook("after_backward")
         self.scaler.step(self.optimizer)
         self.scaler.update()
