@@ -99,6 +99,8 @@ class _Follower:
                 return [(above, (items.index(node) if exact else EACH, *path))]  # type: ignore[arg-type]
             case ast.Dict(keys=keys, values=values) if node in values:
                 return [(above, (selector_of(keys[values.index(node)]), *path))]
+            case ast.ListComp(elt=item) if node is item:
+                return [(above, (EACH, *path))]
             case ast.BoolOp() | ast.Await():
                 return [(above, path)]
             case ast.IfExp(test=test) if node is not test:

@@ -52,6 +52,8 @@ class Escapes(NamedTuple):
     """Where its members are fetched by a key, or listed."""
     settings: tuple[ast.Call, ...] = ()
     """The calls of `setattr` on one."""
+    uses: frozenset[ast.expr] = frozenset()
+    """Where their trails lead. Origins may not show it, if a caller on the way is indirect."""
 
 
 @remembered_or(lambda _cls: Escapes(is_lost=True))
@@ -60,7 +62,8 @@ def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
     exposures: list[ast.AST] = []
     lookups: list[Lookup] = []
     settings: list[ast.Call] = []
-    for flow in (flow_from(program, start) for start in starts):
+    flows = [flow_from(program, start) for start in starts]
+    for flow in flows:
         is_lost |= bool(flow.gaps)
         exposures += (gap.at for gap in flow.gaps if gap.cause is Cause.HOLDER_ESCAPES)
         exposures += (node for node in flow.escapes if _is_given_to_unknown_code(program, node))
@@ -73,7 +76,8 @@ def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
             elif call and not is_only_looked_at(use) and last_name(call) not in _KEEP_NOTHING:
                 is_lost = True
                 exposures += [use] if _is_given_to_unknown_code(program, use) else []
-    return Escapes(is_lost, *(tuple(dict.fromkeys(found)) for found in (exposures, lookups, settings)))  # type: ignore[arg-type]
+    uses = frozenset(use for flow in flows for use in flow.found)
+    return Escapes(is_lost, tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)), tuple(settings), uses)
 
 
 def _instances(program: Program, cls: ast.ClassDef) -> tuple[list[ast.AST], bool]:
@@ -126,7 +130,8 @@ def may_be_lost_instance(program: Program, node: ast.expr, classes: Collection[a
     if not may_hold_any_instance(program, node):
         return False
     is_revived = any(is_revived_from_disk(program, origin) for origin in program.values.objects(node))
-    return is_revived or not classes or any(escapes_of(program, cls).is_lost for cls in classes)
+    escapes = (escapes_of(program, cls) for cls in classes)
+    return is_revived or not classes or any(known.is_lost or node in known.uses for known in escapes)
 
 
 def lookups_of_member(program: Program, cls: ast.ClassDef, name: str) -> list[Lookup]:
