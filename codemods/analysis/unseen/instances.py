@@ -6,7 +6,6 @@ import ast
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemods.analysis.unseen.objects import is_revived_from_disk
 from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered, remembered_or
@@ -30,6 +29,7 @@ from codemods.analysis.unseen.loading import fetches_by_name
 from codemods.analysis.unseen.lookups import Lookup, in_table
 from codemods.analysis.unseen.objects import (
     is_catalogued,
+    is_revived_from_disk,
     is_unresolved,
     may_be_untraced_heir,
     may_hold_any_instance,
@@ -77,7 +77,9 @@ def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
                 is_lost = True
                 exposures += [use] if _is_given_to_unknown_code(program, use) else []
     uses = frozenset(use for flow in flows for use in flow.found)
-    return Escapes(is_lost, tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)), tuple(settings), uses)
+    return Escapes(
+        is_lost, tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)), tuple(settings), uses
+    )
 
 
 def _instances(program: Program, cls: ast.ClassDef) -> tuple[list[ast.AST], bool]:

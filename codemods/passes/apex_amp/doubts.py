@@ -4,16 +4,17 @@ Unscaling ahead of such a call is right whether it does or not. If that cannot b
 """
 
 import ast
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 
+from codemods.analysis.answers import Answer
 from codemods.analysis.flow import flow_from
-from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Function,
     Loop,
+    enclosing_loops,
     enclosing_statements,
     executed,
     last_name,
@@ -38,34 +39,39 @@ def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> 
 
 
 def check_is_harmless_while_scaled(
-    program: Program,
-    call: ast.Call,
-    backwards: Collection[ast.stmt],
-    owners: Collection[Origin],
-    is_step: Callable[[ast.AST], object],
+    program: Program, call: ast.Call, backwards: Collection[ast.stmt], owners: Collection[Origin]
 ) -> None:
     """For a doubtful call that runs while gradients still accumulate. `backwards` has their statements."""
-    hooks = gradient_hooks(program, file_of(call))
-    is_named = may_run_hook(program, call, hooks, by_signature=False)
-    if not is_named and computes_a_result(call):
+    if not may_run_hook(program, call, gradient_hooks(program, file_of(call)), by_signature=False):
+        # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
+        loops = [loop for statement in backwards for loop in _batch_loops(program, statement)]
+        if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):
+            return
         losses = (
             node for statement in backwards for node in executed(statement) if isinstance(node, ast.Name)
         )
-        if not may_reach_parameters(program, call, owners) or call in ingredients(program, *losses):
+        if computes_a_result(call) and (
+            not may_reach_parameters(program, call, owners) or call in ingredients(program, *losses)
+        ):
             return
+    raise CannotFix(
+        f"{place(call)} calls code that cannot be followed, which may use the gradients while more are "
+        "added; GradScaler can unscale only once per step, so move that call next to the step"
+    )
 
-    def ends_round(node: ast.AST) -> bool:
-        is_next = isinstance(node, Loop) and any(program.calls.reaches(node, s) for s in backwards)
-        return is_next or bool(is_step(node))
 
-    # Past the end of the batch, outside code is there to evaluate or to save.
-    if is_named or any(
-        runs_after(program, s, wanted=lambda n: n is call, until=ends_round) for s in backwards
-    ):
-        raise CannotFix(
-            f"{place(call)} calls code that cannot be followed, which may use the gradients while more are "
-            "added; GradScaler can unscale only once per step, so move that call next to the step"
-        )
+def _batch_loops(program: Program, backward: ast.AST) -> Iterator[Loop | None]:
+    """The innermost loop around it on each route from a caller; None for a route with none in sight."""
+    sites = [backward]
+    for site in sites:
+        scope = scope_of(site)
+        if loops := enclosing_loops(site):
+            yield loops[0]
+            continue
+        callers = program.calls.callers(scope) if isinstance(scope, Function) else Answer()
+        if callers.gaps or not callers.found:
+            yield None
+        sites += [link.call for link in callers.found if link.call not in sites]
 
 
 def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]) -> None:

@@ -105,7 +105,7 @@ class Gradients:
             steps = [v.node for v in visits if isinstance(v.node, ast.Call) and self.stepped(v.node) & owned]
             for visit in visits:
                 self._check_is_no_hidden_step(visit.node)
-                if _yields(visit.node):
+                if _yields(visit.node) and not visit.stack:
                     check_yield(self._program, visit.node, self.owners)
                 # Inside a block, apex too showed the gradients scaled.
                 sites = (*visit.stack, visit.node)

@@ -54,6 +54,7 @@ def rewrite_reads(program: Program, gradients: Gradients, scaler_at: ScalerAt) -
     plan = Unscaling()
     for owned, visits in by_optimizer.items():
         sites = {visit: _site(gradients, visit) for visit in visits}
+        sites = {v: site for v, site in sites.items() if _matters(program, gradients, v, site)}
         early = [visit for visit, site in sites.items() if gradients.may_miss_step(site, set(owned))]
         blind = _blind_to_scale(early) | _harmless_doubts(program, gradients, early)
         sites = {visit: site for visit, site in sites.items() if visit not in blind}
@@ -85,13 +86,21 @@ def _blind_to_scale(visits: list[Visit]) -> set[Visit]:
     return {v for alike in by_scope.values() if is_scale_blind({v.node for v in alike}) for v in alike}
 
 
+def _matters(program: Program, gradients: Gradients, visit: Visit, site: ast.AST) -> bool:
+    """A call that only may read gradients does not, once training is over."""
+    is_step = gradients.steps.__contains__
+    return is_gradient_read(program, visit.node) or bool(
+        runs_after(program, site, wanted=is_step, until=is_step, again=True)
+    )
+
+
 def _harmless_doubts(program: Program, gradients: Gradients, early: list[Visit]) -> set[Visit]:
     """The calls among them that only may read gradients. Raises CannotFix unless that is far-fetched."""
     doubts = {visit for visit in early if not is_gradient_read(program, visit.node)}
     statements = [backward.statement for backward in gradients.backwards.values()]
     for call in sorted({visit.node for visit in doubts}, key=position):
         assert isinstance(call, ast.Call)
-        check_is_harmless_while_scaled(program, call, statements, gradients.owners, gradients.stepped)
+        check_is_harmless_while_scaled(program, call, statements, gradients.owners)
     return doubts
 
 
