@@ -5,10 +5,10 @@ from collections.abc import Collection
 
 from codemods.analysis.definitions import EACH
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_self
+from codemods.analysis.scopes import accepts, class_of_self
 from codemods.analysis.syntax import arguments, is_load, last_name
 from codemods.analysis.unseen.hooks import computes_a_result
-from codemods.analysis.unseen.objects import is_unresolved, root_of
+from codemods.analysis.unseen.objects import is_unresolved, methods_named, root_of
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import file_of
 from codemods.training.models import PARAMETER_METHODS, is_layer
@@ -32,10 +32,27 @@ def may_reach_parameters(program: Program, call: ast.Call, owners: Collection[Or
     reach = _Reach(program, owners)
     if any(map(reach.holds, arguments(call))):
         return True
+    if isinstance(call.func, ast.Attribute) and _is_known_method(program, call):
+        return False
     subject = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    held = [origin for origin in program.values.objects(subject) if not _is_tensor(origin)]
+    if computes_a_result(call):
+        held = [origin for origin in held if _is_foreign_helper(program, origin)]
     is_forward = subject is call.func or computes_a_result(call)
-    held = (origin for origin in program.values.objects(subject) if not _is_tensor(origin))
     return any(reach.is_held_by(origin) for origin in held if not (is_forward and reach.is_model(origin)))
+
+
+def _is_known_method(program: Program, call: ast.Call) -> bool:
+    """Whether it is one of torch's, or one of the project's, which is judged as a hook."""
+    name = last_name(call)
+    if name in program.libraries.model_methods:
+        return True
+    is_foreign = any(_is_foreign_helper(program, root_of(o)) for o in program.values.objects(call.func))
+    return not is_foreign and any(accepts(method, call) for method in methods_named(program, name, call))
+
+
+def _is_foreign_helper(program: Program, origin: Origin) -> bool:
+    return isinstance(origin, ast.Call) and is_unresolved(program, origin) and not is_layer(program, origin)
 
 
 def _is_tensor(origin: Origin) -> bool:
@@ -85,5 +102,9 @@ class _Reach:
     def _may_return_them(self, call: ast.Call) -> bool:
         if last_name(call) in _LISTINGS:
             return True
-        is_forward = any(map(self.is_model, self._program.values.callees(call)))
-        return not is_forward and last_name(call) not in _SUMMARIES and any(map(self.holds, arguments(call)))
+        program = self._program
+        makes_a_tensor = program.callee_name(call).startswith(("torch.", "numpy.")) or any(
+            map(self.is_model, program.values.callees(call))
+        )
+        is_computed = makes_a_tensor or last_name(call) in _SUMMARIES
+        return not is_computed and any(map(self.holds, arguments(call)))
