@@ -204,13 +204,12 @@ class Classes:
                 owners = self._program.values.origins(holder)
                 held = (cls for owner in owners for cls in self.of_instance(owner))
                 is_same = base in owners or (is_self and not set(classes).isdisjoint(held))
-                if is_same or self._may_be_lost(holder, classes):
+                if is_same or (classes and self._program.unseen.may_be_instance(holder, classes)):
                     found.append(node)
-        return found + (self._computed_stores(classes, name) if classes else [])
-
-    def _may_be_lost(self, holder: ast.expr, classes: _Classes) -> bool:
-        is_sought = bool(classes) and not self._program.budget.is_screening
-        return is_sought and self._program.unseen.may_be_instance(holder, classes)
+        return [
+            *found,
+            *(value for cls in classes for value in self._program.unseen.computed_stores(cls, name)),
+        ]
 
     @remembered
     def _stores_in_project(self, classes: _Classes, name: str) -> list[_Store]:
@@ -224,16 +223,6 @@ class Classes:
             for file in dict.fromkeys((*homes, *others.found))
             for store in _stores_on_others(file, name)
         ]
-
-    def _computed_stores(self, classes: _Classes, name: str) -> list[ast.AST]:
-        if self._program.budget.is_screening or not _sets_computed_names(self._program):
-            return []
-        return [value for cls in classes for value in self._program.unseen.computed_stores(cls, name)]
-
-
-@remembered
-def _sets_computed_names(program: Program) -> bool:
-    return bool(program.snapshot.mentioning("setattr("))
 
 
 def _is_attribute_store(node: ast.AST) -> bool:

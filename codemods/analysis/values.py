@@ -197,9 +197,7 @@ class Values:
         return [*(written or [(container, path)]), *unpacked, *self._put_into(container, path)]
 
     def _put_into(self, container: ast.expr, path: Path) -> list[_Lead]:
-        items = (
-            () if self._program.budget.is_screening else self._program.unseen.item_stores(container, path[0])
-        )
+        items = self._program.unseen.item_stores(container, path[0])
         return [(item.source, item.path + path[1:]) for item in items]
 
     def _variable(self, variable: str, at: ast.AST, path: Path) -> Iterable[_Lead]:
@@ -218,8 +216,8 @@ class Values:
 
     def _patches(self, binder: ast.AST, name: str) -> list[ast.AST]:
         """What other modules store in a global variable."""
-        is_sought = isinstance(binder, ast.Name) and not self._program.budget.is_screening
-        return self._program.unseen.global_stores(file_of(binder), name) if is_sought else []
+        is_variable = isinstance(binder, ast.Name)
+        return self._program.unseen.global_stores(file_of(binder), name) if is_variable else []
 
     def _star_imported(self, file: SourceFile, name: str, path: Path, seen: set[SourceFile]) -> list[_Lead]:
         seen.add(file)

@@ -266,6 +266,8 @@ class Scaler:
 @remembered
 def _hooks_calling(program: Program, home: SourceFile, method: str) -> list[Hook]:
     """The hooks that may call this method on a scaler."""
+    if program.budget.is_screening:
+        return []
     files = program.index.read_beside(program.snapshot.mentioning(f".{method}("), home.tree).found
     members = (member for file in files for member in file.attributes.get(method, ()))
     return hooks_leading_to(program, (m for m in members if _may_be_scaler(program, m)))

@@ -87,8 +87,6 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
             if not is_linked and program.index.beside([file_of(read).path], file_of(method).path):
                 if may_be_lost_instance(program, read.value, [owner]):
                     yield Gap(Cause.UNRESOLVED_CALL, call)
-    if program.budget.is_screening:
-        return
     for read in reads_by_untraced_kin(program, name, [owner]):
         if _may_be_call_of(read, method):
             yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)

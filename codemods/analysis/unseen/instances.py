@@ -140,7 +140,7 @@ def lookups_of_member(program: Program, cls: ast.ClassDef, name: str) -> list[Lo
     """The lookups by a key that may fetch it from an instance."""
     escapes = escapes_of(program, cls)
     lookups = list(escapes.lookups)
-    if escapes.is_lost and not program.budget.is_screening:
+    if escapes.is_lost:
         for file in program.index.read_beside(program.snapshot.mentioning("getattr("), cls).found:
             lookups += _lookups_on_unknown_objects(program, file)
     return [lookup for lookup in lookups if may_spell(program, lookup.key, name)]

@@ -31,8 +31,6 @@ _BY_DOTTED_NAME = frozenset({"import_module", "run_module"})
 @remembered
 def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """The reads of a module's global that no import statement leads to."""
-    if program.budget.is_screening:
-        return Answer()
     files = program.index.read_beside(program.snapshot.naming(name), home.tree)
     found, gaps = [], list(files.gaps)
     for read in (read for file in files.found for read in reads_named(file, name)):
@@ -45,6 +43,12 @@ def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast
         elif isinstance(read, ast.Name) and _may_be_taken_from(program, read, home, name):
             gaps.append(Gap(Cause.LOOKUP_BY_NAME, read))
     return Answer(tuple(found), tuple(gaps))
+
+
+def reads_and_lookups(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
+    """As `reads_from_afar`, with a gap for each lookup that may fetch the global."""
+    reads = reads_from_afar(program, home, name)
+    return Answer(reads.found, (*reads.gaps, *fetches_by_name(program, home, name)))
 
 
 def _may_be_module(program: Program, holder: Origin, home: SourceFile) -> bool:
@@ -84,9 +88,7 @@ def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Loo
 @remembered
 def _loads(program: Program) -> list[tuple[ast.Call, list[Lookup]]]:
     """Each call of a loader, with the lookups in its result."""
-    files = filter(
-        None, map(program.snapshot.file, () if program.budget.is_screening else program.index.loaders)
-    )
+    files = filter(None, map(program.snapshot.file, program.index.loaders))
     reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
     return [(call, _lookups_in(program, call)) for call in map(call_of, reads) if call]
 
@@ -125,8 +127,6 @@ def _is_spelt_out(program: Program, home: SourceFile, name: str) -> bool:
 
 def _dotted_names(program: Program, home: SourceFile, name: str) -> Iterator[Gap]:
     """`package.module.name`, as Hydra, Lightning's command line and entry points take it."""
-    if program.budget.is_screening:
-        return
     modules = {stem_of(path).name for path in (home.path, *possible_importers(program, home, name))}
     for text in _strings_with(program, home, name):
         if (found := re.fullmatch(rf"(?:[\w.]*\.)?(\w+)[.:]{name}", str(text.value))) and found[1] in modules:

@@ -73,9 +73,7 @@ def _offering(program: Program, home: SourceFile, name: str, importers: Collecti
     """The modules that may have the name as a member."""
     inits = (folder / "__init__.py" for folder in _packages_above(program, home))
     packages = (path for path in inits if program.modules.may_take(path, name))
-    few = () if program.budget.is_screening and len(importers) > 1 else importers
-    others = (path for path in few if not program.index.is_common(stem_of(path).name))
-    return list(dict.fromkeys([home.path, *packages, *others]))
+    return list(dict.fromkeys([home.path, *packages, *importers]))
 
 
 def _module_path(program: Program, file: SourceFile) -> list[str]:
@@ -89,8 +87,7 @@ def _module_path(program: Program, file: SourceFile) -> list[str]:
 @remembered
 def _packages_above(program: Program, file: SourceFile) -> list[Path]:
     """The nearest first."""
-    packages = filter(program.modules.is_package, file.path.parents)
-    return [folder for folder in packages if not program.index.is_common(folder.name)]
+    return list(filter(program.modules.is_package, file.path.parents))
 
 
 @remembered

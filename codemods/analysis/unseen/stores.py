@@ -15,7 +15,7 @@ from codemods.analysis.syntax import attribute_on, call_of, call_taking, dotted,
 from codemods.analysis.unseen.instances import escapes_of
 from codemods.analysis.unseen.keys import is_any_word, may_spell
 from codemods.analysis.unseen.objects import is_unresolved
-from codemods.source.file import SourceFile, parent
+from codemods.source.file import SourceFile, file_of, parent
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -68,13 +68,26 @@ def _surely_lacks(other: ast.expr, key: Selector) -> bool:
 
 
 def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:
-    """The values of the `setattr` calls that may set it. `setattr(self, key, value)` copies options."""
-    calls = (call for call in escapes_of(program, cls).settings if len(call.args) == 3)
-    return [
-        value
-        for holder, key, value in (call.args for call in calls)
-        if may_spell(program, key, name) and not (class_of_self(holder) and is_any_word(program, key))
-    ]
+    """The values of the `setattr` calls that may set it."""
+    if not any(may_spell(program, key, name) for key in _computed_keys(program, file_of(cls))):
+        return []  # spares following the instances
+    calls = (call for call in escapes_of(program, cls).settings if _sets_a_computed_name(program, call))
+    return [call.args[2] for call in calls if may_spell(program, call.args[1], name)]
+
+
+@remembered
+def _computed_keys(program: Program, home: SourceFile) -> list[ast.expr]:
+    files = program.index.read_beside(program.snapshot.mentioning("setattr("), home.tree).found
+    calls = (call_of(read) for file in files for read in file.names.get("setattr", ()))
+    return [call.args[1] for call in calls if call and _sets_a_computed_name(program, call)]
+
+
+def _sets_a_computed_name(program: Program, call: ast.Call) -> bool:
+    """`setattr(self, key, value)` with any key copies options, and does not count."""
+    match call.args:
+        case [holder, key, _] if not isinstance(key, ast.Constant):
+            return not (class_of_self(holder) and is_any_word(program, key))
+    return False
 
 
 @remembered
