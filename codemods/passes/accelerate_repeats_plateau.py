@@ -56,6 +56,7 @@ from codemods.passes.base import Pass
 from codemods.source.file import ancestors, code_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_kind
+from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "accelerate-repeats-plateau"
 _MESSAGE = "Once prepared, this plateau scheduler is stepped once per process, which uses up its patience."
@@ -167,6 +168,10 @@ def _leave_out(program: Program, accelerator: ast.Call, given: ast.expr) -> list
                 f"{place(member)} checkpoints the prepared schedulers; leave this one out of `prepare` and "
                 "give it to `register_for_checkpointing`, which older checkpoints will not match"
             )
+    require_not_handed_out(program, accelerator, "the accelerator", "checkpoint the prepared schedulers")
+    require_not_handed_out(program, given, "the scheduler", "rely on its wrapper")
+    require_no_stray_member(program, accelerator, "the accelerator", "save_state", "load_state")
+    require_no_stray_member(program, given, "the scheduler's wrapper", "scheduler", "optimizers")
     for member in _members(program, given):
         if member.attr in ("scheduler", "optimizers"):
             raise CannotFix(

@@ -81,6 +81,7 @@ from codemods.training.engines import (
 )
 from codemods.training.loops import nestings
 from codemods.training.roles import Treatment, treatment, update_by
+from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "deepspeed-steps-plateau"
 _MESSAGE = "DeepSpeed steps this ReduceLROnPlateau after every update, without the metric."
@@ -138,6 +139,10 @@ def _branches(node: ast.AST) -> list[ast.expr]:
 def _fix(program: Program, engine: Engine) -> Fix:
     handover, doubts = take_back(program, engine), _doubts(engine)
     assert engine.target
+    require_not_handed_out(
+        program, engine.target, "the engine", "step it with the metric, or use its scheduler"
+    )
+    require_no_stray_member(program, engine.target, "the engine", "lr_scheduler")
     home = scope_of(engine.call)
     carrier = Carrier(program, {home: handover.name}, program.values.objects(engine.target), SCHEDULER_NAMES)
     schedulers = {*handover.made, Part(engine.call, 3)}

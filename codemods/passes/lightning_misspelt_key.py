@@ -53,6 +53,7 @@ from codemods.training.lightning_modules import (
 from codemods.training.lightning_tables import Entry, Table, flow_of, is_dict, table_of
 from codemods.training.lightning_units import Evidence, counts_updates
 from codemods.training.roles import holds_only, is_optimizer, optimizers_of
+from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-misspelt-key"
 _OUTER_KEYS = ("optimizer", "lr_scheduler", "monitor")
@@ -117,10 +118,14 @@ def _require_unstepped(program: Program, hook: Function, node: ast.expr) -> None
     for schedule in (
         () if may_be_manual(program, hook) else config.schedules_in(program, Slot(node, None, False))
     ):
-        if step := stepped_by_hand(program, hook, schedule.scheduler):
-            raise CannotFix(
-                f"{place(step)} steps the scheduler, and Lightning would too; keep one of the two"
-            )
+        _require_no_other_step(program, hook, schedule)
+
+
+def _require_no_other_step(program: Program, hook: Function, schedule: Schedule) -> None:
+    if step := stepped_by_hand(program, hook, schedule.scheduler):
+        raise CannotFix(f"{place(step)} steps the scheduler, and Lightning would too; keep one of the two")
+    for made in config.creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
 
 
 def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) -> Fix:
@@ -146,7 +151,8 @@ def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) 
         found = [config.key_like(entry.name, keys) or ""]
     if found[0] not in keys or table.named(found[0]):
         raise CannotFix(f'remove "{entry.name}", or pass its value to the scheduler or Trainer that takes it')
-    for use in flow_of(program, table.node).found:
+    flow = flow_of(program, table.node)
+    for use in (*flow.found, *flow.escapes):
         above = parent(use)
         if isinstance(above, ast.Attribute | ast.Compare) or (
             isinstance(above, ast.Subscript) and is_load(above)
@@ -216,8 +222,7 @@ def _interval_doubts(program: Program, hook: Function, schedule: Schedule, entri
     made = config.creations(program, schedule.scheduler)
     if any(config.is_plateau(program, creation) for creation in made):
         raise CannotFix('a plateau scheduler has no validation key at every step; remove "interval"')
-    if step := stepped_by_hand(program, hook, schedule.scheduler):
-        raise CannotFix(f"{place(step)} steps the scheduler, and Lightning would too; keep one of the two")
+    _require_no_other_step(program, hook, schedule)
     if made and all(counts_updates(program, creation) is Evidence.SHOWN for creation in made):
         return []
     return ["It has been stepped once per epoch so far; check that its length suits the new interval."]

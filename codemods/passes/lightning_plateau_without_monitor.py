@@ -57,6 +57,7 @@ from codemods.training.lightning_config import (
 from codemods.training.lightning_logs import is_never_logged
 from codemods.training.lightning_modules import hooks, may_be_manual, modules_using, stepped_by_hand
 from codemods.training.lightning_tables import Entry
+from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-plateau-without-monitor"
 
@@ -124,6 +125,8 @@ def _lacks_monitor(program: Program, hook: Function, schedule: Schedule) -> bool
 def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
     if step := stepped_by_hand(program, hook, schedule.scheduler):
         raise CannotFix(f'{place(step)} steps it too; remove that call and add a "monitor"')
+    for made in creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
     outer = schedule.slot.outer
     if misplaced := _outer_monitors(schedule):
         if len(list(schedules_in(program, schedule.slot))) > 1:

@@ -44,6 +44,7 @@ from codemods.training.lightning_config import Schedule, creations, hooks_sharin
 from codemods.training.lightning_modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand
 from codemods.training.lightning_tables import is_dict
 from codemods.training.lightning_units import Evidence, counts_updates
+from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-schedule-interval"
 
@@ -90,6 +91,8 @@ def _fix(program: Program, schedule: Schedule) -> Fix:
         getattr(program.values.constant(e.value), "value", None) != 1 for e in schedule.named("frequency")
     ):
         raise CannotFix('its "frequency" counts epochs now; set both that and "interval" by hand')
+    for made in creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
     edits: list[Operation] = []
     step, doubts = quoted("step", schedule.scheduler), []
     if Evidence.LIKELY in evidence:

@@ -22,8 +22,9 @@ Example
 
 Withheld
     If the optimizer is used before the replacement, if the replacement is in a loop, if the optimizer's
-    settings change in between, or if it would miss weights that are unfrozen later. Nothing is reported
-    if another optimizer or a new parameter group follows, or if the new layer is frozen or averaged.
+    settings change in between, if it would miss weights that are unfrozen later, or if the new weights go
+    to code that cannot be seen or are set by hand during training. Nothing is reported if another optimizer
+    or a new parameter group follows, or if the new layer is frozen, averaged, or stepped in some other way.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#constructing-it
@@ -50,13 +51,21 @@ from codemods.analysis.syntax import (
     leaves_block,
     read_in,
     receiver,
+    sole_target,
     statement_in,
 )
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Move
 from codemods.passes.base import Pass
 from codemods.source.file import code_of, file_of, parent
-from codemods.training.models import PARAMETER_METHODS, moved_by, parameter_sources
+from codemods.training.models import PARAMETER_METHODS, moved_by, parameter_sources, wholes_of
+from codemods.training.other_updaters import (
+    has_own_optimizer,
+    is_updated_otherwise,
+    reads_after,
+    require_no_other_updater,
+    weight_uses,
+)
 from codemods.training.replacements import Replacement, replacements
 from codemods.training.roles import is_optimizer, optimizer_creations, scheduler_kind
 
@@ -67,13 +76,16 @@ _TOPIC = r"(?i)optim|schedul|param|decay"
 
 def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     # Moving the optimizer below the last replacement mends the earlier ones too.
-    for last in replacements(program, optimizer)[-1:]:
+    found = replacements(program, optimizer)
+    for last in found[-1:]:
         target = last.assignment.targets[0]
         message = f"`{code_of(target)}` is replaced after the optimizer is built, so it never trains."
-        yield Finding.planned(NAME, last.statement, message, partial(_fix, program, optimizer, last))
+        yield Finding.planned(NAME, last.statement, message, partial(_fix, program, optimizer, found))
 
 
-def _fix(program: Program, optimizer: ast.Call, replacement: Replacement) -> Fix:
+def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix:
+    require_no_other_updater(program, optimizer, [use for each in found for use in each.uses])
+    replacement = found[-1]
     # An `if` that chooses the optimizer moves as a whole.
     while not statement_in(block_of(replacement.building), replacement.statement) and isinstance(
         choice := parent(replacement.building), ast.If
@@ -96,11 +108,28 @@ def _fix(program: Program, optimizer: ast.Call, replacement: Replacement) -> Fix
         if statement not in moved and _is_in_the_way(program, statement, passing, replacement.model):
             raise CannotFix(f"the optimizer cannot move below {place(statement)}; {_ADVICE}")
     crossed = [statement for statement in block[block.index(moved[0]) : end] if statement not in moved]
+    _require_no_other_layer(program, optimizer, crossed, found)
     _require_same_selection(program, optimizer, crossed, block[: block.index(moved[0])])
     moves = [
         Move(s, block[end], _TOPIC) if block[end:] else Move(s, block[-1], _TOPIC, "after") for s in moved
     ]
     return Fix("Build the optimizer after the replacement", moves)
+
+
+def _require_no_other_layer(
+    program: Program, optimizer: ast.Call, crossed: list[ast.stmt], found: list[Replacement]
+) -> None:
+    """A further new layer that something else trains would be stepped twice."""
+    model, faulty = found[-1].model, {replacement.assignment for replacement in found}
+    for node in (node for statement in crossed for node in executed(statement) if node not in faulty):
+        target = sole_target(node)
+        if isinstance(node, ast.Assign) and target and model in map(dotted, wholes_of(target)[1:]):
+            made = [o for o in program.values.objects(node.value) if isinstance(o, ast.AST)]
+            uses = weight_uses(program, [*made, *reads_after(node, target)])
+            if has_own_optimizer(program, uses, optimizer) or is_updated_otherwise(program, uses):
+                raise CannotFix(
+                    f"it would also take the layer at {place(node)}, which is trained apart; {_ADVICE}"
+                )
 
 
 def _require_same_selection(

@@ -22,7 +22,8 @@ Example
 
 Withheld
     If the optimizer is used before the replacement, or is made in another block. There `assign=True` is
-    dropped instead, graded `review`, unless the model is on the meta device.
+    dropped instead, graded `review`, unless the model is on the meta device. Also withheld if the new
+    parameters go to code that cannot be seen, and not reported if something else steps them.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.nn.Module.html#torch.nn.Module.load_state_dict
@@ -59,6 +60,12 @@ from codemods.operations import EditArguments, Move, Operation
 from codemods.passes.base import Pass
 from codemods.source.file import file_of, parent
 from codemods.training.models import PARAMETER_METHODS, models_of, moved_by, owners_of, parameter_sources
+from codemods.training.other_updaters import (
+    is_updated_otherwise,
+    reads_after,
+    require_no_other_updater,
+    weight_uses,
+)
 from codemods.training.roles import optimizer_creations, scheduler_kind, updates_of, uses_of
 
 NAME = "parameters-replaced-after-optimizer"
@@ -119,7 +126,14 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     except CannotFix:
         return
     for call in (call for call in calls if call in late):
-        yield Finding.planned(NAME, call, _MESSAGE, partial(_fix, program, optimizer, call, models))
+        if not is_updated_otherwise(program, _later_uses(program, call)):
+            yield Finding.planned(NAME, call, _MESSAGE, partial(_fix, program, optimizer, call, models))
+
+
+def _later_uses(program: Program, call: ast.Call) -> list[ast.AST]:
+    """Where the model and its new parameters end up."""
+    model = receiver(call, last_name(call))
+    return weight_uses(program, reads_after(statement_of(call), model) if model else [])
 
 
 def _replaces(program: Program, call: ast.Call, models: set[Origin]) -> bool:
@@ -160,6 +174,7 @@ def _is_on_meta(program: Program, model: Origin) -> bool:
 
 
 def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Origin]) -> Fix:
+    require_no_other_updater(program, optimizer, _later_uses(program, call))
     if operations := _postpone(program, optimizer, call):
         return Fix("Make the optimizer after the parameters are replaced", operations)
     assign = argument(call, 2, "assign") if receiver(call, "load_state_dict") else None

@@ -15,8 +15,10 @@ Example
     ```
 
 Withheld
-    If it comes in a `**` dict that other code uses too. A call that asks for torch's version or catches
-    the TypeError is not reported. The fix is graded `review` if the target stays below torch 2.7.
+    If it comes in a `**` dict that other code uses too, if the scheduler calls `print_lr`, which went with
+    it, or if the `verbose` attribute is read and no constructor of the project's can set it instead. A call
+    that asks for torch's version or catches the TypeError is not reported. The fix is graded `review` if
+    the target stays below torch 2.7.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
@@ -26,27 +28,45 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
-from codemods.analysis.conditions import known_at
+from codemods.analysis.classes import self_name
+from codemods.analysis.conditions import is_pure, known_at
+from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import binders
+from codemods.analysis.scopes import binders, class_of_method, class_of_self, scope_of
 from codemods.analysis.slices import dict_entries
-from codemods.analysis.syntax import argument, call_taking, calls_in, last_name, receiver
-from codemods.findings import CannotFix, Finding, Fix, Grade
-from codemods.operations import EditArguments, Operation
+from codemods.analysis.syntax import (
+    argument,
+    attribute_on,
+    call_taking,
+    calls_in,
+    contains,
+    is_load,
+    last_name,
+    receiver,
+    statement_of,
+)
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.operations import EditArguments, Insert, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.dict_edits import drop_entries
-from codemods.source.file import code_of, parent
+from codemods.source.file import code_of, file_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_creations, scheduler_kind
 from codemods.training.scheduler_steps import has_fallback
+from codemods.training.unknown_code import stray_members
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {
     **dict.fromkeys(("ReduceLROnPlateau", "StepLR", "MultiStepLR", "CosineAnnealingLR", "PolynomialLR"), 4),
     **dict.fromkeys(("LambdaLR", "MultiplicativeLR", "ExponentialLR"), 3),
     **dict.fromkeys(("LRScheduler", "_LRScheduler"), 2),
+    **dict.fromkeys(("ConstantLR", "SequentialLR"), 4),
+    **dict.fromkeys(("LinearLR", "CosineAnnealingWarmRestarts"), 5),
+    "CyclicLR": 13,
+    "OneCycleLR": 14,
 }
+_LAST_OF_PLATEAU = 9
 
 
 def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
@@ -66,8 +86,13 @@ def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
             binders("__init__", cls) if isinstance(cls, ast.ClassDef) and len(cls.bases) == 1 else []
         )
         calls = (call for constructor in constructors for call in calls_in(constructor))
-        found += [(call, name) for call in calls if last_name(receiver(call, "__init__")) == "super"]
+        found += [(call, name) for call in calls if _is_base_constructor(program, call, name)]
     return [(call, kind) for call, kind in found if kind.startswith("torch.")]
+
+
+def _is_base_constructor(program: Program, call: ast.Call, base: str) -> bool:
+    owner = receiver(call, "__init__")
+    return owner is not None and (last_name(owner) == "super" or program.values.external_name(owner) == base)
 
 
 def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Finding]:
@@ -85,9 +110,15 @@ def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.k
         entries = dict_entries(program, keyword.value) if keyword.arg is None else None
         if keyword.arg == "verbose" or "verbose" in (entries or ()):
             return keyword
-    given = argument(call, _POSITIONS.get(kind), "verbose")
+    # `Base.__init__(self, ...)` has one more.
+    shift = int(last_name(call) == "__init__" and any(map(class_of_self, call.args[:1])))
+    if kind not in _POSITIONS:
+        return None
+    given = argument(call, _POSITIONS[kind] + shift, "verbose")
     is_flag = isinstance(getattr(given, "value", None), bool) or last_name(given) == "verbose"
-    return given if is_flag or kind != "ReduceLROnPlateau" else None
+    if is_flag or kind != "ReduceLROnPlateau":
+        return given
+    return argument(call, _LAST_OF_PLATEAU + shift, "verbose")  # where it stood from torch 1.7
 
 
 def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix:
@@ -95,14 +126,66 @@ def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix
     edit: Operation = EditArguments(call, drop=(given,))
     if isinstance(given, ast.keyword) and given.arg is None:
         edit, value = _drop_entry(program, value), (dict_entries(program, value) or {})["verbose"]
+    if any(isinstance(part, ast.NamedExpr) or receiver(part, "pop") for part in ast.walk(value)):
+        raise CannotFix(f"`{code_of(value)}` has an effect of its own; run it ahead of the call")
+    kept = _keep_attribute(program, call, value)
     is_silent = getattr(program.values.constant(value), "value", True) is False
     notes = (
         []
-        if is_silent
+        if is_silent or kept
         else ["Changes of rate are no longer printed; `scheduler.get_last_lr()` has the rate."]
     )
     grade = Grade.CERTAIN if program.settings.torch.may_reach("2.7") else Grade.REVIEW
-    return Fix("Drop `verbose`", [edit], grade, notes)
+    return Fix("Drop `verbose`", [*kept, edit], grade, notes)
+
+
+def _keep_attribute(program: Program, call: ast.Call, value: ast.expr) -> list[Operation]:
+    """What sets `verbose` on the scheduler as torch used to, if anything reads it."""
+    own = class_of_method(scope_of(call)) if last_name(call) == "__init__" else None
+    for read in _reads_of(program, call, own, "print_lr"):
+        raise CannotFix(f"{place(read)} calls `print_lr`, which was removed with it; take both out")
+    reads = _reads_of(program, call, own, "verbose")
+    if not reads:
+        return []
+    instance, statement = self_name(call), statement_of(call)
+    if own is None or instance is None or not contains(call, value) or not is_pure(value):
+        raise CannotFix(f"{place(reads[0])} reads the `verbose` that torch stored; keep it in a variable")
+    if any(getattr(origin, "value", None) == "deprecated" for origin in program.values.origins(value)):
+        raise CannotFix(f'{place(reads[0])} reads `verbose`, which torch set to False for "deprecated"')
+    variable = f"{instance}.verbose"
+    if not reaching(statement, variable).from_entry:
+        return []
+    # Ahead of the call, since torch's constructor takes the first step.
+    return [Insert(statement, "above", f"{variable} = {code_of(value)}")]
+
+
+def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: str) -> list[ast.AST]:
+    """The reads of an attribute that the scheduler had from torch. `own` is the class that makes the call."""
+    classes = program.classes.family(own) if own else program.classes.behind(call)
+    if name != "verbose" and program.classes.declared(classes, name):
+        return []
+    inside = (
+        node
+        for cls in classes
+        for node in file_of(cls).attributes.get(name, ())
+        if class_of_self(node.value) is cls
+    )
+    heirs = [own, *program.classes.descendants(own)] if own else []
+    made = [c for cls in heirs for c in program.calls.constructions(cls)] if own else [call]
+    outside = [attribute_on(use) for creation in made for use in flow_from(program, creation).found]
+    # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.
+    strays = (stray for creation in made for stray in stray_members(program, creation, name))
+    outside += [stray for stray in strays if "sched" in code_of(stray.value).lower()]
+    reads = [node for node in (*inside, *outside) if node and node.attr == name and is_load(node)]
+    return [*reads, *(call for cls in classes for call in _fetches(cls, name))]
+
+
+def _fetches(cls: ast.ClassDef, name: str) -> Iterator[ast.Call]:
+    for node in ast.walk(cls):
+        match node:
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(key), *_]):
+                if key == name and class_of_self(owner):
+                    yield node
 
 
 def _drop_entry(program: Program, options: ast.expr) -> Operation:

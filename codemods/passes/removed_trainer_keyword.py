@@ -26,7 +26,11 @@ Withheld
     If the target allows a version that lacks the new keyword, if nothing does what the old one did, or
     if other code reads it. With no target, keywords that late 4.x releases know are graded `review`, and
     those that need 5.0 are only reported. Leaving out a keyword that had an effect is graded `review`.
-    Nothing is reported if the target stays below the removal, or if the code tests for the version.
+    Nothing is reported if the target stays below the removal, if the code tests for the version, or if
+    the project ships its own transformers. An override that gains `num_items_in_batch` also turns
+    `model_accepts_loss_kwargs` off, or Trainer would stop dividing its loss by the accumulation steps.
+    That is withheld if a related class uses the count or sets `loss_is_scaled_for_ga`, if Trainer has a
+    `compute_loss_func`, or if a `training_step` leaves dividing to Accelerate.
 
 Reference
     https://github.com/huggingface/transformers/blob/main/MIGRATION_GUIDE_V5.md
@@ -48,6 +52,7 @@ from codemods.passes.support.names import quoted
 from codemods.passes.support.trainer_overrides import COUNT, outdated_overrides
 from codemods.source.file import ancestors, file_of, parent
 from codemods.training import trainer_changes as changes
+from codemods.training.forks import own_copy_of, require_no_inner_copy
 from codemods.training.trainer_changes import CHANGES, Change
 from codemods.training.trainer_options import Options, Setting, keywords_of
 from codemods.training.trainers import (
@@ -59,6 +64,7 @@ from codemods.training.trainers import (
     parsed_arguments,
     subclasses,
 )
+from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out, stray_members
 
 NAME = "removed-trainer-keyword"
 _RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."
@@ -70,6 +76,8 @@ _Subject = tuple[_Site, frozenset[str]]
 
 
 def _subjects(program: Program) -> Iterator[_Subject]:
+    if own_copy_of(program, "transformers", "TrainingArguments"):
+        return
     if constructions(program, TRAINING_ARGUMENTS) or parsed_arguments(program):
         for change in (change for change in CHANGES if change.owner is TRAINING_ARGUMENTS and change.new):
             yield from ((read, change.owner) for read in changes.reads_through_trainers(program, change))
@@ -120,7 +128,10 @@ def _uses_of_old_name(program: Program, node: _Site, change: Change) -> Iterator
 
 
 def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.AST], change: Change) -> Fix:
+    require_no_inner_copy(program, "transformers", "TrainingArguments")
     given = [setting for setting in options.all(change.old) if setting.key in sites]
+    if change.owner is TRAINING_ARGUMENTS and isinstance(node, ast.Call):
+        _require_no_stray_read(program, node, change)
     if change.loss is not None:
         if len(given) != len(sites) or changes.reads_through_trainers(program, change):
             raise CannotFix("the script reads it, and the arguments no longer hold it; keep it in a variable")
@@ -143,6 +154,19 @@ def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.
             raise CannotFix(f'compare `{change.new}` with "group_by_length" where the flag is read')
         operations = [operation for setting in given for operation in _as_strategy(setting, change)]
     return Fix(f"Write `{change.new}`", operations, grade, notes)
+
+
+def _require_no_stray_read(program: Program, call: ast.Call, change: Change) -> None:
+    """`trainer.args.old` has a finding of its own."""
+    mended = changes.reads_through_trainers(program, change)
+    for read in stray_members(program, call, change.old):
+        if read not in mended and not changes.is_guarded(program, read) and not _is_passed_on(read, change):
+            raise CannotFix(f"{place(read)} may read it from these arguments; change both by hand")
+
+
+def _is_passed_on(read: ast.Attribute, change: Change) -> bool:
+    """`old=options.old` copies the script's own option."""
+    return getattr(parent(read), "arg", None) in (change.old, change.new)
 
 
 def _leave_out(program: Program, options: Options, given: list[Setting], change: Change) -> Fix:
@@ -218,6 +242,9 @@ def _check_ratio(program: Program, node: ast.AST, given: list[Setting], change: 
     known = [origin.value for origin in origins if isinstance(origin, ast.Constant)]
     if not all(isinstance(value, int | float) and value < 1 for value in known):
         raise CannotFix("`warmup_steps` is a ratio only if it is a number below 1; give the number of steps")
+    if isinstance(node, ast.Call) and not changes.is_base_constructor(node):
+        require_not_handed_out(program, node, "the arguments", "take `warmup_steps` for a count")
+        require_no_stray_member(program, node, "the arguments", change.new)
     return [] if len(known) == len(origins) else [_RATIO_NOTE]
 
 

@@ -18,7 +18,9 @@ Example
 Withheld
     For `correct_bias=False`, which torch has no equivalent for; for `**kwargs` that are not written out;
     and where the class is passed around and not all its calls are in sight. The fix is graded `review` if
-    the target stays below transformers 4.50.
+    the target stays below transformers 4.50. Nothing is reported if the project puts an `AdamW` into
+    transformers, or ships a copy of transformers that has one. If that copy lies inside another package and
+    the project changes `sys.path`, the fix is withheld.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.AdamW.html
@@ -35,7 +37,7 @@ from codemods.analysis.lookups import is_searched_at_run_time
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders, imported_as, loads, scope_of
-from codemods.analysis.slices import dict_entries
+from codemods.analysis.slices import dict_entries, ingredients
 from codemods.analysis.syntax import (
     argument,
     block_of,
@@ -53,6 +55,7 @@ from codemods.passes.base import Pass
 from codemods.passes.support.names import spell_import
 from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent
 from codemods.training import catalogue
+from codemods.training.forks import own_copy_of, patch_of, require_no_inner_copy
 
 NAME = "removed-transformers-adamw"
 _MESSAGE = "`transformers.AdamW` was removed in transformers 4.50."
@@ -64,6 +67,8 @@ _NOTE = "torch adds `eps` after the bias correction, not before, so updates diff
 def _subjects(program: Program) -> list[SourceFile]:
     snapshot = program.snapshot
     paths = (path for path in snapshot.mentioning("AdamW") if b"transformers" in snapshot.contents[path])
+    if own_copy_of(program, "transformers", "AdamW") or patch_of(program, "transformers", "AdamW"):
+        return []
     return [
         file for path in paths if program.modules.may_take(path, "AdamW") and (file := snapshot.file(path))
     ]
@@ -103,6 +108,7 @@ def _is_borrowed(read: ast.expr, aliases: list[ast.alias]) -> bool:
 
 
 def _fix(program: Program, aliases: list[ast.alias], reads: list[ast.expr]) -> Fix:
+    require_no_inner_copy(program, "transformers", "AdamW")
     operations: list[Operation] = []
     for alias in aliases:
         operations += _import_from_torch(program, alias)
@@ -199,6 +205,14 @@ def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
         raise CannotFix(
             f"torch's AdamW always corrects the bias, which `correct_bias` at {place(call)} may turn off"
         )
+    groups = argument(call, 0, "params")
+    for source in (
+        ingredients(program, groups, opaque=lambda node: isinstance(node, ast.Attribute)) if groups else ()
+    ):
+        if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
+            dict_entries(program, source) or ()
+        ):
+            raise CannotFix(f"torch's AdamW would ignore the `correct_bias` of the group at {place(source)}")
     removed = (given for given in call.keywords if given.arg in _REMOVED)
     drop = (*call.args[5:], *removed)
     add = tuple(

@@ -22,8 +22,8 @@ Example
 Withheld
     Always graded `review`: updates grow by orders of magnitude, and the rate may have been tuned around
     the fault. Where a norm is clipped on every micro-batch, the threshold is scaled instead. Withheld if
-    the step can be skipped without `update()`, or other code already divides by the scale. A threshold
-    that is as large as the scale is not reported.
+    the step can be skipped without `update()`, other code already divides by the scale, or unknown code
+    that can get at the scaler runs before the step. A threshold as large as the scale is not reported.
 
 Reference
     https://pytorch.org/docs/stable/notes/amp_examples.html#gradient-clipping
@@ -56,6 +56,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Insert, Move, Operation, Replace, Surround
 from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
+from codemods.passes.support.scaler_sight import require_no_hidden_call
 from codemods.source.file import code_of, parent
 from codemods.training import catalogue
 from codemods.training.models import models_of, parameter_owners, wholes_of
@@ -159,6 +160,8 @@ def _fix(program: Program, scaler: Scaler, step: ast.Call, clips: list[Visit]) -
     first = clips[0].node
     if scaler.runs_after(first, wanted=_divides_by_scale, until=is_backward):
         raise CannotFix("other code allows for the scale by hand; call `unscale_` first and take that out")
+    for backward in scaler.backwards:
+        require_no_hidden_call(program, scaler, backward, scaler.steps.__contains__, "unscale_")
     for other in scaler.steps:
         is_rival = not is_same_optimizer(program, optimizer_of(step), optimizer_of(other))
         if is_rival and first in [visit.node for visit in _scaled_clips(program, scaler, other)]:

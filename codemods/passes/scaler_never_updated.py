@@ -19,8 +19,8 @@ Example
     ```
 
 Withheld
-    If several optimizers are stepped and no one place follows them all. A scaler that is handed to code
-    out of sight is not reported.
+    If several optimizers are stepped and no one place follows them all, or if unknown code that is given
+    the scaler's owner runs after the step. A scaler that is handed to code out of sight is not reported.
 
 Reference
     https://pytorch.org/docs/stable/notes/amp_examples.html#typical-mixed-precision-training
@@ -49,6 +49,7 @@ from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Insert, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner, with_comment_of
+from codemods.passes.support.scaler_sight import require_no_hidden_call
 from codemods.source.file import parent
 from codemods.training.scalers import Scaler, conditions_beyond, first_of, optimizer_of, scalers, subject_of
 
@@ -60,7 +61,7 @@ _NO_PLACE = "no one place follows the steps of all optimizers; call `update()` o
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
     steps = [step for step in scaler.steps if _lacks_update(program, scaler, step)]
     if steps and scaler.is_in_sight and first_of(program, scaler, steps[0]):
-        yield Finding.planned(NAME, steps[0], _MESSAGE, lambda: _fix(scaler, steps))
+        yield Finding.planned(NAME, steps[0], _MESSAGE, lambda: _fix(program, scaler, steps))
 
 
 def _lacks_update(program: Program, scaler: Scaler, step: ast.Call) -> bool:
@@ -92,9 +93,10 @@ def _runs_only_at_times(scaler: Scaler, update: ast.AST, step: ast.Call, loop: L
     )
 
 
-def _fix(scaler: Scaler, steps: list[ast.Call]) -> Fix:
+def _fix(program: Program, scaler: Scaler, steps: list[ast.Call]) -> Fix:
     rounds: dict[ast.AST, list[ast.Call]] = {}
     for step in steps:
+        require_no_hidden_call(program, scaler, step, scaler.steps.__contains__, "update")
         rounds.setdefault(scaler.loop_around(step) or scope_of(step), []).append(step)
     operations: list[Operation] = []
     for together in rounds.values():

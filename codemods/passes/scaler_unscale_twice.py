@@ -24,6 +24,7 @@ Example
 
 Withheld
     If code other than a clip reads the gradients of each micro-batch, or the norm is used on each.
+    Also if unknown code that can get at the scaler runs in between, since that may call `update()`.
     Moving a clip is graded `review`, since it then bounds the sum and not each part.
 
 Reference
@@ -60,6 +61,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Insert, Move
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner
+from codemods.passes.support.scaler_sight import require_no_hidden_call
 from codemods.source.file import parent
 from codemods.training.gradient_reads import may_read_gradients
 from codemods.training.scalers import (
@@ -133,6 +135,8 @@ def _drop_one(program: Program, scaler: Scaler, earlier: list[ast.Call], second:
     if len(earlier) > 1 or scope_of(first) is not scope_of(second):
         raise CannotFix("the calls are far apart; keep the one that follows the last backward pass")
 
+    require_no_hidden_call(program, scaler, first, lambda n: n is second or n in scaler.steps, "update")
+
     def runs_between(test: Test) -> bool:
         return bool(scaler.runs_after(first, wanted=test, until=lambda n: n is second or n in scaler.steps))
 
@@ -152,6 +156,7 @@ def _drop_one(program: Program, scaler: Scaler, earlier: list[ast.Call], second:
 
 
 def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
+    require_no_hidden_call(program, scaler, unscale, lambda n: n is unscale or n in scaler.steps, "update")
     if scaler.reaches(unscale, scaler.backwards.__contains__, lambda n: is_zeroing(n) or n in scaler.steps):
         return _move_to_step(program, scaler, unscale)
     loop = scaler.loop_around(unscale)

@@ -70,7 +70,6 @@ _FACTORIES = frozenset(
     f"torch.{name}" for name in catalogue.names("tensor zeros ones full empty eye rand randn")
 )
 _DEVICE_NAME = re.compile("dev|gpu|rank", re.IGNORECASE)
-_DEEPEST_LIST = 4
 _BRACKETS = rb"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))*\)"
 _MOVED_PARAMETER = re.compile(GAP.join((b"Parameter", _BRACKETS, rb"\.", b"(?:to|cuda)", rb"\(")))
 
@@ -96,7 +95,7 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
             yield Finding.planned(NAME, call, message, partial(_register, program, leaf, call))
         return
     given = argument(call, 0, "params")
-    for tensor in dict.fromkeys(_listed(program, given)) if given else ():
+    for tensor in dict.fromkeys(_listed(program, given, set())) if given else ():
         for move in _values_of(program, tensor):
             if (leaf := _leaf_moved_by(program, move)) and not _is_module_attribute(program, move):
                 message = "The move makes a copy that is not a leaf, which the optimizer refuses."
@@ -108,18 +107,19 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
             yield Finding.planned(NAME, move, message, partial(_keep_identity, program, call, move))
 
 
-def _listed(program: Program, node: ast.expr, depth: int = 0) -> Iterator[ast.expr]:
+def _listed(program: Program, node: ast.expr, seen: set[ast.expr]) -> Iterator[ast.expr]:
     """The tensors that a list of parameters or of groups names one by one."""
-    for origin in (
-        program.values.origins(node) if depth < _DEEPEST_LIST and not isinstance(node, ast.Call) else ()
-    ):
+    if node in seen or isinstance(node, ast.Call):
+        return
+    seen.add(node)
+    for origin in program.values.origins(node):
         if isinstance(origin, ast.BinOp):
-            yield from (t for side in (origin.left, origin.right) for t in _listed(program, side, depth + 1))
+            yield from (t for side in (origin.left, origin.right) for t in _listed(program, side, seen))
         elif isinstance(origin, ast.List | ast.Tuple):
             added = additions(node, "append") if isinstance(node, ast.Name) else []
             for item in (*origin.elts, *added):
                 groups = items_of(item, "params") if isinstance(item, ast.Dict) else []
-                yield from (t for group in groups for t in (group, *_listed(program, group, depth + 1)))
+                yield from (t for group in groups for t in (group, *_listed(program, group, seen)))
                 yield item
 
 

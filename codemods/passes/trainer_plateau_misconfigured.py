@@ -38,7 +38,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import argument, attribute_on, call_of, last_name
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Delete, EditArguments, Operation, Replace
 from codemods.passes.base import Pass
 from codemods.passes.support.dict_edits import add_entries
@@ -48,6 +48,7 @@ from codemods.training import catalogue
 from codemods.training.trainer_metrics import mode_for
 from codemods.training.trainer_options import Options, entries_of, keywords_of
 from codemods.training.trainers import Trainer, is_customised, optimizer_pair, trainers
+from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "trainer-plateau-misconfigured"
 _STRATEGIES = ("eval_strategy", "evaluation_strategy")
@@ -192,6 +193,11 @@ def _loss(program: Program, plateau: _Plateau) -> tuple[str, ...]:
 
 def _evaluate(program: Program, plateau: _Plateau) -> Fix:
     trainer, at, target = plateau.trainer, plateau.arguments_call, program.settings.transformers
+    if plateau.call:
+        require_not_handed_out(program, plateau.call, "the scheduler", "step it")
+        for end in flow_from(program, plateau.call).escapes:
+            if last_name(attribute_on(end)) == "step":
+                raise CannotFix(f"{place(end)} may step it already")
     if not trainer.options.all("eval_dataset") and len(trainer.call.args) < 5:
         raise CannotFix("give Trainer an `eval_dataset`, and set `eval_strategy`")
     if any(other is not trainer and other.arguments_call is at for other in trainers(program)):

@@ -28,7 +28,6 @@ _SAME_PATH = frozenset({"str", "fspath", "abspath", "realpath", "normpath", "ope
 _SAME_PATH_METHODS = ("resolve", "absolute", "as_posix", "open", "read_text", "read")
 _CHANGING_METHODS = frozenset({"pop", "update", "setdefault", "clear", "popitem"})
 _ONLY_LOOKS = frozenset({"print", "pprint", "dumps", "info", "debug", "HfDeepSpeedConfig", "Init"})
-_MOST_PIECES = 8
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def _relies_on_blocks(use: ast.expr) -> bool:
     return last_name(attribute_on(use)) in ("copy", "items", "get")
 
 
-def _pieces(program: Program, node: ast.expr, depth: int = 0) -> list[ast.expr]:
+def _pieces(program: Program, node: ast.expr, within: tuple[ast.expr, ...] = ()) -> list[ast.expr]:
     """What a path is joined from. The pieces that are not strings are unknown."""
     for binder in reaching(node, node.id).binders if isinstance(node, ast.Name) else ():
         if isinstance(item := parent(binder), ast.withitem):
@@ -156,9 +155,9 @@ def _pieces(program: Program, node: ast.expr, depth: int = 0) -> list[ast.expr]:
             parts = [*filter(None, [receiver(value, "joinpath")]), *given]
         case ast.Call(args=given) if last_name(value) in _SAME_PATH:
             parts = given[:1]
-    if not parts or depth == _MOST_PIECES:
+    if not parts or node in within:
         return [value or node]
-    return [piece for part in parts for piece in _pieces(program, part, depth + 1)]
+    return [piece for part in parts for piece in _pieces(program, part, (*within, node))]
 
 
 def _written_to(program: Program, pieces: list[ast.expr], given: ast.expr) -> list[ast.expr]:

@@ -11,6 +11,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.syntax import (
     Comprehension,
+    Function,
     argument,
     arguments,
     attribute_on,
@@ -31,6 +32,7 @@ from codemods.analysis.values import Origin
 from codemods.source.file import parent
 from codemods.training.models import PARAMETER_METHODS, is_layer
 from codemods.training.roles import is_optimizer
+from codemods.training.unknown_code import is_unknown_code
 
 _DEVICE_SETUP = frozenset(
     {"set_device", "init_process_group", "set_default_device", "set_default_tensor_type", "set_default_dtype"}
@@ -49,7 +51,6 @@ _REGROUPS = frozenset(
     {"list", "tuple", "set", "dict", "filter", "chain", "enumerate", "zip", "sorted", "map"}
 )
 _COLLECTS = ("append", "extend", "add")
-_DEEPEST_CALL = 4
 
 
 class _Fate(Enum):
@@ -65,6 +66,7 @@ class Crossing:
     def __init__(self, program: Program, models: Collection[Origin]) -> None:
         self._program = program
         self._models = set(models)
+        self._entered: dict[tuple[Function, frozenset[str]], bool] = {}
         # A layer that was handed to the model's constructor moves with it.
         for model in models:
             given = arguments(model) if isinstance(model, ast.Call) else []
@@ -82,12 +84,12 @@ class Crossing:
             if owner
             else set()
         )
-        return self._is_blind(statement, self._holders(scope, attributes), 0)
+        return self._is_blind(statement, self._holders(scope, attributes), is_callee=False)
 
     def _holders(self, scope: ast.AST, given: set[str]) -> set[str]:
         """The scope's variables that may hold parts of the model."""
         holders = set(given)
-        for _ in range(3):  # enough for a list that is filled in a loop over another
+        while True:  # a list may be filled in a loop over another
             known = len(holders)
             for node in variables_in(scope):
                 source = None if is_load(node) else assigned_value(node)
@@ -97,8 +99,7 @@ class Crossing:
                 if any(self._holds(value, holders) for value in values):
                     holders.add(dotted(node) or "")
             if len(holders) == known:
-                break
-        return holders
+                return holders
 
     def _holds(self, value: ast.expr, holders: set[str]) -> bool:
         ends = map(self._end_of, self._mentions(value, holders))
@@ -108,9 +109,7 @@ class Crossing:
         reads = (variable for variable in variables_in(node) if is_load(variable))
         return [r for r in reads if dotted(r) in holders or self._models & self._program.instances.objects(r)]
 
-    def _is_blind(self, node: ast.AST, holders: set[str], depth: int) -> bool:
-        if depth > _DEEPEST_CALL:
-            return False
+    def _is_blind(self, node: ast.AST, holders: set[str], *, is_callee: bool) -> bool:
         for variable in variables_in(node):
             if last_name(variable) == "environ" and _is_written(variable):
                 return False
@@ -121,17 +120,21 @@ class Crossing:
             if (
                 not is_load(variable)
                 and self._models & self._program.instances.objects(variable)
-                and not depth
+                and not is_callee
             ):
                 return False
         for call in calls_in(node):
             if last_name(call) in _DEVICE_SETUP and not self._program.calls.is_seen_into(call):
                 return False
-            if not self._is_call_blind(call, holders, depth):
+            # What is called only for its effect may choose the device, as `set_device` does.
+            is_imported = isinstance(parent(call), ast.Expr) and self._program.callee_name(call)
+            if is_imported and is_unknown_code(self._program, call):
+                return False
+            if not self._is_call_blind(call, holders):
                 return False
         return all(self._end_of(mention)[0] is _Fate.HARMLESS for mention in self._mentions(node, holders))
 
-    def _is_call_blind(self, call: ast.Call, holders: set[str], depth: int) -> bool:
+    def _is_call_blind(self, call: ast.Call, holders: set[str]) -> bool:
         if is_optimizer(self._program, call):
             return True
         if any(class_of_self(given) for given in arguments(call)) and not self._program.calls.is_seen_into(
@@ -141,11 +144,16 @@ class Crossing:
         for link in self._program.calls.links(call):
             tainted = (given for given in arguments(call) if self._holds(given, holders))
             given = {last_name(link.parameter_for(node)) for node in tainted}
-            if "" in given or not self._is_blind(
-                link.function, self._holders(link.function, given), depth + 1
-            ):
+            if "" in given or not self._is_function_blind(link.function, given):
                 return False
         return True
+
+    def _is_function_blind(self, function: Function, given: set[str]) -> bool:
+        key = function, frozenset(given)
+        if key not in self._entered:
+            self._entered[key] = True  # recursion adds nothing to what the first entry finds
+            self._entered[key] = self._is_blind(function, self._holders(function, given), is_callee=True)
+        return self._entered[key]
 
     def _end_of(self, node: ast.AST) -> tuple[_Fate, ast.AST]:
         """The outermost expression that holds what the node does, and what becomes of it."""

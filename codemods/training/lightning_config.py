@@ -5,6 +5,7 @@ import difflib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from codemods.analysis.answers import Cause
 from codemods.analysis.conditions import known_at
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
@@ -34,6 +35,7 @@ from codemods.training.lightning_tables import (
     table_of,
 )
 from codemods.training.roles import scheduler_kind
+from codemods.training.unknown_code import unseen_callers
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 
@@ -160,7 +162,8 @@ def surely_arrives(program: Program, hook: Function, schedule: Schedule, creatio
     deciding = [parameter for parameter in parameters(factory) if parameter.arg in tested]
     callers = program.calls.callers(factory).found
     given = (link.argument_for(p) for link in callers for p in deciding if not class_of_self(p))
-    return len(callers) == 1 and not any(g is None or isinstance(g, ast.Constant) for g in given)
+    is_only = len(callers) == 1 and not unseen_callers(program, factory)
+    return is_only and not any(g is None or isinstance(g, ast.Constant) for g in given)
 
 
 def may_be_none(program: Program, node: ast.expr) -> bool:
@@ -180,6 +183,10 @@ def other_reader(program: Program, node: ast.expr) -> ast.AST | None:
         taker = next((call for call in takers if not isinstance(parent(call), ast.Return)), None)
         if taker and is_returned:
             return taker
+        # Lightning's own call is out of sight too, so a module that is merely handed on does not count.
+        lookups = (gap.at for gap in program.calls.callers(hook).gaps if gap.cause is Cause.LOOKUP_BY_NAME)
+        if is_returned and (lookup := next(lookups, None)):
+            return lookup
     lost = (end for end in flow.escapes if is_load(end) and not isinstance(parent(end), ast.Return))
     return next(lost, None)
 

@@ -5,15 +5,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.conditions import known_at
 from codemods.analysis.definitions import assigned_value, reaching
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, default_of, scope_of
-from codemods.analysis.syntax import Function, argument, calls_in, enclosing_loops, receiver
+from codemods.analysis.syntax import Function, argument, arguments, calls_in, enclosing_loops, receiver
 from codemods.source.file import parent
 from codemods.training.direction import Direction, direction_of
 from codemods.training.lightning_tables import table_of
+from codemods.training.unknown_code import is_unknown_code
 
 _VALIDATION_HOOKS = (
     *("validation_step", "validation_step_end", "on_validation_batch_end"),
@@ -28,7 +30,7 @@ _NAMED_DIRECTIONS = (
     ),
 )
 _STAGE_NAMES = frozenset({"val", "valid", "validation", "eval", "dev"})
-_DEEPEST = 8
+_LOGS = ("log", "log_dict")
 _UNKNOWN = object()
 
 _Links = tuple[Link, ...]
@@ -80,19 +82,37 @@ class _Reader:
     def __init__(self, program: Program, lineage: list[ast.ClassDef]) -> None:
         self._program = program
         self._lineage = lineage
+        self._steps = 0
 
     def logs(self, function: Function, links: _Links, is_conditional: bool) -> Iterator[Logged]:
+        """What the function logs, when it is reached through these calls."""
+        self._steps += 1
+        if self._program.budget.exceeds(Limit.TRAIL, self._steps, function):
+            yield Logged(None)
+            return
         for call in calls_in(function):
             entered = [link for link in self._links(call) if link.function not in (k.function for k in links)]
-            is_log = class_of_self(receiver(call, "log", "log_dict")) and not entered
+            is_log = class_of_self(receiver(call, *_LOGS)) and not entered
             runs = self._runs(call, links) if is_log or entered else False
+            if not is_log and not entered and self._may_log_unseen(call):
+                yield Logged(None)
             if runs is False:
                 continue
             doubtful = is_conditional or runs is None
             if is_log:
                 yield from self._logged_by(call, links, doubtful)
-            for link in entered if len(links) < _DEEPEST else ():
+            for link in entered:
                 yield from self.logs(link.function, (*links, link), doubtful)
+
+    def _may_log_unseen(self, call: ast.Call) -> bool:
+        """Whether the call hands the module, or its `log`, to code that may log under keys of its own."""
+        given = arguments(call)
+        if any(isinstance(g, ast.Attribute) and g.attr in _LOGS and class_of_self(g.value) for g in given):
+            return True
+        return any(map(class_of_self, given)) and (
+            is_unknown_code(self._program, call)
+            or self._program.calls.runs(call, lambda node: node is not call and receiver(node, *_LOGS))
+        )
 
     def _links(self, call: ast.Call) -> list[Link]:
         """The module's own methods that the call runs."""
@@ -126,7 +146,8 @@ class _Reader:
         table = table_of(self._program, node)
         returned = [
             (result.value, (*links, link))
-            for link in (self._links(node) if isinstance(node, ast.Call) and len(links) < _DEEPEST else ())
+            for link in (self._links(node) if isinstance(node, ast.Call) else ())
+            if link not in links
             for result in link.function.body
             if isinstance(result, ast.Return) and result.value
         ]
@@ -171,7 +192,9 @@ class _Reader:
 
     def _source(self, node: ast.AST, links: _Links) -> tuple[ast.AST, _Links]:
         """The expression behind a variable that is bound in one place."""
-        for _ in range(_DEEPEST):
+        seen: set[ast.AST] = set()
+        while node not in seen:
+            seen.add(node)
             found = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
             if len(found) != 1:
                 break

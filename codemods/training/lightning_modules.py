@@ -73,7 +73,8 @@ def may_be_manual(program: Program, hook: Function) -> bool:
 def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> ast.AST | None:
     """Where the project steps the scheduler itself, other than in `lr_scheduler_step`."""
     for origin in objects_in_order(program, scheduler):
-        for use in flow_of(program, origin).found:
+        flow = flow_of(program, origin)
+        for use in (*flow.found, *flow.escapes):
             if last_name(attribute_on(use)) == "step":
                 return use
     own = _lineages(program, hook)

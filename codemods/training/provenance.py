@@ -8,22 +8,25 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, scope_of
 from codemods.analysis.syntax import Function, dotted, is_load, returned_values
 from codemods.analysis.values import items_of
-
-_LONGEST_TRAIL = 200
+from codemods.training.unknown_code import unseen_callers
 
 
 def may_come_from_outside(program: Program, node: ast.expr) -> bool:
-    """Whether plain copies lead back to a parameter, of no known class, of a function that nothing calls.
+    """Whether plain copies lead back to a parameter, of no known class, whose callers are out of sight.
 
     That parameter is then among the node's origins. Finding all of those means entering every call on
     the way, which can parse much of a library; this enters only methods of `self`.
     """
     trail: list[tuple[ast.AST, Path]] = [(node, ())]
+    seen: set[tuple[ast.AST, Path]] = set()
     for step, path in trail:
+        # By its first item only: a loop that unpacks a variable into itself lengthens the path for ever.
+        if (step, path[:1]) in seen:
+            continue
+        seen.add((step, path[:1]))
         if isinstance(step, ast.arg) and not path and _is_given_from_outside(program, step):
             return True
-        if len(trail) < _LONGEST_TRAIL:
-            trail += [source for source in _sources(program, step, path) if source not in trail]
+        trail += _sources(program, step, path)
     return False
 
 
@@ -31,7 +34,8 @@ def _is_given_from_outside(program: Program, parameter: ast.arg) -> bool:
     function = scope_of(parameter)
     if class_of_self(parameter) or not isinstance(function, Function):
         return False
-    return not program.calls.callers(function).found and not program.classes.of_instance(parameter)
+    is_open = not program.calls.callers(function).found or bool(unseen_callers(program, function))
+    return is_open and not program.classes.of_instance(parameter)
 
 
 def _sources(program: Program, node: ast.AST, path: Path) -> Iterator[tuple[ast.AST, Path]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from codemods.analysis.calls import Link
 from codemods.analysis.conditions import conditions_of
+from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
@@ -15,6 +16,7 @@ from codemods.analysis.syntax import (
     arguments,
     assigned_in,
     attribute_on,
+    block_of,
     call_of,
     calls_in,
     contains,
@@ -36,6 +38,7 @@ from codemods.training.models import (
     parameter_sources,
     wholes_of,
 )
+from codemods.training.other_updaters import has_own_optimizer, is_updated_otherwise, reads_after, weight_uses
 from codemods.training.roles import is_optimizer, updates_of
 from codemods.training.trainers import optimizer_pair, trainers
 
@@ -60,6 +63,8 @@ class Replacement:
     building: ast.stmt
     model: str
     """How that scope spells the model."""
+    uses: tuple[ast.AST, ...]
+    """Where the new weights end up, by themselves or with the rest of the model."""
 
 
 def replacements(program: Program, optimizer: ast.Call) -> list[Replacement]:
@@ -82,6 +87,7 @@ class _Search:
     def __init__(self, program: Program, optimizer: ast.Call, binding: ast.AST) -> None:
         self._program = program
         self._optimizer = optimizer
+        self._binding = binding
         self._variable = dotted(binding)
         self._building = statement_of(binding)
         self._scope = scope_of(binding)
@@ -100,8 +106,33 @@ class _Search:
                 else:
                     is_new = self._is_held(target, name) and self._is_new_layer(assignment.value)
                 is_covered = any(self._program.values.objects(owner) & new for owner in self._owners)
-                if is_new and not is_covered and self._trains_on(statement, new if is_whole else None):
-                    yield Replacement(assignment, statement, self._building, model)
+                if not is_new or is_covered or not self._is_still_held_at(statement):
+                    continue
+                if self._trains_on(statement, new if is_whole else None):
+                    own = [] if is_whole else self._uses_of_layer(assignment, statement, model, name)
+                    uses = [*own, *self._uses_of_model(statement, model)]
+                    if not (
+                        has_own_optimizer(self._program, own, self._optimizer)
+                        or is_updated_otherwise(self._program, uses)
+                    ):
+                        yield Replacement(assignment, statement, self._building, model, tuple(uses))
+
+    def _is_still_held_at(self, statement: ast.stmt) -> bool:
+        """Whether the variable may hold this optimizer there. A local of another branch does not."""
+        if not isinstance(self._binding, ast.Name):
+            return True
+        return self._binding in reaching(statement, self._binding.id).binders
+
+    def _uses_of_layer(
+        self, assignment: ast.Assign, statement: ast.stmt, model: str, name: str
+    ) -> list[ast.AST]:
+        target = assignment.targets[0]
+        spelling = ast.parse(model + ast.unparse(target).removeprefix(name), mode="eval").body
+        made = (o for o in self._program.values.objects(assignment.value) if isinstance(o, ast.AST))
+        return weight_uses(self._program, [*made, *reads_after(statement, spelling)])
+
+    def _uses_of_model(self, statement: ast.stmt, model: str) -> list[ast.AST]:
+        return weight_uses(self._program, reads_after(statement, ast.parse(model, mode="eval").body))
 
     def _spellings(self) -> list[str]:
         """The variables that hold the optimizer's model where it is built."""
@@ -175,9 +206,26 @@ class _Search:
     def _renews(self, node: ast.AST) -> bool:
         if isinstance(node, ast.Assign) and scope_of(node) is self._scope:
             return self._variable in assigned_in(node)
+        if isinstance(node, ast.If | ast.Match) and scope_of(node) is self._scope:
+            return self._chooses_optimizer(node)
         if isinstance(node, ast.Call):
             return last_name(node) == "add_param_group" or is_optimizer(self._program, node)
         return last_name(node) == "param_groups" and "'params'" in ast.unparse(statement_of(node))
+
+    def _chooses_optimizer(self, choice: ast.If | ast.Match) -> bool:
+        """`if kind == "sgd": ... elif kind == "adam": ...` is meant to cover every case, `else` or not."""
+        if isinstance(choice, ast.Match):
+            branches = [case.body for case in choice.cases]
+        elif choice.orelse:
+            branches = [choice.body, choice.orelse]
+        else:
+            block = block_of(choice)
+            pair = block[block.index(choice) :][:2]
+            branches = [each.body for each in pair if isinstance(each, ast.If)]
+        return len(branches) > 1 and all(
+            any(self._variable in assigned_in(s) or isinstance(s, ast.Raise) for s in branch)
+            for branch in branches
+        )
 
     def _trains_on(self, statement: ast.stmt, new_model: set[Origin] | None) -> bool:
         steps = set(self._training_calls(new_model))

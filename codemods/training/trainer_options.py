@@ -10,12 +10,14 @@ from codemods.analysis.syntax import (
     Function,
     attribute_on,
     call_of,
+    call_taking,
     dotted,
     is_load,
     last_name,
     sole_target,
 )
 from codemods.source.file import parent
+from codemods.training.unknown_code import is_unknown_code
 
 _READING_METHODS = frozenset({"get", "items", "keys", "values"})
 
@@ -113,7 +115,9 @@ def _add_dict(program: Program, options: Options, made: ast.Dict | ast.Call) -> 
             options.settings.append(Setting(str(key.value), key, value))
         else:
             options.is_complete = False
-    for use in flow_from(program, made).found:
+    flow = flow_from(program, made)
+    options.is_complete &= all(map(_is_copied, flow.escapes))
+    for use in flow.found:
         above, method = parent(use), attribute_on(use)
         if isinstance(above, ast.Subscript) and not is_load(above):
             add_store(options, last_name(above), above.slice, above)
@@ -121,6 +125,16 @@ def _add_dict(program: Program, options: Options, made: ast.Dict | ast.Call) -> 
             _add_update(program, options, call)
         elif method and method.attr not in _READING_METHODS:
             options.is_complete = False
+        elif (taker := call_taking(use)) and not _is_copied(use):
+            options.is_complete &= not is_unknown_code(program, taker)
+
+
+def _is_copied(use: ast.AST) -> bool:
+    """`**` makes a copy, so nothing that gets it can change the dict."""
+    above = parent(use)
+    if isinstance(above, ast.Dict):
+        return any(key is None and item is use for key, item in zip(above.keys, above.values, strict=True))
+    return isinstance(above, ast.keyword) and above.arg is None
 
 
 def _add_update(program: Program, options: Options, call: ast.Call) -> None:

@@ -22,7 +22,6 @@ _TOTALS = {
     "PolynomialLR": (1, "total_iters"),
     "LinearLR": (3, "total_iters"),
 }
-_DEEPEST_TERM = 20
 # A factor this far from 1, applied after every update, ends learning within a few hundred.
 _STEEP_DECAY = 0.96
 _SAMPLES = "samples"
@@ -51,42 +50,47 @@ class Sizes:
     def __init__(self, program: Program, trainer: Trainer) -> None:
         self._program = program
         self._trainer = trainer
+        self._known: dict[ast.expr, Product] = {}
 
-    def setting(self, name: str, depth: int = 0) -> Product:
+    def setting(self, name: str) -> Product:
         if given := self._trainer.arguments.value(name):
-            return self.of(given, depth)
+            return self.of(given)
         is_default = name in _DEFAULTS and self._trainer.arguments.lacks(name)
         return Product(Fraction(_DEFAULTS[name])) if is_default else _unknown(name)
 
     def batches_per_epoch(self) -> Product:
         return _unknown(_SAMPLES).times(self.setting("per_device_train_batch_size"), -1)
 
-    def of(self, node: ast.expr, depth: int = 0) -> Product:
-        if depth > _DEEPEST_TERM:
-            return _unknown(node)
-        depth += 1
+    def of(self, node: ast.expr) -> Product:
+        """The number that the expression comes to."""
+        if node not in self._known:
+            self._known[node] = _unknown(node)  # what it stays to a term that depends on itself
+            self._known[node] = self._evaluate(node)
+        return self._known[node]
+
+    def _evaluate(self, node: ast.expr) -> Product:
         if inner := self.inside(node):
-            return self.of(inner, depth)
+            return self.of(inner)
         match node:
             case ast.Constant(value=int(number) | float(number)) if 0 < number < float("inf"):
                 return Product(Fraction(number))
             case ast.BinOp(op=ast.Mult() | ast.Div() | ast.FloorDiv()):
                 power = 1 if isinstance(node.op, ast.Mult) else -1
-                return self.of(node.left, depth).times(self.of(node.right, depth), power)
+                return self.of(node.left).times(self.of(node.right), power)
             case ast.UnaryOp(ast.USub(), ast.BinOp(ast.UnaryOp(ast.USub(), whole), ast.FloorDiv(), part)):
-                return self.of(whole, depth).times(self.of(part, depth), -1)
+                return self.of(whole).times(self.of(part), -1)
             case ast.Call(func=ast.Name(id="len"), args=[sized]):
-                return self._length(sized, depth)
+                return self._length(sized)
             case ast.Attribute(attr="num_rows"):
                 return _unknown(_SAMPLES)
             case _ if last_name(node) in _DEVICE_COUNTS:
                 return Product()
             case ast.Attribute(value=holder, attr=name):
                 if self._program.values.objects(holder) == {self._trainer.arguments_call}:
-                    return self.setting(f"per_device_{name}" if name == "train_batch_size" else name, depth)
+                    return self.setting(f"per_device_{name}" if name == "train_batch_size" else name)
         origins = self._program.values.origins(node)
         if len(origins) == 1 and isinstance(origins[0], ast.expr) and origins[0] is not node:
-            return self.of(origins[0], depth)
+            return self.of(origins[0])
         return _unknown(frozenset(origins))
 
     def inside(self, node: ast.expr) -> ast.expr | None:
@@ -108,11 +112,11 @@ class Sizes:
                 return source[0] if source and not source[1] and not found.from_entry else None
         return None
 
-    def _length(self, sized: ast.expr, depth: int) -> Product:
+    def _length(self, sized: ast.expr) -> Product:
         match list(self._program.values.objects(sized)):
             case [ast.Call() as loader] if last_name(loader) == "DataLoader":
                 batch = argument(loader, 1, "batch_size")
-                return _unknown(_SAMPLES).times(self.of(batch, depth), -1) if batch else _unknown(loader)
+                return _unknown(_SAMPLES).times(self.of(batch), -1) if batch else _unknown(loader)
         return _unknown(_SAMPLES)
 
 

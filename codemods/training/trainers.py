@@ -23,6 +23,7 @@ from codemods.analysis.syntax import (
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import parent
 from codemods.training.trainer_options import Options, add_store, keywords_of
+from codemods.training.unknown_code import unknown_takers
 
 
 def _spellings(**modules: str) -> frozenset[str]:
@@ -40,7 +41,6 @@ TRAINERS = _from_trl("Trainer") | _spellings(Trainer="trainer", Seq2SeqTrainer="
 TRAINING_ARGUMENTS = _from_trl("Config") | _spellings(
     TrainingArguments="training_args", Seq2SeqTrainingArguments="training_args_seq2seq"
 )
-_MOST_WRAPPERS = 4
 _PARSERS = _spellings(HfArgumentParser="hf_argparser")
 _PARSING_METHODS = ("parse_args_into_dataclasses", "parse_json_file", "parse_yaml_file", "parse_dict")
 
@@ -175,8 +175,10 @@ def optimizer_pair(program: Program, trainer: Trainer) -> tuple[ast.expr, ast.ex
 def trains_whole_model(program: Program, trainer: Trainer, optimizer: ast.Call) -> bool:
     """Whether it is given what Trainer would give it: all the model's weights, or all that are trainable."""
     given = argument(optimizer, 0, "params")
-    for _ in range(_MOST_WRAPPERS):
-        match program.values.origins(given) if given else ():
+    seen: set[ast.expr] = set()
+    while given and given not in seen:
+        seen.add(given)
+        match program.values.origins(given):
             case [ast.Call(func=ast.Attribute(value=model, attr="parameters"))] if trainer.model:
                 return program.values.objects(model) == program.values.objects(trainer.model)
             case [ast.Call(func=ast.Name(id="list"), args=[inner])]:
@@ -202,7 +204,14 @@ def fields_of(program: Program, call: ast.Call) -> Options:
         isinstance(c, ast.ClassDef) or is_from_trl(program, c) for c in classes_made(program, call)
     )
     options.is_complete &= len(call.args) <= 1 and not is_subclass
-    for attribute in filter(None, map(attribute_on, flow_from(program, call).found)):
+    flow = flow_from(program, call)
+    uses = flow.found
+    # Where the trail is lost at an attribute, as in `run.args.seed = 1`, a field may be set all the same.
+    if any(member and not is_load(member) for member in map(attribute_on, flow.escapes)):
+        options.is_complete = False
+    if unknown_takers(program, call) or any(last_name(call_taking(use)) == "setattr" for use in uses):
+        options.is_complete = False
+    for attribute in filter(None, map(attribute_on, uses)):
         if not is_load(attribute):
             add_store(options, attribute.attr, attribute, attribute)
         elif attribute.attr.startswith("set_"):

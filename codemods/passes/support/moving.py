@@ -38,6 +38,7 @@ from codemods.training.hoisting import Crossing
 from codemods.training.late_moves import LateMove, made_at
 from codemods.training.models import moved_by
 from codemods.training.roles import may_be_adagrad, updates_of
+from codemods.training.unknown_code import stray_members, unseen_callers
 
 _TOPIC = r"(?i)mov(e|ing)|device|gpu|cuda"
 
@@ -80,10 +81,11 @@ def _hoist_out_of_call(program: Program, late: LateMove) -> Fix | None:
 
 
 def _reload_state(program: Program, late: LateMove) -> Fix:
-    for use in flow_from(program, late.constructor).found:
-        if (groups := attribute_on(use)) and groups.attr == "param_groups" and _is_kept(groups):
+    members = map(attribute_on, flow_from(program, late.constructor).found)
+    for groups in (*members, *stray_members(program, late.constructor, "param_groups")):
+        if groups and groups.attr == "param_groups" and _is_kept(groups):
             raise CannotFix(
-                f"the move cannot run earlier, and reloading would orphan the group kept at {place(use)}"
+                f"the move cannot run earlier, and reloading would orphan the group kept at {place(groups)}"
             )
     updates = [update.call for update in updates_of(program, [late.constructor])]
     for at in reversed((*late.stack, late.move)):
@@ -113,7 +115,8 @@ def _is_in_training_loop(program: Program, statement: ast.stmt, updates: list[as
     scope = scope_of(statement)
     callers = program.calls.callers(scope).found if isinstance(scope, Function) else []
     is_one_step = any(scope_of(call) is scope and not enclosing_loops(call) for call in updates)
-    is_repeated = is_one_step and any(enclosing_loops(link.call) for link in callers)
+    is_open = isinstance(scope, Function) and bool(unseen_callers(program, scope))
+    is_repeated = is_one_step and (is_open or any(enclosing_loops(link.call) for link in callers))
     return is_repeated or any(node in updates for node in program.calls.all_run_by(statement))
 
 

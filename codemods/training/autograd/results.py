@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import replace
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import Path, may_be_module
 from codemods.analysis.memory import remembered
@@ -35,8 +36,6 @@ from codemods.training.autograd.traces import (
 from codemods.training.autograd.walk import Stack, Walk
 from codemods.training.provenance import may_come_from_outside
 from codemods.training.roles import is_loss_call
-
-_DEEPEST_CALL = 4
 
 
 def trace_call(walk: Walk, call: ast.Call, path: Path, stack: Stack) -> Trace:
@@ -82,7 +81,7 @@ def _is_plainly_a_tensor_method(program: Program, method: ast.Attribute) -> bool
 def _result(walk: Walk, link: Link, path: Path, stack: Stack) -> Trace:
     function = link.function
     yields = [node for node in executed(function) if isinstance(node, ast.Yield | ast.YieldFrom)]
-    if len(stack) == _DEEPEST_CALL:
+    if link in stack or walk.program.budget.exceeds(Limit.DEPTH, len(stack) + 1, link.call):
         return UNKNOWN
     values = [node.value or node for node in yields] or returned_values(function)
     return either(walk.trace(value, path[1:] if yields else path, (*stack, link)) for value in values)

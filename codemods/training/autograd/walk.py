@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import Path
 from codemods.analysis.flow import flow_from
@@ -23,9 +24,6 @@ from codemods.training.autograd.traces import (
     cut_by,
 )
 
-_MOST_STEPS = 600
-_DEEPEST_NODE = 70
-
 Stack = tuple[Link, ...]
 
 
@@ -37,18 +35,22 @@ class Walk(ABC):
         self.is_frozen = is_frozen
         self.loss = loss
         self._known: dict[tuple[ast.AST, Path, Stack], Trace] = {}
-        self._depth = 0
+        self._open: dict[tuple[ast.AST, Stack], Path] = {}
         self.visited: dict[ast.AST, Trace] = {}
 
     def trace(self, node: ast.AST, path: Path = (), stack: Stack = ()) -> Trace:
         key = (node, path, stack)
         if key not in self._known:
-            if len(self._known) > _MOST_STEPS or self._depth > _DEEPEST_NODE:
+            outer = self._open.get((node, stack), path)
+            # `x = x[0]` in a loop would lengthen the path for ever.
+            if len(path) > len(outer) or self.program.budget.exceeds(Limit.TRAIL, len(self._known), node):
                 return UNKNOWN
             self._known[key] = DATA  # a value that depends on itself adds nothing to itself
-            self._depth += 1
+            is_first = (node, stack) not in self._open
+            self._open.setdefault((node, stack), path)
             self._known[key] = self._in_its_mode(node, self._evaluate(node, path, stack))
-            self._depth -= 1
+            if is_first:
+                del self._open[node, stack]
             if not path or not isinstance(node, Sequence | ast.Dict):
                 self.visited.setdefault(node, DATA if path else self._known[key])
         return self._known[key]

@@ -8,6 +8,7 @@ class InOrder(Trainer):
         return super().training_step(model, inputs)
 
     def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        self.model_accepts_loss_kwargs = False
         return model(**inputs)["loss"]
 
     def log(self, logs, start_time=None):

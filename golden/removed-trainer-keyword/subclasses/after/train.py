@@ -7,8 +7,9 @@ class Weighted(Trainer):
         self.weights = weights
 
     def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
+        self.model_accepts_loss_kwargs = False
         print(self.processing_class.decode(inputs["input_ids"][0]))
-        return super().compute_loss(model, inputs, return_outputs, num_items_in_batch=num_items_in_batch)
+        return super().compute_loss(model, inputs, return_outputs)
 
 
 class Named(Trainer):

@@ -1,0 +1,12 @@
+from checkpoints import save
+import torch
+from accelerate import Accelerator
+from torch.optim.lr_scheduler import LinearLR, ReduceLROnPlateau
+
+accelerator = Accelerator()
+warm_up, plateau = LinearLR(optimizer), ReduceLROnPlateau(optimizer)
+model, warm_up, plateau = accelerator.prepare(model, warm_up, plateau)
+for epoch in range(3):
+    warm_up.step()
+    plateau.step(accelerator.gather(evaluate(model)).mean())
+    save(accelerator)

@@ -1,0 +1,3 @@
+import torch
+
+setattr(torch.cuda.amp, "autocast", make_autocast("npu"))

@@ -1,0 +1,5 @@
+import compat
+from torch.cuda.amp import autocast
+
+with autocast():
+    pass

@@ -1,0 +1,16 @@
+import lightning as L
+import torch
+from watchers import watch
+
+
+class Module(L.LightningModule):
+    def validation_step(self, batch):
+        self.log("val_loss", self(batch))
+
+    def configure_optimizers(self):
+        optimizer = torch.optim.SGD(self.parameters(), lr=0.1)
+        scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+        return {"optimizer": optimizer, "lr_scheduler": scheduler, "monitor": "val_error"}
+
+    def on_validation_epoch_end(self):
+        watch(self.log)

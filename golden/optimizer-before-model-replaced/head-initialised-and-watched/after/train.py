@@ -1,0 +1,16 @@
+import wandb
+import torch
+from torch import nn
+
+model = nn.Sequential()
+model.body = nn.Linear(6, 8)
+model.fc = nn.Linear(8, 5)
+model.fc = nn.Linear(8, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+nn.init.zeros_(model.fc.bias)
+wandb.watch(model)
+for batch in loader:
+    model.zero_grad()
+    model(batch).sum().backward()
+    optimizer.step()
+    print(model.fc.weight.grad.norm())

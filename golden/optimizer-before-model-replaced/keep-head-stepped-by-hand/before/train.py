@@ -1,0 +1,15 @@
+import torch
+from torch import nn
+
+model = nn.Sequential()
+model.body = nn.Linear(6, 8)
+model.fc = nn.Linear(8, 5)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.fc = nn.Linear(8, 2)
+for batch in loader:
+    model.zero_grad()
+    model(batch).sum().backward()
+    optimizer.step()
+    with torch.no_grad():
+        for weight in model.fc.parameters():
+            weight -= 0.01 * weight.grad

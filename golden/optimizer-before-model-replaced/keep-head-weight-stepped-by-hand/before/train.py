@@ -1,0 +1,14 @@
+import torch
+from torch import nn
+
+model = nn.Sequential()
+model.body = nn.Linear(6, 8)
+model.fc = nn.Linear(8, 5)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.fc = nn.Linear(8, 2, bias=False)
+for batch in loader:
+    model.zero_grad()
+    model(batch).sum().backward()
+    optimizer.step()
+    change = 0.01 * model.fc.weight.grad
+    model.fc.weight.data.sub_(change)

@@ -1,0 +1,16 @@
+import torch
+from torch import nn
+
+model = nn.Sequential()
+model.body = nn.Linear(6, 8)
+model.fc = nn.Linear(8, 5)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model.fc = nn.Linear(8, 2)
+if kind == "sgd":
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+if kind == "adam":
+    optimizer = torch.optim.Adam(model.parameters())
+for batch in loader:
+    model.zero_grad()
+    model(batch).sum().backward()
+    optimizer.step()

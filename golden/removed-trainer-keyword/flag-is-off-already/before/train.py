@@ -1,0 +1,13 @@
+from transformers import Trainer, TrainingArguments
+
+
+class Custom(Trainer):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.model_accepts_loss_kwargs = False
+
+    def compute_loss(self, model, inputs, return_outputs=False):
+        return model(**inputs).loss
+
+
+Custom(model, TrainingArguments("out", gradient_accumulation_steps=4)).train()

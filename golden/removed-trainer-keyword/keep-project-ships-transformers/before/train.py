@@ -1,0 +1,4 @@
+from transformers import Trainer, TrainingArguments
+
+
+args = TrainingArguments("out", evaluation_strategy="epoch")

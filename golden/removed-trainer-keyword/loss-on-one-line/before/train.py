@@ -1,0 +1,8 @@
+from transformers import Trainer, TrainingArguments
+
+
+class Custom(Trainer):
+    def compute_loss(trainer, model, inputs, return_outputs=False): return model(**inputs).loss
+
+
+Custom(model, TrainingArguments("out", gradient_accumulation_steps=4)).train()

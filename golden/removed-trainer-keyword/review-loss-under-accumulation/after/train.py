@@ -1,9 +1,0 @@
-from transformers import Trainer, TrainingArguments
-
-
-class Custom(Trainer):
-    def compute_loss(self, model, inputs, return_outputs=False, num_items_in_batch=None):
-        return model(**inputs).logits.mean()
-
-
-Custom(model, TrainingArguments("out", gradient_accumulation_steps=4)).train()

@@ -1,0 +1,4 @@
+import torch
+import transformers
+
+transformers.AdamW = torch.optim.AdamW

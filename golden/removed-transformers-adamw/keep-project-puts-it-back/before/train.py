@@ -1,0 +1,4 @@
+import compat
+from transformers import AdamW
+
+optimizer = AdamW(model.parameters(), lr=2e-5)

@@ -1,0 +1,1 @@
+from lion import Lion as AdamW

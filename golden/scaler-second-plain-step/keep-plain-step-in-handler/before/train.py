@@ -1,0 +1,13 @@
+import torch
+
+model = torch.nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler("cuda", enabled=args.amp)
+for batch in loader:
+    optimizer.zero_grad()
+    scaler.scale(model(batch).sum()).backward()
+    try:
+        scaler.step(optimizer)
+    except AssertionError:
+        optimizer.step()
+    scaler.update()

@@ -1,0 +1,19 @@
+import torch
+
+model = torch.nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler("cuda")
+
+
+def clip_and_step():
+    print("stepping")
+    optimizer.step()
+
+
+for batch in loader:
+    optimizer.zero_grad()
+    scaler.scale(model(batch).sum()).backward()
+    clip_and_step()
+    scaler.step(optimizer)
+    scaler.update()
+    optimizer.step()

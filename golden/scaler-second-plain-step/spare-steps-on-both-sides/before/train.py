@@ -1,0 +1,13 @@
+import torch
+
+model = torch.nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler("cuda")
+for batch in loader:
+    scaler.scale(model(batch).sum()).backward()
+    optimizer.step()
+    optimizer.step()
+    scaler.step(optimizer)
+    scaler.update()
+    optimizer.step()
+    optimizer.zero_grad()

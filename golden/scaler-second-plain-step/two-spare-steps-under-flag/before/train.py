@@ -1,0 +1,16 @@
+import torch
+
+model = torch.nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.amp.GradScaler("cuda")
+for batch in loader:
+    optimizer.zero_grad()
+    loss = model(batch).sum()
+    if args.amp:
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    else:
+        loss.backward()
+    optimizer.step()
+    optimizer.step()
