@@ -42,6 +42,7 @@ from codemods.analysis.syntax import (
     has_unpacking,
     is_type_test,
     last_name,
+    position,
     statement_of,
 )
 from codemods.findings import CannotFix, Finding, Fix, place
@@ -123,7 +124,7 @@ def _relies_on_float16(program: Program, call: ast.Call) -> bool:
     if getattr(argument(call, 0, "enabled"), "value", True) is not False:
         return True
     region = statement_of(call)
-    if len(getattr(region, "items", ())) > 1:
+    if any(position(item.context_expr) > position(call) for item in getattr(region, "items", ())):
         return True
     return not isinstance(region, ast.With | Function) or any(
         program.calls.runs(part, lambda node: "autocast" in last_name(node)) for part in region.body

@@ -148,8 +148,8 @@ def _accept_and_keep_dividing(program: Program, cls: ast.ClassDef, method: Funct
             return fix
     code = f"{method.args.args[0].arg}.{_FLAG} = False"
     first = method.body[0]
-    setting = Insert(first, "above" if ast.get_docstring(method) is None else "after", code)
-    return Fix(fix.title, [*fix.operations, setting], notes=[_FLAG_NOTE])
+    switch = Insert(first, "above" if ast.get_docstring(method) is None else "after", code)
+    return Fix(fix.title, [*fix.operations, switch], notes=[_FLAG_NOTE])
 
 
 def _counts_used(classes: list[ast.ClassDef]) -> list[ast.AST]:

@@ -7,5 +7,5 @@ second = torch.amp.GradScaler("cuda", enabled=False)
 
 @torch.amp.custom_bwd(device_type="cuda")
 def backward(context, scaler: GradScaler):
-    with torch.autocast("cuda", enabled=False), torch.autocast("cuda", dtype=torch.float16):
+    with torch.autocast("cuda", enabled=False, dtype=torch.float16), torch.autocast("cuda", dtype=torch.float16):
         return context
