@@ -21,10 +21,11 @@ Example
     ```
 
 Withheld
-    The option affects every prepared scheduler, so beside others this one is taken out of `prepare`
-    instead. That is withheld if `save_state` or `load_state` is used, or if its variable may hold another
-    kind. Both are withheld for a step inside `accelerator.accumulate`. The fix is graded `review` if nothing
-    shows that the script is meant for several processes.
+    The option affects every prepared scheduler, so beside others this one is taken out of `prepare` instead.
+    That is withheld if `save_state` or `load_state` is used, or if its variable may hold another kind. Both
+    are withheld for a step inside `accelerator.accumulate`. The fix is graded `review` if nothing shows that
+    the script is meant for several processes. It stays in `prepare` if it or the accelerator goes to code
+    that cannot be seen.
 
 Reference
     https://huggingface.co/docs/accelerate/package_reference/torch_wrappers

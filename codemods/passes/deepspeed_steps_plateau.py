@@ -22,14 +22,15 @@ Example
          for batch in loader:
              engine.backward(engine(batch))
              engine.step()
-         val_loss = evaluate(engine)
+         val_loss = evaluate(model)
     +    scheduler.step(val_loss)
     ```
 
 Withheld
     If no single validation value fits, if only one process computes it, or if other code shares a config
-    that has to change. The fix is graded `review` if the config is out of sight or has to change, and if
-    the engine's checkpoints held the scheduler.
+    that has to change. The fix is graded `review` if the config is out of sight or has to change, and if the
+    engine's checkpoints held the scheduler. It is also withheld if the engine goes where a use of its
+    `lr_scheduler` would not be seen.
 
 Reference
     https://deepspeed.readthedocs.io/en/latest/schedulers.html

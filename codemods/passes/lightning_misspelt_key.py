@@ -22,9 +22,10 @@ Example
     ```
 
 Withheld
-    If other code reads the result, if the module steps the scheduler itself, if the scheduler may be
-    None, and for a key that resembles none of Lightning's. The fix is graded `review` if the scheduler's
-    class is unknown, or if it puts `"interval": "step"` into force for a schedule that may count epochs.
+    If other code reads the result, if the module steps the scheduler itself, if the scheduler may be None,
+    and for a key that resembles none of Lightning's. The fix is graded `review` if the scheduler's class is
+    unknown, or if it puts `"interval": "step"` into force for a schedule that may count epochs. A scheduler
+    that goes to unknown code, which may step it, is only reported.
 
 Reference
     https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling

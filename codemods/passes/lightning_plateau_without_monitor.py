@@ -25,10 +25,10 @@ Example
     ```
 
 Withheld
-    If no key logged in validation fits the scheduler's `mode`, or several do and none is plainly the
-    loss; if validation does not come before every step of the scheduler; and if the module steps it
-    itself. Manual optimization needs no monitor and is not reported. Replacing a validation key that is
-    never logged is graded `review`.
+    If no key logged in validation fits the scheduler's `mode`, or several do and none is plainly the loss;
+    if validation does not come before every step of the scheduler; and if the module steps it itself. Manual
+    optimization needs no monitor and is not reported. Replacing a validation key that is never logged is
+    graded `review`. A scheduler that goes to unknown code, which may step it, is only reported.
 
 Reference
     https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling

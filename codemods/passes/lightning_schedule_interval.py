@@ -21,9 +21,10 @@ Example
     ```
 
 Withheld
-    If the same place also returns a schedule that may count epochs, or sets a "frequency". The fix is
-    graded `review` if only the scheduler's class or a name suggests updates, or if "epoch" is spelt out.
-    A length in epochs, manual optimization and a module that does its own stepping are not reported.
+    If the same place also returns a schedule that may count epochs, or sets a "frequency". The fix is graded
+    `review` if only the scheduler's class or a name suggests updates, or if "epoch" is spelt out. A length
+    in epochs, manual optimization and a module that does its own stepping are not reported. A scheduler that
+    goes to unknown code, which may step it, is only reported.
 
 Reference
     https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling

@@ -21,8 +21,9 @@ Example
 
 Withheld
     If the loss goes through `argmax`, a comparison or NumPy, which have no gradient; if several factors
-    are cut off, as some may be meant to be; and if other code relies on the cut value. Nothing is reported
-    while one path to the weights is left, or if the new leaf's gradient is read, as in gradient caching.
+    are cut off, as some may be meant to be; and if other code relies on the cut value, or may call for it
+    unseen. Nothing is reported while one path to the weights is left, or if the new leaf's gradient is read,
+    as in gradient caching.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html

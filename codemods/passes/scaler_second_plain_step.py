@@ -241,7 +241,8 @@ def _require_same_gradients(program: Program, scaler: Scaler, plain: ast.Call, t
 
     def may_renew(node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
-            return any(may_get_at(program, node, made) for made in (*optimizers, *models))
+            is_routine = is_plain_step(node) or is_zeroing(node)
+            return not is_routine and any(may_get_at(program, node, made) for made in (*optimizers, *models))
         return isinstance(node, ast.Attribute) and node.attr == "grad" and is_overwritten(node)
 
     ours, theirs = routes_to(program, twin, plain) or ([twin], [plain])
