@@ -21,10 +21,11 @@ Example
     ```
 
 Withheld
-    The option affects every prepared scheduler, so beside others this one is taken out of `prepare`
-    instead. That is withheld if `save_state` or `load_state` is used, or if its variable may hold another
-    kind. Both are withheld for a step inside `accelerator.accumulate`. The fix is graded `review` if nothing
-    shows that the script is meant for several processes.
+    The option affects every prepared scheduler, so beside others this one is taken out of `prepare` instead.
+    That is withheld if `save_state` or `load_state` is used, or if its variable may hold another kind. Both
+    are withheld for a step inside `accelerator.accumulate`. The fix is graded `review` if nothing shows that
+    the script is meant for several processes. It stays in `prepare` if it or the accelerator goes to code
+    that cannot be seen.
 
 Reference
     https://huggingface.co/docs/accelerate/package_reference/torch_wrappers
@@ -56,6 +57,7 @@ from codemods.passes.base import Pass
 from codemods.source.file import ancestors, code_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_kind
+from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "accelerate-repeats-plateau"
 _MESSAGE = "Once prepared, this plateau scheduler is stepped once per process, which uses up its patience."
@@ -167,6 +169,10 @@ def _leave_out(program: Program, accelerator: ast.Call, given: ast.expr) -> list
                 f"{place(member)} checkpoints the prepared schedulers; leave this one out of `prepare` and "
                 "give it to `register_for_checkpointing`, which older checkpoints will not match"
             )
+    require_not_handed_out(program, accelerator, "the accelerator", "checkpoint the prepared schedulers")
+    require_not_handed_out(program, given, "the scheduler", "rely on its wrapper")
+    require_no_stray_member(program, accelerator, "the accelerator", "save_state", "load_state")
+    require_no_stray_member(program, given, "the scheduler's wrapper", "scheduler", "optimizers")
     for member in _members(program, given):
         if member.attr in ("scheduler", "optimizers"):
             raise CannotFix(

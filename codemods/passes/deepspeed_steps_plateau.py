@@ -22,14 +22,15 @@ Example
          for batch in loader:
              engine.backward(engine(batch))
              engine.step()
-         val_loss = evaluate(engine)
+         val_loss = evaluate(model)
     +    scheduler.step(val_loss)
     ```
 
 Withheld
     If no single validation value fits, if only one process computes it, or if other code shares a config
-    that has to change. The fix is graded `review` if the config is out of sight or has to change, and if
-    the engine's checkpoints held the scheduler.
+    that has to change. The fix is graded `review` if the config is out of sight or has to change, and if the
+    engine's checkpoints held the scheduler. It is also withheld if the engine goes where a use of its
+    `lr_scheduler` would not be seen.
 
 Reference
     https://deepspeed.readthedocs.io/en/latest/schedulers.html
@@ -81,6 +82,7 @@ from codemods.training.engines import (
 )
 from codemods.training.loops import nestings
 from codemods.training.roles import Treatment, treatment, update_by
+from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "deepspeed-steps-plateau"
 _MESSAGE = "DeepSpeed steps this ReduceLROnPlateau after every update, without the metric."
@@ -138,6 +140,10 @@ def _branches(node: ast.AST) -> list[ast.expr]:
 def _fix(program: Program, engine: Engine) -> Fix:
     handover, doubts = take_back(program, engine), _doubts(engine)
     assert engine.target
+    require_not_handed_out(
+        program, engine.target, "the engine", "step it with the metric, or use its scheduler"
+    )
+    require_no_stray_member(program, engine.target, "the engine", "lr_scheduler")
     home = scope_of(engine.call)
     carrier = Carrier(program, {home: handover.name}, program.values.objects(engine.target), SCHEDULER_NAMES)
     schedulers = {*handover.made, Part(engine.call, 3)}

@@ -25,10 +25,10 @@ Example
     ```
 
 Withheld
-    If no key logged in validation fits the scheduler's `mode`, or several do and none is plainly the
-    loss; if validation does not come before every step of the scheduler; and if the module steps it
-    itself. Manual optimization needs no monitor and is not reported. Replacing a validation key that is
-    never logged is graded `review`.
+    If no key logged in validation fits the scheduler's `mode`, or several do and none is plainly the loss;
+    if validation does not come before every step of the scheduler; and if the module steps it itself. Manual
+    optimization needs no monitor and is not reported. Replacing a validation key that is never logged is
+    graded `review`. A scheduler that goes to unknown code, which may step it, is only reported.
 
 Reference
     https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling
@@ -57,6 +57,7 @@ from codemods.training.lightning_config import (
 from codemods.training.lightning_logs import is_never_logged
 from codemods.training.lightning_modules import hooks, may_be_manual, modules_using, stepped_by_hand
 from codemods.training.lightning_tables import Entry
+from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-plateau-without-monitor"
 
@@ -124,6 +125,8 @@ def _lacks_monitor(program: Program, hook: Function, schedule: Schedule) -> bool
 def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
     if step := stepped_by_hand(program, hook, schedule.scheduler):
         raise CannotFix(f'{place(step)} steps it too; remove that call and add a "monitor"')
+    for made in creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
     outer = schedule.slot.outer
     if misplaced := _outer_monitors(schedule):
         if len(list(schedules_in(program, schedule.slot))) > 1:
