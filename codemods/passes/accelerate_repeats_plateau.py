@@ -51,13 +51,13 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_of,
 )
+from codemods.analysis.unseen.takers import require_no_stray_member, require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Delete, EditArguments, Operation, Replace
 from codemods.passes.base import Pass
 from codemods.source.file import ancestors, code_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_kind
-from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "accelerate-repeats-plateau"
 _MESSAGE = "Once prepared, this plateau scheduler is stepped once per process, which uses up its patience."

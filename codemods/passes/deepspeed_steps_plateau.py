@@ -59,6 +59,7 @@ from codemods.analysis.syntax import (
     read_in,
     variables_in,
 )
+from codemods.analysis.unseen.takers import require_no_stray_member, require_not_handed_out
 from codemods.analysis.values import Part
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Operation, Replace
@@ -82,7 +83,6 @@ from codemods.training.engines import (
 )
 from codemods.training.loops import nestings
 from codemods.training.roles import Treatment, treatment, update_by
-from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out
 
 NAME = "deepspeed-steps-plateau"
 _MESSAGE = "DeepSpeed steps this ReduceLROnPlateau after every update, without the metric."

@@ -45,13 +45,13 @@ from codemods.analysis.syntax import (
     position,
     statement_of,
 )
+from codemods.analysis.unseen.takers import require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import EditArguments, Operation, Replace, Surround
 from codemods.passes.base import Pass
 from codemods.passes.support.names import quoted, spell_import
 from codemods.source.file import ancestors, code_of, parent
 from codemods.training.forks import patch_of
-from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "deprecated-amp-spelling"
 _OLD_MODULE = "torch.cuda.amp"

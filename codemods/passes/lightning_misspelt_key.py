@@ -37,6 +37,7 @@ from functools import partial
 
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import Function, Sequence, is_load
+from codemods.analysis.unseen.takers import require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Operation, Replace, Surround
 from codemods.passes.base import Pass
@@ -54,7 +55,6 @@ from codemods.training.lightning_modules import (
 from codemods.training.lightning_tables import Entry, Table, flow_of, is_dict, table_of
 from codemods.training.lightning_units import Evidence, counts_updates
 from codemods.training.roles import holds_only, is_optimizer, optimizers_of
-from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-misspelt-key"
 _OUTER_KEYS = ("optimizer", "lr_scheduler", "monitor")

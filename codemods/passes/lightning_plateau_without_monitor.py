@@ -40,6 +40,7 @@ from functools import partial
 
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import Function
+from codemods.analysis.unseen.takers import require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Replace
 from codemods.passes.base import Pass
@@ -57,7 +58,6 @@ from codemods.training.lightning_config import (
 from codemods.training.lightning_logs import is_never_logged
 from codemods.training.lightning_modules import hooks, may_be_manual, modules_using, stepped_by_hand
 from codemods.training.lightning_tables import Entry
-from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-plateau-without-monitor"
 

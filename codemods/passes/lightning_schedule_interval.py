@@ -36,6 +36,7 @@ from functools import partial
 
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import Function, last_name
+from codemods.analysis.unseen.takers import require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.operations import Operation, Replace
 from codemods.passes.base import Pass
@@ -45,7 +46,6 @@ from codemods.training.lightning_config import Schedule, creations, hooks_sharin
 from codemods.training.lightning_modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand
 from codemods.training.lightning_tables import is_dict
 from codemods.training.lightning_units import Evidence, counts_updates
-from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "lightning-schedule-interval"
 

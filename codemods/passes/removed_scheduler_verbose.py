@@ -46,6 +46,7 @@ from codemods.analysis.syntax import (
     receiver,
     statement_of,
 )
+from codemods.analysis.unseen.takers import stray_members
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import EditArguments, Insert, Operation
 from codemods.passes.base import Pass
@@ -54,7 +55,6 @@ from codemods.source.file import code_of, file_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import scheduler_creations, scheduler_kind
 from codemods.training.scheduler_steps import has_fallback
-from codemods.training.unknown_code import stray_members
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {

@@ -45,6 +45,7 @@ from codemods.analysis.conditions import grouped, is_pure
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import attribute_on, calls_in, is_load, last_name
+from codemods.analysis.unseen.takers import require_no_stray_member, require_not_handed_out, stray_members
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Operation, Replace
 from codemods.passes.base import Pass
@@ -65,7 +66,6 @@ from codemods.training.trainers import (
     parsed_arguments,
     subclasses,
 )
-from codemods.training.unknown_code import require_no_stray_member, require_not_handed_out, stray_members
 
 NAME = "removed-trainer-keyword"
 _RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."

@@ -52,6 +52,7 @@ from codemods.analysis.syntax import (
     statement_in,
     statement_of,
 )
+from codemods.analysis.unseen.takers import may_get_at
 from codemods.findings import CannotFix, Finding, Fix, Location, place
 from codemods.operations import Insert, Move, Operation, Replace, Wrap
 from codemods.passes.base import Pass
@@ -77,7 +78,6 @@ from codemods.training.scalers import (
     scalers,
     subject_of,
 )
-from codemods.training.unknown_code import may_get_at
 
 NAME = "scaler-second-plain-step"
 _TWICE = "The scaler steps this optimizer at {}, so each update is applied twice."

@@ -39,6 +39,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import argument, attribute_on, call_of, last_name
+from codemods.analysis.unseen.takers import require_not_handed_out
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Delete, EditArguments, Operation, Replace
 from codemods.passes.base import Pass
@@ -49,7 +50,6 @@ from codemods.training import catalogue
 from codemods.training.trainer_metrics import mode_for
 from codemods.training.trainer_options import Options, entries_of, keywords_of
 from codemods.training.trainers import Trainer, is_customised, optimizer_pair, trainers
-from codemods.training.unknown_code import require_not_handed_out
 
 NAME = "trainer-plateau-misconfigured"
 _STRATEGIES = ("eval_strategy", "evaluation_strategy")

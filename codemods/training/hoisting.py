@@ -28,11 +28,11 @@ from codemods.analysis.syntax import (
     statement_of,
     variables_in,
 )
+from codemods.analysis.unseen.objects import is_unresolved
 from codemods.analysis.values import Origin
 from codemods.source.file import parent
 from codemods.training.models import PARAMETER_METHODS, is_layer
 from codemods.training.roles import is_optimizer
-from codemods.training.unknown_code import is_unknown_code
 
 _DEVICE_SETUP = frozenset(
     {"set_device", "init_process_group", "set_default_device", "set_default_tensor_type", "set_default_dtype"}
@@ -128,7 +128,7 @@ class Crossing:
                 return False
             # What is called only for its effect may choose the device, as `set_device` does.
             is_imported = isinstance(parent(call), ast.Expr) and self._program.callee_name(call)
-            if is_imported and is_unknown_code(self._program, call):
+            if is_imported and is_unresolved(self._program, call):
                 return False
             if not self._is_call_blind(call, holders):
                 return False

@@ -20,6 +20,7 @@ _MODEL_METHODS = catalogue.SELF_RETURNING_METHODS | catalogue.names(
 _BYSTANDERS = catalogue.names(
     "tensorboardX tensorboard_logger wandb mlflow neptune comet_ml clearml visdom loguru tqdm rich termcolor"
     " matplotlib pandas scipy PIL cv2 yaml einops torchmetrics torchsummary torchinfo thop safetensors"
+    " ptflops fvcore trl"
 )
 
 

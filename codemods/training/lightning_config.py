@@ -35,7 +35,6 @@ from codemods.training.lightning_tables import (
     table_of,
 )
 from codemods.training.roles import scheduler_kind
-from codemods.training.unknown_code import unseen_callers
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 
@@ -162,7 +161,7 @@ def surely_arrives(program: Program, hook: Function, schedule: Schedule, creatio
     deciding = [parameter for parameter in parameters(factory) if parameter.arg in tested]
     callers = program.calls.callers(factory).found
     given = (link.argument_for(p) for link in callers for p in deciding if not class_of_self(p))
-    is_only = len(callers) == 1 and not unseen_callers(program, factory)
+    is_only = len(callers) == 1 and not program.calls.callers(factory).gaps
     return is_only and not any(g is None or isinstance(g, ast.Constant) for g in given)
 
 

@@ -12,10 +12,10 @@ from codemods.analysis.definitions import assigned_value, reaching
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, default_of, scope_of
 from codemods.analysis.syntax import Function, argument, arguments, calls_in, enclosing_loops, receiver
+from codemods.analysis.unseen.objects import is_unresolved
 from codemods.source.file import parent
 from codemods.training.direction import Direction, direction_of
 from codemods.training.lightning_tables import table_of
-from codemods.training.unknown_code import is_unknown_code
 
 _VALIDATION_HOOKS = (
     *("validation_step", "validation_step_end", "on_validation_batch_end"),
@@ -110,7 +110,7 @@ class _Reader:
         if any(isinstance(g, ast.Attribute) and g.attr in _LOGS and class_of_self(g.value) for g in given):
             return True
         return any(map(class_of_self, given)) and (
-            is_unknown_code(self._program, call)
+            is_unresolved(self._program, call)
             or self._program.calls.runs(call, lambda node: node is not call and receiver(node, *_LOGS))
         )
 

@@ -20,13 +20,13 @@ from codemods.analysis.syntax import (
     same_code,
     statement_of,
 )
+from codemods.analysis.unseen.objects import is_unresolved
 from codemods.findings import CannotFix, place
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.in_place import is_overwritten
 from codemods.training.models import PARAMETER_METHODS
 from codemods.training.roles import is_optimizer, takes_gradient, update_by, updates_of
-from codemods.training.unknown_code import is_unknown_code
 
 _REGROUPS = catalogue.names("list tuple set dict filter chain sorted reversed zip enumerate")
 _WEIGHTS = ("weight", "bias")
@@ -97,7 +97,7 @@ def require_no_other_updater(program: Program, optimizer: ast.Call, uses: list[a
                 "if the optimizer should train them too, build it later"
             )
     for call in _takers(uses):
-        if not is_optimizer(program, call) and is_unknown_code(program, call):
+        if not is_optimizer(program, call) and is_unresolved(program, call):
             raise CannotFix(
                 f"{place(call)} hands the new weights to code that cannot be seen, which may train them; "
                 "if it does not, build the optimizer later"

@@ -8,7 +8,6 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, scope_of
 from codemods.analysis.syntax import Function, dotted, is_load, returned_values
 from codemods.analysis.values import items_of
-from codemods.training.unknown_code import unseen_callers
 
 
 def may_come_from_outside(program: Program, node: ast.expr) -> bool:
@@ -34,7 +33,7 @@ def _is_given_from_outside(program: Program, parameter: ast.arg) -> bool:
     function = scope_of(parameter)
     if class_of_self(parameter) or not isinstance(function, Function):
         return False
-    is_open = not program.calls.callers(function).found or bool(unseen_callers(program, function))
+    is_open = not program.calls.callers(function).found or bool(program.calls.callers(function).gaps)
     return is_open and not program.classes.of_instance(parameter)
 
 

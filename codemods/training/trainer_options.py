@@ -16,8 +16,8 @@ from codemods.analysis.syntax import (
     last_name,
     sole_target,
 )
+from codemods.analysis.unseen.objects import is_unresolved
 from codemods.source.file import parent
-from codemods.training.unknown_code import is_unknown_code
 
 _READING_METHODS = frozenset({"get", "items", "keys", "values"})
 
@@ -126,7 +126,7 @@ def _add_dict(program: Program, options: Options, made: ast.Dict | ast.Call) -> 
         elif method and method.attr not in _READING_METHODS:
             options.is_complete = False
         elif (taker := call_taking(use)) and not _is_copied(use):
-            options.is_complete &= not is_unknown_code(program, taker)
+            options.is_complete &= not is_unresolved(program, taker)
 
 
 def _is_copied(use: ast.AST) -> bool:

@@ -20,10 +20,10 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_of,
 )
+from codemods.analysis.unseen.takers import unknown_takers
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import parent
 from codemods.training.trainer_options import Options, add_store, keywords_of
-from codemods.training.unknown_code import unknown_takers
 
 
 def _spellings(**modules: str) -> frozenset[str]:

@@ -9,5 +9,6 @@
 | `loading` | A module that is loaded by name, or a class that a string or a settings file names |
 | `callers` | The calls that these routes add to a function |
 | `stores` | The values that they add to a container, an attribute or a global |
+| `takers` | The unknown code that a value is handed to |
 | `hooks` | The functions that an unresolved call may run |
 """

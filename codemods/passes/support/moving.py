@@ -30,6 +30,7 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_of,
 )
+from codemods.analysis.unseen.takers import stray_members
 from codemods.findings import CannotFix, Fix, place
 from codemods.operations import Insert, Move, Operation, Replace
 from codemods.passes.support.names import variable_holding
@@ -38,7 +39,6 @@ from codemods.training.hoisting import Crossing
 from codemods.training.late_moves import LateMove, made_at
 from codemods.training.models import moved_by
 from codemods.training.roles import may_be_adagrad, updates_of
-from codemods.training.unknown_code import stray_members, unseen_callers
 
 _TOPIC = r"(?i)mov(e|ing)|device|gpu|cuda"
 
@@ -115,7 +115,7 @@ def _is_in_training_loop(program: Program, statement: ast.stmt, updates: list[as
     scope = scope_of(statement)
     callers = program.calls.callers(scope).found if isinstance(scope, Function) else []
     is_one_step = any(scope_of(call) is scope and not enclosing_loops(call) for call in updates)
-    is_open = isinstance(scope, Function) and bool(unseen_callers(program, scope))
+    is_open = isinstance(scope, Function) and bool(program.calls.callers(scope).gaps)
     is_repeated = is_one_step and (is_open or any(enclosing_loops(link.call) for link in callers))
     return is_repeated or any(node in updates for node in program.calls.all_run_by(statement))
 

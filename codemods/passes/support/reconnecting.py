@@ -29,7 +29,6 @@ from codemods.training.autograd import operators
 from codemods.training.autograd.modes import switch_over
 from codemods.training.autograd.traces import DATA, Cut, Kind, Trace
 from codemods.training.catalogue import names
-from codemods.training.unknown_code import unseen_callers
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List)
 _INDIFFERENT = (
@@ -122,7 +121,7 @@ class Reconnection:
                     self.doubts.append(f"Any other caller of `{name}` now gets a tensor, not a number.")
                 scope = scope_of(node)
                 if isinstance(scope, Function) and isinstance(parent(node), ast.Return):
-                    for gap in unseen_callers(self._program, scope):
+                    for gap in self._program.calls.callers(scope).gaps:
                         raise CannotFix(f"`{scope.name}` may have a caller that relies on the cut: {gap}")
         for use, trace in readers.items():
             if not isinstance(use, ast.expr) or self._is_indifferent(use, trace):

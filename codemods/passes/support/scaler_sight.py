@@ -4,9 +4,9 @@ import ast
 
 from codemods.analysis.order import Test
 from codemods.analysis.program import Program
+from codemods.analysis.unseen.takers import may_get_at
 from codemods.findings import CannotFix, place
 from codemods.training.scalers import Scaler
-from codemods.training.unknown_code import may_get_at
 
 
 def require_no_hidden_call(

@@ -42,7 +42,6 @@ from codemods.training.autograd.traces import (
     list_of,
 )
 from codemods.training.autograd.walk import Stack, Walk
-from codemods.training.unknown_code import unseen_callers
 
 
 def trace_name(walk: Walk, node: ast.Name, path: Path, stack: Stack) -> Trace:
@@ -165,7 +164,7 @@ def _mentions(read: ast.expr) -> list[ast.expr]:
 @remembered
 def _callers(program: Program, function: Function) -> list[Link]:
     """The function's calls, or none unless all are in sight. A `forward` is called through instances."""
-    if unseen_callers(program, function):
+    if program.calls.callers(function).gaps:
         return []
     cls = class_of_method(function)
     if cls is None or function.name != "forward":

@@ -1,64 +1,22 @@
-"""Code that is neither the project's nor a catalogued library's, and the values that it can get at."""
+"""The calls of unknown code that a value is handed to, and the uses that may be its own past that point."""
 
 import ast
-import sys
 
-from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.flow import flow_from
-from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self
-from codemods.analysis.syntax import Function, arguments, call_taking, contains, is_only_looked_at
-from codemods.analysis.unknowns import may_hold_any_instance
-from codemods.analysis.values import Origin, Part
+from codemods.analysis.syntax import arguments, call_taking, contains, is_only_looked_at
+from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance
+from codemods.analysis.values import Part
 from codemods.findings import CannotFix, place
-from codemods.training import catalogue
-
-# These only watch, count or print what they are given.
-_OBSERVERS = catalogue.names(
-    "wandb mlflow tensorboardX comet_ml neptune loguru rich tqdm torchinfo torchsummary thop ptflops fvcore"
-    " matplotlib torchmetrics"
-)
-_KNOWN = frozenset({*catalogue.LIBRARIES, *_OBSERVERS, "trl", *sys.stdlib_module_names})
-
-
-def is_unknown_code(program: Program, call: ast.Call) -> bool:
-    """Whether the call may run code that is neither the project's nor a catalogued library's."""
-    if program.calls.is_seen_into(call) or (call.args and is_only_looked_at(call.args[0])):
-        return False
-    pending, seen = list(program.values.objects(call.func)), set[Origin]()
-    if not pending:
-        return True
-    while pending:
-        origin = pending.pop()
-        if origin in seen:
-            continue
-        seen.add(origin)
-        if isinstance(origin, Part):
-            pending.append(origin.whole)
-        elif isinstance(origin, ast.Call):
-            pending += program.values.objects(origin.func)
-        elif not _is_known(program, origin):
-            return True
-    return False
-
-
-def _is_known(program: Program, origin: Origin) -> bool:
-    if isinstance(origin, External):
-        return origin.name.partition(".")[0] in _KNOWN and not origin.name.startswith("importlib.")
-    if isinstance(origin, ast.ClassDef):
-        return all(base.partition(".")[0] in _KNOWN for base in program.classes.external_bases(origin))
-    if isinstance(origin, ast.arg):
-        classes = program.classes.of_instance(origin)
-        return bool(classes) and all(_is_known(program, cls) for cls in classes)
-    return isinstance(origin, Function | ast.Constant | ast.JoinedStr | ast.List | ast.Dict | ast.Set)
 
 
 def unknown_takers(program: Program, start: ast.AST) -> list[ast.Call]:
     """The calls of unknown code that are given the value, by itself or in a container."""
     flow = flow_from(program, start)
-    takers = dict.fromkeys(map(call_taking, (*flow.found, *flow.escapes)))
-    return [call for call in takers if call and is_unknown_code(program, call)]
+    ends = (end for end in (*flow.found, *flow.escapes) if not is_only_looked_at(end))
+    takers = dict.fromkeys(map(call_taking, ends))
+    return [call for call in takers if call and is_unresolved(program, call)]
 
 
 def require_not_handed_out(program: Program, start: ast.AST, what: str, risk: str) -> None:
@@ -92,7 +50,7 @@ def may_get_at(program: Program, call: ast.Call, start: ast.AST) -> bool:
     takers = unknown_takers(program, start)
     stores = (b for b in flow_from(program, start).bindings if isinstance(b, ast.Attribute))
     holders = {*takers, *(holder for store in stores for holder in program.values.objects(store.value))}
-    if not holders or not is_unknown_code(program, call):
+    if not holders or not is_unresolved(program, call):
         return False
     callees = program.values.objects(call.func)
     given = {origin for node in arguments(call) for origin in program.values.objects(node)}
@@ -100,8 +58,3 @@ def may_get_at(program: Program, call: ast.Call, start: ast.AST) -> bool:
     # Each method's `self` is an origin of its own.
     owners = {cls for h in holders if class_of_self(h) for cls in program.classes.of_instance(h)}
     return any(o in holders or not owners.isdisjoint(program.classes.of_instance(o)) for o in given)
-
-
-def unseen_callers(program: Program, function: Function) -> list[Gap]:
-    """Where the project may call the function out of sight. Outside users matter only to a contract."""
-    return [gap for gap in program.calls.callers(function).gaps if gap.cause is not Cause.PUBLIC]
