@@ -47,6 +47,7 @@ from codemods.analysis.syntax import (
 from codemods.findings import CannotFix, Finding, Fix, Promise
 from codemods.operations import Move
 from codemods.passes.base import Pass
+from codemods.passes.support.stepping.crossing import check_crossing
 from codemods.source.file import parent
 from codemods.training.direction import direction_of
 from codemods.training.scheduler_steps import SchedulerStep, plateau_steps, runs_update
@@ -76,7 +77,9 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     if starts_at_a_number or is_stale:
         message = f"The scheduler is stepped before `{variable}` is computed, so it sees the previous value."
         crossed = later[: later.index(setters[-1]) + 1]
-        yield Finding.planned(NAME, step.call, message, partial(_fix, step, crossed, setters, variable))
+        yield Finding.planned(
+            NAME, step.call, message, partial(_fix, program, step, crossed, setters, variable)
+        )
 
 
 def _stores(program: Program, node: ast.AST, variable: str) -> list[ast.expr]:
@@ -102,7 +105,9 @@ def _is_item_stale(
     )
 
 
-def _fix(step: SchedulerStep, crossed: list[ast.stmt], setters: list[ast.stmt], variable: str) -> Fix:
+def _fix(
+    program: Program, step: SchedulerStep, crossed: list[ast.stmt], setters: list[ast.stmt], variable: str
+) -> Fix:
     if isinstance(crossed[-1], ast.If | ast.Try) or any(map(leaves_block, crossed)):
         raise CannotFix(f"only some rounds compute `{variable}`; step the scheduler where they do")
     if any(
@@ -110,6 +115,7 @@ def _fix(step: SchedulerStep, crossed: list[ast.stmt], setters: list[ast.stmt], 
         for later in setters[1:]
     ):
         raise CannotFix(f"`{variable}` is computed more than once; step the scheduler after the right one")
+    check_crossing(program, step.schedulers, crossed)
     move = Move(step.guarded, crossed[-1], r"(?i)sched|\blr\b|rate|plateau", "after")
     return Fix(f"Step it once `{variable}` is computed", [move], promises=[Promise.SCHEDULE])
 

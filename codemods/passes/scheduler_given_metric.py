@@ -36,9 +36,20 @@ from codemods.findings import CannotFix, Finding, Fix, Promise
 from codemods.operations import EditArguments
 from codemods.passes.base import Pass
 from codemods.passes.support.stepping.dispatch import may_be_chosen, step_by_kind
+from codemods.passes.support.stepping.fitting import fit_length
+from codemods.passes.support.stepping.step import Step
 from codemods.source.file import code_of
 from codemods.training.direction import direction_of
-from codemods.training.scheduler_steps import SchedulerStep, is_plateau, mixed_steps, plain_steps
+from codemods.training.scheduler_steps import (
+    SchedulerStep,
+    follows_every_update,
+    is_in_batch_loop,
+    is_plateau,
+    mixed_steps,
+    nestings_of,
+    plain_steps,
+)
+from codemods.training.schedules import Unit, unit_of
 
 NAME = "scheduler-given-metric"
 
@@ -62,10 +73,27 @@ def _fix(program: Program, step: SchedulerStep, *, is_mixed: bool) -> Fix:
     call, metric = step.call, arguments(step.call)[0]
     if program.calls.functions_run_by(metric):
         raise CannotFix("computing the argument may have effects; give it a statement of its own")
+    _check_counting_is_harmless(program, step)
     if is_mixed:
         return step_by_kind(program, step, code_of(metric))
     edit = EditArguments(call, drop=(*call.args, *call.keywords))
     return Fix("Step it without an argument", [edit], promises=[Promise.SCHEDULE])
+
+
+def _check_counting_is_harmless(program: Program, step: SchedulerStep) -> None:
+    """Without its argument, the step advances the schedule each time that it runs."""
+    plain = [call for call in step.schedulers if not is_plateau(program, call)]
+    found = nestings_of(program, step)
+    units = {unit_of(program, call, nesting) for call in plain for nesting in found}
+    if units != {Unit.UPDATE} and is_in_batch_loop(program, step) and follows_every_update(step):
+        raise CannotFix(
+            "it runs with every batch, and the schedule may count epochs; move it, or resize that"
+        )
+    planned = Step(step.statement, None, "")
+    if found:
+        fit_length(program, plain, found, planned)
+    if planned.limit:
+        raise CannotFix("without the argument, the schedule may be stepped past its end; check its length")
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"epoch parameter in `?scheduler\.step",))

@@ -114,7 +114,7 @@ def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
 def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) -> Fix:
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
-    return add_step(program, schedulers, plan_step(program, schedulers, updates), updates[0])
+    return add_step(program, schedulers, plan_step(program, schedulers, updates, is_new=True), updates[0])
 
 
 PASS = Pass(NAME, scheduler_creations, _inspect)

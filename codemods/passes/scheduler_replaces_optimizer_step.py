@@ -52,6 +52,7 @@ from codemods.operations import Insert, Move, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
 from codemods.passes.support.pruning import Pruner
+from codemods.passes.support.stepping.disabled import check_not_disabled
 from codemods.source.file import code_of, parent
 from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of, treatment, uses_of
 from codemods.training.scheduler_steps import SchedulerStep, scheduler_steps
@@ -126,6 +127,7 @@ def _add_update(program: Program, step: SchedulerStep, backwards: list[ast.Call]
             "the backward pass goes through a scaler or a framework; add the step that belongs with it"
         )
     optimizers = optimizers_of(program, step.schedulers)
+    check_not_disabled(program, [o for o in optimizers if isinstance(o, ast.AST)], [step.statement], "optim")
     name = variable_holding(program, step.call, optimizers.issuperset)
     block = block_of(step.guarded)
     earlier = [s for s in block[: block.index(step.guarded)] if position(s) > position(backwards[-1])]

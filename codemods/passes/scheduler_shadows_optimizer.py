@@ -201,7 +201,8 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     step = None
     if not any(last_name(attribute_on(use)) == "step" for use in scheduler_uses):
         try:
-            step = plan_step(program, list(dict.fromkeys(shadow.scheduler for shadow in shadows)), updates)
+            schedulers = list(dict.fromkeys(shadow.scheduler for shadow in shadows))
+            step = plan_step(program, schedulers, updates, is_new=True)
             if step.grade is not Grade.CERTAIN:
                 raise CannotFix("where its step belongs is a matter for review")
         except CannotFix as refusal:

@@ -54,6 +54,7 @@ from codemods.findings import CannotFix, Finding, Fix, Promise, place
 from codemods.operations import Insert, Move, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner
+from codemods.passes.support.stepping.crossing import check_crossing
 from codemods.passes.support.stepping.plain import end_of_update
 from codemods.source.file import code_of
 from codemods.training.roles import uses_of
@@ -152,6 +153,10 @@ def _fix(program: Program, step: SchedulerStep, own: ast.stmt) -> Fix:
     steps = {other.guarded for other in scheduler_steps(program)}
     for following in takewhile(steps.__contains__, block[block.index(anchor) + 1 :]):
         anchor = following
+    check_crossing(program, step.schedulers, block[block.index(own) + 1 : block.index(anchor) + 1])
+    # Behind a caller that is out of sight, the first round may be skipped or the optimizer stepped already.
+    if isinstance(scope := scope_of(step.call), Function) and not enclosing_loops(step.call):
+        program.calls.callers(scope).all(f"callers of `{scope.name}`")
     operations: list[Operation] = [Move(own, anchor, _TOPIC, "after")]
     if own is not step.guarded:
         if not all(

@@ -39,9 +39,12 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise
 from codemods.passes.base import Pass
 from codemods.passes.support.pruning import Pruner
 from codemods.passes.support.stepping.adding import relocate_step
+from codemods.passes.support.stepping.fitting import fit_length, follow_batches
 from codemods.passes.support.stepping.plain import after_update
 from codemods.passes.support.stepping.planning import plan_step
-from codemods.training.loops import Nesting
+from codemods.passes.support.stepping.rivals import weigh_rivals
+from codemods.training.loops import Nesting, nestings
+from codemods.training.roles import outermost_updates
 from codemods.training.scheduler_steps import (
     SchedulerStep,
     follows_every_update,
@@ -50,7 +53,7 @@ from codemods.training.scheduler_steps import (
     nestings_of,
     plain_steps,
 )
-from codemods.training.schedules import Unit, is_rounded_down, stated_unit
+from codemods.training.schedules import Unit, stated_unit
 
 NAME = "scheduler-wrong-cadence"
 
@@ -99,9 +102,11 @@ def _drop(step: SchedulerStep) -> Fix:
 
 
 def _step_per_update(program: Program, old: SchedulerStep) -> Fix:
-    step = after_update(old.updates)
-    if any(last_name(s) == "OneCycleLR" and is_rounded_down(program, s) for s in old.schedulers):
-        step.doubts.append("OneCycleLR raises past its last step; check that its length is not rounded down.")
+    updates = outermost_updates(program, old.updates)
+    found = [nesting for update in updates for nesting in nestings(program, update, old.schedulers[0])]
+    step = follow_batches(program, old.schedulers, found) or after_update(updates)
+    weigh_rivals(program, old.schedulers, found, step, is_strict=True)
+    fit_length(program, old.schedulers, found, step)
     return relocate_step(program, old, step)
 
 

@@ -6,17 +6,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import EACH, Path, additions, assigned_value, reaching, selector_of
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
+from codemods.analysis.slices import dict_entries
 from codemods.analysis.syntax import (
     argument,
     attribute_on,
     call_of,
     dotted,
     is_load,
+    is_none,
     last_name,
     receiver,
     returned_values,
@@ -34,7 +37,15 @@ _KEEPS_ORDER = _REDUCES | {
     *("squeeze", "flatten", "contiguous", "astype"),
 }
 METER_READINGS = frozenset({"avg", "average", "mean", "global_avg"})
-_DEEPEST_CALL = 5
+_ANY_AXES = 8
+"""The axes of a tensor of unknown shape: more than any code takes away one by one."""
+_UNREDUCED: dict[str | None, tuple[object, ...]] = {
+    "reduction": ("none",),
+    "reduce": (False,),
+    "average": (None, "none"),
+    "multioutput": ("raw_values",),
+}
+_MAKES_ARRAYS = frozenset({"zeros", "ones", "full", "empty", "arange", "linspace", "bincount"})
 
 
 class Direction(Enum):
@@ -44,41 +55,59 @@ class Direction(Enum):
 
 @dataclass(frozen=True)
 class _Reading:
-    direction: Direction
-    is_number: bool = True
-    """Not one value per sample or per batch."""
+    direction: Direction | None
+    """None for an array that only lends its shape, such as weights or a total's first zeros."""
+    axes: int = 0
+    """0 for one number, and more for a value per sample, per output or per batch."""
 
     def reversed(self) -> "_Reading":
-        return replace(
-            self, direction=Direction.RISES if self.direction is Direction.FALLS else Direction.FALLS
-        )
+        opposites = {Direction.FALLS: Direction.RISES, Direction.RISES: Direction.FALLS, None: None}
+        return replace(self, direction=opposites[self.direction])
 
 
-_ERRORS = _Reading(Direction.FALLS, is_number=False)
+_ERRORS = _Reading(Direction.FALLS, _ANY_AXES)
 
 
 def direction_of(program: Program, node: ast.AST, path: Path = ()) -> Direction | None:
     """None unless the value is one number, and all its sources agree."""
-    found = _Tracer(program).trace(node, path, ())
+    found = _Tracer(program).trace(node, path, ()) - {_Reading(None)}
     only = found.pop() if len(found) == 1 else None
-    return only.direction if only and only.is_number else None
+    return only.direction if only and not only.axes else None
 
 
-def _as(readings: set[_Reading], *, is_number: bool) -> set[_Reading]:
-    return {replace(reading, is_number=is_number) for reading in readings}
+def may_be_several(program: Program, node: ast.AST, path: Path = ()) -> bool:
+    """Whether some source shows it to be more than one number."""
+    return any(reading.axes for reading in _Tracer(program).trace(node, path, ()))
+
+
+def _with_axes(readings: set[_Reading], axes: int) -> set[_Reading]:
+    return {replace(reading, axes=axes) for reading in readings}
+
+
+def _shifted(readings: set[_Reading], axes: int) -> set[_Reading]:
+    return {replace(reading, axes=max(0, reading.axes + axes)) for reading in readings}
 
 
 class _Tracer:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._known: dict[object, frozenset[_Reading]] = {}
+        self._open: set[object] = set()
 
     def trace(self, node: ast.AST, path: Path, links: tuple[Link, ...]) -> set[_Reading]:
         key = (node, path, links)
+        # `x = x[0]` in a loop comes back to the same node with an ever longer path.
+        if (node, links) in self._open:
+            return set()
         if key not in self._known:
+            self._open.add((node, links))
             self._known[key] = frozenset()
-            if len(links) <= _DEEPEST_CALL and len(path) <= _DEEPEST_CALL:
+            exceeds = self._program.budget.exceeds
+            if not exceeds(Limit.DEPTH, len(links), node) and not exceeds(
+                Limit.STEPS, len(self._known), node
+            ):
                 self._known[key] = frozenset(self._step(node, path, links))
+            self._open.remove((node, links))
         return set(self._known[key])
 
     def _all(self, nodes: Iterable[ast.AST], path: Path, links: tuple[Link, ...]) -> set[_Reading]:
@@ -108,16 +137,16 @@ class _Tracer:
             case ast.DictComp(value=value):
                 return self.trace(value, path[1:], links)
         found = self._all(items_of(node, path[0] if path else EACH), path[1:], links)
-        return found if path else _as(found, is_number=False)
+        return found if path else _shifted(found, 1)
 
     def _agreement(self, one: ast.expr, other: ast.expr, is_equal: bool) -> set[_Reading]:
         """Predictions against labels. A comparison with a constant is a mask."""
         for side in (one, other):
             is_fixed = self._program.values.constant(side) or isinstance(side, ast.UnaryOp)
-            is_metric = any(reading.is_number for reading in self.trace(side, (), ()))
+            is_metric = any(reading.direction and not reading.axes for reading in self.trace(side, (), ()))
             if is_fixed or is_metric or re.search("pad|ignore|eos", last_name(side), re.IGNORECASE):
                 return set()
-        return {_Reading(Direction.RISES if is_equal else Direction.FALLS, is_number=False)}
+        return {_Reading(Direction.RISES if is_equal else Direction.FALLS, _ANY_AXES)}
 
     def _assigned(
         self, target: ast.Name | ast.Attribute, path: Path, links: tuple[Link, ...]
@@ -133,12 +162,13 @@ class _Tracer:
         variable = dotted(node)
         found = self._all(reaching(node, variable).binders, path, links) if variable else set()
         found |= self._all(additions(node, "update", "add"), path[1:], links)
-        listed = self._all(additions(node, "append", "extend"), path[1:], links)
-        found |= listed if path else _as(listed, is_number=False)
+        listed = self._all(additions(node, "append"), path[1:], links)
+        listed |= _shifted(self._all(additions(node, "extend"), path[1:], links), -1)
+        found |= listed if path else _shifted(listed, 1)
         if path:
             found |= self._all(_stored_under(node, path[0]), path[1:], links)
             listed = self._all(_appended_under(node, path[0]), path[2:], links)
-            found |= listed if path[1:] else _as(listed, is_number=False)
+            found |= listed if path[1:] else _shifted(listed, 1)
         if isinstance(node, ast.Attribute) and not found:
             if node.attr == "loss":
                 return {_Reading(Direction.FALLS)}  # the convention of transformers' model outputs
@@ -166,6 +196,8 @@ class _Tracer:
         if not isinstance(operator, ast.Mult | ast.Div):
             return set()
         readings = left | right if isinstance(operator, ast.Mult) else left
+        if readings and isinstance(operator, ast.Div):
+            readings = readings | {_Reading(None, found.axes) for found in right if found.axes}
         for operand in operands if readings else ():
             signs = set(map(_is_negative_number, self._program.values.origins(operand)))
             if True in signs:
@@ -179,14 +211,14 @@ class _Tracer:
                 call,
                 *(origin for origin in program.values.callees(call) if isinstance(origin, ast.Call)),
             ]
-            return {
-                _Reading(Direction.FALLS, not any(_is_given(maker, "reduction", "none") for maker in makers))
-            }
+            return {_ERRORS if any(map(self._may_not_reduce, makers)) else _Reading(Direction.FALLS)}
         if direction := self._library_metric(call):
-            return {_Reading(direction, not _is_given(call, "average", None))}
+            makers = [call, *(o for o in program.values.callees(call) if isinstance(o, ast.Call))]
+            return {_Reading(direction, int(any(map(self._may_not_reduce, makers))))}
         if self._is_trained_on(call, path):
             return {_Reading(Direction.FALLS)}
         if entered := [link for link in program.calls.links(call) if not link.constructs]:
+            entered = [link for link in entered if link not in links]
             return {
                 f for link in entered for f in self._all(returned_values(link.function), path, (*links, link))
             }
@@ -200,11 +232,38 @@ class _Tracer:
         if name in ("eq", "ne") and call.args:
             return self._agreement(subject, call.args[-1], name == "eq")
         if name in ("abs", "pow", "square", "norm") and _is_difference(subject):
-            return _as({_ERRORS}, is_number=name == "norm")
+            return self._reduced(call, {_ERRORS}, is_function) if name == "norm" else {_ERRORS}
+        if is_function and not path and _makes_array(call):
+            return {_Reading(None, 1)} | self.trace(subject, path, links)
         found = self.trace(subject, path, links) if name in _KEEPS_ORDER else set()
-        takes_one = isinstance(call.func, ast.Name) and name in ("int", "float")
-        keeps_an_axis = bool(argument(call, None, "dim") or argument(call, None, "axis"))
-        return _as(found, is_number=True) if takes_one or (name in _REDUCES and not keeps_an_axis) else found
+        if isinstance(call.func, ast.Name) and name in ("int", "float"):
+            return _with_axes(found, 0)
+        if name in _REDUCES:
+            return self._reduced(call, found, is_function)
+        shape = list(map(ast.unparse, call.args[is_function:]))
+        is_flat = (name, shape) in (("flatten", []), ("view", ["-1"]), ("reshape", ["-1"]))
+        return {replace(reading, axes=min(reading.axes, 1)) for reading in found} if is_flat else found
+
+    def _reduced(self, call: ast.Call, found: set[_Reading], is_function: bool) -> set[_Reading]:
+        if isinstance(call.func, ast.Name) and call.func.id == "sum":
+            # Python's own adds up along the first axis only, which is all that `predicted == labels` has.
+            matches = {_Reading(Direction.RISES, _ANY_AXES)}
+            return _with_axes(found, 0) if found == matches else _shifted(found, -1)
+        index = is_function + (last_name(call) == "norm")
+        axis = argument(call, index, "dim") or argument(call, None, "axis")
+        return _shifted(found, -1) if axis and not is_none(axis) else _with_axes(found, 0)
+
+    def _may_not_reduce(self, call: ast.Call) -> bool:
+        """Whether a loss or a metric may be asked for a value per sample, per class or per output."""
+        options = [(given.arg, given.value) for given in call.keywords]
+        for unpacked in [value for keyword, value in options if keyword is None]:
+            options += (dict_entries(self._program, unpacked) or {}).items()
+        return any(
+            isinstance(origin, ast.Constant) and origin.value in _UNREDUCED[keyword]
+            for keyword, value in options
+            if keyword in _UNREDUCED
+            for origin in self._program.values.origins(value)
+        )
 
     def _library_metric(self, call: ast.Call) -> Direction | None:
         made = (self._program.callee_name(origin) for origin in self._program.values.callees(call))
@@ -250,9 +309,12 @@ def _is_negative_number(node: object) -> bool:
     )
 
 
-def _is_given(call: ast.Call, keyword: str, value: object) -> bool:
-    given = argument(call, None, keyword)
-    return isinstance(given, ast.Constant) and given.value == value
+def _makes_array(call: ast.Call) -> bool:
+    first = call.args[0]
+    if last_name(call) in ("tensor", "array"):
+        items = first.elts if isinstance(first, ast.List | ast.Tuple) else []
+        return len(items) > 1 and all(isinstance(item, ast.Constant) for item in items)
+    return last_name(call) in _MAKES_ARRAYS and ast.unparse(first) not in ("1", "()", "[]", "(1,)", "[1]")
 
 
 def _shape(call: ast.Call) -> tuple[int, frozenset[str | None]]:

@@ -33,7 +33,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.source.file import ancestors, code_of, file_of, parent
 from codemods.training import catalogue
-from codemods.training.direction import METER_READINGS, Direction, direction_of
+from codemods.training.direction import METER_READINGS, Direction, direction_of, may_be_several
 from codemods.training.loops import Level, Nesting, phases_of
 from codemods.training.roles import is_backward
 
@@ -58,6 +58,8 @@ class Metric:
     """Both its direction and that it is a validation value follow from the code, not from names."""
     phase: str | None = None
     """The test for the validation round of a loop over phases."""
+    path: Path = ()
+    """Where it is in the value of `source`."""
 
     @property
     def label(self) -> str:
@@ -199,11 +201,17 @@ def _as_metric(
     if (trained or not evaluated) and not is_named:
         return None
     if direction and not (trained and not evaluated):
-        return Metric(code, node, statement, direction, evaluated, phase)
+        return Metric(code, node, statement, direction, evaluated, phase, path)
     guesses = [d for d, pattern in _NAMED_DIRECTIONS.items() if re.search(pattern, code, re.IGNORECASE)]
     is_result = isinstance((assigned_value(node) or (None,))[0], ast.Call)
-    if len(guesses) == 1 and is_named and is_result and not trained:
-        return Metric(code, node, statement, guesses[0], False, phase)
+    if (
+        len(guesses) == 1
+        and is_named
+        and is_result
+        and not trained
+        and not may_be_several(program, node, path)
+    ):
+        return Metric(code, node, statement, guesses[0], False, phase, path)
     return None
 
 

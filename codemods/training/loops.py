@@ -1,9 +1,12 @@
 """The loops around an update, across calls, and which of them counts epochs."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from codemods.analysis.answers import Answer, Gap
+from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, owner_of, parameters, scope_of
@@ -17,8 +20,6 @@ from codemods.analysis.syntax import (
     statement_in,
 )
 from codemods.training.roles import Update
-
-_MOST_CALLS_UP = 6
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class Nesting:
     """Innermost first."""
     is_whole: bool
     """The calls lead back to where the scheduler is made, so no loop is out of sight."""
+    route: tuple[ast.Call, ...] = field(default=(), compare=False)
+    """The update, then the calls that lead to it."""
+    gaps: tuple[Gap, ...] = field(default=(), compare=False)
+    """Other code may make one of those calls too."""
+    is_repeated: bool = field(default=False, compare=False)
+    """The same loops are run from several places."""
 
     @property
     def batches(self) -> Level:
@@ -66,28 +73,41 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
     """For each way of calling it, the loops that repeat the update without repeating `creation`."""
 
     def climb(
-        node: ast.AST, optimizer: str | None, levels: tuple[Level, ...], depth: int
+        route: tuple[ast.Call, ...], optimizer: str | None, levels: tuple[Level, ...], gaps: tuple[Gap, ...]
     ) -> Iterator[Nesting]:
+        node = route[-1]
+        # A second visit shows that the loops are repeated. A third shows nothing more.
+        visits[node, optimizer, levels] += 1
+        if visits[node, optimizer, levels] > 2:
+            return
+        if program.budget.exceeds(Limit.STEPS, len(visits), node) or program.budget.exceeds(
+            Limit.DEPTH, len(route) - 1, node
+        ):
+            yield Nesting(levels, False, route, gaps)
+            return
         for loop in enclosing_loops(node):
             if program.calls.reaches(loop, creation):
-                yield Nesting(levels, True)
+                yield Nesting(levels, True, route, gaps)
                 return
             statement = statement_in(loop.body, node)
             assert statement
             levels += (Level(loop, statement, optimizer),)
         scope = scope_of(node)
         is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
-        callers = program.calls.callers(scope).found if isinstance(scope, Function) and not is_whole else []
-        if not callers or depth == _MOST_CALLS_UP:
-            yield Nesting(levels, is_whole)
-            return
-        for link in callers:
+        callers = program.calls.callers(scope) if isinstance(scope, Function) and not is_whole else Answer()
+        onward = [link for link in callers.found if link.call not in route]
+        gaps += callers.gaps
+        if not onward:
+            yield Nesting(levels, is_whole, route, gaps)
+        for link in onward:
             spelling = _spelling_in_caller(optimizer, node, link)
             if spelling is None or owned & set(program.values.origins_at(spelling, link.call)):
-                yield from climb(link.call, spelling, levels, depth + 1)
+                yield from climb((*route, link.call), spelling, levels, gaps)
 
     owned = _optimizers_in_play(program, update, creation)
-    return list(dict.fromkeys(n for n in climb(update.call, dotted(update.optimizer), (), 0) if n.levels))
+    visits: Counter[object] = Counter()
+    found = Counter(n for n in climb((update.call,), dotted(update.optimizer), (), ()) if n.levels)
+    return [replace(nesting, is_repeated=count > 1) for nesting, count in found.items()]
 
 
 def _optimizers_in_play(program: Program, update: Update, creation: ast.Call) -> set[object]:

@@ -7,7 +7,9 @@ from enum import Enum, auto
 
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External
 from codemods.analysis.program import Program
+from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import (
     Function,
     argument,
@@ -228,6 +230,34 @@ def uses_of(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
 
 def updates_of(program: Program, optimizers: Collection[Origin]) -> list[Update]:
     return [update for use in uses_of(program, optimizers) if (update := update_by(use))]
+
+
+def outermost_updates(program: Program, updates: Iterable[Update]) -> list[Update]:
+    """With a call of the project's stand-in for a scaler in place of the `optimizer.step()` inside it.
+
+    The call may run the real thing instead, so only what follows the call follows every update.
+    """
+    found: dict[Update, None] = {}
+    for update in updates:
+        function = scope_of(update.call)
+        callers = program.calls.callers(function).found if isinstance(function, Function) else ()
+        held = program.values.objects(update.optimizer)
+        outer = [
+            Update(link.call, given)
+            for link in callers
+            for given in arguments(link.call)
+            if held & program.values.objects(given)
+        ]
+        is_stand_in = len(outer) == len(callers) and any(may_run_library(program, u.call) for u in outer)
+        found.update(dict.fromkeys(outer if is_stand_in else [update]))
+    return list(found)
+
+
+def may_run_library(program: Program, call: ast.Call) -> bool:
+    """Whether the callee, or the object that it is a method of, may come from outside the project."""
+    owners = program.values.objects(call.func.value) if isinstance(call.func, ast.Attribute) else set()
+    calls = [call, *(owner for owner in owners if isinstance(owner, ast.Call))]
+    return any(isinstance(callee, External) for made in calls for callee in program.values.callees(made))
 
 
 def is_backward(node: ast.AST) -> bool:

@@ -10,7 +10,6 @@ from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Function,
     argument,
-    arguments,
     assigned_in,
     enclosing_loops,
     executed,
@@ -18,9 +17,9 @@ from codemods.analysis.syntax import (
     read_in,
 )
 from codemods.training import catalogue
+from codemods.training.formulas import formulas_of, parts_of
 from codemods.training.lengths import (
     divides_by_batches,
-    divisor_of,
     factors,
     is_len,
     is_number_of_batches,
@@ -39,6 +38,8 @@ _DOCUMENTED_PER_EPOCH = frozenset({"StepLR", "MultiStepLR", "ExponentialLR", "Co
 _PER_UPDATE_GAMMA = 0.999
 _BATCH_SIZE = re.compile(r"batch|(?<![a-z])bsz?(?![a-z])", re.IGNORECASE)
 
+_FAR_LONGER = 10
+
 
 class Unit(Enum):
     UPDATE = "update"
@@ -46,6 +47,12 @@ class Unit(Enum):
 
 
 _DECLARED_UNITS = {catalogue.DECLARED[unit.value]: unit for unit in Unit}
+_UNIT_WORDS = {
+    Unit.EPOCH: re.compile(r"epoch", re.IGNORECASE),
+    Unit.UPDATE: re.compile(
+        r"steps|(?<!lr_)(?<!decay_)step$|(?<![a-z])(it|iters?|iterations?|updates?)$", re.I
+    ),
+}
 
 
 def unit_of(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | None:
@@ -70,7 +77,7 @@ def unit_of(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | N
             if follows_outer_loop or _is_too_short_for_updates(program, scheduler, lengths, epochs)
             else Unit.UPDATE
         )
-    if epochs and (follows_outer_loop or _is_per_epoch_by_custom(program, scheduler, kind, lengths, epochs)):
+    if epochs and (follows_outer_loop or _is_per_epoch_by_custom(program, scheduler, kind, lengths, nesting)):
         return Unit.EPOCH
     if len(nesting.levels) == 1 and nesting.is_whole:
         if bound_of(program, nesting.batches.loop):
@@ -112,10 +119,48 @@ def stated_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
     return Unit.UPDATE if is_for_updates and has_size else None
 
 
-def is_rounded_down(program: Program, scheduler: ast.Call) -> bool:
-    """Whether its length may fall short of the number of updates."""
-    sources = ingredients(program, *arguments(scheduler)[1:], opaque=is_len)
-    return any(map(divisor_of, sources))
+def likely_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | None:
+    """Where `unit_of` has no answer: by the size of its lengths beside the number of epochs, or by names."""
+    epochs = nesting.epochs
+    if epochs is None:
+        return None
+    lengths = _all_lengths(program, scheduler)
+    sources = factors(program, lengths, nesting.batches)
+    if _counts_batches(program, sources, nesting.batches, epochs):
+        return Unit.UPDATE
+    if shares_bound(program, sources, epochs):
+        return Unit.EPOCH
+    bound = bound_of(program, epochs.loop)
+    count = known_number(program, bound) if bound else None
+    sizes = [known_number(program, size) or 0 for given in lengths for size in _items(program, given)]
+    # A warm-up that outlasts the epochs cannot count them. A decay may be left over from a longer run.
+    if count and max(sizes, default=0) > count * (1 if warms_up(program, scheduler) else _FAR_LONGER):
+        return Unit.UPDATE
+    counts = [
+        name for formula in formulas_of(program, scheduler) for name in formula.counts if "." not in name
+    ]
+    for names in ([last_name(node) for node in sources], counts):
+        named = {unit for unit, words in _UNIT_WORDS.items() if any(map(words.search, names))}
+        if len(named) == 1:
+            return named.pop()
+    return Unit.EPOCH if _fit_in(program, lengths, epochs) else None
+
+
+def _all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """With those inside its own formulas, and those of the schedulers that it chains."""
+    found: list[ast.expr] = []
+    for part in parts_of(program, scheduler):
+        inner = [length for formula in formulas_of(program, part) for length in formula.lengths]
+        found += inner or lengths_of(program, part, scheduler_kind(program, part) or "")
+    return found
+
+
+def warms_up(program: Program, scheduler: ast.Call) -> bool:
+    """Whether it starts below its base rate, so that too few steps leave the whole run there."""
+    parts = parts_of(program, scheduler)
+    starts_low = any(last_name(p) == "LinearLR" and not argument(p, 2, "end_factor") for p in parts)
+    has_length = bool(_all_lengths(program, scheduler))
+    return has_length and (starts_low or any(f.rises for part in parts for f in formulas_of(program, part)))
 
 
 def _is_bounded_by_updates(program: Program, outer: Level, batches: Level) -> bool:
@@ -180,14 +225,14 @@ def _is_count(program: Program, node: ast.expr) -> bool:
 
 
 def _is_per_epoch_by_custom(
-    program: Program, scheduler: ast.Call, kind: str, lengths: list[ast.expr], epochs: Level
+    program: Program, scheduler: ast.Call, kind: str, lengths: list[ast.expr], nesting: Nesting
 ) -> bool:
     """Whether it is written as PyTorch's documentation writes per-epoch schedules."""
     name = kind.rpartition(".")[2]
     if name not in _DOCUMENTED_PER_EPOCH or program.classes.made_by(scheduler):
-        return _counts_in_epochs(program, lengths)
+        return _counts_in_epochs(program, lengths) and likely_unit(program, scheduler, nesting) is Unit.EPOCH
     if name != "ExponentialLR":
-        return _fit_in(program, lengths, epochs)
+        return nesting.epochs is not None and _fit_in(program, lengths, nesting.epochs)
     is_computed = any(
         isinstance(o, ast.BinOp | ast.Call) for gamma in lengths for o in program.values.origins(gamma)
     )

@@ -10,14 +10,26 @@ from codemods.analysis.definitions import bound_at_exit
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, class_of_self, scope_of
-from codemods.analysis.syntax import Function, dotted, is_main_guard, is_none, last_name
+from codemods.analysis.syntax import (
+    Function,
+    arguments,
+    common_block,
+    dotted,
+    enclosing_loops,
+    is_main_guard,
+    is_none,
+    last_name,
+    statement_in,
+)
 from codemods.findings import CannotFix, Fix, Promise, place
+from codemods.operations import EditArguments
 from codemods.passes.support.carrier import Carrier
 from codemods.passes.support.declarations import declare_if_unbound, declare_on_base
 from codemods.passes.support.pruning import Pruner, with_comment_of
+from codemods.passes.support.stepping.crossing import check_count_is_private, check_crossing
 from codemods.passes.support.stepping.step import Step
 from codemods.source.file import code_of
-from codemods.training.roles import Update
+from codemods.training.roles import Update, may_run_library
 from codemods.training.scheduler_steps import SchedulerStep
 
 
@@ -29,6 +41,11 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
         step.optimizer, step.after
     )
     operations, may_be_none = list(carrier.operations), bool(carrier.optional)
+    for edit in operations:
+        if isinstance(edit, EditArguments) and may_run_library(program, edit.node):
+            raise CannotFix(
+                f"the call at {place(edit.node)} may run a library's code, which takes no scheduler"
+            )
     for scope, variable in homes.items():
         needs = carrier.needs[scope]
         targets = [b for b in bindings if scope_of(b) is scope and (dotted(b) or last_name(b)) == variable]
@@ -59,9 +76,9 @@ def _may_be_none(program: Program, schedulers: Sequence[ast.Call], variable: str
 def _always_runs(program: Program, scope: Scope) -> bool:
     if not isinstance(scope, Function) or scope.name == "__init__":
         return True
-    callers = program.calls.callers(scope).found
-    tests = (condition.test for link in callers for condition in conditions_of(link.call))
-    return bool(callers) and all(is_main_guard(test) for test in tests)
+    callers = program.calls.callers(scope)
+    tests = (condition.test for link in callers.found for condition in conditions_of(link.call))
+    return bool(callers.found) and all(is_main_guard(test) for test in tests)
 
 
 def _attribute_at_hand(
@@ -74,10 +91,22 @@ def _attribute_at_hand(
     )
 
 
+def _check_move(program: Program, old: SchedulerStep, step: Step) -> None:
+    block = common_block([old.statement, step.after])
+    if block and enclosing_loops(old.call) == enclosing_loops(step.after):
+        start, end = (block.index(statement_in(block, s) or s) for s in (old.statement, step.after))
+        # A step with no metric has never run, so nothing has relied on its place.
+        if arguments(old.call):
+            check_crossing(program, old.schedulers, block[min(start, end) + 1 : max(start, end + 1)])
+    else:
+        check_count_is_private(program, old.schedulers)
+
+
 def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
     """The planned step takes the place of one that stands elsewhere."""
     if old.other_steps:
         raise CannotFix("it is stepped in other places too; keep the one step that belongs")
+    _check_move(program, old, step)
     pruner = Pruner()
     pruner.remove(old.statement)
     if scope_of(old.call) is not scope_of(step.after) and not class_of_self(

@@ -16,10 +16,11 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.findings import CannotFix, place
+from codemods.passes.support.stepping.fitting import follow_batches
 from codemods.passes.support.stepping.step import Step, epoch_loop, last_before_exit
 from codemods.training.loops import Nesting
 from codemods.training.roles import Update
-from codemods.training.schedules import Unit, unit_of
+from codemods.training.schedules import Unit, likely_unit, unit_of, warms_up
 
 
 def plain_step(
@@ -27,12 +28,17 @@ def plain_step(
 ) -> Step:
     deepest = max(found, key=lambda nesting: len(nesting.levels))
     units = {unit_of(program, call, deepest) for call in schedulers}
+    is_known = None not in units
+    if units == {None} and len(deepest.levels) > 1:
+        units = {likely_unit(program, call, deepest) for call in schedulers}
+        if units == {None} and any(warms_up(program, call) for call in schedulers):
+            raise CannotFix("nothing shows whether its warm-up counts epochs or updates")
     if len(units - {None}) > 1:
         raise CannotFix("one of its schedules counts epochs and another counts updates")
     if len(deepest.levels) == 1 and not deepest.is_whole and units != {Unit.UPDATE}:
         raise CannotFix("the loop over epochs is out of sight")
     if Unit.UPDATE in units:
-        step = after_update(updates)
+        step = follow_batches(program, schedulers, found) or after_update(updates)
         if len({nesting.levels[-1].loop for nesting in found}) > 1 and len(updates) == 1:
             step.doubts.append(
                 "Several loops run this update; check that the schedule is long enough for all."
@@ -48,7 +54,7 @@ def plain_step(
         if len(deepest.levels) == 1:
             step = after_update(updates) if isinstance(epochs.statement, ast.If) else step
             step.when = "once per round of the loop"
-    if None in units:
+    if not is_known:
         step.doubts.append(f"Nothing shows what the schedule counts; check that {step.when} is right.")
     return step
 

@@ -18,11 +18,12 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.analysis.values import items_of
-from codemods.findings import CannotFix
+from codemods.findings import CannotFix, place
 from codemods.operations import Insert, Operation, Replace, Surround
 from codemods.passes.support.names import free_variable
 from codemods.passes.support.stepping.step import Step, epoch_loop, last_before_exit
 from codemods.source.file import code_of, file_of, parent
+from codemods.training.absence import may_be_none, stand_in_for
 from codemods.training.direction import Direction
 from codemods.training.evaluation import Metric, validation_metrics
 from codemods.training.loops import Level, Nesting, phases_of
@@ -47,8 +48,8 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
     # A container may lose its items, so an item of one is passed on at once.
     after = ready if "[" in metric.code else last_before_exit(program, ready, metric.code)
     step = Step(after, epochs.optimizer, "", metric.code, [metric.phase] if metric.phase else [], ready=ready)
-    if any(map(is_none, program.values.origins(metric.source))):
-        step.conditions.append(f"{metric.code.partition('[')[0]} is not None")
+    if stand_in := stand_in_for(program, metric.source, metric.path):
+        raise CannotFix(f"some rounds get the value at {place(stand_in)} in place of `{metric.label}`")
     if not metric.code:
         step.metric = free_variable(
             ["val_loss" if metric.direction is Direction.FALLS else "val_score"], scope_of(ready)
@@ -56,6 +57,10 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
         step.preparation = _name_result(metric.source, step.metric)
     elif block_of(ready) is not epochs.loop.body and not metric.phase:
         step.after = _after_branches(program, metric, epochs) or step.after
+    if may_be_none(program, metric.source):
+        step.conditions.append(f"{step.metric.partition('[')[0]} is not None")
+    if metric.path and may_be_none(program, metric.source, metric.path):
+        step.conditions.append(f"{step.metric} is not None")
     step.when = f"with `{step.metric}` after evaluation"
     if not metric.is_traced:
         step.doubts.append(f"`{step.metric}` was chosen by its name; check that it is the validation metric.")

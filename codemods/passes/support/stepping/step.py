@@ -12,6 +12,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.findings import CannotFix, Grade
 from codemods.operations import Insert, Operation
+from codemods.passes.support.stepping.crossing import SAVES
 from codemods.training.loops import Level, Nesting
 
 
@@ -28,6 +29,8 @@ class Step:
     doubts: list[str] = field(default_factory=list)
     ready: ast.stmt | None = None
     """The statement that finishes the metric."""
+    limit: str | None = None
+    """The test that the schedule is not over, with `{0}` for the scheduler."""
 
     @property
     def grade(self) -> Grade:
@@ -35,6 +38,7 @@ class Step:
 
     def operations(self, scheduler: str, *, may_be_none: bool) -> list[Operation]:
         tests = [*self.conditions, *([f"{scheduler} is not None"] if may_be_none else [])]
+        tests += [self.limit.format(scheduler)] if self.limit else []
         call = f"{scheduler}.step({self.metric})"
         code = f"if {' and '.join(tests)}:\n\t{call}" if tests else call
         return [
@@ -58,7 +62,7 @@ def last_before_exit(program: Program, statement: ast.stmt, metric: str) -> ast.
     block = block_of(statement)
     for following in block[block.index(statement) + 1 :]:
         saves = program.calls.runs(
-            following, lambda n: isinstance(n, ast.Call) and last_name(n) in ("state_dict", "save")
+            following, lambda n: isinstance(n, ast.Call) and SAVES.search(last_name(n))
         )
         if saves or leaves_block(following) or metric.partition("[")[0] in assigned_in(following):
             break
