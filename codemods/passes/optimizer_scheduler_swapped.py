@@ -31,13 +31,14 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import last_name
-from codemods.findings import Finding, Fix, Location
+from codemods.findings import Finding, Fix
 from codemods.operations import Replace
 from codemods.passes.base import Pass
-from codemods.passes.support.swaps import swaps_of
+from codemods.passes.support.swaps import Swap, check_is_shown, swaps_of
 from codemods.source.file import code_of
 from codemods.training.roles import scheduler_creations
 
@@ -46,14 +47,18 @@ NAME = "optimizer-scheduler-swapped"
 
 def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
     for swap in swaps_of(program, scheduler):
-        one, other = swap.pair
         message = (
             f"`{last_name(swap.gets_scheduler)}` gets the scheduler and `{last_name(swap.gets_optimizer)}` "
             "gets the optimizer, but each is used as the other."
         )
-        exchange = [Replace(one, code_of(other)), Replace(other, code_of(one))]
-        fix = Fix(f"Swap `{code_of(one)}` and `{code_of(other)}`", exchange)
-        yield Finding(NAME, Location.of(swap.site), message, fix)
+        yield Finding.planned(NAME, swap.site, message, partial(_fix, program, swap))
+
+
+def _fix(program: Program, swap: Swap) -> Fix:
+    check_is_shown(program, swap)
+    one, other = swap.pair
+    exchange = [Replace(one, code_of(other)), Replace(other, code_of(one))]
+    return Fix(f"Swap `{code_of(one)}` and `{code_of(other)}`", exchange)
 
 
 PASS = Pass(

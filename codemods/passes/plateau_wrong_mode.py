@@ -30,6 +30,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import argument, has_unpacking
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
@@ -56,10 +57,11 @@ def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
     if metrics[0] and mode and direction and not directions and direction is not mode:
         course = f"`{code_of(metrics[0])}` {direction.name.lower()} as the model improves"
         message = f'The mode is "{mode.value}", but {course}.'
-        yield Finding.planned(NAME, scheduler, message, partial(_fix, scheduler, direction))
+        yield Finding.planned(NAME, scheduler, message, partial(_fix, program, scheduler, direction))
 
 
-def _fix(scheduler: ast.Call, direction: Direction) -> Fix:
+def _fix(program: Program, scheduler: ast.Call, direction: Direction) -> Fix:
+    flow_from(program, scheduler).all("steps of the scheduler")
     given, mode = argument(scheduler, 1, "mode"), quoted(direction.value, scheduler)
     if has_unpacking(scheduler) or (given and not isinstance(given, ast.Constant)):
         raise CannotFix(f"the mode is set elsewhere; make it {mode} there")

@@ -27,10 +27,19 @@ def may_be_none(program: Program, node: ast.AST, path: Path = ()) -> bool:
     for source, rest in _trail(program, node, path):
         if isinstance(source, ast.Call) and not rest:
             links = [link for link in program.calls.links(source) if not link.constructs]
+            links = [link for link in links if not _is_stub(link.function)]
             is_lookup = last_name(source) == "get" and len(source.args) == 1
             if is_lookup or any(_may_return_nothing(link.function) for link in links):
                 return True
     return False
+
+
+def _is_stub(function: Function) -> bool:
+    """An abstract method, which a subclass replaces."""
+    return all(
+        isinstance(getattr(s, "value", s), ast.Constant | ast.Pass) and not isinstance(s, ast.Return)
+        for s in function.body
+    )
 
 
 def _may_return_nothing(function: Function) -> bool:

@@ -36,6 +36,8 @@ _KEEPS_ORDER = _REDUCES | {
     *("stack", "cat", "tensor", "array", "view", "reshape", "div", "mul", "mul_", "div_", "clone"),
     *("squeeze", "flatten", "contiguous", "astype"),
 }
+_SPREADS = frozenset({"std", "var", "max", "min", "amax", "amin", "median"})
+_KEEPS_SHAPE = frozenset({"abs", "log", "log10", "exp", "clamp", "clip", "pow", "square", "nan_to_num"})
 METER_READINGS = frozenset({"avg", "average", "mean", "global_avg"})
 _ANY_AXES = 8
 """The axes of a tensor of unknown shape: more than any code takes away one by one."""
@@ -236,6 +238,9 @@ class _Tracer:
         if is_function and not path and _makes_array(call):
             return {_Reading(None, 1)} | self.trace(subject, path, links)
         found = self.trace(subject, path, links) if name in _KEEPS_ORDER else set()
+        if name in _SPREADS | _KEEPS_SHAPE and not isinstance(call.func, ast.Name):
+            shapes = {_Reading(None, reading.axes) for reading in self.trace(subject, path, links)}
+            return self._reduced(call, shapes, is_function) if name in _SPREADS else shapes
         if isinstance(call.func, ast.Name) and name in ("int", "float"):
             return _with_axes(found, 0)
         if name in _REDUCES:

@@ -103,6 +103,12 @@ def validation_metrics(program: Program, nesting: Nesting, epochs: Level) -> lis
     return [m for m in metrics if m not in derived and not any(_is_mean_of(mean, m) for mean in means)]
 
 
+def unreduced_metric(program: Program, epochs: Level) -> ast.expr | None:
+    """A value that is named for validation, but may be more than one number."""
+    named = (c for c in _candidates(program, epochs) if is_named_for_validation(c[1] or last_name(c[0])))
+    return next((node for node, _, path, _ in named if may_be_several(program, node, path)), None)
+
+
 def _candidates(program: Program, epochs: Level) -> Iterator[tuple[ast.expr, str, Path, ast.stmt]]:
     for node in sorted((*variables_in(epochs.loop), *calls_in(epochs.loop)), key=position):
         statement = statement_of(node)

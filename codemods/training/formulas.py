@@ -4,21 +4,25 @@ import ast
 from dataclasses import dataclass
 
 from codemods.analysis.conditions import known_at
-from codemods.analysis.definitions import EACH
+from codemods.analysis.definitions import EACH, reaching
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, parameters
+from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Function,
     argument,
     arguments,
     assigned_in,
+    call_taking,
     dotted,
     is_load,
     last_name,
+    same_code,
     statement_of,
 )
 from codemods.analysis.values import Origin
 from codemods.source.file import ancestors, parent
+from codemods.training.lengths import is_len
 from codemods.training.roles import scheduler_kind
 
 COUNTS = frozenset({"last_epoch", "_step_count"})
@@ -52,11 +56,11 @@ class Formula:
         return any(dotted(part) in self.counts for part in ast.walk(node))
 
     @property
-    def lengths(self) -> list[ast.expr]:
-        """What the count is compared with, or divided by."""
+    def measures(self) -> list[tuple[ast.expr, ast.expr]]:
+        """Each use of the count, with the length that it is compared with or divided by."""
         pairs = [(n.left, n.right) for n in self.nodes if _is_division(n) and isinstance(n, ast.BinOp)]
         pairs += [(n.left, n.comparators[0]) for n in self.nodes if isinstance(n, ast.Compare)]
-        return [right for left, right in pairs if self.varies(left) and not self.varies(right)]
+        return [(left, right) for left, right in pairs if self.varies(left) and not self.varies(right)]
 
     @property
     def failure(self) -> ast.AST | None:
@@ -88,7 +92,7 @@ class Formula:
         if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Mod):
             return False
         if name := dotted(index):
-            values = [n.value for n in self.nodes if isinstance(n, ast.Assign) and name in assigned_in(n)]
+            values = self._values_of(name)
             return not values or any(self._is_unclamped(value, seen) for value in values)
         return any(self._is_unclamped(part, seen) for part in ast.iter_child_nodes(index))
 
@@ -106,31 +110,43 @@ class Formula:
 
     @property
     def slope(self) -> Slope | None:
-        for node in self.nodes:
-            if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div) and self.varies(node.left):
-                signs = self._signs(node, set())
-                if signs and not self.varies(node.right) and not self._is_bounded(node):
-                    return Slope(
-                        node, _without_epsilon(node.right), self._head_start(node.left), True in signs
-                    )
+        for share in self._shares:
+            signs, count = self._signs(share, set()), share.left
+            if (
+                isinstance(count, ast.BinOp)
+                and isinstance(count.op, ast.Sub)
+                and same_code(count.left, share.right)
+            ):
+                signs, count = {not sign for sign in signs}, count.right
+            if signs and self._grows(count, set()) and not self._is_tested(share):
+                return Slope(share, _without_epsilon(share.right), self._head_start(count), True in signs)
         return None
 
     @property
     def rises(self) -> bool:
         """Whether `count / length` is taken as it is, up to a limit or not."""
-        shares = (n for n in self.nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Div))
-        for share in shares:
-            if self._head_start(share.left) is not None and self.varies(share.left):
-                above = parent(share)
-                is_capped = isinstance(above, ast.Call) and last_name(above) == "min"
-                if not self.varies(share.right) and (is_capped or True in self._signs(share, set())):
-                    return True
-        return False
+        shares = (share for share in self._shares if self._grows(share.left, set()))
+        return any(last_name(call_taking(s)) == "min" or True in self._signs(s, set()) for s in shares)
 
-    def _is_bounded(self, share: ast.BinOp) -> bool:
-        inner = (part for part in ast.walk(share.left) if isinstance(part, ast.Sub))
-        is_turned = any(inner) and self._head_start(share.left) is None
-        return is_turned or self._is_tested(share) or not self._is_unclamped(share.left, set())
+    @property
+    def _shares(self) -> list[ast.BinOp]:
+        quotients = (n for n in self.nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Div))
+        return [share for share in quotients if self.varies(share.left) and not self.varies(share.right)]
+
+    def _values_of(self, name: str) -> list[ast.expr]:
+        return [n.value for n in self.nodes if isinstance(n, ast.Assign) and name in assigned_in(n)]
+
+    def _grows(self, node: ast.expr, seen: set[ast.AST]) -> bool:
+        """Whether it is the count, with something added or a factor."""
+        if node in seen:
+            return False
+        match node:
+            case ast.BinOp(left=left, op=ast.Add() | ast.Mult(), right=right):
+                return self._grows(left, seen) or self._grows(right, seen)
+            case ast.Call(func=ast.Name(id="float"), args=[inner]):
+                return self._grows(inner, seen)
+        name = dotted(node) or ""
+        return name in self.counts and all(self._grows(v, {*seen, node}) for v in self._values_of(name))
 
     def _signs(self, node: ast.AST, seen: set[ast.AST]) -> set[bool]:
         """For each way in which the node reaches the result unchecked, whether the result grows with it."""
@@ -149,8 +165,9 @@ class Formula:
                 return self._signs(above, seen)
             case ast.Call(args=[first, *_]) if first is node and last_name(above) in _KEEPS_GROWING:
                 return self._signs(above, seen)
-            case ast.Assign(targets=[ast.Name(id=name)]):
+            case ast.Assign(targets=[ast.Name(id=name) as target]):
                 reads = (n for n in self.nodes if dotted(n) == name and is_load(n))
+                reads = (read for read in reads if target in reaching(read, name).binders)
                 return {sign for read in reads for sign in self._signs(read, seen)}
         return set()
 
@@ -159,13 +176,16 @@ class Formula:
             case ast.BinOp(left=left, op=ast.Add(), right=ast.Constant(value=int() as ahead)):
                 return ahead if self._head_start(left) == 0 else None
             case ast.BinOp(left=left, op=ast.Mult(), right=right) if self.varies(left) != self.varies(right):
-                return self._head_start(left if self.varies(left) else right)
+                count, factor = (left, right) if self.varies(left) else (right, left)
+                # A class multiplies by the base rate. In a LambdaLR, a factor may change the count's unit.
+                is_rate = isinstance(factor, ast.Constant) or any("." in name for name in self.counts)
+                return self._head_start(count) if is_rate else None
             case ast.Call(func=ast.Name(id="float"), args=[inner]):
                 return self._head_start(inner)
             case ast.Attribute(attr=name) if name in COUNTS:
                 return int(name == "_step_count")
             case ast.Name(id=name):
-                values = [n.value for n in self.nodes if isinstance(n, ast.Assign) and name in assigned_in(n)]
+                values = self._values_of(name)
                 if not values:
                     return 0
                 is_plain = len(values) == 1 and values[0].lineno < statement_of(node).lineno
@@ -229,6 +249,21 @@ def formulas_of(program: Program, scheduler: ast.Call) -> list[Formula]:
                 takers = (link.parameter_for(node) for node in arguments(link.call) if formula.varies(node))
                 pending.append((link.function, {taker.arg for taker in takers if taker}))
     return list(found.values())
+
+
+def inner_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """Those in its formulas, but for one that converts its own count: `epoch * len(loader) / total`."""
+    measures = ((formula, *pair) for formula in formulas_of(program, scheduler) for pair in formula.measures)
+    return [length for formula, count, length in measures if not _is_converted(program, formula, count)]
+
+
+def _is_converted(program: Program, formula: Formula, count: ast.expr) -> bool:
+    for node in ingredients(program, count):
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and formula.varies(node):
+            factors = program.values.objects(node.left) | program.values.objects(node.right)
+            if any(isinstance(factor, ast.AST) and is_len(factor) for factor in factors):
+                return True
+    return False
 
 
 def _formula(function: Function | ast.Lambda, given: set[str]) -> Formula:

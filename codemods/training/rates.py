@@ -14,12 +14,13 @@ from codemods.analysis.syntax import (
     call_taking,
     contains,
     is_load,
+    is_only_looked_at,
     last_name,
     position,
     receiver,
 )
 from codemods.analysis.values import Origin, Part
-from codemods.source.file import SourceFile, file_of
+from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import Treatment, is_optimizer, optimizers_of, treatment, uses_of
 
@@ -103,6 +104,10 @@ def _owners(program: Program, group: ast.expr) -> set[Origin]:
     for node in ingredients(program, group, opaque=_is_no_route_to_group):
         if isinstance(node, ast.Attribute) and node.attr == "param_groups":
             found |= program.values.objects(node.value)
+        elif isinstance(node, ast.Subscript) and last_name(node) == "param_groups":  # to be loaded again
+            states = (o for o in program.values.objects(node.value) if isinstance(o, ast.AST))
+            owners = filter(None, (receiver(state, "state_dict") for state in states))
+            found.update(origin for owner in owners for origin in program.values.objects(owner))
     return found
 
 
@@ -116,13 +121,19 @@ def _is_no_route_to_group(node: ast.AST) -> bool:
 
 def handovers(program: Program, optimizers: Collection[Origin]) -> list[ast.Call]:
     """The calls that give the optimizer, or its groups, to code that may set the rate out of sight."""
-    found = []
+    given: list[ast.AST] = [
+        g.at for o in optimizers if isinstance(o, ast.AST) for g in flow_from(program, o).gaps
+    ]
     for use in uses_of(program, optimizers):
-        groups = attribute_on(use) if last_name(attribute_on(use)) == "param_groups" else None
-        call = call_taking(groups or use)
-        if call and (groups or treatment(program, use) is Treatment.UNKNOWN) and _is_foreign(program, call):
-            found.append(call)
-    return found
+        groups = attribute_on(use)
+        if groups and groups.attr == "param_groups":
+            above = parent(groups)
+            group = above if isinstance(above, ast.Subscript) else getattr(above, "target", groups)
+            given += [groups, *flow_from(program, group).found]
+        elif treatment(program, use) is Treatment.UNKNOWN:
+            given.append(use)
+    calls = (call_taking(node) for node in given if not is_only_looked_at(node))
+    return [call for call in calls if call and _is_foreign(program, call)]
 
 
 def _is_foreign(program: Program, call: ast.Call) -> bool:

@@ -17,7 +17,7 @@ from codemods.analysis.syntax import (
     read_in,
 )
 from codemods.training import catalogue
-from codemods.training.formulas import formulas_of, parts_of
+from codemods.training.formulas import formulas_of, inner_lengths, parts_of
 from codemods.training.lengths import (
     divides_by_batches,
     factors,
@@ -150,8 +150,9 @@ def _all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     """With those inside its own formulas, and those of the schedulers that it chains."""
     found: list[ast.expr] = []
     for part in parts_of(program, scheduler):
-        inner = [length for formula in formulas_of(program, part) for length in formula.lengths]
-        found += inner or lengths_of(program, part, scheduler_kind(program, part) or "")
+        found += inner_lengths(program, part) or lengths_of(
+            program, part, scheduler_kind(program, part) or ""
+        )
     return found
 
 

@@ -80,7 +80,7 @@ def _hoist_out_of_call(program: Program, late: LateMove) -> Fix | None:
 
 
 def _reload_state(program: Program, late: LateMove) -> Fix:
-    for use in flow_from(program, late.constructor).found:
+    for use in flow_from(program, late.constructor).all("uses of the optimizer"):
         if (groups := attribute_on(use)) and groups.attr == "param_groups" and _is_kept(groups):
             raise CannotFix(
                 f"the move cannot run earlier, and reloading would orphan the group kept at {place(use)}"
@@ -111,9 +111,15 @@ def _reload_state(program: Program, late: LateMove) -> Fix:
 
 def _is_in_training_loop(program: Program, statement: ast.stmt, updates: list[ast.Call]) -> bool:
     scope = scope_of(statement)
-    callers = program.calls.callers(scope).found if isinstance(scope, Function) else []
     is_one_step = any(scope_of(call) is scope and not enclosing_loops(call) for call in updates)
-    is_repeated = is_one_step and any(enclosing_loops(link.call) for link in callers)
+    is_repeated = (
+        is_one_step
+        and isinstance(scope, Function)
+        and any(
+            enclosing_loops(link.call)
+            for link in program.calls.callers(scope).all(f"callers of `{scope.name}`")
+        )
+    )
     return is_repeated or any(node in updates for node in program.calls.all_run_by(statement))
 
 

@@ -99,6 +99,13 @@ def _treatments(program: Program, binder: ast.AST) -> set[Treatment]:
     return {treatment(program, use) for use in flow_from(program, binder).found}
 
 
+def check_is_shown(program: Program, swap: Swap) -> None:
+    """Where only names show the swap, a use out of sight could show the opposite."""
+    if Treatment.AS_OPTIMIZER not in _treatments(program, swap.gets_scheduler):
+        for binder in (swap.gets_scheduler, swap.gets_optimizer):
+            flow_from(program, binder).all(f"uses of `{last_name(binder)}`")
+
+
 def _is_wrong(program: Program, swap: Swap) -> bool:
     of_scheduler = _treatments(program, swap.gets_scheduler)
     of_optimizer = _treatments(program, swap.gets_optimizer)

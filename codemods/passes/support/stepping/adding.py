@@ -99,6 +99,9 @@ def _check_move(program: Program, old: SchedulerStep, step: Step) -> None:
         if arguments(old.call):
             check_crossing(program, old.schedulers, block[min(start, end) + 1 : max(start, end + 1)])
     else:
+        # Code out of sight may step it too.
+        for scheduler in () if step.metric else old.schedulers:
+            flow_from(program, scheduler).all("uses of the scheduler")
         check_count_is_private(program, old.schedulers)
 
 

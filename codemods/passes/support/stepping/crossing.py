@@ -26,7 +26,7 @@ from codemods.source.file import ancestors, parent
 from codemods.training.formulas import COUNTS
 from codemods.training.lengths import is_len
 from codemods.training.rates import rate_writes
-from codemods.training.roles import Treatment, optimizers_of, treatment, uses_of
+from codemods.training.roles import Treatment, holds_only, optimizers_of, scheduler_kind, treatment, uses_of
 
 SAVES = re.compile(r"save|dump|checkpoint|^state_dict$|^deepcopy$")
 # The rate that these give is the one in use, on either side of the move.
@@ -138,8 +138,11 @@ def _may_save(program: Program, call: ast.Call, keepers: set[Origin], has_escape
     """Whether a call out of sight can get at the scheduler through what it is given."""
     is_saving = bool(SAVES.search(last_name(call))) and last_name(call) != "state_dict"
     given = [part for node in arguments(call) for part in _wholes(node)]
-    if is_saving and isinstance(call.func, ast.Attribute):
-        given.append(call.func.value)
+    owner = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    # A trainer or an accelerator has many other methods. An object that was built on the scheduler has not.
+    makers = [origin for origin in program.values.objects(owner) if isinstance(origin, ast.Call)]
+    if is_saving or any(holds_only(program, a, scheduler_kind) for made in makers for a in arguments(made)):
+        given.append(owner)
     if not is_saving and program.callee_name(call).startswith("builtins.") and last_name(call) != "vars":
         return False
     # An escaped scheduler may be in any container or object, though not in a state dict.

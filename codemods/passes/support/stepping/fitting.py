@@ -12,22 +12,25 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
+    Comprehension,
     argument,
     attribute_on,
     contains,
     dotted,
     executed,
     has_unpacking,
+    is_load,
     last_name,
     leaves_block,
     statement_of,
 )
 from codemods.findings import CannotFix, place
+from codemods.passes.support.stepping.crossing import is_resumed
 from codemods.passes.support.stepping.step import Step
-from codemods.source.file import code_of, parent
+from codemods.source.file import ancestors, code_of, parent
 from codemods.training.accumulation import batches_per_update
 from codemods.training.amounts import Amount, Reckoner, Size
-from codemods.training.formulas import Slope, formulas_of, parts_of
+from codemods.training.formulas import COUNTS, Slope, formulas_of, inner_lengths, parts_of
 from codemods.training.lengths import divisor_of, is_len, is_size_of_data, lengths_of, quantities
 from codemods.training.loops import Level, Nesting
 from codemods.training.roles import scheduler_kind, uses_of
@@ -47,8 +50,12 @@ _TOO_SHORT, _TOO_LONG = Fraction(2, 3), Fraction(2)
 class Run:
     """The loops that will repeat a step, for each way of getting to it."""
 
-    def __init__(self, program: Program, found: Sequence[Nesting], after: ast.stmt) -> None:
+    def __init__(
+        self, program: Program, found: Sequence[Nesting], after: ast.stmt, *, has_twin: bool = False
+    ) -> None:
+        """`has_twin` if the step is written in other places too."""
         self._program = program
+        self._has_twin = has_twin
         self.found = found
         self._levels = {nesting: _levels_repeating(program, nesting, after) for nesting in found}
         periods = [batches_per_update(program, n) for n in found if self._levels[n] == n.levels]
@@ -67,8 +74,15 @@ class Run:
     @property
     def is_counted(self) -> bool:
         """Whether `steps` is an upper bound."""
-        is_one_route = len(self.found) == 1 or all(levels != n.levels for n, levels in self._levels.items())
-        return is_one_route and all(n.is_whole and not n.is_repeated and not n.gaps for n in self.found)
+        updates = [n.route[0] for n, levels in self._levels.items() if levels == n.levels]
+        around = (above for nesting in self.found for call in nesting.route for above in ancestors(call))
+        if (
+            self._has_twin
+            or len(set(updates)) < len(updates)
+            or any(isinstance(a, Comprehension) for a in around)
+        ):
+            return False
+        return all(n.is_whole and not n.is_repeated and not n.gaps for n in self.found)
 
     def may_stop_by(self, lengths: list[ast.expr]) -> bool:
         """Whether the loops may be left early, as in `if step == max_steps: break`."""
@@ -119,7 +133,7 @@ def follow_batches(program: Program, schedulers: Sequence[ast.Call], found: Sequ
 def _counts_batches(program: Program, scheduler: ast.Call, run: Run, period: ast.expr) -> bool:
     exact, estimate = Reckoner(program, is_exact=True), Reckoner(program, is_exact=False)
     lengths = _total_of(program, scheduler) or lengths_of(program, scheduler, _kind(program, scheduler))
-    lengths = [n for formula in formulas_of(program, scheduler) for n in formula.lengths] or lengths
+    lengths = inner_lengths(program, scheduler) or lengths
     sources = ingredients(program, *lengths, opaque=is_len)
     divisors = [divisor for divisor in map(divisor_of, sources) if divisor]
     divisors += [above.value for above in map(parent, sources) if _divides_in_place(above)]
@@ -141,17 +155,25 @@ def fit_length(
     program: Program, schedulers: Sequence[ast.Call], found: Sequence[Nesting], step: Step
 ) -> None:
     """Makes the step stop at the end of a schedule that must not be overrun. Raises if they do not fit."""
-    run = Run(program, found, step.after)
+    run = Run(program, found, step.after, has_twin=bool(step.also_after))
     limits = set()
     for scheduler in schedulers:
         _check_share(program, scheduler, run)
-        for part in parts_of(program, scheduler)[1:]:
+        for part in _lasting_parts(program, scheduler):
             if _limit(program, part, run, step):
                 raise CannotFix(f"it steps the schedule at {place(part)}, which may run past its end")
         limits.add(_limit(program, scheduler, run, step))
     if len(limits) > 1:
         raise CannotFix("only some of its schedules must stop at their end; step each kind in its own way")
     step.limit = limits.pop()
+
+
+def _lasting_parts(program: Program, scheduler: ast.Call) -> list[ast.Call]:
+    """SequentialLR leaves each schedule at its milestone, except the last."""
+    parts, chain = parts_of(program, scheduler)[1:], argument(scheduler, 1, "schedulers")
+    if chain is None or _kind(program, scheduler) != "SequentialLR":
+        return parts
+    return [part for part in parts if part in program.values.objects(chain, (-1,))] or parts
 
 
 def _kind(program: Program, scheduler: ast.Call) -> str:
@@ -233,12 +255,12 @@ def _limit(program: Program, scheduler: ast.Call, run: Run, step: Step) -> str |
 
 
 def _lasts(program: Program, scheduler: ast.Call, total: list[ast.expr], run: Run) -> bool:
-    attributes = {last_name(attribute_on(use)) for use in uses_of(program, [scheduler])}
-    is_resumed = attributes & {"load_state_dict", "last_epoch"} or argument(scheduler, None, "last_epoch")
+    counts = (attribute_on(use) for use in uses_of(program, [scheduler]))
+    is_set = any(count and count.attr in COUNTS and not is_load(count) for count in counts)
+    if is_set or is_resumed(program, [scheduler]):
+        return False
     exact = Reckoner(program, is_exact=True)
-    return (
-        bool(total) and run.is_counted and not is_resumed and _product(exact, total).covers(run.steps(exact))
-    )
+    return bool(total) and run.is_counted and _product(exact, total).covers(run.steps(exact))
 
 
 def _is_prepared(program: Program, scheduler: ast.Call) -> bool:

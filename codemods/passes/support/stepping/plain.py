@@ -20,14 +20,14 @@ from codemods.passes.support.stepping.fitting import follow_batches
 from codemods.passes.support.stepping.step import Step, epoch_loop, last_before_exit
 from codemods.training.loops import Nesting
 from codemods.training.roles import Update
-from codemods.training.schedules import Unit, likely_unit, unit_of, warms_up
+from codemods.training.schedules import Unit, likely_unit, stated_unit, unit_of, warms_up
 
 
 def plain_step(
     program: Program, schedulers: Sequence[ast.Call], updates: Sequence[Update], found: list[Nesting]
 ) -> Step:
     deepest = max(found, key=lambda nesting: len(nesting.levels))
-    units = {unit_of(program, call, deepest) for call in schedulers}
+    units = {unit_of(program, call, deepest) or stated_unit(program, call, deepest) for call in schedulers}
     is_known = None not in units
     if units == {None} and len(deepest.levels) > 1:
         units = {likely_unit(program, call, deepest) for call in schedulers}

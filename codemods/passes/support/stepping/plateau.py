@@ -25,7 +25,7 @@ from codemods.passes.support.stepping.step import Step, epoch_loop, last_before_
 from codemods.source.file import code_of, file_of, parent
 from codemods.training.absence import may_be_none, stand_in_for
 from codemods.training.direction import Direction
-from codemods.training.evaluation import Metric, validation_metrics
+from codemods.training.evaluation import Metric, unreduced_metric, validation_metrics
 from codemods.training.loops import Level, Nesting, phases_of
 
 _ONE_PROCESS = re.compile(r"rank|is_main|is_master|main_process|gpu\w* == 0", re.IGNORECASE)
@@ -37,7 +37,12 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
         raise CannotFix("its `mode` is chosen at run time, so the metric that fits cannot be told")
     epochs = epoch_loop(found)
     nesting = next(nesting for nesting in found if nesting.epochs == epochs)
-    metric = _choose(validation_metrics(program, nesting, epochs), wanted.pop() or Direction.FALLS)
+    metrics = validation_metrics(program, nesting, epochs)
+    if not metrics and (several := unreduced_metric(program, epochs)):
+        raise CannotFix(
+            f"the value at {place(several)} may be several numbers; reduce it to one, and step with that"
+        )
+    metric = _choose(metrics, wanted.pop() or Direction.FALLS)
     ready = metric.ready_after
     while (
         isinstance(above := parent(ready), ast.With)

@@ -19,5 +19,5 @@ def main(model, train_data, val_data):
             engine.backward(engine(batch))
             engine.step()
         val_loss = evaluate(engine, val_data)
-        engine.save_checkpoint('out')
         scheduler.step(val_loss)
+        engine.save_checkpoint('out')

@@ -38,7 +38,7 @@ class Base:
         self.optim.zero_grad()
         F.cross_entropy(self.net(x), y).backward()
         self.optim.step()
-        if self.sched is not None:
+        if self.sched is not None and self.sched.last_epoch < self.sched.total_steps:
             self.sched.step()
 
     def run(self):

@@ -12,9 +12,11 @@ for epoch in range(3):
         criterion(model(x), y).backward()
         if (i + 1) % ACC == 0:
             optimizer.step()
-            scheduler.step()
+            if scheduler.last_epoch < scheduler.total_steps:
+                scheduler.step()
             optimizer.zero_grad()
         elif i + 1 == len(train_loader):
             optimizer.step()
-            scheduler.step()
+            if scheduler.last_epoch < scheduler.total_steps:
+                scheduler.step()
             optimizer.zero_grad()

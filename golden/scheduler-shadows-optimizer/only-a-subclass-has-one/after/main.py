@@ -38,7 +38,7 @@ class Base:
         self.optim.zero_grad()
         F.cross_entropy(self.net(x), y).backward()
         self.optim.step()
-        if self.scheduler is not None:
+        if self.scheduler is not None and self.scheduler.last_epoch < self.scheduler.total_steps:
             self.scheduler.step()
 
     def run(self):

@@ -21,7 +21,8 @@ def train_model(model, criterion, optimizer, scheduler, num_epochs=5):
                     if phase == "train":
                         loss.backward()
                         optimizer.step()
-                        scheduler.step()
+                        if scheduler.last_epoch < scheduler.total_steps:
+                            scheduler.step()
 
 
 optimizer = optim.SGD(model.parameters(), lr=0.1)

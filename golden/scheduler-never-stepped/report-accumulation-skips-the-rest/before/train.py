@@ -1,0 +1,17 @@
+import torch
+import torch.nn.functional as F
+from torch.optim import lr_scheduler
+from torch.utils.data import DataLoader
+
+from data import dataset, model
+
+loader = DataLoader(dataset, batch_size=16)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = lr_scheduler.StepLR(optimizer, 3 * len(loader))
+for epoch in range(10):
+    for i, (x, y) in enumerate(loader, 1):
+        F.mse_loss(model(x), y).backward()
+        if i % 4:
+            continue
+        optimizer.step()
+        optimizer.zero_grad()

@@ -1,0 +1,20 @@
+import torch
+import torch.nn.functional as F
+from torch.optim import lr_scheduler
+from torch.utils.data import DataLoader
+
+from data import dataset, model, val_loader
+
+loader = DataLoader(dataset, batch_size=16)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = lr_scheduler.ReduceLROnPlateau(optimizer)
+@torch.no_grad()
+def evaluate(epoch):
+    x, y = next(iter(val_loader))
+    return F.l1_loss(model(x), y, reduction="none").amax(0)
+for epoch in range(10):
+    for x, y in loader:
+        optimizer.zero_grad()
+        F.mse_loss(model(x), y).backward()
+        optimizer.step()
+    val_loss = evaluate(epoch)

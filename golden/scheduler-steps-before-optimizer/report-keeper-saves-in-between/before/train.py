@@ -1,0 +1,21 @@
+import torch
+import torch.nn.functional as F
+from torch.optim import lr_scheduler
+from torch.utils.data import DataLoader
+from vendor import Checkpointer
+
+from data import dataset, model
+
+loader = DataLoader(dataset, batch_size=16)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = lr_scheduler.CosineAnnealingLR(optimizer, 10)
+keeper = Checkpointer(scheduler=scheduler)
+def train_epoch():
+    for x, y in loader:
+        optimizer.zero_grad()
+        F.mse_loss(model(x), y).backward()
+        optimizer.step()
+    keeper.write()
+for epoch in range(10):
+    scheduler.step()
+    train_epoch()
