@@ -23,7 +23,7 @@ Example
 
 Withheld
     Nothing is reported unless both values trace back to their constructors and the receiving code uses
-    each as the other.
+    each as the other. There is no fix if only names show the swap and either value goes out of sight.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

@@ -20,8 +20,8 @@ Example
     ```
 
 Withheld
-    If only some rounds compute the metric. A step that opens the next round with a real value is not
-    reported.
+    If only some rounds compute the metric, or evaluation saves the scheduler or sets the rate. A step that
+    opens the next round with a real value is not reported.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html

@@ -19,8 +19,9 @@ Example
     ```
 
 Withheld
-    If the mode is not written in the call. Nothing is reported unless the metric's direction follows from
-    how it is computed. The fix is graded `review`: the metric may be the mistake instead.
+    If the mode is not written in the call, or code out of sight may step the scheduler too. Nothing is
+    reported unless the metric's direction follows from how it is computed. The fix is graded `review`: the
+    metric may be the mistake instead.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html

@@ -20,7 +20,8 @@ Example
     ```
 
 Withheld
-    If computing the argument has effects. Nothing is reported unless it traces back to a loss or a score.
+    If computing the argument has effects, or a plain step there would run through the schedule too fast or
+    past its end. Nothing is reported unless the argument traces back to a loss or a score.
     Where the scheduler may also be a ReduceLROnPlateau, the fix asks which it is, and is graded `review`.
 
 Reference

@@ -22,9 +22,12 @@ Example
     ```
 
 Withheld
-    If no validation value fits the plateau scheduler's `mode`, or several do. The fix is graded `review`
-    if nothing shows whether the schedule counts epochs or updates. A scheduler that is handed to code
-    out of sight, such as a Trainer, is not reported.
+    If its step is commented out, or other code sets the rate. If the schedule's length does not fit the
+    run, or its formula may raise. If no single validation number fits the plateau scheduler's `mode`, or the
+    step would follow a checkpoint. A schedule that must not pass its end, such as OneCycleLR, is stepped
+    under a test unless it provably lasts the run. The fix is graded `review` if nothing shows whether the
+    schedule counts epochs or updates. A scheduler that is handed to code out of sight, such as a Trainer,
+    is not reported.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

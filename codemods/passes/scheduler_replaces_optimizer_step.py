@@ -19,8 +19,9 @@ Example
     ```
 
 Withheld
-    Under a GradScaler. An optimizer that is handed to code out of sight is not reported, nor are weights
-    that are updated by hand. The fix is graded `review`, as it starts training that has never run.
+    Under a GradScaler, or if the optimizer's step is commented out. An optimizer that is handed to code out
+    of sight is not reported, nor are weights that are updated by hand. The fix is graded `review`, as it
+    starts training that has never run.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

@@ -20,7 +20,8 @@ Example
     ```
 
 Withheld
-    If the round may end between the two. A step that is given the epoch, or that skips the first round,
+    If the round may end between the two, or the code between them saves the scheduler or the optimizer,
+    reads `last_epoch`, or sets the rate. A step that is given the epoch, or that skips the first round,
     gives the right rates and is not reported. Nor is one of several steps, unless the others are in the
     opposite branch or only catch up with a resumed run.
 

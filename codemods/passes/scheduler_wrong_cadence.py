@@ -24,7 +24,9 @@ Example
 Withheld
     Nothing is reported unless the schedule's length is computed from the number of batches, or is the
     number of epochs. The move out of the batch loop is graded `review`, and so is dropping a step per epoch
-    from a schedule that is stepped after each update as well.
+    from a schedule that is stepped after each update as well. There is no fix if other code reads
+    `last_epoch`, if the scheduler is handed to code out of sight, or if more steps would overwrite a rate
+    that is set by hand.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
