@@ -24,8 +24,8 @@ Example
 Withheld
     If a later use could mean either object: a `state_dict` under a key that names neither, or a hand-over
     to code out of sight. The step is added only where the schedule's unit can be told, and
-    `scheduler-never-stepped` would add it too. Wrappers that step the optimizer themselves,
-    such as Noam or Lookahead, are not reported.
+    `scheduler-never-stepped` would add it too. Wrappers that step the optimizer themselves, such as Noam
+    or Lookahead, are not reported.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

@@ -133,7 +133,8 @@ def handovers(program: Program, optimizers: Collection[Origin]) -> list[ast.Call
         elif treatment(program, use) is Treatment.UNKNOWN:
             given.append(use)
     calls = (call_taking(node) for node in given if not is_only_looked_at(node))
-    return [call for call in calls if call and _is_foreign(program, call)]
+    # A wrapper that the schedule is built on, such as Lookahead, is the optimizer itself.
+    return [call for call in calls if call and call not in optimizers and _is_foreign(program, call)]
 
 
 def _is_foreign(program: Program, call: ast.Call) -> bool:

@@ -1,6 +1,7 @@
 """Sets a schedule's length against the number of steps that it is about to get."""
 
 import ast
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import TypeGuard
@@ -44,6 +45,7 @@ _ENDING_AT_ZERO = {
     "get_cosine_with_min_lr_schedule_with_warmup": (2, "num_training_steps"),
     "get_polynomial_decay_schedule_with_warmup": (2, "num_training_steps"),
 }
+_ONE_BATCH = re.compile(r"(train_)?(batch(_?size)?|bs)|world_size", re.IGNORECASE)
 _TOO_SHORT, _TOO_LONG = Fraction(2, 3), Fraction(2)
 
 
@@ -141,10 +143,14 @@ def _counts_batches(program: Program, scheduler: ast.Call, run: Run, period: ast
     is_for_all = bool(lengths) and _share(estimate, lengths, run.steps(estimate)).number == 1
     if is_for_all and estimate.value(period).number != 1:
         return True
+    batches = run.found[0].batches
+    # A loader may cut the batch size by the period instead.
+    header = ingredients(program, batches.loop.iter) if isinstance(batches.loop, ast.For) else []
+    parts += filter(None, map(divisor_of, header))
     if any(exact.value(part) == exact.value(period) for part in parts):
         return False
-    batches = run.found[0].batches
-    return is_for_all or (not divisors and any(is_size_of_data(program, n, batches) for n in sources))
+    has_size = any(is_size_of_data(program, node, batches) for node in sources)
+    return is_for_all or (has_size and all(_ONE_BATCH.fullmatch(last_name(node)) for node in divisors))
 
 
 def _divides_in_place(statement: ast.AST | None) -> TypeGuard[ast.AugAssign]:

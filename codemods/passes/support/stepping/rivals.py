@@ -11,7 +11,7 @@ from codemods.analysis.syntax import Function, call_taking, calls_in, position
 from codemods.findings import CannotFix, place
 from codemods.passes.support.stepping.step import Step
 from codemods.training import catalogue
-from codemods.training.formulas import parts_of
+from codemods.training.formulas import formulas_of, parts_of
 from codemods.training.loops import Nesting
 from codemods.training.rates import handovers, rate_writes
 from codemods.training.roles import Treatment, optimizers_of, scheduler_kind, treatment, update_by, uses_of
@@ -63,11 +63,18 @@ def _shares_rate(program: Program, schedulers: Sequence[ast.Call], loops: Sequen
             continue
         flow = flow_from(program, other)
         active = [use for use in flow.found if is_in_training(use) and _may_step(program, use)]
+        if all(_has_open_warm_up(program, call) for call in schedulers):
+            active = [use for use in active if not _is_warm_up(program, use, set(), is_over=True)]
         if (flow.gaps and scope_of(other) is scope_of(schedulers[0])) or not all(
             is_relative and _is_warm_up(program, use, set()) for use in active
         ):
             raise CannotFix(f"the scheduler at {place(other)} sets this optimizer's rate already")
     return is_shared
+
+
+def _has_open_warm_up(program: Program, scheduler: ast.Call) -> bool:
+    """Its step stops at the end of the warm-up, so it leaves the rest of the run to others."""
+    return any(formula.slope and formula.slope.rises for formula in formulas_of(program, scheduler))
 
 
 def _may_step(program: Program, use: ast.expr) -> bool:
@@ -89,14 +96,17 @@ def _is_before(program: Program, node: ast.AST, later: ast.AST, seen: set[ast.AS
     return _holds_for_callers(program, scope, seen, lambda call: _is_before(program, call, later, seen))
 
 
-def _is_warm_up(program: Program, node: ast.AST, seen: set[ast.AST]) -> bool:
-    """Whether it runs only while a count is below a limit. The schedule then starts from what it leaves."""
+def _is_warm_up(program: Program, node: ast.AST, seen: set[ast.AST], *, is_over: bool = False) -> bool:
+    """Whether it runs only while a count is below the length of a warm-up, or else only afterwards."""
     for term in known_at(node):
         match term.test:
             case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE() as order], comparators=[limit]):
-                if isinstance(order, ast.Lt | ast.LtE) == term.holds and "warm" in ast.unparse(limit).lower():
+                is_below = isinstance(order, ast.Lt | ast.LtE) == term.holds
+                if is_below != is_over and "warm" in ast.unparse(limit).lower():
                     return True
-    return _holds_for_callers(program, scope_of(node), seen, lambda call: _is_warm_up(program, call, seen))
+    return _holds_for_callers(
+        program, scope_of(node), seen, lambda call: _is_warm_up(program, call, seen, is_over=is_over)
+    )
 
 
 def _holds_for_callers(
