@@ -124,7 +124,10 @@ class Formula:
 
     @property
     def rises(self) -> bool:
-        """Whether `count / length` is taken as it is, up to a limit or not."""
+        """Whether it starts as `count / length`, or as Noam's `min(count * factor, ...)`."""
+        capped = (n for n in self.nodes if isinstance(n, ast.BinOp) and last_name(call_taking(n)) == "min")
+        if any(isinstance(node.op, ast.Mult) and self._grows(node, set()) for node in capped):
+            return True
         shares = (share for share in self._shares if self._grows(share.left, set()))
         return any(last_name(call_taking(s)) == "min" or True in self._signs(s, set()) for s in shares)
 

@@ -37,8 +37,11 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
     groups = [scope_of(use) for use in uses if last_name(attribute_on(use)) in ("param_groups", "optimizer")]
     helpers = [function for node in (*code, *groups) for function in program.calls.functions_run_by(node)]
     files = {file_of(node) for node in (*uses, *code, *helpers)}
-    has_escaped = any(flow_from(program, o).gaps for o in optimizers if isinstance(o, ast.AST))
-    if has_escaped:
+    flows = [flow_from(program, origin) for origin in optimizers if isinstance(origin, ast.AST)]
+    has_escaped = any(flow.gaps for flow in flows)
+    # A hook that is given the trainer reads the optimizer from it, however the hook is called.
+    attributes = {b.attr for flow in flows for b in flow.bindings if isinstance(b, ast.Attribute)}
+    if has_escaped or attributes:
         files.update(program.snapshot.files_mentioning("param_groups"))
     own = [
         c
@@ -51,6 +54,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
         owners = _owners(program, group)
         is_untraced = any(not is_optimizer(program, owner) for owner in owners)
         is_ours = owners & optimizers or any(isinstance(o, Part) and o.whole in schedulers for o in owners)
+        is_ours = is_ours or any(_is_read_from_unknown(program, owner, attributes) for owner in owners)
         may_be_ours = is_untraced and (
             (has_escaped and _is_handed_out(program, write))
             or any(program.calls.reaches(c, write) for c in code)
@@ -58,6 +62,14 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
         if (is_ours or may_be_ours) and not any(contains(cls, write) for cls in own):
             found.append(write)
     return sorted(found, key=position)
+
+
+def _is_read_from_unknown(program: Program, owner: Origin, attributes: set[str]) -> bool:
+    """`trainer.optimizer`, where nothing in sight says what `trainer` is."""
+    if not isinstance(owner, Part) or owner.key not in attributes:
+        return False
+    whole = owner.whole.whole if isinstance(owner.whole, Part) else owner.whole
+    return isinstance(whole, ast.arg) and (whole is not owner.whole or not program.classes.of_instance(whole))
 
 
 def _is_handed_out(program: Program, write: ast.AST) -> bool:

@@ -38,7 +38,8 @@ _DOCUMENTED_PER_EPOCH = frozenset({"StepLR", "MultiStepLR", "ExponentialLR", "Co
 _PER_UPDATE_GAMMA = 0.999
 _BATCH_SIZE = re.compile(r"batch|(?<![a-z])bsz?(?![a-z])", re.IGNORECASE)
 
-_FAR_LONGER = 10
+# No decay waits for this many epochs in a shorter run, and no warm-up lasts for this many.
+_LONGEST_DECAY, _LONGEST_WARM_UP = 1000, 50
 
 
 class Unit(Enum):
@@ -47,12 +48,8 @@ class Unit(Enum):
 
 
 _DECLARED_UNITS = {catalogue.DECLARED[unit.value]: unit for unit in Unit}
-_UNIT_WORDS = {
-    Unit.EPOCH: re.compile(r"epoch", re.IGNORECASE),
-    Unit.UPDATE: re.compile(
-        r"steps|(?<!lr_)(?<!decay_)step$|(?<![a-z])(it|iters?|iterations?|updates?)$", re.I
-    ),
-}
+_UPDATES = re.compile(r"steps?$|(?<![a-z])(it|iters?|iterations?|updates?)$", re.IGNORECASE)
+_ALL_UPDATES = re.compile(r"(max|total|num|train|training)_(steps|iters?|iterations|updates)$", re.IGNORECASE)
 
 
 def unit_of(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | None:
@@ -130,20 +127,25 @@ def likely_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
         return Unit.UPDATE
     if shares_bound(program, sources, epochs):
         return Unit.EPOCH
+    names = [last_name(node) for node in sources]
+    if any("epoch" in name.lower() for name in names) and not any(map(_UPDATES.search, names)):
+        return Unit.EPOCH
     bound = bound_of(program, epochs.loop)
     count = known_number(program, bound) if bound else None
-    sizes = [known_number(program, size) or 0 for given in lengths for size in _items(program, given)]
-    # A warm-up that outlasts the epochs cannot count them. A decay may be left over from a longer run.
-    if count and max(sizes, default=0) > count * (1 if warms_up(program, scheduler) else _FAR_LONGER):
+    size = max(
+        (known_number(program, n) or 0 for given in lengths for n in _items(program, given)), default=0
+    )
+    counts = [name for f in formulas_of(program, scheduler) for name in f.counts if "." not in name]
+    counts_epochs = any("epoch" in name for name in counts)
+    # Too few steps leave a warm-up at its lowest rate. Too many ruin a decay, which needs more proof.
+    if warms_up(program, scheduler):
+        if count and size > max(count, _LONGEST_WARM_UP if counts_epochs else 0):
+            return Unit.UPDATE
+        if any(map(_UPDATES.search, names if counts_epochs else (*names, *counts))):
+            return Unit.UPDATE
+    elif (count and size > max(count, _LONGEST_DECAY)) or any(map(_ALL_UPDATES.search, names)):
         return Unit.UPDATE
-    counts = [
-        name for formula in formulas_of(program, scheduler) for name in formula.counts if "." not in name
-    ]
-    for names in ([last_name(node) for node in sources], counts):
-        named = {unit for unit, words in _UNIT_WORDS.items() if any(map(words.search, names))}
-        if len(named) == 1:
-            return named.pop()
-    return Unit.EPOCH if _fit_in(program, lengths, epochs) else None
+    return Unit.EPOCH if counts_epochs or _fit_in(program, lengths, epochs) else None
 
 
 def _all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
@@ -160,8 +162,8 @@ def warms_up(program: Program, scheduler: ast.Call) -> bool:
     """Whether it starts below its base rate, so that too few steps leave the whole run there."""
     parts = parts_of(program, scheduler)
     starts_low = any(last_name(p) == "LinearLR" and not argument(p, 2, "end_factor") for p in parts)
-    has_length = bool(_all_lengths(program, scheduler))
-    return has_length and (starts_low or any(f.rises for part in parts for f in formulas_of(program, part)))
+    formulas = [formula for part in parts for formula in formulas_of(program, part)]
+    return (starts_low and bool(_all_lengths(program, scheduler))) or any(f.rises for f in formulas)
 
 
 def _is_bounded_by_updates(program: Program, outer: Level, batches: Level) -> bool:

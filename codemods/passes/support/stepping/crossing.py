@@ -147,9 +147,15 @@ def _may_save(program: Program, call: ast.Call, keepers: set[Origin], has_escape
         return False
     # An escaped scheduler may be in any container or object, though not in a state dict.
     is_opaque = not all(last_name(node) == "state_dict" for node in call.args[:1])
-    return (has_escaped and is_saving and is_opaque) or any(
-        keepers & program.values.objects(n) for n in given
-    )
+    held = {origin for node in given for origin in program.values.objects(node)}
+    is_keeper = bool(keepers & held or (is_saving and _classes(program, keepers) & _classes(program, held)))
+    return is_keeper or (has_escaped and is_saving and is_opaque)
+
+
+def _classes(program: Program, objects: Iterable[Origin]) -> set[ast.ClassDef]:
+    """Each method has a `self` of its own, so instances are told by their classes."""
+    own = (cls for origin in objects for cls in program.classes.of_instance(origin))
+    return {known for cls in own for known in program.classes.lineage(cls)}
 
 
 def _wholes(node: ast.expr) -> list[ast.expr]:

@@ -15,6 +15,7 @@ from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Comprehension,
     argument,
+    arguments,
     attribute_on,
     contains,
     dotted,
@@ -240,6 +241,8 @@ def _check_share(program: Program, scheduler: ast.Call, run: Run) -> None:
 def _limit(program: Program, scheduler: ast.Call, run: Run, step: Step) -> str | None:
     """The test that keeps the schedule from running past its end, with `{0}` for the scheduler."""
     formulas = formulas_of(program, scheduler)
+    if table := next((given for given in arguments(scheduler) if last_name(given) == "__getitem__"), None):
+        raise CannotFix(f"the schedule may raise at {place(table)} once it is stepped past its end")
     if failure := next(filter(None, (formula.failure for formula in formulas)), None):
         raise CannotFix(f"the schedule may raise at {place(failure)} once it is stepped past its end")
     slope = next(filter(None, (formula.slope for formula in formulas)), None)

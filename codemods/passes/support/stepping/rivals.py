@@ -7,7 +7,15 @@ from codemods.analysis.conditions import Condition, conditions_of, known_at
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
-from codemods.analysis.syntax import Function, call_taking, calls_in, position
+from codemods.analysis.syntax import (
+    Function,
+    call_taking,
+    calls_in,
+    dotted,
+    position,
+    sole_target,
+    statement_of,
+)
 from codemods.findings import CannotFix, place
 from codemods.passes.support.stepping.step import Step
 from codemods.training import catalogue
@@ -62,6 +70,14 @@ def _shares_rate(program: Program, schedulers: Sequence[ast.Call], loops: Sequen
         if all(_are_apart(other, call) for call in schedulers):
             continue
         flow = flow_from(program, other)
+        is_idle = not flow.gaps and not any(_may_step(program, use) for use in flow.found)
+        if (
+            is_idle
+            and scope_of(other) is scope_of(schedulers[0])
+            and _is_before(program, other, loops[0], set())
+        ):
+            if not _is_replaced(flow.bindings, schedulers[0]):
+                raise CannotFix(f"the scheduler at {place(other)} is not stepped either; choose one of them")
         active = [use for use in flow.found if is_in_training(use) and _may_step(program, use)]
         if all(_has_open_warm_up(program, call) for call in schedulers):
             active = [use for use in active if not _is_warm_up(program, use, set(), is_over=True)]
@@ -70,6 +86,12 @@ def _shares_rate(program: Program, schedulers: Sequence[ast.Call], loops: Sequen
         ):
             raise CannotFix(f"the scheduler at {place(other)} sets this optimizer's rate already")
     return is_shared
+
+
+def _is_replaced(bindings: Sequence[ast.AST], scheduler: ast.Call) -> bool:
+    """Whether the scheduler takes over the other's variable."""
+    target = sole_target(statement_of(scheduler))
+    return target is not None and dotted(target) in map(dotted, bindings)
 
 
 def _has_open_warm_up(program: Program, scheduler: ast.Call) -> bool:
