@@ -22,9 +22,12 @@ Example
     ```
 
 Withheld
-    If no validation value fits the plateau scheduler's `mode`, or several do. The fix is graded `review`
-    if nothing shows whether the schedule counts epochs or updates. A scheduler that is handed to code
-    out of sight, such as a Trainer, is not reported.
+    If its step is commented out, or other code sets the rate. If the schedule's length does not fit the
+    run, or its formula may raise. If no single validation number fits the plateau scheduler's `mode`, or the
+    step would follow a checkpoint. A schedule that must not pass its end, such as OneCycleLR, is stepped
+    under a test unless it provably lasts the run. The fix is graded `review` if nothing shows whether the
+    schedule counts epochs or updates. A scheduler that is handed to code out of sight, such as a Trainer,
+    is not reported.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -114,7 +117,7 @@ def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
 def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) -> Fix:
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
-    return add_step(program, schedulers, plan_step(program, schedulers, updates), updates[0])
+    return add_step(program, schedulers, plan_step(program, schedulers, updates, is_new=True), updates[0])
 
 
 PASS = Pass(NAME, scheduler_creations, _inspect)

@@ -19,8 +19,9 @@ Example
     ```
 
 Withheld
-    Under a GradScaler. An optimizer that is handed to code out of sight is not reported, nor are weights
-    that are updated by hand. The fix is graded `review`, as it starts training that has never run.
+    Under a GradScaler, or if the optimizer's step is commented out. An optimizer that is handed to code out
+    of sight is not reported, nor are weights that are updated by hand. The fix is graded `review`, as it
+    starts training that has never run.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -52,6 +53,7 @@ from codemods.operations import Insert, Move, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.names import variable_holding
 from codemods.passes.support.pruning import Pruner
+from codemods.passes.support.stepping.disabled import check_not_disabled
 from codemods.source.file import code_of, parent
 from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of, treatment, uses_of
 from codemods.training.scheduler_steps import SchedulerStep, scheduler_steps
@@ -126,6 +128,7 @@ def _add_update(program: Program, step: SchedulerStep, backwards: list[ast.Call]
             "the backward pass goes through a scaler or a framework; add the step that belongs with it"
         )
     optimizers = optimizers_of(program, step.schedulers)
+    check_not_disabled(program, [o for o in optimizers if isinstance(o, ast.AST)], [step.statement], "optim")
     name = variable_holding(program, step.call, optimizers.issuperset)
     block = block_of(step.guarded)
     earlier = [s for s in block[: block.index(step.guarded)] if position(s) > position(backwards[-1])]

@@ -23,8 +23,9 @@ Example
 
 Withheld
     If a later use could mean either object: a `state_dict` under a key that names neither, or a hand-over
-    to code out of sight. The step is added only where the schedule's unit can be told. Wrappers that step
-    the optimizer themselves, such as Noam or Lookahead, are not reported.
+    to code out of sight. The step is added only where the schedule's unit can be told, and
+    `scheduler-never-stepped` would add it too. Wrappers that step the optimizer themselves, such as Noam
+    or Lookahead, are not reported.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -201,7 +202,8 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     step = None
     if not any(last_name(attribute_on(use)) == "step" for use in scheduler_uses):
         try:
-            step = plan_step(program, list(dict.fromkeys(shadow.scheduler for shadow in shadows)), updates)
+            schedulers = list(dict.fromkeys(shadow.scheduler for shadow in shadows))
+            step = plan_step(program, schedulers, updates, is_new=True)
             if step.grade is not Grade.CERTAIN:
                 raise CannotFix("where its step belongs is a matter for review")
         except CannotFix as refusal:

@@ -33,7 +33,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.source.file import ancestors, code_of, file_of, parent
 from codemods.training import catalogue
-from codemods.training.direction import METER_READINGS, Direction, direction_of
+from codemods.training.direction import METER_READINGS, Direction, direction_of, may_be_several
 from codemods.training.loops import Level, Nesting, phases_of
 from codemods.training.roles import is_backward
 
@@ -58,6 +58,8 @@ class Metric:
     """Both its direction and that it is a validation value follow from the code, not from names."""
     phase: str | None = None
     """The test for the validation round of a loop over phases."""
+    path: Path = ()
+    """Where it is in the value of `source`."""
 
     @property
     def label(self) -> str:
@@ -99,6 +101,12 @@ def validation_metrics(program: Program, nesting: Nesting, epochs: Level) -> lis
     means = [m for m in metrics if any(_is_mean_of(m, other) for other in metrics)]
     derived = [m for m in metrics if m not in means and any(_is_computed_from(m, other) for other in metrics)]
     return [m for m in metrics if m not in derived and not any(_is_mean_of(mean, m) for mean in means)]
+
+
+def unreduced_metric(program: Program, epochs: Level) -> ast.expr | None:
+    """A value that is named for validation, but may be more than one number."""
+    named = (c for c in _candidates(program, epochs) if is_named_for_validation(c[1] or last_name(c[0])))
+    return next((node for node, _, path, _ in named if may_be_several(program, node, path)), None)
 
 
 def _candidates(program: Program, epochs: Level) -> Iterator[tuple[ast.expr, str, Path, ast.stmt]]:
@@ -199,11 +207,17 @@ def _as_metric(
     if (trained or not evaluated) and not is_named:
         return None
     if direction and not (trained and not evaluated):
-        return Metric(code, node, statement, direction, evaluated, phase)
+        return Metric(code, node, statement, direction, evaluated, phase, path)
     guesses = [d for d, pattern in _NAMED_DIRECTIONS.items() if re.search(pattern, code, re.IGNORECASE)]
     is_result = isinstance((assigned_value(node) or (None,))[0], ast.Call)
-    if len(guesses) == 1 and is_named and is_result and not trained:
-        return Metric(code, node, statement, guesses[0], False, phase)
+    if (
+        len(guesses) == 1
+        and is_named
+        and is_result
+        and not trained
+        and not may_be_several(program, node, path)
+    ):
+        return Metric(code, node, statement, guesses[0], False, phase, path)
     return None
 
 
