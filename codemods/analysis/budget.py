@@ -24,14 +24,16 @@ _FEW_FILES = 8
 class Limit(Enum):
     """Each while screening, and otherwise."""
 
-    BYTES = 1_000_000, 30_000_000
+    BYTES = 1_000_000, _LARGE_PROJECT_BYTES
     """Of the files that are parsed in search of one name."""
     DEPTH = 5, 40
     """Of calls, or of terms inside terms."""
-    TRAIL = 300, 20_000
+    TRAIL = 300, 5_000
     """The nodes on the trail of one value."""
     SLICE = 2_000, 200_000
     """The expressions that one value is computed from."""
+    FAMILY = 0, 200
+    """The related classes whose instances are followed together."""
     STEPS = 10_000, 200_000
     """Of one walk along control flow or through the call graph."""
 

@@ -129,21 +129,21 @@ class Calls:
         return all(known) and bool(self.links(call))
 
     @remembered
-    def references(self, definition: Function | ast.ClassDef) -> list[ast.expr]:
+    def references(self, definition: Function | ast.ClassDef) -> Answer[ast.expr]:
         """Reads of the definition's name, or of an alias for it, that may mean it."""
         name, home = definition.name, file_of(definition)
         index, owner = self._program.index, scope_of(definition)
         if isinstance(owner, ast.Module):
             others = reads_in(self._program, possible_importers(self._program, home, name), definition)
-            return [*reads_named(home, name), *others]
+            return Answer((*reads_named(home, name), *others.found), others.gaps)
         if not isinstance(owner, ast.ClassDef):
-            return reads_named(home, name)
+            return Answer(tuple(reads_named(home, name)))
         paths = self._program.classes.possible_readers(name, [owner])
         if index.is_common(name):
             paths = sorted(set(paths) & set(self._program.snapshot.naming(owner.name)))
-        files = dict.fromkeys([home, *index.read(paths, definition).found])
-        reads = (node for file in files for node in reads_named(file, name))
-        return [node for node in reads if self._may_be_member(node, owner)]
+        files = index.read(paths, definition)
+        reads = (node for file in dict.fromkeys([home, *files.found]) for node in reads_named(file, name))
+        return Answer(tuple(node for node in reads if self._may_be_member(node, owner)), files.gaps)
 
     def _may_be_member(self, read: ast.expr, owner: ast.ClassDef) -> bool:
         if not isinstance(read, ast.Attribute):
@@ -163,7 +163,7 @@ class Calls:
 
     def _class_reads(self, cls: ast.ClassDef) -> list[ast.expr]:
         own = (read for known in self._program.classes.lineage(cls) for read in _own_class_callees(known))
-        return [*self.references(cls), *own]
+        return [*self.references(cls).found, *own]
 
     @remembered
     def callers(self, function: Function) -> Answer[Link]:
@@ -180,7 +180,7 @@ class Calls:
             reads = [node for cls in family for node in self._class_reads(cls)]
             reads += [node for cls in family for node in file_of(cls).attributes.get("__init__", ())]
         else:
-            reads = self.references(function)
+            reads = list(self.references(function).found)
         calls = dict.fromkeys(call for node in reads if (call := call_of(node)))
         return [link for call in calls for link in self.links(call) if link.function is function]
 
@@ -193,7 +193,7 @@ class Calls:
             and isinstance(factory, Function)
             and not decorator_names(factory).isdisjoint(("classmethod", "staticmethod"))
             and scope_of(factory) in self._program.classes.family(owner)
-            and not self.references(factory)
+            and not self.references(factory).found
         )
 
     @remembered
@@ -236,11 +236,13 @@ class Calls:
         return any(any(map(test, executed(function))) for function in self.functions_run_by(node))
 
 
-def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> list[ast.expr]:
+def reads_in(program: Program, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> Answer[ast.expr]:
     """As `reads_named`, for some names in each of several files. The search starts at the node."""
-    files = program.index.read(spellings, at).found
-    reads = (read for file in files for name in spellings[file.path] for read in reads_named(file, name))
-    return list(dict.fromkeys(reads))
+    files = program.index.read(spellings, at)
+    reads = (
+        read for file in files.found for name in spellings[file.path] for read in reads_named(file, name)
+    )
+    return Answer(tuple(dict.fromkeys(reads)), files.gaps)
 
 
 @cached

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from codemods.analysis.answers import Answer
 from codemods.analysis.calls import reads_in, reads_named
 from codemods.analysis.definitions import outlives, stores_by_scope
 from codemods.analysis.importers import possible_importers
@@ -62,17 +63,17 @@ class Classes:
         return names - {"builtins.object", "abc.ABC", "typing.Generic"}
 
     @remembered
-    def _children(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+    def _children(self, cls: ast.ClassDef) -> Answer[ast.ClassDef]:
         deriving = {
             path: names
             for path, names in self._importers(cls).items()
             if any(_may_derive_from(self._program, path, name) for name in names)
         }
         others = reads_in(self._program, deriving, cls)
-        reads = (*reads_named(file_of(cls), cls.name), *others)
+        reads = (*reads_named(file_of(cls), cls.name), *others.found)
         heirs = map(statement_of, reads)
         found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self.bases(heir))
-        return sorted(set(found), key=position)
+        return Answer(tuple(sorted(set(found), key=position)), others.gaps)
 
     def _importers(self, cls: ast.ClassDef) -> dict[Path, list[str]]:
         return possible_importers(self._program, file_of(cls), cls.name)
@@ -81,8 +82,13 @@ class Classes:
     def descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         found = [cls]
         for known in found:
-            found += [child for child in self._children(known) if child not in found]
+            found += [child for child in self._children(known).found if child not in found]
         return found[1:]
+
+    @remembered
+    def has_unseen_heirs(self, cls: ast.ClassDef) -> bool:
+        """Whether `descendants` is incomplete, so that `self` may be of any class."""
+        return any(self._children(known).gaps for known in (cls, *self.descendants(cls)))
 
     @remembered
     def family(self, cls: ast.ClassDef) -> list[ast.ClassDef]:

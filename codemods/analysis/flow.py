@@ -217,11 +217,11 @@ class _Follower:
         program, home = self._program, file_of(binder)
         reads = reads_in(program, possible_importers(program, home, name), binder)
         from_afar = program.unseen.global_reads(home, name)
-        self._gaps += from_afar.gaps
+        self._gaps += (*reads.gaps, *from_afar.gaps)
         held = program.values.objects(binder)
         return [
             read
-            for read in dict.fromkeys((*reads, *from_afar.found))
+            for read in dict.fromkeys((*reads.found, *from_afar.found))
             if self._is_imported(read) and held & program.values.objects(read)
         ]
 

@@ -270,7 +270,15 @@ class Values:
                 found = self._members(base, name, at)
                 if not found and name in self._program.libraries.unwrapping_attributes:
                     found = [base]
-                yield from ((member, path) for member in found or [Part(base, name)])
+                if not found or self._may_be_overridden_unseen(base):
+                    found = [*found, Part(base, name)]
+                yield from ((member, path) for member in found)
+
+    def _may_be_overridden_unseen(self, base: Origin) -> bool:
+        program, owner = self._program, class_of_self(base)
+        return (
+            owner is not None and not program.budget.is_screening and program.classes.has_unseen_heirs(owner)
+        )
 
     def _members(self, base: Origin, name: str, at: ast.AST) -> list[Origin]:
         found: list[Origin] = []

@@ -57,9 +57,7 @@ def _inspected(
 
 
 def _unless_cut_short(program: Program, finding: Finding, used: int) -> Finding:
-    for overrun in program.budget.overruns(used) if finding.fix else ():
-        assert finding.fix
-        edited = {file_of(operation.node).path for operation in finding.fix.operations}
-        if program.index.beside(edited, overrun.path):
-            return finding.withheld(overrun.text)
-    return finding
+    """A search in another file, such as a library's, has passed its gap on as a value that is not known."""
+    edited = {file_of(operation.node).path for operation in finding.fix.operations} if finding.fix else set()
+    overruns = (overrun for overrun in program.budget.overruns(used) if overrun.path in edited)
+    return next((finding.withheld(overrun.text) for overrun in overruns), finding)

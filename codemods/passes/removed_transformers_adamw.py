@@ -150,7 +150,9 @@ def _check_is_private(program: Program, alias: ast.alias) -> None:
     file, name = file_of(alias), imported_as(alias)
     if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file, name):
         raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
-    for read in reads_in(program, possible_importers(program, file, name), file.tree):
+    for read in reads_in(program, possible_importers(program, file, name), file.tree).all(
+        f"uses of `{name}`"
+    ):
         if isinstance(read, ast.Attribute):
             is_own = all(isinstance(module, External) for module in program.values.origins(read.value))
         else:

@@ -132,7 +132,7 @@ def _reads(program: Program, kinds: frozenset[str]) -> list[ast.expr]:
 def constructions(program: Program, kinds: frozenset[str]) -> list[ast.Call]:
     """The calls of `TRAINERS` or of `TRAINING_ARGUMENTS`, subclasses included."""
     reads = [*_reads(program, kinds)]
-    reads += [read for cls in subclasses(program, kinds) for read in program.calls.references(cls)]
+    reads += [read for cls in subclasses(program, kinds) for read in program.calls.references(cls).found]
     chosen = (read for read in reads if isinstance(parent(read), ast.IfExp | ast.Assign))
     reads += [use for read in list(chosen) for use in flow_from(program, read).found]
     calls = {call for read in reads if (call := call_of(read)) and makes(program, call, kinds)}

@@ -48,6 +48,8 @@ def indirect_callers(program: Program, function: Function) -> Answer[Link]:
         handed_on = calls_through_values(program, definition)
         calls += handed_on.found
         gaps += handed_on.gaps
+        if any(gap.cause is Cause.BUDGET for gap in gaps):
+            continue  # more gaps would tell nothing new
         scope, home = scope_of(definition), file_of(definition)
         if isinstance(scope, ast.Module):
             from_afar = reads_from_afar(program, home, definition.name)
@@ -81,7 +83,7 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
     name = method.name
     if _is_called_implicitly(program, method, owner):
         yield Gap(Cause.ESCAPE, method)
-    for read in program.calls.references(method):
+    for read in program.calls.references(method).found:
         if isinstance(read, ast.Attribute) and (call := call_of(read)) and accepts(method, call):
             is_linked = any(link.function is method for link in program.calls.links(call))
             if not is_linked and program.index.beside([file_of(read).path], file_of(method).path):
@@ -93,7 +95,6 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
     lookups = lookups_of_member(program, owner, name)
     yield from (Gap(Cause.LOOKUP_BY_NAME, k.result) for k in lookups if k.key and may_call(k, method))
     files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
-    yield from files.gaps
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
         if last_name(fetch) != "getattr" or may_be_lost_instance(program, fetch.args[0], [owner]):
             yield Gap(Cause.LOOKUP_BY_NAME, fetch)

@@ -35,10 +35,12 @@ _ONLY_DESCRIBE = frozenset({"super", "wraps", "update_wrapper", "callable", "sig
 @remembered_or(lambda definition: Answer((), (Gap(Cause.ESCAPE, definition),)))
 def calls_through_values(program: Program, definition: _Definition) -> Answer[ast.Call]:
     """The calls of the definition under other names. Each place where it is lost from sight is a gap."""
-    reads = (read for read in program.calls.references(definition) if _is_used_as_value(read))
+    references = program.calls.references(definition)
+    reads = (read for read in references.found if _is_used_as_value(read))
     starts: list[ast.expr] = [read for read in reads if definition in program.values.origins(read)]
     calls: list[ast.Call] = []
     gaps = [Gap(Cause.ESCAPE, d) for d in definition.decorator_list if not _only_wraps(program, d)]
+    gaps += references.gaps
     for start in starts:
         flow = flow_from(program, start)
         gaps += (gap for gap in flow.gaps if gap.cause is not Cause.HOLDER_ESCAPES)

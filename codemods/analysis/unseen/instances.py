@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.answers import Cause, Gap
+from codemods.analysis.budget import Limit
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import External
@@ -58,6 +59,9 @@ class Escapes(NamedTuple):
 
 @remembered_or(lambda _cls: Escapes(is_lost=True))
 def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
+    classes = program.classes
+    if classes.has_unseen_heirs(cls) or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls):
+        return Escapes(is_lost=True, exposures=(cls,))
     starts, is_lost = _instances(program, cls)
     exposures: list[ast.AST] = []
     lookups: list[Lookup] = []

@@ -120,7 +120,7 @@ def _outside_lookups(program: Program, file: SourceFile) -> list[Lookup]:
     holders = dict(holders_of_module(program, stem_of(file.path)))
     return [
         lookup
-        for read in reads_in(program, holders, file.tree)
+        for read in reads_in(program, holders, file.tree).found
         if may_be_module(read)
         for lookup in in_module(read)
         if any(program.modules.may_be_source(origin, file) for origin in program.values.origins(read))

@@ -31,6 +31,7 @@ from codemods.operations import Insert, Operation, Surround
 from codemods.passes.support.names import free_attribute, free_variable, variable_holding
 from codemods.passes.support.new_parameter import NewParameter
 from codemods.source.file import parent
+from codemods.training.roles import may_run_library
 
 _TRANSPARENT_DECORATORS = frozenset(
     {"staticmethod", "classmethod", "no_grad", "enable_grad", "inference_mode", "profile", "record"}
@@ -223,7 +224,9 @@ class Carrier:
 
     def _runs_nothing_else(self, link: Link) -> bool:
         calls = self._program.calls
-        is_by_name = link in calls.calls_by_name(link.function)
+        is_by_name = link in calls.calls_by_name(link.function) and not may_run_library(
+            self._program, link.call
+        )
         return len(calls.links(link.call)) == 1 and (is_by_name or calls.is_seen_into(link.call))
 
     def _optimizer_passed(self, link: Link) -> ast.expr | None:
