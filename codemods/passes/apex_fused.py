@@ -6,6 +6,7 @@ Symptom
 Cause
     apex still ships these, so the fix is graded `review`: it removes the dependency and may cost speed.
     FusedAdam is AdamW with no weight decay, and FusedRMSNorm has `eps=1e-5`; torch's defaults differ.
+    torch also insists on floats for `betas`, so those that may be integers are converted.
 
 Example
     ```diff
@@ -24,16 +25,62 @@ Reference
 """
 
 import ast
+from collections.abc import Iterator
 from dataclasses import replace
 
+from codemods.analysis.definitions import Path
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import attribute_on, call_of, call_taking, last_name, statement_of
+from codemods.analysis.scopes import class_of_self
+from codemods.analysis.slices import options_behind
+from codemods.analysis.syntax import (
+    Sequence,
+    argument,
+    attribute_on,
+    call_of,
+    call_taking,
+    last_name,
+    receiver,
+    statement_of,
+)
 from codemods.findings import CannotFix, Grade, place
+from codemods.operations import Surround
 from codemods.passes.support.apex.twins import Twin, given_constant, twin_pass
 from codemods.passes.support.apex.uses import Family, Use
+from codemods.source.file import code_of
+from codemods.training.roles import is_optimizer
 
+_STEP_OPTIONS = ("grads", "output_params", "grad_norms", "scale", "grad_scaler")
+_GROUP_KEYS = frozenset({"step", "bias_correction"})
 _NORM_PARAMETERS = ("normalized_shape", "eps", "elementwise_affine", "memory_efficient")
+
+
+def _float_betas(program: Program, betas: ast.expr) -> list[Surround]:
+    """torch rejects `(0, 0.99)`."""
+    if not isinstance(betas, Sequence) or len(betas.elts) != 2:
+        are_floats = all(_is_float(program, betas, (index,)) for index in (0, 1))
+        return [] if are_floats else [Surround(betas, "tuple(map(float, ", "))")]
+    return [
+        Surround(beta, suffix=".0") if code_of(beta).isdigit() else Surround(beta, "float(", ")")
+        for beta in betas.elts
+        if not _is_float(program, beta)
+    ]
+
+
+def _is_float(program: Program, node: ast.expr, path: Path = ()) -> bool:
+    if not path and (options := options_behind(program, node)):
+        # argparse leaves a default as it is written.
+        defaults = filter(None, (argument(option, None, "default") for option in options))
+        is_parsed = all(last_name(argument(option, None, "type")) == "float" for option in options)
+        return is_parsed and all(isinstance(getattr(d, "value", None), float) for d in defaults)
+    origins = program.values.origins(node, path)
+    return bool(origins) and all(
+        (isinstance(origin, ast.Constant) and isinstance(origin.value, float))
+        or program.callee_name(origin) == "builtins.float"
+        for origin in origins
+    )
+
+
 _ADAMW = Twin(
     "torch.optim.AdamW",
     (
@@ -53,6 +100,7 @@ _ADAMW = Twin(
     neutral={"bias_correction": True, "master_weights": False, "capturable": False},
     defaults={"weight_decay": "0.0"},
     notes=("Optimizer state that FusedAdam saved does not load into torch's: it counts steps per group.",),
+    fitted={"betas": _float_betas},
 )
 _TWINS = {
     "FusedSGD": Twin(
@@ -105,15 +153,36 @@ def _twin_of(program: Program, use: Use) -> Twin | None:
 
 
 def _check_is_used_as_in_torch(program: Program, made: ast.Call) -> None:
-    for use in flow_from(program, made).found:
+    flow = flow_from(program, made)
+    for use in (*flow.found, *(_unknown_optimizers(program, made) if flow.gaps else ())):
         step = call_of(attribute_on(use))
         has_options = step and last_name(step) == "step" and any(k.arg != "closure" for k in step.keywords)
         items = (node for node in ast.walk(statement_of(use)) if isinstance(node, ast.Subscript))
-        counts_steps = last_name(attribute_on(use)) == "param_groups" and "step" in map(last_name, items)
+        counts_steps = last_name(attribute_on(use)) == "param_groups" and any(
+            last_name(item) in _GROUP_KEYS for item in items
+        )
         if has_options or counts_steps or last_name(call_taking(use)) == "FP16_Optimizer":
             raise CannotFix(
                 f"the code at {place(use)} relies on what only apex's optimizer has; change it first"
             )
+
+
+def _unknown_optimizers(program: Program, made: ast.Call) -> Iterator[ast.expr]:
+    """Where its trail is lost, whatever is used like an optimizer and cannot be traced may be this one."""
+    if "optimizers" not in program.callee_name(made):
+        return
+    for file in program.snapshot.files_mentioning("param_groups", "FP16_Optimizer", *_STEP_OPTIONS):
+        steps = (call for step in file.attributes.get("step", ()) if (call := call_of(step)))
+        wrappers = (call for name in file.names.get("FP16_Optimizer", ()) if (call := call_of(name)))
+        subjects = [
+            *(receiver(call, "step") for call in steps if any(k.arg in _STEP_OPTIONS for k in call.keywords)),
+            *(groups.value for groups in file.attributes.get("param_groups", ())),
+            *(argument(call, 0, "init_optimizer") for call in wrappers),
+        ]
+        for subject in filter(None, subjects):
+            held = program.values.objects(subject)
+            if not class_of_self(subject) and not (held and all(is_optimizer(program, o) for o in held)):
+                yield subject
 
 
 PASS = twin_pass(

@@ -6,6 +6,9 @@ Symptom
 Cause
     torch has its own DistributedDataParallel and SyncBatchNorm. Its DDP differs in two defaults: it copies
     buffers from rank 0 on every forward pass, and it fails on parameters that get no gradient.
+    So it gets `find_unused_parameters=True` for `delay_allreduce=True`, for a layer that `forward` may
+    leave out, and for parameters that are frozen later. It refuses a wholly frozen module, which is
+    therefore thawed for the moment of wrapping.
 
 Example
     ```diff
@@ -17,16 +20,23 @@ Example
 
 Withheld
     For options and methods that torch has no equivalent of, such as `gradient_average=False`,
-    `channel_last` and `disable_allreduce()`; and for LARC and process groups.
+    `channel_last` and `disable_allreduce()`; and for LARC and process groups. For a module that is frozen only
+    in some runs. Where unused parameters or `delay_allreduce` meet reentrant
+    checkpointing, or a layer that is trained from outside `forward`.
+    One file's wrappers change together.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.nn.parallel.DistributedDataParallel.html
 """
 
+import ast
 from dataclasses import replace
 
 from codemods.analysis.program import Program
+from codemods.analysis.syntax import argument, call_of
 from codemods.findings import CannotFix, Grade, place
+from codemods.operations import Operation, Surround
+from codemods.passes.support.apex.replicas import Replica
 from codemods.passes.support.apex.twins import Twin, given_constant, twin_pass
 from codemods.passes.support.apex.uses import Family, Use
 
@@ -44,6 +54,7 @@ _DDP = Twin(
     defaults={"broadcast_buffers": "False"},
     notes=("If some parameters get no gradient in a step, torch's DDP needs `find_unused_parameters=True`.",),
 )
+_FROZEN_NOTE = "torch's DDP refuses a frozen module, so this one is thawed while it is being wrapped."
 _TWINS = {
     "convert_syncbn_model": Twin(
         "torch.nn.SyncBatchNorm.convert_sync_batchnorm",
@@ -81,9 +92,26 @@ def _twin_of(program: Program, use: Use) -> Twin | None:
             raise CannotFix(
                 f"`{member.attr}` at {place(member)} exists only on apex's DDP; torch has `no_sync()`"
             )
-    if given_constant(program, use, 2, "delay_allreduce"):
+    is_searched = bool(given_constant(program, use, 2, "delay_allreduce"))
+    call = call_of(use.node)
+    if call and (module := argument(call, 0, "module")):
+        replica = Replica(program, call, module)
+        if replica.is_frozen():
+            return replace(_DDP, edits=_thawed(call, module), notes=(_FROZEN_NOTE,))
+        is_searched = is_searched or replica.may_leave_parameters_out()
+        if is_searched:
+            replica.check_result_shows_all_uses()
+    if is_searched:
         return replace(_DDP, defaults={**_DDP.defaults, "find_unused_parameters": "True"}, notes=())
     return _DDP
+
+
+def _thawed(call: ast.Call, module: ast.expr) -> list[Operation]:
+    is_loose = not isinstance(module, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+    return [
+        Surround(module, "(" * is_loose, ")" * is_loose + ".requires_grad_(True)"),
+        Surround(call, suffix=".requires_grad_(False)"),
+    ]
 
 
 PASS = twin_pass(

@@ -14,8 +14,10 @@ from codemods.analysis.scopes import loads, owner_of, scope_of
 from codemods.analysis.syntax import (
     Function,
     additions_in,
+    argument,
     arguments,
     assigned_in,
+    call_taking,
     calls_in,
     dotted,
     executed,
@@ -33,6 +35,7 @@ _KEEPS_DEGREE = frozenset(
     | {"cpu", "to", "stack", "cat", "tensor", "view", "reshape", "flatten", "unsqueeze", "expand_as", "list"}
 )
 _IGNORES_SIZE = frozenset({"sign", "isnan", "isinf", "isfinite", "normalize", "len", "size", "zeros_like"})
+_MAKES_A_VALUE = frozenset({"zeros", "zeros_like", "new_zeros", "tensor", "clone", "list", "item"})
 _POWERS = {"sqrt": Fraction(1, 2), "square": Fraction(2)}
 _LARGEST_EPSILON = 1e-5
 
@@ -123,11 +126,16 @@ class _Scope:
 
     def _is_unobservable(self, statement: ast.stmt) -> bool:
         parts = _own_parts(statement)
-        edits = (call for part in parts for call in calls_in(part) if last_name(call).endswith("_"))
+        calls = [call for part in parts for call in calls_in(part)]
+        edits = (call for call in calls if last_name(call).endswith("_") or argument(call, None, "out"))
         if not all(_is_free(self._degree(call)) for call in edits):
             return False
+        # A call that is not understood may keep what it is given, whatever becomes of its result.
+        is_assignment = isinstance(statement, ast.Assign | ast.AugAssign | ast.For)
+        if is_assignment and any(self._degree(call) is None for call in calls):
+            return False
         match statement:
-            case ast.Return() | ast.For():
+            case ast.Return() | ast.For(target=ast.Name() | ast.Tuple()):
                 return True
             case ast.Assign(targets=[ast.Name(id=name)]) if owner_of(name, statement) is self._scope:
                 return True
@@ -136,10 +144,28 @@ class _Scope:
                 starts = (
                     b for b in reaching(statement, name).binders if not isinstance(parent(b), ast.AugAssign)
                 )
-                return all(_is_free(self._bound(binder)) for binder in starts)
+                is_free = _is_free(self._degree(statement.value))
+                return all(
+                    _is_free(self._bound(b)) and (is_free or self._is_private(b, name)) for b in starts
+                )
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append"))):
-                return all(assigned_value(binder) for binder in reaching(statement, name).binders)
+                found = reaching(statement, name).binders
+                if found and all(self._is_private(binder, name) for binder in found):
+                    return True
         return all(_is_free(self._degree(part)) for part in parts)
+
+    def _is_private(self, binder: ast.AST, name: str) -> bool:
+        """Whether a change in place to what it binds can be seen only through this variable."""
+        value, path = assigned_value(binder) or (None, ())
+        if value is None or path or scope_of(binder) is not self._scope:
+            return False
+        if isinstance(value, ast.Constant):
+            return True
+        is_new = isinstance(value, ast.List | ast.BinOp) or last_name(value) in _MAKES_A_VALUE
+        is_shared = len(getattr(parent(binder), "targets", ())) > 1 or any(
+            _is_handed_on(read) for read in loads(name, self._scope) if binder in reaching(read, name).binders
+        )
+        return is_new and not is_shared
 
     def _degree(self, node: ast.AST) -> _Known:
         if node in self._reads:
@@ -234,6 +260,12 @@ class _Scope:
         if name == "pow" and len(operands) == 2:
             return _power(subject, operands[1])
         return subject if name in _KEEPS_DEGREE else self._free_of(operands[:1])
+
+
+def _is_handed_on(read: ast.expr) -> bool:
+    if call := call_taking(read):
+        return last_name(call) not in {*_KEEPS_DEGREE, *_IGNORES_SIZE, *_POWERS}
+    return isinstance(parent(read), ast.Assign | ast.AnnAssign | ast.Tuple | ast.List | ast.Dict)
 
 
 def _own_parts(statement: ast.stmt) -> list[ast.AST]:

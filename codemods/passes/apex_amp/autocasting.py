@@ -1,21 +1,23 @@
 """Puts the forward passes behind the losses under autocast, or says why training stays in float32."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
-from codemods.analysis.syntax import statement_of
+from codemods.analysis.syntax import contains, statement_of
 from codemods.findings import CannotFix, place
-from codemods.operations import Insert, Operation, Replace, Wrap
+from codemods.operations import Insert, Operation, Replace, Surround, Wrap
 from codemods.passes.apex_amp.backwards import loss_of
 from codemods.passes.apex_amp.cross_entropy import CrossEntropies
 from codemods.passes.apex_amp.gradients import Backward
 from codemods.passes.apex_amp.groups import Group
-from codemods.passes.apex_amp.hazards import check_autocast_is_safe
+from codemods.passes.apex_amp.hazards import check_autograd_functions
+from codemods.passes.apex_amp.options import levels_of
 from codemods.passes.apex_amp.outputs import Outputs
 from codemods.passes.apex_amp.regions import Region, Regions, merged
+from codemods.passes.apex_amp.widening import Widening
 from codemods.passes.support.names import free_variable
 from codemods.source.file import code_of, file_of
 
@@ -30,9 +32,16 @@ class Autocasting:
 
 
 def plan_autocast(
-    program: Program, group: Group, backwards: list[Backward], header_at: Callable[[ast.stmt], str]
+    program: Program,
+    group: Group,
+    backwards: list[Backward],
+    header_at: Callable[[ast.stmt], str],
+    inputs: list[Surround],
 ) -> Autocasting:
-    """Raises CannotFix, before any header is asked for, if no region is safe."""
+    """Raises CannotFix, before any header is asked for, if no region is safe.
+
+    The plan takes in the casts of `inputs`, as it may move the code that they are in.
+    """
     finder = Regions(program, group.models(program))
     losses = [loss_of(backward) for backward in backwards]
     inline = [b for b in backwards if finder.is_computed_in_place(loss_of(b))]
@@ -42,7 +51,10 @@ def plan_autocast(
     if not found and not computing:
         raise CannotFix(f"the forward pass behind the loss at {place(losses[0])} cannot be set apart")
     own = {*group.files, *(file_of(region.first) for region in found)}
-    check_autocast_is_safe(program, program.modules.with_imports(own))
+    roots = [*computing, *(statement for region in found for statement in region.statements)]
+    run = {file_of(function) for root in roots for function in program.calls.functions_run_by(root)}
+    related = program.modules.with_imports(own | run)
+    check_autograd_functions(related)
     entropies = CrossEntropies(program, finder, own)
     found = merged(found)
     predictions = [value for region in found for value in entropies.predictions_in(region)]
@@ -55,15 +67,23 @@ def plan_autocast(
             f"the model behind the loss at {place(losses[0])} runs within its binary cross entropy"
         )
     plan.operations += entropies.shields(whole)
+    lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
+    widening = Widening(program, group.models(program), levels_of(program, group), [*plan.regions, *lone])
+    widening.plan(related)
+    plan.regions = list(filter(None, map(widening.narrowed, plan.regions)))
+    predictions += widening.ahead
+    plan.notes += widening.notes
+    added = [*inputs, *widening.operations]
+    plan.operations += _outside([*map(loss_of, inline), *passed, *predictions], added)
     inside = [*(statement for region in plan.regions for statement in region.statements), *predictions]
     for region in plan.regions:
-        casts, unknown = Outputs(program, finder, region, losses).casts(inside)
+        casts, unknown = Outputs(program, finder, region, losses, widening.widened).casts(inside)
         plan.operations += casts
         plan.notes += [f"`{name}` may now be float16 after the autocast block." for name in unknown]
 
     def compute_ahead(value: ast.expr, statement: ast.stmt, *names: str) -> str:
         name = free_variable(names, scope_of(statement))
-        code = f"{header_at(statement)}\n\t{name} = {code_of(value)}"
+        code = f"{header_at(statement)}\n\t{name} = {_code_with(value, added)}"
         plan.operations.append(Insert(statement, "before", code))
         return name
 
@@ -85,3 +105,30 @@ def plan_autocast(
         plan.operations.append(Replace(value, f"{name}.float()"))
     plan.notes.append("Evaluation, and all else outside the autocast blocks, now runs in float32.")
     return plan
+
+
+def plan_float32(refusal: CannotFix, backwards: list[Backward], inputs: list[Surround]) -> Autocasting:
+    moved = {backward.call: loss_of(backward) for backward in backwards if backward.block}
+    return Autocasting(
+        operations=_outside(list(moved.values()), inputs),
+        loss_names={call: _code_with(loss, inputs) for call, loss in moved.items()},
+        notes=[f"No autocast region was added, so training runs in float32: {refusal}."],
+    )
+
+
+def _outside(moved: list[ast.expr], casts: Sequence[Operation]) -> list[Operation]:
+    return [cast for cast in casts if not any(contains(value, cast.node) for value in moved)]
+
+
+def _code_with(node: ast.AST, casts: Sequence[Operation]) -> str:
+    """Code that is moved is written out again, with the casts that fall within it."""
+    within = [cast for cast in casts if isinstance(cast, Surround) and contains(node, cast.node)]
+    if not within:
+        return code_of(node)
+    file = file_of(node)
+    start, end = file.span(node)
+    text = file.text[start:end]
+    marks = [m for c in within for m in zip(file.span(c.node), (c.prefix, c.suffix), strict=True)]
+    for offset, mark in sorted(marks, reverse=True):
+        text = text[: offset - start] + mark + text[offset - start :]
+    return text if len(text.splitlines()) == 1 else ast.unparse(ast.parse(f"({text})"))

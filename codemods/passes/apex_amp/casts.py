@@ -53,7 +53,8 @@ def _decorate(program: Program, decorator: ast.expr) -> list[Operation]:
 
 def _takes_a_tensor_first(program: Program, function: Function) -> bool:
     first = next(iter(parameters(function)), None)
-    if first is None or any(not link.call.args for link in program.calls.callers(function).found):
+    callers = program.calls.callers(function).all(f"callers of `{function.name}`")
+    if first is None or any(not link.call.args for link in callers):
         return False
     reads = (read for read in loads(first.arg, function) if reaching(read, read.id).binders == (first,))
     return any(last_name(attribute_on(read)) in TENSOR_METHODS for read in reads)
@@ -64,19 +65,34 @@ def _define_wrapper(program: Program, call: ast.Call) -> list[Operation]:
     statement = statement_of(call)
     name = last_name(sole_target(statement))
     wrapped = dotted(call.args[0]) if len(call.args) == 1 else None
-    calls = filter(None, map(call_of, flow_from(program, call).found))
-    has_nested = any(c.keywords or any(isinstance(a, Unpacking) for a in c.args) for c in calls)
-    if wrapped is None or name in read_in(call) or has_nested or isinstance(scope_of(call), ast.ClassDef):
+    flow = flow_from(program, call)
+    calls = list(map(call_of, flow.found))
+    is_flat = not flow.gaps and all(
+        c and not c.keywords and not any(isinstance(a, Unpacking) for a in c.args) for c in calls
+    )
+    if wrapped is None or name in read_in(call) or isinstance(scope_of(call), ast.ClassDef):
         raise CannotFix(
             f"`{name}` at {place(call)} needs a wrapper that casts its arguments with `.float()` and turns "
             "autocast off; write that first"
         )
     autocast, imports = native_call(program, "autocast", call, "enabled=False")
     torch, needed = spell_import(program, "torch", call)
-    code = (
-        f"def {name}(*args):\n"
-        f"\targs = [a.float() if {torch}.is_tensor(a) and a.dtype == {torch}.float16 else a for a in args]\n"
-        f"\twith {autocast}:\n"
-        f"\t\treturn {wrapped}(*args)"
-    )
+    widened = f"a.float() if {torch}.is_tensor(a) and a.dtype == {torch}.float16 else a"
+    if is_flat:
+        code = (
+            f"def {name}(*args):\n"
+            f"\targs = [{widened} for a in args]\n"
+            f"\twith {autocast}:\n"
+            f"\t\treturn {wrapped}(*args)"
+        )
+    else:
+        code = (
+            f"def {name}(*args, **kwargs):\n"
+            "\tdef widen(a):\n"
+            "\t\tif type(a) in (list, tuple):\n"
+            "\t\t\treturn type(a)(map(widen, a))\n"
+            f"\t\treturn {widened}\n"
+            f"\twith {autocast}:\n"
+            f"\t\treturn {wrapped}(*widen(args), **{{key: widen(a) for key, a in kwargs.items()}})"
+        )
     return [Insert(statement, "before", code), Delete(statement), *imports, *needed]

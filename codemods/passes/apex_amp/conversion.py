@@ -19,7 +19,7 @@ from codemods.analysis.syntax import (
 from codemods.findings import CannotFix, Fix, Promise, place
 from codemods.operations import Insert, Operation
 from codemods.passes.apex_amp import scaler
-from codemods.passes.apex_amp.autocasting import Autocasting, plan_autocast
+from codemods.passes.apex_amp.autocasting import Autocasting, plan_autocast, plan_float32
 from codemods.passes.apex_amp.backwards import (
     merge_twins,
     read_block,
@@ -28,6 +28,7 @@ from codemods.passes.apex_amp.backwards import (
 )
 from codemods.passes.apex_amp.casts import convert_casts
 from codemods.passes.apex_amp.comments import stale_comment_notes
+from codemods.passes.apex_amp.doubles import Doubles
 from codemods.passes.apex_amp.global_scaler import GlobalCarrier, may_be_global
 from codemods.passes.apex_amp.gradients import Backward, Gradients
 from codemods.passes.apex_amp.groups import (
@@ -130,8 +131,9 @@ def _is_wrapper(program: Program, call: ast.Call) -> bool:
 def _leave_float32(program: Program, group: Group) -> Fix:
     pruner, halves = Pruner(), Halves(program, group, ())
     operations = _drop_inference_only(program, group, pruner) + halves.convert(pruner)
-    operations += convert_casts(program, group) + pruner.operations()
-    notes = [_INFERENCE_NOTE, *halves.notes, *packaging_notes(program.settings)]
+    doubles = Doubles(program, group)
+    operations += [*convert_casts(program, group), *doubles.convert(), *pruner.operations()]
+    notes = [_INFERENCE_NOTE, *doubles.notes, *halves.notes, *packaging_notes(program.settings)]
     return Fix("Drop the inference-only set-up of amp", operations, notes=notes)
 
 
@@ -265,17 +267,19 @@ class _Conversion:
         program, carrier, placements = self._program, self._carrier, self._placements()
         has_defaults = carrier.optional or self._defaults()
         is_always_on = bool(placements) and all(p.is_always_on for p in placements) and not has_defaults
+        doubles = Doubles(program, self._group)
+        inputs = doubles.convert()
         try:
-            plan = plan_autocast(program, self._group, backwards, lambda at: self._header(at, is_always_on))
+            plan = plan_autocast(
+                program, self._group, backwards, lambda at: self._header(at, is_always_on), inputs
+            )
         except OutOfReach:
             raise
         except CannotFix as refusal:
-            plan = Autocasting(
-                notes=[f"No autocast region was added, so training runs in float32: {refusal}."]
-            )
+            plan = plan_float32(refusal, backwards, inputs)
             self._promises.append(Promise.FLOAT32)
         self._operations += plan.operations
-        self._notes += plan.notes
+        self._notes += [*plan.notes, *doubles.notes]
         return plan
 
     def _header(self, at: ast.stmt, is_always_on: bool) -> str:

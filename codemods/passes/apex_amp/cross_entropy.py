@@ -8,6 +8,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.reach import may_run_with
 from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.syntax import (
+    Function,
     argument,
     call_of,
     call_taking,
@@ -69,11 +70,21 @@ class CrossEntropies:
         statements = [statement for region in regions for statement in region.statements]
         seen = {node for statement in statements for node in self._program.calls.all_run_by(statement)}
         scopes = set(map(scope_of, statements))
-        # Calls between layers cannot all be followed, so one in a layer's method may be anywhere.
-        reached = (call for call in self._calls if call in seen or class_of_method(scope_of(call)))
+        reached = (call for call in self._calls if call in seen or self._may_run_anywhere(call))
         return [
             operation for call in reached if scope_of(call) not in scopes for operation in self._shield(call)
         ]
+
+    def _may_run_anywhere(self, call: ast.Call) -> bool:
+        """Calls between layers cannot all be followed, so what a method runs may run in any region."""
+        scopes = [scope_of(call)]
+        for scope in scopes:
+            if isinstance(scope, Function):
+                callers = self._program.calls.callers(scope)
+                if class_of_method(scope) or callers.gaps:
+                    return True
+                scopes += {scope_of(link.call) for link in callers.found}.difference(scopes)
+        return False
 
     def check_none_in(self, statement: ast.stmt) -> None:
         for call in self._own_calls(statement):

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Collection
 
+from codemods.analysis.answers import Cause
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
@@ -38,7 +39,6 @@ from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent
 from codemods.training.models import is_layer, wholes_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
-_MOST_CALLS_UP = 3
 _WIDER = {
     "torch.half": "torch.float",
     "torch.float16": "torch.float32",
@@ -69,7 +69,7 @@ class Halves:
                 operations += [operation for cast in casts for operation in self._convert(cast, pruner)]
         return operations
 
-    def _is_on_another_path(self, node: ast.AST, depth: int = 0) -> bool:
+    def _is_on_another_path(self, node: ast.AST, seen: set[ast.AST] | None = None) -> bool:
         """Whether it runs only under a setting that rules amp out, such as an older way of using float16."""
         opposites = {
             (ast.dump(t.test), not t.holds)
@@ -81,13 +81,13 @@ class Halves:
         ]
         if settings and all(terms & opposites for terms in settings):
             return True
-        scope = scope_of(node)
-        callers = (
-            self._program.calls.callers(scope).found
-            if isinstance(scope, Function) and depth < _MOST_CALLS_UP
-            else []
-        )
-        return bool(callers) and all(self._is_on_another_path(link.call, depth + 1) for link in callers)
+        scope, seen = scope_of(node), seen or set()
+        if not isinstance(scope, Function) or scope in seen:
+            return scope in seen  # a second way into a function shows nothing new
+        seen.add(scope)
+        callers = self._program.calls.callers(scope)
+        is_whole = bool(callers.found) and not callers.gaps
+        return is_whole and all(self._is_on_another_path(link.call, seen) for link in callers.found)
 
     def _is_on_a_model(self, cast: ast.Call) -> bool:
         subject = _subject(cast)
@@ -106,11 +106,17 @@ class Halves:
         if is_input and flags and not flags & self._flags and self._runs_only_in_regions(cast):
             self.notes.append(f"The optional cast to float16 at {place(cast)} now works only under autocast.")
             return []
-        is_uncalled = isinstance(scope, Function) and not self._program.calls.callers(scope).found
-        if is_input and is_uncalled and self._has_half_model(cast):
+        if is_input and self._has_half_model(cast) and self._is_uncalled(scope):
             self.notes.append(f"The cast at {place(cast)} now suits only a model that is float16 by hand.")
             return []
         raise CannotFix(f"the cast to float16 at {place(cast)} would meet float32 weights; remove it first")
+
+    def _is_uncalled(self, scope: ast.AST) -> bool:
+        """By the project. Outside code is told by a note."""
+        if not isinstance(scope, Function):
+            return False
+        callers = self._program.calls.callers(scope)
+        return not callers.found and all(gap.cause is Cause.PUBLIC for gap in callers.gaps)
 
     def _is_unrelated(self, cast: ast.Call, is_input: bool) -> bool:
         """An export, a cache or a frozen second model: nothing that the trained model is, or is given."""

@@ -8,8 +8,6 @@ from codemods.analysis.scopes import scope_of
 from codemods.analysis.slices import ingredients
 from codemods.analysis.syntax import (
     Function,
-    argument,
-    call_of,
     calls_in,
     decorator_names,
     enclosing_loops,
@@ -24,18 +22,12 @@ from codemods.passes.apex_amp.groups import SCALE_LOSS, Group
 from codemods.source.file import SourceFile, parent
 from codemods.training.roles import is_backward
 
-_LARGEST_FLOAT16 = 65504
 _NEEDS_MATCHING_TYPES = frozenset(
     {"backward", "enable_grad", "mm", "bmm", "matmul", "addmm", "linear", "einsum", "conv1d", "conv2d"}
 )
 
 
-def check_autocast_is_safe(program: Program, related: Collection[SourceFile]) -> None:
-    _check_autograd_functions(related)
-    _check_masks_fit_float16(program, related)
-
-
-def _check_autograd_functions(files: Collection[SourceFile]) -> None:
+def check_autograd_functions(files: Collection[SourceFile]) -> None:
     """A hand-written backward pass runs outside autocast, and meets float16 where it expects float32."""
     for file in sorted(files, key=lambda file: file.path):
         for cls in file.nodes(ast.ClassDef):
@@ -48,25 +40,6 @@ def _check_autograd_functions(files: Collection[SourceFile]) -> None:
                 )
                 if mixes and "custom_bwd" not in decorator_names(method):
                     raise CannotFix(f"`{cls.name}` at {place(cls)} first needs `custom_fwd` and `custom_bwd`")
-
-
-def _check_masks_fit_float16(program: Program, files: Collection[SourceFile]) -> None:
-    """apex ran `einsum` in float32. Natively its result is float16, and filling that with -1e9 raises."""
-    for file in sorted(files, key=lambda file: file.path):
-        for method in (*file.attributes.get("masked_fill", ()), *file.attributes.get("masked_fill_", ())):
-            call = call_of(method)
-            value = argument(call, 1, "value") if call else None
-            size = getattr(getattr(value, "operand", value), "value", None)
-            if isinstance(size, int | float) and size > _LARGEST_FLOAT16:
-                sources = ingredients(
-                    program,
-                    method.value,
-                    opaque=lambda node: isinstance(node, ast.arg) or receiver(node, "float"),
-                )
-                if "einsum" in map(last_name, sources):
-                    raise CannotFix(
-                        f"the fill value at {place(method)} overflows float16; use `torch.finfo(x.dtype).min`"
-                    )
 
 
 def check_no_untraced_override(program: Program, backwards: Collection[ast.Call]) -> None:

@@ -7,7 +7,7 @@ from codemods.analysis.conditions import Condition, is_pure, operand
 from codemods.analysis.definitions import assigned_between
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import loads, owner_of, scope_of
-from codemods.analysis.slices import dict_entries, is_boolean
+from codemods.analysis.slices import dict_entries, is_boolean, options_behind
 from codemods.analysis.syntax import (
     argument,
     block_of,
@@ -18,7 +18,7 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.findings import CannotFix, place
-from codemods.passes.apex_amp.groups import Group, scale_set_by
+from codemods.passes.apex_amp.groups import INITIALIZE, Group, scale_set_by
 from codemods.passes.support.apex.availability import availability
 from codemods.passes.support.names import quoted
 from codemods.source.file import code_of, parent
@@ -43,6 +43,32 @@ class Options:
     notes: tuple[str, ...]
     stores: tuple[ast.stmt, ...]
     """The statements that add options to a dict, which go with the call."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    """O2 and O3 cast the model and its inputs and results. O1 casts operations, wherever they are."""
+
+    may_cast_outputs: bool
+    casts_outputs: bool
+    """As written, or by default."""
+    casts_only_the_model: bool
+
+
+def levels_of(program: Program, group: Group) -> Levels:
+    possible: set[object] = set()
+    usual: set[object] = set()
+    for call in group.calls(INITIALIZE):
+        level = read_options(program, call).level
+        values = {getattr(o, "value", None) for o in program.values.origins(level)} if level else {"O1"}
+        options = options_behind(program, level) if level else []
+        possible |= values
+        usual |= values | {getattr(argument(option, None, "default"), "value", None) for option in options}
+    return Levels(
+        may_cast_outputs=not possible <= {"O0", "O1"},
+        casts_outputs=not usual.isdisjoint(("O2", "O3")),
+        casts_only_the_model=bool(possible) and possible <= {"O0", "O2", "O3"},
+    )
 
 
 def read_options(program: Program, call: ast.Call) -> Options:

@@ -28,6 +28,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Surround
+from codemods.passes.apex_amp.dtypes import Floats
 from codemods.passes.apex_amp.regions import Region, Regions
 from codemods.source.file import ancestors, parent
 from codemods.training import catalogue
@@ -47,8 +48,15 @@ _ONLY_ON_FLOATS = frozenset({"sigmoid", "softmax", "log_softmax", "tanh"})
 
 class Outputs:
     def __init__(
-        self, program: Program, finder: Regions, region: Region, losses: Collection[ast.expr]
+        self,
+        program: Program,
+        finder: Regions,
+        region: Region,
+        losses: Collection[ast.expr],
+        widened: Collection[ast.AST],
     ) -> None:
+        self._widened = widened
+        self._floats = Floats(program)
         self._program = program
         self._finder = finder
         self._region = region
@@ -59,7 +67,12 @@ class Outputs:
             self._containers |= {name for name, value in additions_in(statement) if self._may_be_half(value)}
             for target in variables_in(statement):
                 source = None if is_load(target) else assigned_value(target)
-                if source and not _is_loss(target, losses) and self._may_be_half(source[0]):
+                if (
+                    source
+                    and target not in widened
+                    and not _is_loss(target, losses)
+                    and self._may_be_half(source[0])
+                ):
                     self._halves.add(target)
 
     def _is_half_variable(self, node: ast.AST) -> bool:
@@ -72,8 +85,13 @@ class Outputs:
         return is_filled or not self._halves.isdisjoint(reaching(node, variable).binders)
 
     def _may_be_half(self, node: ast.AST) -> bool:
-        if isinstance(node, ast.Compare) or (
-            not isinstance(node, ast.Name) and last_name(node) in _ENDS | _FLOAT32_UNDER_AUTOCAST | {"numpy"}
+        if (
+            node in self._widened
+            or isinstance(node, ast.Compare)
+            or (
+                not isinstance(node, ast.Name)
+                and last_name(node) in _ENDS | _FLOAT32_UNDER_AUTOCAST | {"numpy"}
+            )
         ):
             return False
         if isinstance(node, ast.Call) and is_loss_call(self._program, node):
@@ -99,7 +117,11 @@ class Outputs:
         for read in filter(self._is_half_variable, reads):
             value = _selected(read)
             is_inside = any(contains(node, read) for node in inside) or scope_of(read) in self._run_inside
-            if self._is_harmless(value) or (is_inside and not _escapes_autocast(value)):
+            if (
+                value in self._widened
+                or self._is_harmless(value)
+                or (is_inside and not _escapes_autocast(value))
+            ):
                 continue
             call = call_taking(_through_views(value))
             if call and self._program.calls.runs(call, partial(takes_gradient, self._program)):
@@ -123,6 +145,8 @@ class Outputs:
         return ends or is_index or isinstance(above, ast.Compare | ast.FormattedValue | ast.Delete)
 
     def _is_float_tensor(self, read: ast.expr, value: ast.expr) -> bool:
+        if self._floats.includes(value):
+            return True
         scopes = {scope_of(read), scope_of(self._region.first)}
         alike = [
             _selected(n)
@@ -226,7 +250,7 @@ def _targets_taking(value: ast.expr) -> list[ast.AST]:
     return [leaf for target in targets for leaf in flattened(target)]
 
 
-def as_float32(tensor: ast.expr) -> Operation:
+def as_float32(tensor: ast.expr) -> Surround:
     is_loose = isinstance(tensor, ast.BinOp | ast.UnaryOp | ast.IfExp | ast.BoolOp | ast.Compare)
     return Surround(tensor, "(", ").float()") if is_loose else Surround(tensor, suffix=".float()")
 

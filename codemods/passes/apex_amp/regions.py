@@ -30,8 +30,6 @@ from codemods.source.file import parent
 from codemods.training.models import is_forward
 from codemods.training.roles import is_backward, is_loss_call, takes_gradient
 
-_MOST_CALLS_UP = 3
-
 
 @dataclass(frozen=True)
 class Region:
@@ -63,7 +61,7 @@ class Regions:
             ),
         )
 
-    def feeding(self, loss: ast.expr, depth: int = 0) -> list[Region]:
+    def feeding(self, loss: ast.expr, seen: set[ast.expr] | None = None) -> list[Region]:
         """The regions that compute the loss, here or in the callers that pass it in."""
         needed = read_in(loss)
         found: list[Region] = []
@@ -73,7 +71,7 @@ class Regions:
             self._collect(block[: block.index(anchor)], needed, found)
             if isinstance(parent(anchor), Loop):
                 return found
-        return found or (list(self._in_callers(loss, needed, depth)) if depth < _MOST_CALLS_UP else [])
+        return found or list(self._in_callers(loss, needed, seen or {loss}))
 
     def is_computed_in_place(self, loss: ast.expr) -> bool:
         """Whether the expression itself runs the model, and can do so under autocast."""
@@ -189,12 +187,17 @@ class Regions:
             program.callee_name(call) or program.calls.links(call) or is_loss_call(program, call)
         )
 
-    def _in_callers(self, loss: ast.expr, needed: set[str], depth: int) -> Iterator[Region]:
+    def _in_callers(self, loss: ast.expr, needed: set[str], seen: set[ast.expr]) -> Iterator[Region]:
         for _, given in self._passed_as(loss, needed):
-            yield from self.feeding(given, depth + 1)
+            if given not in seen:
+                seen.add(given)
+                yield from self.feeding(given, seen)
 
     def _passed_as(self, at: ast.AST, names: set[str]) -> Iterator[tuple[ast.Call, ast.expr]]:
-        """What callers give for these parameters of the function around the node."""
+        """What callers give for these parameters of the function around the node.
+
+        A caller that is out of sight gets no region, and so runs in float32.
+        """
         function = scope_of(at)
         for link in self._program.calls.callers(function).found if isinstance(function, Function) else ():
             for given in arguments(link.call):

@@ -1,7 +1,6 @@
 """Clears away imports of apex that nothing uses, with their guards, flags and "please install" errors."""
 
 import ast
-import re
 from collections.abc import Iterator
 
 from codemods.analysis.calls import reads_named
@@ -30,6 +29,7 @@ from codemods.passes.support.apex.availability import (
     is_pure_flag,
     probed,
 )
+from codemods.passes.support.apex.probes import EXTENSIONS, REMARKS, shields_other_imports
 from codemods.passes.support.apex.uses import (
     Family,
     apex_files,
@@ -44,8 +44,6 @@ from codemods.passes.support.orphans import drop_imports, is_named_in_a_string, 
 from codemods.passes.support.pruning import Pruner
 from codemods.source.file import SourceFile, code_of, file_of, parent
 
-_REMARKS = frozenset({"print", "debug", "info", "warn", "warning"})
-_EXTENSIONS = re.compile(rb"(import|from) +(amp_C|apex_C|syncbn|fused_\w+_cuda)\b")
 _IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 
 
@@ -105,14 +103,15 @@ def _guard_is_still_needed(program: Program, alias: ast.alias, kept: list[ast.al
     guard = guard_of(alias)
     if guard is None or statement_in(guard.body, alias) is None:
         return False
-    if any(isinstance(node, ast.Return) for node in executed(guard)):
+    if any(isinstance(node, ast.Return) for node in executed(guard)) or shields_other_imports(program, guard):
         return True
     flags = flags_set_by(guard)
     shared = [flag for flag in flags if may_be_read_unseen(program, flag, flag.id)]
     sharing = {path for flag in shared for path in possible_importers(program, file_of(alias), flag.id)}
     has_other_import = any((other := guard_of(k)) and contains(other, guard) for k in kept)
     contents = program.snapshot.contents
-    if any(_EXTENSIONS.search(contents[path]) for path in {file_of(alias).path, *sharing}) and flags:
+    used = {file.path for file in program.modules.with_imports([file_of(alias)])} if flags else set()
+    if any(EXTENSIONS.search(contents[path]) for path in used | sharing):
         return not has_other_import
     if any(_is_offered_to_users(program, flag) for flag in flags):
         return True
@@ -207,7 +206,7 @@ def _is_remark_on_apex(statement: ast.stmt) -> bool:
     call = statement.value if isinstance(statement, ast.Expr) else None
     if not isinstance(call, ast.Call) or not all(map(is_pure, arguments(call))):
         return False
-    return (last_name(call) in _REMARKS or "sys.path" in read_in(call.func)) and _talks_of_apex(statement)
+    return (last_name(call) in REMARKS or "sys.path" in read_in(call.func)) and _talks_of_apex(statement)
 
 
 def _talks_of_apex(statement: ast.stmt) -> bool:
@@ -222,7 +221,7 @@ def _clear_complaints(program: Program, file: SourceFile, pruner: Pruner) -> lis
         is_complaint = statement.body == [only] and isinstance(only, ast.Raise) and _talks_of_apex(only)
         if is_complaint and not statement.orelse and "sys.version_info" in read_in(statement.test):
             pruner.remove(statement)
-    if _EXTENSIONS.search(file.data):
+    if EXTENSIONS.search(file.data):
         return []
     calls = [call for call in file.nodes(ast.Call) if availability(program, call) and is_presence_test(call)]
     if families_in_use(program):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 
 from codemods.analysis.conditions import is_pure, known_at
 from codemods.analysis.flow import flow_from
@@ -20,15 +21,16 @@ from codemods.analysis.syntax import (
     is_type_test,
     last_name,
 )
-from codemods.findings import CannotFix, Finding, Fix, Grade, Location
-from codemods.operations import EditArguments, Operation, Replace
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
+from codemods.operations import EditArguments, Operation, Replace, Surround
 from codemods.passes.base import Pass
 from codemods.passes.support.apex.advice import advice, message, packaging_notes
 from codemods.passes.support.apex.availability import availability
 from codemods.passes.support.apex.leftovers import clear_leftovers, dead_imports, unused_imports
+from codemods.passes.support.apex.probes import choice_made_by
 from codemods.passes.support.apex.uses import Family, Use, apex_files, families_in_use, imported_name, uses_in
 from codemods.passes.support.names import spell_import
-from codemods.source.file import SourceFile, code_of, parent
+from codemods.source.file import SourceFile, code_of, file_of, parent
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Twin:
     defaults: Mapping[str, str] = field(default_factory=dict)
     """What to pass, unless it is given, for torch to behave as apex did."""
     notes: Sequence[str] = ()
+    fitted: Mapping[str, Callable[[Program, ast.expr], list[Surround]]] = field(default_factory=dict)
+    """For those of `kept` whose values torch is stricter about."""
+    edits: Sequence[Operation] = ()
+    """What else this one use needs."""
 
 
 TwinOf = Callable[[Program, Use], Twin | None]
@@ -86,8 +92,13 @@ def _subjects(family: Family, program: Program) -> list[SourceFile | list[Use]]:
         if Family.of(use.name) is family:
             by_name[use.name.rpartition(".")[2]].append(use)
     found: list[SourceFile | list[Use]] = [*apex_files(program)]
-    for uses in by_name.values():
-        found += [uses] if any(_is_tested_for(program, use) for use in uses) else [[use] for use in uses]
+    for name, uses in by_name.items():
+        if any(_is_tested_for(program, use) for use in uses):
+            found.append(uses)
+        elif name == "DistributedDataParallel":  # the import fails for as long as one of them stays
+            found += [list(alike) for _, alike in groupby(uses, key=lambda use: file_of(use.node))]
+        else:
+            found += [[use] for use in uses]
     return found
 
 
@@ -115,7 +126,12 @@ def _replace(program: Program, use: Use, twin: Twin) -> list[Operation]:
         defaults = f" with {_spelt(twin.defaults)}" if twin.defaults else ""
         raise CannotFix(f"its arguments are out of sight; use `{twin.name}`{defaults}")
     spelling, operations = spell_import(program, twin.name, use.node)
-    return [*operations, Replace(use.node, spelling), *(_adapt(program, call, twin) if call else ())]
+    return [
+        *operations,
+        Replace(use.node, spelling),
+        *twin.edits,
+        *(_adapt(program, call, twin) if call else ()),
+    ]
 
 
 def _is_tested_for(program: Program, use: Use) -> bool:
@@ -145,20 +161,31 @@ def _adapt(program: Program, call: ast.Call, twin: Twin) -> list[Operation]:
     given |= {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     add: list[str] = []
     drop: list[ast.AST] = []
+    edits: list[Operation] = []
     for name, node in given.items():
         value = node.value if isinstance(node, ast.keyword) else node
         constant = program.values.constant(value)
+        fits = twin.fitted[name](program, value) if name in twin.fitted else []
         if name in twin.parameters[: twin.shared] or (name in twin.kept and node is not value):
+            edits += fits
             continue
         if name in twin.kept:
-            add.append(f"{name}={code_of(value)}")
+            add.append(f"{name}={_code_with(value, fits)}")
         elif not is_pure(value):
             raise CannotFix(f"`{name}` has to go, but computing it may have effects; name its value first")
         elif name not in twin.dropped and not (constant and twin.neutral.get(name, ...) == constant.value):
             raise CannotFix(f"`{name}={code_of(value)}` has no equivalent in `{twin.name}`")
         drop.append(node)
     add += [f"{name}={value}" for name, value in twin.defaults.items() if name not in given]
-    return [EditArguments(call, tuple(add), tuple(drop))] if add or drop else []
+    return [*edits, EditArguments(call, tuple(add), tuple(drop))] if add or drop else edits
+
+
+def _code_with(value: ast.expr, edits: list[Surround]) -> str:
+    """The edits are of the whole value, or of the items of a tuple."""
+    codes = {edit.node: f"{edit.prefix}{code_of(edit.node)}{edit.suffix}" for edit in edits}
+    if not codes or value in codes:
+        return codes.get(value) or code_of(value)
+    return f"({', '.join(codes.get(item) or code_of(item) for item in getattr(value, 'elts', ()))})"
 
 
 def _spelt(options: Mapping[str, str]) -> str:
@@ -177,7 +204,8 @@ def idle_imports(program: Program, file: SourceFile, family: Family) -> Iterator
     dead = dead_imports(program, file, family)
     # While the family is needed elsewhere, a guard here may be what tells users to install it.
     lives_on = family in families_in_use(program)
-    removable = [] if lives_on else [alias for alias in dead if alias.name != "apex"]
+    is_asked = any(map(choice_made_by, dead))
+    removable = [] if lives_on or is_asked else [alias for alias in dead if alias.name != "apex"]
     for alias in unused_imports(program, file):
         name = imported_name(program, alias).removesuffix(".*")
         text = f"`{name}` is imported, but this file does not use it."
@@ -186,6 +214,9 @@ def idle_imports(program: Program, file: SourceFile, family: Family) -> Iterator
         if alias in removable:
             fix = Fix("Remove the import and its guards", clear_leftovers(program, file, family))
             yield Finding(family.value, Location.of(alias), text, fix)
+        elif not lives_on and (choice := choice_made_by(alias)):
+            reason = f"whether it works decides what runs at {place(choice)}; choose one way, and delete it"
+            yield Finding(family.value, Location.of(alias), text, reason=reason)
         else:
             reason = "other code may still need apex or ask whether it is there; remove that, and then this"
             yield Finding(family.value, Location.of(alias), text, reason=reason)

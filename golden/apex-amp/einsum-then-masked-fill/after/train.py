@@ -6,14 +6,15 @@ class Net(nn.Module):
         super().__init__()
         self.l = nn.Linear(4, 4)
     def forward(self, x, m):
-        s = torch.einsum("bi,bj->bij", x, x)
+        s = torch.einsum("bi,bj->bij", x, x).float()
         return self.l(s.masked_fill(m, -1e9).softmax(-1))
 model = Net().cuda()
 optimizer = torch.optim.Adam(model.parameters())
 scaler = torch.cuda.amp.GradScaler()
 for x, m in loader:
     optimizer.zero_grad()
-    loss = model(x, m).mean()
+    with torch.cuda.amp.autocast():
+        loss = model(x, m).mean()
     scaler.scale(loss).backward()
     scaler.step(optimizer)
     scaler.update()

@@ -18,3 +18,7 @@ def precision():
 
 if announce() and False:
     print("slow", wandb)
+
+
+def serve(model):
+    return model

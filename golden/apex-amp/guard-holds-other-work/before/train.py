@@ -26,3 +26,7 @@ def precision():
 
 if announce() and not HAS_APEX:
     print("slow", wandb)
+
+
+def serve(model):
+    return amp.initialize(model, opt_level="O1")

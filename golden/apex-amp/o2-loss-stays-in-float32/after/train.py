@@ -1,0 +1,25 @@
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+
+def pair_loss(z):
+    z = F.normalize(z, dim=1)
+    similarity = z @ z.t() / 0.5
+    similarity.fill_diagonal_(-1e9)
+    return F.cross_entropy(similarity, torch.arange(len(z), device=z.device) ^ 1)
+
+
+torch.manual_seed(0)
+batches = torch.randn(4, 16, 6).cuda()
+model = nn.Sequential(nn.Linear(6, 12), nn.Tanh(), nn.Linear(12, 4)).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+scaler = torch.cuda.amp.GradScaler()
+for x in batches:
+    with torch.cuda.amp.autocast():
+        z = model(x).float()
+    loss = pair_loss(z)
+    optimizer.zero_grad()
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()

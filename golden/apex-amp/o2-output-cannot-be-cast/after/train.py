@@ -1,0 +1,16 @@
+import torch
+import torch.nn.functional as F
+import zoo
+from torch import nn
+
+torch.manual_seed(0)
+batches = torch.randn(4, 16, 6).cuda()
+model = zoo.build().cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+scaler = torch.cuda.amp.GradScaler()
+for x in batches:
+    loss = zoo.combine(model(x)).clamp(min=1e-12).log().mean()
+    optimizer.zero_grad()
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()

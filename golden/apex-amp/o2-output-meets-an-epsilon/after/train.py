@@ -1,0 +1,17 @@
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+torch.manual_seed(0)
+batches = torch.randn(4, 16, 6).cuda()
+model = nn.Sequential(nn.Linear(6, 12), nn.Tanh(), nn.Linear(12, 4)).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+scaler = torch.cuda.amp.GradScaler()
+for x in batches:
+    with torch.cuda.amp.autocast():
+        p = torch.sigmoid(model(x).float())
+        loss = -torch.log(1 - p + 1e-8).mean()
+    optimizer.zero_grad()
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()

@@ -1,0 +1,18 @@
+import numpy as np
+import torch
+import torch.nn.functional as F
+from apex import amp
+from torch import nn
+
+torch.manual_seed(0)
+batches = torch.randn(4, 16, 6).cuda()
+model = nn.Sequential(nn.Linear(6, 12), nn.Tanh(), nn.Linear(12, 4)).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O2")
+for x in batches:
+    out = model(x)
+    loss = F.mse_loss(out.view(-1, 4), x[:, :4]) / float((np.eye(2) @ np.eye(2) + 1e-8).sum())
+    optimizer.zero_grad()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()

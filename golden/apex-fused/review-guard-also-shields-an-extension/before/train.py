@@ -1,0 +1,11 @@
+import importlib
+
+import torch
+
+try:
+    from apex.normalization import FusedLayerNorm
+
+    norm = FusedLayerNorm(4)
+    kernels = importlib.import_module("fast_kernels")
+except ImportError:
+    kernels = torch

@@ -1,0 +1,5 @@
+import torch
+from apex.parallel import DistributedDataParallel
+from torch import nn
+
+criterion = DistributedDataParallel(nn.MSELoss())
