@@ -20,10 +20,9 @@ Example
 
 Withheld
     For options and methods that torch has no equivalent of, such as `gradient_average=False`,
-    `channel_last` and `disable_allreduce()`; and for LARC and process groups. For a module that is frozen only
-    in some runs. Where unused parameters or `delay_allreduce` meet reentrant
-    checkpointing, or a layer that is trained from outside `forward`.
-    One file's wrappers change together.
+    `channel_last` and `disable_allreduce()`; and for LARC and process groups. For a module that is frozen
+    only in some runs. Where unused parameters or `delay_allreduce` meet reentrant checkpointing, or a layer
+    that is trained from outside `forward`. One file's wrappers change together.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.nn.parallel.DistributedDataParallel.html

@@ -10,7 +10,9 @@ from codemods.analysis.scopes import class_of_method, scope_of
 from codemods.analysis.syntax import (
     argument,
     arguments,
+    call_of,
     flattened,
+    is_load,
     is_main_guard,
     last_name,
     position,
@@ -65,6 +67,8 @@ class Doubles:
         given = filter(None, (argument(call, 0, "models") for call in self._calls))
         self._models = {o for node in given for leaf in flattened(node) for o in program.values.objects(leaf)}
         self._files = sorted(program.modules.with_imports(group.files), key=lambda file: file.path)
+        attributes = (node for file in self._files for nodes in file.attributes.values() for node in nodes)
+        self._fields = {node.attr for node in attributes if not is_load(node) or not call_of(node)}
         self._casts_everywhere = not levels_of(program, group).casts_only_the_model
         self._trails = Trails(program, is_end=self._is_model_call)
         self._kinds: dict[Lead, set[_Kind]] = {}
@@ -85,6 +89,8 @@ class Doubles:
         if not isinstance(node, ast.Call) or last_name(node) in _KEEPS_TYPE:
             return False
         callee = receiver(node, "forward") or node.func
+        if isinstance(callee, ast.Attribute) and callee.attr not in self._fields:
+            return False  # a method, as most are; tracing them all would be slow
         return not self._models.isdisjoint(self._program.values.objects(callee))
 
     def _mixes_with_weights(self, node: ast.AST) -> bool:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 
 from codemods.analysis.definitions import may_be_module
+from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import arguments, last_name
@@ -47,6 +48,7 @@ def layers_called(program: Program, call: ast.Call) -> list[ast.Call]:
     return made if len(made) == len(callees) else []
 
 
+@remembered
 def operation_of(program: Program, node: ast.AST) -> str:
     """`matmul`, `Linear` or `view`; nothing for the project's own code."""
     if isinstance(node, ast.BinOp):
@@ -108,6 +110,7 @@ def type_givers(program: Program, lead: Lead) -> Iterable[Lead]:
     return map(lead.operand, given)
 
 
+@remembered
 def is_dtype(program: Program, node: ast.expr) -> bool:
     held = program.values.objects(node) if isinstance(node, ast.Name | ast.Attribute) else ()
     spellings = (origin.name.lower() for origin in held if isinstance(origin, External))

@@ -38,6 +38,8 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
     if name in _FILLS and isinstance(node, ast.Call) and len(given) > 1:
         values = [k.value for k in node.keywords if k.arg in ("value", "fill_value")] or node.args[-1:]
         return [] if all(_fits(program, value) for value in values) else given[:1]
+    if name in _NEED_ONE_TYPE and name != "lerp":
+        return given[:1] + given[-1:]  # what stands between them is an index
     if name in _LACK_FLOAT16 | _NEED_ONE_TYPE:
         return given
     if name in _TAKE_NUMBERS or isinstance(node, ast.BinOp | ast.AugAssign):

@@ -2,11 +2,13 @@
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from codemods.analysis.budget import Limit
 from codemods.analysis.calls import Link
 from codemods.analysis.definitions import EACH, Selector, additions, assigned_value, reaching, selector_of
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_self, default_of, scope_of
 from codemods.analysis.syntax import (
@@ -14,11 +16,13 @@ from codemods.analysis.syntax import (
     Sequence,
     argument,
     arguments,
+    cached,
     calls_in,
     dotted,
     executed,
     is_load,
     last_name,
+    position,
     receiver,
     returned_values,
     sole_target,
@@ -66,7 +70,8 @@ class Trails:
     ) -> None:
         """`links` adds callers: nobody calls a layer's `forward` by its name."""
         self._program = program
-        self._is_end = is_end or (lambda _: False)
+        self._is_end = cache(is_end or (lambda _: False))
+        self._steps = cache(lambda lead: list(self._step(lead)))
         self._links: dict[Function, list[Link]] = {}
         for link in links:
             self._links.setdefault(link.function, []).append(link)
@@ -78,7 +83,7 @@ class Trails:
             earlier: list[Lead] = []
             if not self._is_end(lead.node):
                 if not self._program.budget.exceeds(Limit.TRAIL, len(leads), lead.node):
-                    earlier = list(self._step(lead)) or list(operands(lead))
+                    earlier = self._steps(lead) or list(operands(lead))
             if not earlier or lead in earlier:
                 found.append(lead)
             leads += [other for other in dict.fromkeys(earlier) if other not in seen]
@@ -132,18 +137,9 @@ class Trails:
             return []
         local = reaching(node, dotted(node) or "_._")
         stores = list(local.binders)
-        for base in self._program.values.objects(node.value) if local.from_entry else ():
-            members = self._program.classes.members(base, node.attr, node)
-            stores += [member for member in members if not isinstance(member, Function)]
-            stores += self._buffers(self._program.classes.behind(base), node.attr)
+        stores += _members(self._program, node) if local.from_entry else ()
         found = [*map(lead.at, stores), *self._added(lead, node)]
         return found or ([] if class_of_self(node.value) else [lead.item_of(node.value, node.attr)])
-
-    @staticmethod
-    def _buffers(classes: list[ast.ClassDef], name: str) -> Iterator[ast.expr]:
-        for call in (call for cls in classes for method in cls.body for call in calls_in(method)):
-            if receiver(call, "register_buffer") and len(call.args) > 1:
-                yield from call.args[1:2] if getattr(call.args[0], "value", None) == name else ()
 
     def _parameter(self, lead: Lead, parameter: ast.arg) -> Iterator[Lead]:
         function = scope_of(parameter)
@@ -174,8 +170,7 @@ class Trails:
             entered = lead.entered[: lead.entered.index(link)] if is_recursive else lead.entered
             inner = lead._replace(entered=(*entered, link))
             yield from map(inner.at, returned_values(link.function))
-            for node in executed(link.function) if keys else ():
-                yield from [inner.picked(node.value)] if isinstance(node, ast.Yield) and node.value else ()
+            yield from map(inner.picked, _yielded(link.function) if keys else ())
         if links:
             yield from () if calls.is_seen_into(call) else [lead]
         elif last_name(call) == "next" and call.args:
@@ -205,3 +200,23 @@ class Trails:
             columns = arguments(call)
             for column in columns[keys[1] :][:1] if isinstance(keys[1], int) else columns:
                 yield Lead(column, (lead.path[0], *lead.path[2:]), lead.entered)
+
+
+@remembered
+def _members(program: Program, read: ast.Attribute) -> list[ast.AST]:
+    bases, classes = program.values.objects(read.value), program.classes
+    members = {member for base in bases for member in classes.members(base, read.attr, read)}
+    for cls in {cls for base in bases for cls in classes.behind(base)}:
+        members.update(tensor for name, tensor in _buffers(cls) if name == read.attr)
+    return sorted((member for member in members if not isinstance(member, Function)), key=position)
+
+
+@cached
+def _yielded(function: Function) -> list[ast.expr]:
+    return [node.value for node in executed(function) if isinstance(node, ast.Yield) and node.value]
+
+
+@cached
+def _buffers(cls: ast.ClassDef) -> list[tuple[object, ast.expr]]:
+    calls = (call for method in cls.body for call in calls_in(method) if receiver(call, "register_buffer"))
+    return [(getattr(call.args[0], "value", None), call.args[1]) for call in calls if len(call.args) > 1]

@@ -6,17 +6,20 @@ float32; so all that follows it, the loss above all, ran in float32.
 
 import ast
 from collections.abc import Collection
-from functools import partial
+from functools import cache
 
 from codemods.analysis.calls import Link
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import (
     Function,
+    call_of,
     calls_in,
     contains,
     executed,
     last_name,
+    position,
+    receiver,
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
@@ -55,7 +58,9 @@ class Widening:
         self._models = models
         self._levels = levels
         self._results = Results(program)
+        self._casts = cache(self._results.casts)
         self._regions = regions
+        self._type_givers = cache(lambda lead: list(type_givers(program, lead)))
         self._around = {
             region: self._around_the_model(region.statements) if levels.may_cast_outputs else {}
             for region in regions
@@ -97,6 +102,9 @@ class Widening:
         if not (lowered and is_wanted and any(runs_model)):
             return region
         end = len(statements) - runs_model[::-1].index(True)
+        if any(map(self._reads_the_model, around)):
+            self._note(lowered)
+            return region
         ahead = self._separable_call(statements[end - 1])
         end -= ahead is not None
         head = self._around_the_model(statements[:end])
@@ -115,6 +123,15 @@ class Widening:
             self._fixes.pop(ahead, None)
             self.ahead.append(ahead)
         return Region(region.first, statements[end - 1]) if end else None
+
+    def _reads_the_model(self, node: ast.AST) -> bool:
+        """What a forward pass leaves on the model is float16, and needs autocast to meet float32."""
+        is_state = (
+            isinstance(node, ast.Attribute) and not call_of(node) and node.attr not in ("module", "training")
+        )
+        return is_state and not self._program.values.objects(getattr(node, "value", node)).isdisjoint(
+            self._models
+        )
 
     def _note(self, lowered: list[ast.AST]) -> None:
         if self._levels.casts_outputs:
@@ -175,13 +192,15 @@ class Widening:
         """The operands of a computation that autocast would do in float16."""
         if self._is_model_call(node) or self._links(node) or is_float32_under_autocast(self._program, node):
             return []
+        if is_lowered(self._program, node):
+            return []  # autocast would undo a cast
         is_passed_on = operation_of(self._program, node) in _ONLY_PASS_ON
         given = [] if is_passed_on or isinstance(node, ast.UnaryOp) else tensors_given(node)
         # A loss that the model itself computes is float32 already.
-        return [operand for operand in given if "loss" not in last_name(operand).lower()]
+        return [operand for operand in given if not _is_called_a_loss(operand)]
 
     def _ends(self, trails: Trails, operand: ast.expr) -> list[Lead]:
-        return trails.ends(Lead(operand), partial(type_givers, self._program))
+        return trails.ends(Lead(operand), self._type_givers)
 
     def _is_lowered_tensor(self, node: ast.AST, site: ast.AST, trails: Trails) -> bool:
         """Arrays have `@` too, and no `.float()`."""
@@ -234,8 +253,11 @@ class Widening:
             return False
         if name in LOWERED_ONLY_NATIVELY and not self._levels.casts_only_the_model:
             return True
-        givers = partial(type_givers, self._program)
-        ends = (e for given in tensors_given(node) for e in Trails(self._program).ends(Lead(given), givers))
+        ends = (
+            e
+            for given in tensors_given(node)
+            for e in Trails(self._program).ends(Lead(given), self._type_givers)
+        )
         return self._levels.may_cast_outputs and any(
             last_name(end.node) == "float" and scope_of(end.node) is scope_of(node) for end in ends
         )
@@ -251,12 +273,16 @@ class Widening:
         node = end.node
         assert isinstance(node, ast.expr)
         if self._is_model_call(node) or (isinstance(node, ast.Call) and layers_called(self._program, node)):
-            casts = self._results.casts(node, whole=whole, keys=end.keys)
+            casts = self._casts(node, whole=whole, keys=end.keys[:1])
         else:
             casts = {node: [as_float32(node)]}
         self._fixes |= casts
         self.widened |= casts.keys()
         return bool(casts)
+
+
+def _is_called_a_loss(node: ast.expr) -> bool:
+    return "loss" in last_name(receiver(node, "mean", "sum") or node).lower()
 
 
 def _refusal(source: ast.AST, site: ast.AST) -> CannotFix:

@@ -1,7 +1,7 @@
 """What apex's DistributedDataParallel put up with in a module, and torch's does not."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from codemods.analysis.conditions import conditions_of, known_at
@@ -50,6 +50,7 @@ class Replica:
     def __init__(self, program: Program, call: ast.Call, module: ast.expr) -> None:
         self._program = program
         self._call = call
+        self._module = module
         self._held = program.instances.objects(module)
         made = program.values.objects(module)
         self._classes = list(dict.fromkeys(cls for o in made for cls in program.classes.behind(o)))
@@ -89,7 +90,9 @@ class Replica:
 
     def may_leave_parameters_out(self) -> bool:
         """Whether there is a sign that some get no gradient in a step."""
-        is_frozen_later = any(s.may_freeze and self._follows_the_call(s.at) for s in self._switches)
+        is_frozen_later = any(
+            s.may_freeze and not s.is_whole and self._follows_the_call(s.at) for s in self._switches
+        )
         return is_frozen_later or any(self._idle_layers())
 
     def check_result_shows_all_uses(self) -> None:
@@ -137,9 +140,20 @@ class Replica:
         owners = [owner for node in sources if (owner := _lists_parameters(node))] or [attribute.value]
         for owner in owners:
             is_own_layer = class_of_self(getattr(owner, "value", None)) in self._classes
-            if is_own_layer or any(map(self._is_the_module, wholes_of(owner))):
+            if is_own_layer or (any(map(self._is_the_module, wholes_of(owner))) and self._may_meet(owner)):
                 is_sure = is_off and self._held == self._objects(owner)
                 yield _Switch(attribute, may_freeze, self._is_the_module(owner) and not is_picky, is_sure)
+
+    def _may_meet(self, owner: ast.expr) -> bool:
+        """A factory's other products have the same origin, but share no variable with the module."""
+        is_placed = self._places_of(owner, scope_of(self._call)) or self._follows_the_call(owner)
+        if is_placed or class_of_self(owner):
+            return True
+        trail = ingredients(self._program, owner, opaque=lambda node: isinstance(node, ast.Call))
+        variables = {
+            node for node in trail if isinstance(node, ast.Name | ast.Attribute) and not is_load(node)
+        }
+        return not variables or not variables.isdisjoint(ingredients(self._program, self._module))
 
     def _new_layers(self) -> Iterator[ast.AST]:
         for file in self._files:
@@ -187,7 +201,7 @@ class Replica:
             # What the constructor reads may be part of another layer, or share its weights.
             built_on = (n for n in executed(scope_of(store)) if last_name(n) == last_name(store))
             is_part = any(is_load(n) and isinstance(statement_of(n), ast.Assign) for n in built_on)
-            if not is_part and all(map(_is_optional, reads)) and not self._is_read_outside(store):
+            if not is_part and _may_all_be_skipped(reads) and not self._is_read_outside(store):
                 yield store
 
     def _has_weights(self, made: ast.Call) -> bool:
@@ -238,5 +252,8 @@ def _is_own_store(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and not is_load(node) and class_of_self(node.value) is not None
 
 
-def _is_optional(read: ast.AST) -> bool:
-    return bool(conditions_of(read)) or any(isinstance(above, ast.IfExp) for above in ancestors(read))
+def _may_all_be_skipped(reads: Collection[ast.AST]) -> bool:
+    branches = {(c.test, c.holds) for read in reads for c in conditions_of(read)[:1]}
+    if any((test, not holds) in branches for test, holds in branches):
+        return False
+    return all(conditions_of(r) or any(isinstance(a, ast.IfExp) for a in ancestors(r)) for r in reads)

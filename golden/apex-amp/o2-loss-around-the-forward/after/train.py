@@ -5,7 +5,7 @@ from torch import nn
 
 def pair_loss(z):
     z = F.normalize(z, dim=1)
-    similarity = (z @ z.t()).float() / 0.5
+    similarity = z @ z.t() / 0.5
     similarity.fill_diagonal_(-1e9)
     return F.cross_entropy(similarity, torch.arange(len(z), device=z.device) ^ 1)
 
@@ -17,7 +17,8 @@ optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
 scaler = torch.cuda.amp.GradScaler()
 for x in batches:
     with torch.cuda.amp.autocast():
-        loss = pair_loss(model(x))
+        output = model(x)
+    loss = pair_loss(output.float())
     optimizer.zero_grad()
     scaler.scale(loss).backward()
     scaler.step(optimizer)
