@@ -6,12 +6,14 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from codemods.analysis.definitions import may_be_module
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import arguments, last_name, sole_target
+from codemods.analysis.syntax import arguments, dotted, last_name, receiver, sole_target
+from codemods.operations import Surround
 from codemods.passes.apex_amp.dtypes import operation_of, tensors_given
 from codemods.training.catalogue import names
 
-_LARGEST, _SMALLEST = 65504, 6e-5
+_LARGEST, _SMALLEST, _LEAST_SUBNORMAL = 65504, 6e-5, 6e-8
 _FILLS = names("masked_fill fill index_fill fill_diagonal full_like new_full")
 _TAKE_NUMBERS = names("clamp clamp_min clamp_max clip where pad add sub mul div nan_to_num threshold")
 _NEED_ONE_TYPE = names("index_add index_copy index_put scatter scatter_add masked_scatter lerp")
@@ -47,6 +49,22 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
         others = [value for value in given if not any(map(_is_extreme, _numbers(program, value)))]
         return others if len(others) < len(given) else []
     return []
+
+
+def survives_float16(program: Program, node: ast.AST) -> bool:
+    """Adding 1e-5 loses digits there, but still keeps a sum from zero."""
+    is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
+    numbers = (n for side in tensors_given(node) for n in _numbers(program, side) if n)
+    return is_sum and all(_LEAST_SUBNORMAL < abs(number) <= _LARGEST for number in numbers)
+
+
+def cast_to_destination(node: ast.AST, operand: ast.expr) -> Surround | None:
+    """For the source of `queue.index_copy_(0, slots, keys)`; right whatever its type."""
+    destination = receiver(node, *_NEED_ONE_TYPE, *(f"{name}_" for name in _NEED_ONE_TYPE))
+    if destination is None or destination is operand or not dotted(destination) or may_be_module(destination):
+        return None
+    is_tight = isinstance(operand, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+    return Surround(operand, "(" * (not is_tight), ")" * (not is_tight) + f".to({dotted(destination)}.dtype)")
 
 
 def _is_extreme(number: float | None) -> bool:

@@ -53,7 +53,7 @@ class Results:
         for key, part in self._parts_of(call):
             if not whole and keys[:1] != (key,) and keys[:1] != (...,):
                 continue
-            if part and whole and self._is_never_half(part):
+            if part and (self._is_never_half(part) if whole else "loss" in last_name(part).lower()):
                 casts[part] = []
             elif part is None or not (self.is_float_tensor(part) or is_cast(part)):
                 if whole or keys[:1] == (key,):

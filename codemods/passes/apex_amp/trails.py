@@ -197,6 +197,9 @@ class Trails:
         elif name == "enumerate" and first and keys[1:2] == (1,):
             yield Lead(first, (lead.path[0], *lead.path[2:]), lead.entered)
         elif name in ("zip", "TensorDataset") and len(keys) > 1:
+            if isinstance(first, ast.Starred):
+                yield Lead(first.value, (lead.path[1], lead.path[0], *lead.path[2:]), lead.entered)
+                return
             columns = arguments(call)
             for column in columns[keys[1] :][:1] if isinstance(keys[1], int) else columns:
                 yield Lead(column, (lead.path[0], *lead.path[2:]), lead.entered)

@@ -37,7 +37,7 @@ from codemods.passes.apex_amp.dtypes import (
     tensors_given,
     type_givers,
 )
-from codemods.passes.apex_amp.fragile import fragile_operands
+from codemods.passes.apex_amp.fragile import cast_to_destination, fragile_operands, survives_float16
 from codemods.passes.apex_amp.options import Levels
 from codemods.passes.apex_amp.outputs import as_float32
 from codemods.passes.apex_amp.regions import Region
@@ -89,9 +89,16 @@ class Widening:
                         fragile and self._is_lowered_tensor(end.node, node, trails)
                     ):
                         if not self._widen(end) and fragile:
-                            raise _refusal(end.node, node)
+                            self._cast_at(node, operand, end.node)
         for file in sorted(files, key=lambda file: file.path):
             self._plan_within(file, files)
+
+    def _cast_at(self, site: ast.AST, operand: ast.expr, source: ast.AST) -> None:
+        """For a value that cannot be cast where it is made."""
+        if cast := cast_to_destination(site, operand):
+            self._fixes[operand] = [cast]
+        elif not survives_float16(self._program, site):
+            raise _refusal(source, site)
 
     def narrowed(self, region: Region) -> Region | None:
         """Up to the model's last call, if autocast would lower the rest and all that it takes is float32."""
@@ -247,6 +254,8 @@ class Widening:
     def _was_float32(self, node: ast.AST) -> bool:
         """Whether apex may have computed it in float32, though it is in a layer, and autocast will not."""
         name = "matmul" if isinstance(getattr(node, "op", None), ast.MatMult) else last_name(node)
+        if isinstance(getattr(node, "func", None), ast.Name):  # it may be imported under another name
+            name = operation_of(self._program, node)
         if name not in LOWERED_ONLY_NATIVELY | PRODUCTS or not is_lowered(self._program, node):
             return False
         if is_cast(node) or not self._may_run_in_a_region(node):
