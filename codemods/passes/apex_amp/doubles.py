@@ -11,6 +11,7 @@ from codemods.analysis.syntax import (
     argument,
     arguments,
     call_of,
+    calls_in,
     flattened,
     is_load,
     is_main_guard,
@@ -53,10 +54,14 @@ _NEEDS_WEIGHTS_TYPE = WEIGHTED | names("BatchNorm1d BatchNorm2d BatchNorm3d Laye
 
 
 class _Kind(Enum):
+    """In arithmetic, the first of them decides."""
+
     DOUBLE = "float64"
+    FLOATS = "a tensor from an array of floats of unknown width"
+    FRACTION = "what NumPy makes float64, unless it starts from float32"
+    ARRAY = "an array of unknown type"
     SINGLE = "float32"
     INTEGER = "integer"
-    ARRAY = "an array of unknown type"
     OTHER = "a number, or unknown"
 
 
@@ -110,9 +115,11 @@ class Doubles:
             kinds = set() if is_packed else self._kinds_of(Lead(given))
             if _Kind.DOUBLE in kinds and _Kind.INTEGER in kinds:
                 raise _refusal(given)
-            if _Kind.DOUBLE in kinds:
+            if _Kind.DOUBLE in kinds or (
+                _Kind.FLOATS in kinds and kinds.isdisjoint((_Kind.INTEGER, _Kind.ARRAY))
+            ):
                 yield given
-            elif _Kind.ARRAY in kinds:
+            elif _Kind.ARRAY in kinds or _Kind.FLOATS in kinds:
                 yield from self._doubtful(call, given)
             elif _Kind.DOUBLE in self._kinds_of(items := Lead(call).item_of(packed, ...)):
                 yield from self._conversions(items, given)
@@ -127,18 +134,19 @@ class Doubles:
                 f"If `{code_of(given)}` at {place(given)} is float64, cast it with `.float()`, as apex did."
             )
 
-    def _goes_into_a_layer(self, call: ast.Call, given: ast.expr) -> bool:
+    def _goes_into_a_layer(self, call: ast.Call, given: ast.expr, inside: tuple[ast.AST, ...] = ()) -> bool:
         """Whether the model hands it to a layer that takes only floats."""
         program = self._program
         for layer in layers_called(program, call):
             first = layer.args[0] if last_name(layer) == "Sequential" and layer.args else layer
             return program.callee_name(first).rpartition(".")[2] in _NEEDS_WEIGHTS_TYPE
-        for link in program.calls.links(call):
-            inner = (node for node in ast.walk(link.function) if isinstance(node, ast.Call) and node.args)
-            for use in (node for node in inner if layers_called(program, node)):
-                ends = Trails(program, is_end=_is_parameter).ends(Lead(use.args[0]), self._viewed)
-                if any(end.node is link.parameter_for(given) for end in ends):
-                    return self._goes_into_a_layer(use, use.args[0])
+        for link in (link for link in program.calls.links(call) if link.function not in inside):
+            for use in (node for node in calls_in(link.function) if node.args):
+                if layers_called(program, use) or program.calls.links(use):
+                    ends = Trails(program, is_end=_is_parameter).ends(Lead(use.args[0]), self._viewed)
+                    is_given = any(end.node is link.parameter_for(given) for end in ends)
+                    if is_given and self._goes_into_a_layer(use, use.args[0], (*inside, link.function)):
+                        return True
         return False
 
     def _viewed(self, lead: Lead) -> Iterable[Lead]:
@@ -202,11 +210,10 @@ class Doubles:
         node = lead.node
         if isinstance(node, ast.BinOp):
             kinds = {kind for side in tensors_given(node) for kind in self._kinds_of(lead.operand(side))}
-            return {
-                next(
-                    (kind for kind in (_Kind.DOUBLE, _Kind.ARRAY, _Kind.SINGLE) if kind in kinds), _Kind.OTHER
-                )
-            }
+            widest = next((kind for kind in _Kind if kind in kinds), _Kind.OTHER)
+            numbers = (getattr(side, "value", None) for side in tensors_given(node))
+            is_fraction = isinstance(node.op, ast.Div) or any(isinstance(n, float) for n in numbers)
+            return {_Kind.FRACTION if is_fraction and widest in (_Kind.ARRAY, _Kind.INTEGER) else widest}
         if not isinstance(node, ast.Call):
             return {_Kind.OTHER}
         name, full = operation_of(self._program, node), self._program.callee_name(node)
@@ -220,6 +227,7 @@ class Doubles:
             return {_Kind.INTEGER}
         if full.startswith("torch.") and name in _TO_TENSOR and node.args:
             kinds = self._kinds_of(lead.operand(node.args[0])) - {_Kind.OTHER}
+            kinds = {_Kind.FLOATS if kind is _Kind.FRACTION else kind for kind in kinds}
             return kinds or {_Kind.ARRAY if name == "from_numpy" else _Kind.OTHER}
         return self._kinds_of_array(lead, node, name)
 

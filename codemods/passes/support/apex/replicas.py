@@ -15,6 +15,7 @@ from codemods.analysis.syntax import (
     attribute_on,
     call_of,
     calls_in,
+    contains,
     enclosing_loops,
     executed,
     is_load,
@@ -31,6 +32,7 @@ from codemods.training.models import PARAMETER_METHODS, is_layer, wholes_of
 from codemods.training.roles import is_backward
 
 _CHECKPOINTS = ("checkpoint", "checkpoint_sequential")
+_ADD_PARTS = frozenset({"add_module", "register_module", "register_parameter", "setattr", "_modules"})
 _WITHOUT_WEIGHTS = ("Dropout", "Pool", "ReLU", "GELU", "Tanh", "Sigmoid", "Softmax", "Identity", "Upsample")
 
 
@@ -42,6 +44,8 @@ class _Switch(NamedTuple):
     is_whole: bool
     is_sure: bool
     """It always freezes, and whichever module is wrapped."""
+    part: str
+    """The attribute whose parameters it takes all of, if any."""
 
 
 class Replica:
@@ -73,7 +77,19 @@ class Replica:
             if frozen.is_sure and earlier == [frozen] and self._is_always_run(frozen.at) and not thaws:
                 return True
             raise CannotFix(f"the module may be frozen at {place(frozen.at)}; {advice}")
+        parts, still = self._parts_with_weights(), {s.part for s in earlier if s.may_freeze}
+        if parts is not None and parts <= still and all(switch.may_freeze for switch in earlier):
+            raise CannotFix(f"`{self._classes[0].name}` may have no layer that is not frozen; {advice}")
         return False
+
+    def _parts_with_weights(self) -> set[str] | None:
+        """The attributes that may hold parameters, if they can all be seen."""
+        bases = {base for cls in self._classes for base in self._program.classes.external_bases(cls)}
+        nodes = [node for cls in self._classes for node in ast.walk(cls)]
+        if bases != {"torch.nn.Module"} or _ADD_PARTS & set(map(last_name, nodes)):
+            return None
+        stores = ((node, getattr(parent(node), "value", None)) for node in nodes if _is_own_store(node))
+        return {last_name(store) for store, value in stores if not isinstance(value, ast.Constant)}
 
     def _is_always_run(self, node: ast.AST) -> bool:
         """Ahead of the call: in its own function, or in one that this calls directly."""
@@ -142,7 +158,8 @@ class Replica:
             is_own_layer = class_of_self(getattr(owner, "value", None)) in self._classes
             if is_own_layer or (any(map(self._is_the_module, wholes_of(owner))) and self._may_meet(owner)):
                 is_sure = is_off and self._held == self._objects(owner)
-                yield _Switch(attribute, may_freeze, self._is_the_module(owner) and not is_picky, is_sure)
+                is_whole = self._is_the_module(owner) and not is_picky
+                yield _Switch(attribute, may_freeze, is_whole, is_sure, "" if is_picky else last_name(owner))
 
     def _may_meet(self, owner: ast.expr) -> bool:
         """A factory's other products have the same origin, but share no variable with the module."""
@@ -175,7 +192,7 @@ class Replica:
 
     def _follows_the_call(self, node: ast.AST) -> bool:
         if places := self._places_of(node, scope_of(self._call)):
-            return all(position(at) > position(self._call) for at in places)
+            return all(position(at) > position(self._call) and not contains(self._call, at) for at in places)
         wrapping = self._places_of(self._call, scope_of(node))
         return bool(wrapping) and all(position(at) < position(node) for at in wrapping)
 

@@ -1,0 +1,29 @@
+import torch
+import torch.nn.functional as F
+from apex import amp
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.head = nn.Linear(6, 8), nn.Linear(8, 4)
+
+    def forward(self, x):
+        h = self.kept = self.body(x)
+        return self.head(h), h, x.argmax(1) % 3
+
+
+torch.manual_seed(0)
+batches = torch.randn(4, 16, 6).cuda()
+model = Net().cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O2")
+for x in batches:
+    scores, h, labels = model(x)
+    scores = scores.masked_fill(scores > 9, -(2**31))
+    loss = F.cross_entropy(scores, labels) + (h @ model.kept.t()).mean()
+    optimizer.zero_grad()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()
