@@ -34,7 +34,8 @@ _LOADS_BY_NAME = re.compile(
 
 
 class Index:
-    def __init__(self, snapshot: Snapshot, modules: Modules, budget: Budget) -> None:
+    def __init__(self, snapshot: Snapshot, modules: Modules, budget: Budget, topics: Collection[str]) -> None:
+        self._topics = topics
         self.memory = modules.memory
         self._snapshot = snapshot
         self._modules = modules
@@ -68,6 +69,19 @@ class Index:
             if self._budget.is_much(found):
                 return True
         return False
+
+    def is_remote(self, file: SourceFile) -> bool:
+        """Whether it is an off-topic file of a very large package. Its routes out of sight count as open."""
+        return self._budget.calls_for_screening and file.path in self._remote(
+            self._modules.outermost(file.path)
+        )
+
+    @remembered
+    def _remote(self, top: Path) -> frozenset[Path]:
+        paths = [path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}")]
+        if self._snapshot.size_of(paths) <= self._budget.allowance(Limit.BYTES):
+            return frozenset()
+        return frozenset(paths).difference(self._snapshot.mentioning(*self._topics))
 
     def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """Those that may run in one program with `home`, through imports or by being loaded by name."""

@@ -40,6 +40,9 @@ class Libraries:
     bystanders: Collection[str]
     """Further libraries that only record, display or load what they are given."""
 
+    topics: Collection[str]
+    """Words of which a file has one if it deals with what the passes look at."""
+
     def is_plain_method(self, name: object) -> bool:
         return name in _BUILTIN_METHODS or name in self.plain_methods
 
@@ -80,7 +83,7 @@ class Program:
         self.memory = memory or Memory(snapshot.facts)
         self.budget = Budget(snapshot, is_screening=is_screening)
         self.modules = Modules(snapshot, libraries.names, self.memory)
-        self.index = Index(snapshot, self.modules, self.budget)
+        self.index = Index(snapshot, self.modules, self.budget, libraries.topics)
         self.values = Values(self)
         self.instances = Values(self, tell_apart=True)
         self.classes = Classes(self)

@@ -77,8 +77,8 @@ def _is_handed_out(program: Program, write: ast.AST) -> bool:
     function = scope_of(write)
     if not isinstance(function, Function):
         return False
-    reads = program.calls.references(function)
-    return bool(program.calls.callers(function).gaps) or not all(map(call_of, reads))
+    callers = program.calls.callers(function)
+    return bool(callers.gaps) or len(callers.found) > len(program.calls.calls_by_name(function))
 
 
 def _stores_of_rates(program: Program, file: SourceFile) -> Iterator[tuple[ast.AST, ast.expr]]:

@@ -42,6 +42,8 @@ _Definition = Function | ast.ClassDef
 
 @remembered_or(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
 def indirect_callers(program: Program, function: Function) -> Answer[Link]:
+    if program.index.is_remote(file_of(function)):
+        return Answer((), (Gap(Cause.BUDGET, function),))
     calls: list[ast.Call] = []
     gaps: list[Gap] = []
     for definition in _called_as(program, function):

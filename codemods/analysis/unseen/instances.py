@@ -60,7 +60,8 @@ class Escapes(NamedTuple):
 @remembered_or(lambda _cls: Escapes(is_lost=True))
 def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
     classes = program.classes
-    if classes.has_unseen_heirs(cls) or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls):
+    is_remote = program.index.is_remote(file_of(cls)) or classes.has_unseen_heirs(cls)
+    if is_remote or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls):
         return Escapes(is_lost=True, exposures=(cls,))
     starts, is_lost = _instances(program, cls)
     exposures: list[ast.AST] = []

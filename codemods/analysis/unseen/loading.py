@@ -47,6 +47,8 @@ def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast
 
 def reads_and_lookups(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """As `reads_from_afar`, with a gap for each lookup that may fetch the global."""
+    if program.index.is_remote(home):
+        return Answer((), (Gap(Cause.BUDGET, home.tree),))
     reads = reads_from_afar(program, home, name)
     return Answer(reads.found, (*reads.gaps, *fetches_by_name(program, home, name)))
 
@@ -95,6 +97,8 @@ def _loads(program: Program) -> list[tuple[ast.Call, list[Lookup]]]:
 
 @remembered_or(lambda loader: [Lookup(loader)])
 def _lookups_in(program: Program, loader: ast.Call) -> list[Lookup]:
+    if program.index.is_remote(file_of(loader)):
+        return [Lookup(loader)]
     flow = flow_from(program, loader)
     search = in_table if last_name(loader).startswith("run_") else in_module
     lost = (Lookup(at) for at in flow.escapes if isinstance(at, ast.expr))

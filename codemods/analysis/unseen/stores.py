@@ -30,9 +30,12 @@ class Item(NamedTuple):
 
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
     """What is put under the key after the container is made, through any alias."""
+    anything = Item(container, (key,))
+    if program.index.is_remote(file_of(container)):
+        return [anything]
     flow = flow_from(program, container)
     uses = (use for use in (*flow.found, *flow.escapes) if isinstance(use, ast.expr))
-    return [item for use in uses for item in _put_through(program, use, key, Item(container, (key,)))]
+    return [item for use in uses for item in _put_through(program, use, key, anything)]
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:

@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Collection
 
-from codemods.analysis.answers import Cause
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External
@@ -115,7 +114,7 @@ class Halves:
         if not isinstance(scope, Function):
             return False
         callers = self._program.calls.callers(scope)
-        return not callers.found and all(gap.cause is Cause.PUBLIC for gap in callers.gaps)
+        return not callers.found and not callers.gaps
 
     def _is_unrelated(self, cast: ast.Call, is_input: bool) -> bool:
         """An export, a cache or a frozen second model: nothing that the trained model is, or is given."""

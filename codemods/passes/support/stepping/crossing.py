@@ -98,9 +98,9 @@ def _is_in_hook(program: Program, node: ast.AST) -> bool:
     pending = [scope_of(node)]
     for function in pending:
         if isinstance(function, Function):
-            callers, reads = program.calls.callers(function), program.calls.references(function)
+            callers = program.calls.callers(function)
             is_hook_method = not callers.found and isinstance(parent(function), ast.ClassDef)
-            if callers.gaps or not all(map(call_of, reads)) or (is_hook_method and function is pending[0]):
+            if callers.gaps or (is_hook_method and function is pending[0]):
                 return True
             pending += {scope_of(link.call) for link in callers.found} - set(pending)
     return False
