@@ -70,18 +70,18 @@ class Index:
                 return True
         return False
 
-    def is_remote(self, file: SourceFile) -> bool:
-        """Whether it is an off-topic file of a very large package. Its routes out of sight count as open."""
-        return self._budget.calls_for_screening and file.path in self._remote(
-            self._modules.outermost(file.path)
-        )
+    def is_in_large_package(self, file: SourceFile) -> bool:
+        """Whether its top-level package is more than one search may read."""
+        return self._budget.calls_for_screening and self._is_large(self._modules.outermost(file.path))
 
     @remembered
-    def _remote(self, top: Path) -> frozenset[Path]:
-        paths = [path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}")]
-        if self._snapshot.size_of(paths) <= self._budget.allowance(Limit.BYTES):
-            return frozenset()
-        return frozenset(paths).difference(self._snapshot.mentioning(*self._topics))
+    def _is_large(self, top: Path) -> bool:
+        paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
+        return self._snapshot.size_of(paths) > self._budget.allowance(Limit.BYTES)
+
+    def is_remote(self, file: SourceFile) -> bool:
+        """Whether it is an off-topic file of such a package. Its routes out of sight count as open."""
+        return self.is_in_large_package(file) and not any(word.encode() in file.data for word in self._topics)
 
     def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """Those that may run in one program with `home`, through imports or by being loaded by name."""

@@ -15,7 +15,7 @@ from codemods.training.models import PARAMETER_METHODS, is_layer
 from codemods.training.roles import is_optimizer
 
 _LISTINGS = frozenset({*PARAMETER_METHODS, "master_params", "modules", "named_modules", "children"})
-_KEYS_OF_PARAMETERS = (EACH, "params", "param_groups", "grad", "weight", "bias")
+_KEYS_OF_PARAMETERS = (EACH, "params", "param_groups", "weight", "bias")
 _CONTAINERS = (
     ast.Tuple | ast.List | ast.Set | ast.Dict | ast.Starred | ast.ListComp | ast.GeneratorExp | ast.DictComp
 )

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from codemods.analysis.answers import Cause
 from codemods.analysis.conditions import Condition, conditions_of, known_at
 from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
@@ -164,11 +165,11 @@ class Scaler:
 
     @property
     def is_in_sight(self) -> bool:
-        """Whether `calls` has every call of its methods."""
+        """Whether `calls` has every call of its methods, short of unknown code that gets its holder."""
         handed_on = (use for use in self._flow.found if call_taking(use))
         methods = (m for use in self._flow.found if (m := attribute_on(use)) not in self.uncalled_updates)
         return (
-            not self._flow.escapes
+            all(gap.cause is Cause.HOLDER_ESCAPES for gap in self._flow.gaps)
             and all(treatment(self._program, use) is Treatment.LOOKED_AT for use in handed_on)
             and all(call_of(method) for method in methods if last_name(method) in ("update", "unscale_"))
         )

@@ -69,7 +69,9 @@ def plan_autocast(
     plan.operations += entropies.shields(whole)
     lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
     widening = Widening(program, group.models(program), levels_of(program, group), [*plan.regions, *lone])
-    widening.plan(related)
+    widening.plan(
+        {file for file in related if file in own | run or not program.index.is_in_large_package(file)}
+    )
     plan.regions = list(filter(None, map(widening.narrowed, plan.regions)))
     predictions += widening.ahead
     plan.notes += widening.notes

@@ -36,7 +36,7 @@ from codemods.passes.apex_amp.groups import INITIALIZE, Group
 from codemods.passes.apex_amp.options import levels_of
 from codemods.passes.apex_amp.outputs import as_float32
 from codemods.passes.apex_amp.trails import Lead, Trails
-from codemods.source.file import code_of
+from codemods.source.file import code_of, file_of
 from codemods.training.catalogue import names
 
 _WORDS = (b"numpy", b"pandas", b"sklearn", b"scipy", b"double", b"Double", b"float64")
@@ -71,7 +71,13 @@ class Doubles:
         self._calls = group.calls(INITIALIZE)
         given = filter(None, (argument(call, 0, "models") for call in self._calls))
         self._models = {o for node in given for leaf in flattened(node) for o in program.values.objects(leaf)}
-        self._files = sorted(program.modules.with_imports(group.files), key=lambda file: file.path)
+        homes = {file_of(cls) for model in self._models for cls in program.classes.behind(model)}
+        near = (
+            file
+            for file in program.modules.with_imports(group.files)
+            if not program.index.is_in_large_package(file)
+        )
+        self._files = sorted({*near, *homes, *group.files}, key=lambda file: file.path)
         attributes = (node for file in self._files for nodes in file.attributes.values() for node in nodes)
         self._fields = {node.attr for node in attributes if not is_load(node) or not call_of(node)}
         self._casts_everywhere = not levels_of(program, group).casts_only_the_model

@@ -164,7 +164,9 @@ def _mentions(read: ast.expr) -> list[ast.expr]:
 @remembered
 def _callers(program: Program, function: Function) -> list[Link]:
     """The function's calls, or none unless all are in sight. A `forward` is called through instances."""
-    if program.calls.callers(function).gaps:
+    if any(
+        gap.at is not function or function.name != "forward" for gap in program.calls.callers(function).gaps
+    ):
         return []
     cls = class_of_method(function)
     if cls is None or function.name != "forward":

@@ -16,12 +16,12 @@ class Trainer:
         for x, y in loader:
             F.mse_loss(model(x), y).backward()
             self.opt.step()
-        for hook in self.hooks: getattr(hook, "on_" + "end")(self)
+        for hook in self.hooks: hook(self.opt)
     def fit(self):
         for epoch in range(10):
             pass
             self.epoch()
 class H:
-    def on_end(self, trainer):
-        for g in trainer.opt.param_groups: g["lr"] *= 0.5
+    def __call__(self, opt):
+        for g in opt.param_groups: g["lr"] *= 0.5
 Trainer([H()]).fit()
