@@ -38,6 +38,11 @@ class Limit(Enum):
     """Of one walk along control flow or through the call graph."""
 
 
+def is_large(size: int) -> bool:
+    """For a project or a package, by its bytes of Python."""
+    return size > _LARGE_PROJECT_BYTES
+
+
 class Overrun(NamedTuple):
     """A gap as text, because facts outlive trees."""
 
@@ -54,7 +59,7 @@ class Budget:
 
     @property
     def calls_for_screening(self) -> bool:
-        return not self.is_screening and self._snapshot.size > _LARGE_PROJECT_BYTES
+        return not self.is_screening and is_large(self._snapshot.size)
 
     def is_much(self, paths: Collection[Path]) -> bool:
         """Whether screening would not read them all for one name."""

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.budget import Budget, Limit
+from codemods.analysis.budget import Budget, Limit, is_large
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import Modules
 from codemods.findings import display_path
@@ -72,12 +72,12 @@ class Index:
 
     def is_in_large_package(self, file: SourceFile) -> bool:
         """Whether its top-level package is more than one search may read."""
-        return self._budget.calls_for_screening and self._is_large(self._modules.outermost(file.path))
+        return is_large(self._snapshot.size) and self._is_large(self._modules.outermost(file.path))
 
     @remembered
     def _is_large(self, top: Path) -> bool:
         paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
-        return self._snapshot.size_of(paths) > self._budget.allowance(Limit.BYTES)
+        return is_large(self._snapshot.size_of(paths))
 
     def is_remote(self, file: SourceFile) -> bool:
         """Whether it is an off-topic file of such a package. Its routes out of sight count as open."""

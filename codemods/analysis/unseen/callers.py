@@ -27,6 +27,7 @@ from codemods.analysis.unseen.instances import (
     may_be_lost_instance,
     reads_by_untraced_kin,
 )
+from codemods.analysis.unseen.keys import uses_nearby
 from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
 from codemods.analysis.unseen.lookups import may_call
 from codemods.analysis.unseen.objects import is_catalogued
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 _ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
 """How many arguments each of these puts ahead of its `args`."""
+_BINDERS = frozenset({*_ARGUMENTS_AHEAD, "partial", "submit", "append", "map"})
 _Definition = Function | ast.ClassDef
 
 
@@ -86,11 +88,10 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
     if _is_called_implicitly(program, method, owner):
         yield Gap(Cause.ESCAPE, method)
     for read in program.calls.references(method).found:
-        if isinstance(read, ast.Attribute) and (call := call_of(read)) and accepts(method, call):
-            is_linked = any(link.function is method for link in program.calls.links(call))
-            if not is_linked and program.index.beside([file_of(read).path], file_of(method).path):
-                if may_be_lost_instance(program, read.value, [owner]):
-                    yield Gap(Cause.UNRESOLVED_CALL, call)
+        if isinstance(read, ast.Attribute) and (gap := _as_unresolved_use(program, read, method)):
+            is_beside = program.index.beside([file_of(read).path], file_of(method).path)
+            if is_beside and may_be_lost_instance(program, read.value, [owner]):
+                yield gap
     for read in reads_by_untraced_kin(program, name, [owner]):
         if _may_be_call_of(read, method):
             yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)
@@ -100,6 +101,15 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
         if last_name(fetch) != "getattr" or may_be_lost_instance(program, fetch.args[0], [owner]):
             yield Gap(Cause.LOOKUP_BY_NAME, fetch)
+
+
+def _as_unresolved_use(program: Program, read: ast.Attribute, method: Function) -> Gap | None:
+    """If `anything.method` is called, or bound for a later call, and is not known to be this one."""
+    if call := call_of(read):
+        is_linked = any(link.function is method for link in program.calls.links(call))
+        return Gap(Cause.UNRESOLVED_CALL, call) if accepts(method, call) and not is_linked else None
+    is_bound = any(call_of(use) or last_name(call_taking(use)) in _BINDERS for use in uses_nearby(read))
+    return Gap(Cause.ESCAPE, read) if is_bound and method not in program.values.origins(read) else None
 
 
 def _is_called_implicitly(program: Program, method: Function, owner: ast.ClassDef) -> bool:

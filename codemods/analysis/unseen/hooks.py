@@ -17,8 +17,10 @@ from codemods.analysis.syntax import (
     last_name,
 )
 from codemods.analysis.unseen.callers import starts_a_worker
+from codemods.analysis.unseen.keys import may_spell
 from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance, methods_named
-from codemods.source.file import parent
+from codemods.analysis.values import Origin, Part
+from codemods.source.file import file_of, parent
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -61,6 +63,8 @@ def may_run_hook(
         if (by_signature or current is not call) and any(_may_hold(program, current, hook) for hook in hooks):
             return True
         for target in _named_targets(program, current):
+            if any(function in hooks for function in (target, *program.calls.functions_run_by(target))):
+                return True
             inside = (node for node in program.calls.all_run_by(target) if isinstance(node, ast.Call))
             new = [inner for inner in inside if inner not in seen and not computes_a_result(inner)]
             seen.update(new)
@@ -93,7 +97,21 @@ def _held(program: Program, node: ast.expr) -> list[Hook]:
         origins = list(program.values.objects(node))
     presets = (o.args[0] for o in origins if isinstance(o, ast.Call) and last_name(o) == "partial" and o.args)
     origins += [origin for wrapped in presets for origin in program.values.objects(wrapped)]
-    return [origin for origin in origins if isinstance(origin, Hook)]
+    fetched = [method for origin in origins for method in _fetched_by(program, origin)]
+    return [origin for origin in (*origins, *fetched) if isinstance(origin, Hook)]
+
+
+def _fetched_by(program: Program, origin: Origin) -> list[Function]:
+    """What `getattr(instance, key)` or `globals()[key]` may give."""
+    owners: list[ast.ClassDef | ast.Module] = []
+    key: ast.expr | None = None
+    match origin:
+        case ast.Call(func=ast.Name(id="getattr"), args=[holder, key, *_]):
+            owners += (cls for held in program.values.objects(holder) for cls in program.classes.behind(held))
+        case Part(whole=ast.Call(func=ast.Name(id="globals") as table)):
+            owners.append(file_of(table).tree)
+    functions = (member for owner in owners for member in owner.body if isinstance(member, Function))
+    return [function for function in functions if may_spell(program, key, function.name)]
 
 
 def _gaps_of(program: Program, hook: Hook) -> tuple[Gap, ...]:
