@@ -34,6 +34,7 @@ from codemods.analysis.syntax import (
     sole_target,
 )
 from codemods.source.file import SourceFile, ancestors, file_of, parent
+from codemods.source.members import properties_in
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
@@ -198,7 +199,39 @@ class Calls:
 
     @remembered
     def _callees(self, node: ast.AST) -> list[Function]:
-        return list(dict.fromkeys(link.function for call in calls_in(node) for link in self.links(call)))
+        found = [link.function for call in calls_in(node) for link in self.links(call)]
+        if not self._program.budget.is_screening:
+            found += (function for inner in executed(node) for function in self.implied_by(inner))
+        return list(dict.fromkeys(found))
+
+    def implied_by(self, node: ast.AST) -> list[Function]:
+        """The methods that run for it with no call in the code: a property's, or a context manager's."""
+        if type(node) is ast.With:
+            members = [(item.context_expr, name) for item in node.items for name in ("__enter__", "__exit__")]
+        elif type(node) is ast.Attribute and node.attr in self._properties and not call_of(node):
+            members = [(node.value, node.attr)]
+        else:
+            return []
+        return [method for holder, name in members for method in self._methods(holder, name)]
+
+    @property
+    @remembered
+    def _properties(self) -> frozenset[str]:
+        snapshot = self._program.snapshot
+        return frozenset(
+            n for p in snapshot.mentioning("property") for n in properties_in(snapshot.contents[p])
+        )
+
+    @remembered
+    def _methods(self, holder: ast.expr, name: str) -> list[Function]:
+        classes = self._program.classes
+        if not self._program.snapshot.may_define(name):
+            return []
+        kinds = (
+            cls for origin in self._program.values.objects(holder) for cls in classes.of_instance(origin)
+        )
+        members = (member for cls in kinds for member in classes.declared(classes.lineage(cls), name))
+        return [m for m in members if isinstance(m, Function) and (name.startswith("__") or m.decorator_list)]
 
     @remembered
     def functions_run_by(self, node: ast.AST) -> list[Function]:

@@ -54,8 +54,18 @@ class Index:
         return Answer(tuple(filter(None, files.values())), tuple(gaps))
 
     def read_beside(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
-        """As `read`, for a search by name alone: only the files that may run together with the node."""
-        return self.read(paths if self._budget.is_screening else self.beside(paths, file_of(at).path), at)
+        """As `read`, for a search by name alone: only the files that may run together with the node.
+
+        The off-topic files of a very large package count as a library's, which knows no user's names.
+        """
+        home = file_of(at).path
+        if not self._budget.is_screening:
+            top = self._modules.outermost(home)
+            near = (
+                path for path in paths if not self._is_remote(path) or self._modules.outermost(path) == top
+            )
+            paths = self.beside(near, home)
+        return self.read(paths, at)
 
     def is_common(self, name: str) -> bool:
         """Whether screening should pass over a name that much of a large project has. Never otherwise."""
@@ -70,9 +80,9 @@ class Index:
                 return True
         return False
 
-    def is_in_large_package(self, file: SourceFile) -> bool:
+    def is_in_large_package(self, path: Path) -> bool:
         """Whether its top-level package is more than one search may read."""
-        return is_large(self._snapshot.size) and self._is_large(self._modules.outermost(file.path))
+        return is_large(self._snapshot.size) and self._is_large(self._modules.outermost(path))
 
     @remembered
     def _is_large(self, top: Path) -> bool:
@@ -81,7 +91,15 @@ class Index:
 
     def is_remote(self, file: SourceFile) -> bool:
         """Whether it is an off-topic file of such a package. Its routes out of sight count as open."""
-        return self.is_in_large_package(file) and not any(word.encode() in file.data for word in self._topics)
+        return self._is_remote(file.path)
+
+    def _is_remote(self, path: Path) -> bool:
+        return self.is_in_large_package(path) and path not in self._on_topic
+
+    @property
+    @remembered
+    def _on_topic(self) -> frozenset[Path]:
+        return frozenset(self._snapshot.mentioning(*self._topics))
 
     def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """Those that may run in one program with `home`, through imports or by being loaded by name."""

@@ -17,6 +17,8 @@ Loop = ast.For | ast.AsyncFor | ast.While
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 Sequence = ast.Tuple | ast.List
 
+PROPERTIES = frozenset({"property", "cached_property"})
+
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 _ONLY_LOOKS = frozenset(
     {

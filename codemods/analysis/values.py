@@ -24,6 +24,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, Module, ProjectModule
 from codemods.analysis.scopes import binders, class_of_self, default_of, scope_of
 from codemods.analysis.syntax import (
+    PROPERTIES,
     Function,
     Sequence,
     argument,
@@ -283,7 +284,7 @@ class Values:
     def _members(self, base: Origin, name: str, at: ast.AST) -> list[Origin]:
         found: list[Origin] = []
         for member in self._program.classes.members(base, name, at):
-            if isinstance(member, Function) and decorator_names(member) & {"property", "cached_property"}:
+            if isinstance(member, Function) and decorator_names(member) & PROPERTIES:
                 found += returned_values(member)
             elif not (isinstance(member, Function) and "setter" in decorator_names(member)):
                 found.append(member)

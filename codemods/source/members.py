@@ -20,6 +20,7 @@ _ANNOTATION = rb""":[\w.,\[\]|'" ]+"""
 _STORE = re.compile(
     rb"\.(?<!\bself\.)[\s\\]*+(\w++)(?=[\s\\)\]]*+(?:%b|%b)?=(?!=))" % (_OTHER_TARGETS, _ANNOTATION)
 )
+_PROPERTY = re.compile(rb"property\b(?s:.){0,200}?\bdef[ \t]+(\w+)")
 _SET_BY_NAME = re.compile(rb"""setattr\s*\([^,]*,\s*["'](\w+)""")
 
 
@@ -65,3 +66,7 @@ def holders_of(attribute: str, data: bytes) -> Holders:
 def attributes_set(data: bytes) -> set[str]:
     """On anything but `self`."""
     return {name.decode() for pattern in (_STORE, _SET_BY_NAME) for name in pattern.findall(data)}
+
+
+def properties_in(data: bytes) -> set[str]:
+    return {name.decode() for name in _PROPERTY.findall(data)}

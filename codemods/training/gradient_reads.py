@@ -1,6 +1,7 @@
 """Code that depends on the size of the parameters' gradients."""
 
 import ast
+from functools import partial
 from typing import TypeGuard
 
 from codemods.analysis.definitions import assigned_value
@@ -37,12 +38,18 @@ _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_para
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
     """Whether the node reads them, or may run a hook that does."""
-    if is_gradient_read(program, node):
+    if is_gradient_read(program, node) or reads_implicitly(program, node):
         return True
     if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
         return False
     hooks = gradient_hooks(program, file_of(node))
     return may_run_hook(program, node, hooks, by_signature=not computes_a_result(node))
+
+
+def reads_implicitly(program: Program, node: ast.AST) -> bool:
+    """Whether a property or a context manager at the node reads gradients."""
+    is_read = partial(is_gradient_read, program)
+    return any(program.calls.runs(method, is_read) for method in program.calls.implied_by(node))
 
 
 @remembered

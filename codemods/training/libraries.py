@@ -49,5 +49,5 @@ TORCH_LIBRARIES = Libraries(
     catalogue.TENSOR_METHODS | _MORE_METHODS,
     _MODEL_METHODS,
     _BYSTANDERS,
-    ("optimizer", "scheduler", "scaler", ".backward("),
+    ("optimizer", "scheduler", "scaler", ".backward(", "clip_grad", ".grad.", "grad_norm"),
 )

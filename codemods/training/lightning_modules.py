@@ -3,6 +3,7 @@
 import ast
 
 from codemods.analysis.conditions import known_at
+from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, class_of_self
@@ -12,11 +13,14 @@ from codemods.analysis.syntax import (
     argument,
     arguments,
     attribute_on,
+    call_of,
     calls_in,
+    is_load,
     last_name,
     read_in,
     receiver,
 )
+from codemods.analysis.unseen.takers import unknown_takers
 from codemods.source.file import ancestors, file_of
 from codemods.training.lightning_tables import flow_of, objects_in_order
 
@@ -75,7 +79,8 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
     for origin in objects_in_order(program, scheduler):
         flow = flow_of(program, origin)
         for use in (*flow.found, *flow.escapes):
-            if last_name(attribute_on(use)) == "step":
+            is_possible_read = use in flow.escapes and isinstance(use, ast.Attribute) and is_load(use)
+            if last_name(attribute_on(use)) == "step" or (is_possible_read and _may_be_stepped(program, use)):
                 return use
     own = _lineages(program, hook)
     for file in program.snapshot.files_mentioning(*(f".{getter}" for getter in _SCHEDULER_GETTERS)):
@@ -84,7 +89,15 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
                 if isinstance(getter, ast.Attribute) and getter.attr in _SCHEDULER_GETTERS:
                     if class_of_self(getter.value) in (None, *own):
                         return method
+        for read in (read for getter in _SCHEDULER_GETTERS for read in file.attributes.get(getter, ())):
+            if class_of_self(read.value) in (None, *own) and _may_be_stepped(program, call_of(read) or read):
+                return read
     return None
+
+
+def _may_be_stepped(program: Program, value: ast.AST) -> bool:
+    is_stepped = any(last_name(attribute_on(use)) == "step" for use in flow_from(program, value).found)
+    return is_stepped or bool(unknown_takers(program, value))
 
 
 def has_own_stepping_rule(program: Program, hook: Function) -> bool:

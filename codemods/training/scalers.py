@@ -177,7 +177,12 @@ class Scaler:
     def may_call(self, node: ast.AST, method: str) -> bool:
         """Whether the node calls the method on this scaler, or hands it to code that could."""
         if not isinstance(node, ast.Call):
-            return False
+            inside = (
+                n
+                for implied in self._program.calls.implied_by(node)
+                for n in self._program.calls.all_run_by(implied)
+            )
+            return any(self.may_call(call, method) for call in inside if isinstance(call, ast.Call))
         if subject := receiver(node, method):
             return subject in self._flow.found or "scaler" in last_name(subject).lower()
         if may_run_hook(self._program, node, _hooks_calling(self._program, file_of(self.creation), method)):

@@ -11,11 +11,13 @@ from codemods.analysis.calls import Link
 from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
 from codemods.analysis.syntax import (
+    PROPERTIES,
     Function,
     argument,
     call_of,
     call_taking,
     calls_in,
+    decorator_names,
     fetches_by_string,
     last_name,
     receiver,
@@ -27,7 +29,7 @@ from codemods.analysis.unseen.instances import (
     may_be_lost_instance,
     reads_by_untraced_kin,
 )
-from codemods.analysis.unseen.keys import uses_nearby
+from codemods.analysis.unseen.keys import is_passed_on, uses_nearby
 from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
 from codemods.analysis.unseen.lookups import may_call
 from codemods.analysis.unseen.objects import is_catalogued
@@ -38,7 +40,6 @@ if TYPE_CHECKING:
 
 _ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
 """How many arguments each of these puts ahead of its `args`."""
-_BINDERS = frozenset({*_ARGUMENTS_AHEAD, "partial", "submit", "append", "map"})
 _Definition = Function | ast.ClassDef
 
 
@@ -108,7 +109,9 @@ def _as_unresolved_use(program: Program, read: ast.Attribute, method: Function) 
     if call := call_of(read):
         is_linked = any(link.function is method for link in program.calls.links(call))
         return Gap(Cause.UNRESOLVED_CALL, call) if accepts(method, call) and not is_linked else None
-    is_bound = any(call_of(use) or last_name(call_taking(use)) in _BINDERS for use in uses_nearby(read))
+    if decorator_names(method) & PROPERTIES:
+        return None
+    is_bound = any(call_of(use) or is_passed_on(use) for use in uses_nearby(read))
     return Gap(Cause.ESCAPE, read) if is_bound and method not in program.values.origins(read) else None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Cause, Gap
-from codemods.analysis.scopes import accepts, scope_of
+from codemods.analysis.scopes import accepts, binders, scope_of
 from codemods.analysis.syntax import (
     Comprehension,
     Function,
@@ -66,7 +66,7 @@ def may_run_hook(
             if any(function in hooks for function in (target, *program.calls.functions_run_by(target))):
                 return True
             inside = (node for node in program.calls.all_run_by(target) if isinstance(node, ast.Call))
-            new = [inner for inner in inside if inner not in seen and not computes_a_result(inner)]
+            new = [c for c in inside if c not in seen and (_is_tail_call(c) or not computes_a_result(c))]
             seen.update(new)
             pending += new
     return False
@@ -77,6 +77,10 @@ def computes_a_result(call: ast.Call) -> bool:
     above = parent(call)
     is_dropped = isinstance(parent(above) if isinstance(above, Comprehension) else above, ast.Expr)
     return bool(arguments(call)) and not is_dropped
+
+
+def _is_tail_call(call: ast.Call) -> bool:
+    return isinstance(parent(call), ast.Lambda | ast.Return)
 
 
 def _named_targets(program: Program, call: ast.Call) -> list[Hook]:
@@ -95,10 +99,19 @@ def _held(program: Program, node: ast.expr) -> list[Hook]:
         origins = list(program.values.callees(call))
     else:
         origins = list(program.values.objects(node))
-    presets = (o.args[0] for o in origins if isinstance(o, ast.Call) and last_name(o) == "partial" and o.args)
-    origins += [origin for wrapped in presets for origin in program.values.objects(wrapped)]
-    fetched = [method for origin in origins for method in _fetched_by(program, origin)]
-    return [origin for origin in (*origins, *fetched) if isinstance(origin, Hook)]
+    found: list[Hook] = []
+    for origin in origins:
+        if isinstance(origin, ast.Call) and last_name(origin) == "partial" and origin.args:
+            origins += [
+                wrapped for wrapped in program.values.objects(origin.args[0]) if wrapped not in origins
+            ]
+        elif isinstance(origin, Hook):
+            found.append(origin)
+        elif isinstance(origin, ast.Call):
+            classes = program.classes.behind(origin)
+            found += (m for cls in classes for m in binders("__call__", cls) if isinstance(m, Function))
+        found += _fetched_by(program, origin)
+    return found
 
 
 def _fetched_by(program: Program, origin: Origin) -> list[Function]:

@@ -70,7 +70,7 @@ def plan_autocast(
     lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
     widening = Widening(program, group.models(program), levels_of(program, group), [*plan.regions, *lone])
     widening.plan(
-        {file for file in related if file in own | run or not program.index.is_in_large_package(file)}
+        {file for file in related if file in own | run or not program.index.is_in_large_package(file.path)}
     )
     plan.regions = list(filter(None, map(widening.narrowed, plan.regions)))
     predictions += widening.ahead

@@ -75,7 +75,7 @@ class Doubles:
         near = (
             file
             for file in program.modules.with_imports(group.files)
-            if not program.index.is_in_large_package(file)
+            if not program.index.is_in_large_package(file.path)
         )
         self._files = sorted({*near, *homes, *group.files}, key=lambda file: file.path)
         attributes = (node for file in self._files for nodes in file.attributes.values() for node in nodes)

@@ -24,14 +24,21 @@ from codemods.analysis.unseen.hooks import computes_a_result, may_run_hook
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
 from codemods.source.file import file_of
-from codemods.training.gradient_reads import gradient_hooks, is_gradient_read, may_read_gradients
+from codemods.training.gradient_reads import (
+    gradient_hooks,
+    is_gradient_read,
+    may_read_gradients,
+    reads_implicitly,
+)
 from codemods.training.parameter_reach import may_reach_parameters
 
 _AT_EXIT = ("__exit__", "__call__")
 
 
 def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> bool:
-    """Whether the node is a call that may work on gradients out of sight."""
+    """Whether the node runs code that may work on gradients, and that `runs_after` does not enter."""
+    if reads_implicitly(program, node):
+        return True
     if not isinstance(node, ast.Call) or program.calls.is_seen_into(node) or last_name(node) == "backward":
         return False
     hooks = gradient_hooks(program, file_of(node))
@@ -39,10 +46,11 @@ def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> 
 
 
 def check_is_harmless_while_scaled(
-    program: Program, call: ast.Call, backwards: Collection[ast.stmt], owners: Collection[Origin]
+    program: Program, call: ast.AST, backwards: Collection[ast.stmt], owners: Collection[Origin]
 ) -> None:
     """For a doubtful call that runs while gradients still accumulate. `backwards` has their statements."""
-    if not may_run_hook(program, call, gradient_hooks(program, file_of(call)), by_signature=False):
+    hooks = gradient_hooks(program, file_of(call))
+    if isinstance(call, ast.Call) and not may_run_hook(program, call, hooks, by_signature=False):
         # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
         loops = [loop for statement in backwards for loop in _batch_loops(program, statement)]
         if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):

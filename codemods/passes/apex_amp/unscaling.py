@@ -99,7 +99,6 @@ def _harmless_doubts(program: Program, gradients: Gradients, early: list[Visit])
     doubts = {visit for visit in early if not is_gradient_read(program, visit.node)}
     statements = [backward.statement for backward in gradients.backwards.values()]
     for call in sorted({visit.node for visit in doubts}, key=position):
-        assert isinstance(call, ast.Call)
         check_is_harmless_while_scaled(program, call, statements, gradients.owners)
     return doubts
 
