@@ -11,13 +11,16 @@ from typing import TYPE_CHECKING
 from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, ProjectModule
 from codemods.analysis.scopes import class_of_method, scope_of
-from codemods.analysis.syntax import Function, arguments, last_name
+from codemods.analysis.syntax import Comprehension, Function, Sequence, arguments, last_name
 from codemods.analysis.values import Origin, Part
 
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
 _REVIVES = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
+_CONTAINER_MAKERS = frozenset(
+    {"dict", "list", "defaultdict", "OrderedDict", "SimpleNamespace", "globals", "vars"}
+)
 _CHOOSERS = frozenset({"builtins.getattr", "builtins.eval", "builtins.next", "pydoc.locate"})
 
 
@@ -87,7 +90,7 @@ def _is_known_code(program: Program, callee: Origin, entered: frozenset[Origin])
         case Part(whole, key):
             if classes := program.classes.of_instance(whole):
                 return _is_inherited_from_a_library(program, classes)
-            if _is_library_object(program, whole, entered):
+            if not _is_container(whole) and _is_library_object(program, whole, entered):
                 return True
             return program.libraries.is_common_method(key) and not _is_foreign_object(program, whole)
         case ast.Call(args=[wrapped, *_]) if program.callee_name(callee) == "functools.partial":
@@ -95,6 +98,12 @@ def _is_known_code(program: Program, callee: Origin, entered: frozenset[Origin])
             return all(_is_known_code(program, origin, entered | inner) for origin in inner)
     is_own = isinstance(callee, Function | ast.Lambda | ast.ClassDef) or program.classes.of_instance(callee)
     return bool(is_own) or _is_library_object(program, callee, entered)
+
+
+def _is_container(origin: Origin) -> bool:
+    """A part of one is an item, which may be anything, unless it is named like one of its methods."""
+    is_made = isinstance(origin, ast.Call) and last_name(origin) in _CONTAINER_MAKERS
+    return is_made or isinstance(origin, ast.Dict | Sequence | Comprehension)
 
 
 def _is_foreign_object(program: Program, origin: Origin) -> bool:
@@ -121,6 +130,8 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
                     _is_library_object(program, o, entered | {origin}) for o in holders
                 )
             makers = program.values.callees(origin)
+            if any(isinstance(maker, Part) and _is_container(maker.whole) for maker in makers):
+                return False  # an item, as from `table.get(key)`
             return bool(makers) and all(_is_library_object(program, o, entered | {origin}) for o in makers)
         case Part(whole, str()):
             return isinstance(root_of(whole), External | ast.Call) and _is_library_object(
