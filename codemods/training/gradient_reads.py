@@ -40,10 +40,14 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
     """Whether the node reads them, or may run a hook that does."""
     if is_gradient_read(program, node) or reads_implicitly(program, node):
         return True
-    if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
-        return False
-    hooks = gradient_hooks(program, file_of(node))
-    return may_run_hook(program, node, hooks, by_signature=not computes_a_result(node))
+    return isinstance(node, ast.Call) and may_run_gradient_hook(
+        program, node, by_signature=not computes_a_result(node)
+    )
+
+
+def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
+    hooks = partial(_gradient_hooks, program, file_of(call))
+    return may_run_hook(program, call, hooks, by_signature=by_signature)
 
 
 def reads_implicitly(program: Program, node: ast.AST) -> bool:
@@ -53,7 +57,7 @@ def reads_implicitly(program: Program, node: ast.AST) -> bool:
 
 
 @remembered
-def gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
+def _gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
     """The hooks that may run beside this file, and that read gradients or add to them."""
     if program.budget.is_screening:
         return []

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from codemods.analysis.answers import Cause
@@ -185,7 +186,9 @@ class Scaler:
             return any(self.may_call(call, method) for call in inside if isinstance(call, ast.Call))
         if subject := receiver(node, method):
             return subject in self._flow.found or "scaler" in last_name(subject).lower()
-        if may_run_hook(self._program, node, _hooks_calling(self._program, file_of(self.creation), method)):
+        if may_run_hook(
+            self._program, node, partial(_hooks_calling, self._program, file_of(self.creation), method)
+        ):
             return True
         return any(
             call_taking(use) is node and treatment(self._program, use) is not Treatment.LOOKED_AT

@@ -88,11 +88,16 @@ def test_a_hidden_step_is_not_doubled(project, seed):
 
 @seeds
 def test_a_hidden_caller_keeps_its_metric(project, seed):
-    code, callee = chain(seed, textwrap.dedent(PLAIN) + "    item.step(loss.item())")
+    code, callee = chain(
+        seed, f"{PLAIN}    val_loss = torch.nn.functional.mse_loss(model(x), x)\n    item.step(val_loss)"
+    )
     schedulers = "torch.optim.lr_scheduler"
     text = f"{SET_UP}{code}work({schedulers}.StepLR(optimizer, 2))\n"
+    if seed == 0:  # with no other caller, the metric goes
+        plain = text[: text.index("item.step(val_loss)")] + "item.step(val_loss)\n" + text.splitlines()[-1]
+        assert "item.step()" in repaired(project, plain)[0]
     text += f"{callee}({schedulers}.ReduceLROnPlateau(optimizer))\n"
-    assert "item.step(loss.item())" in repaired(project, text)[0]
+    assert "item.step(val_loss)" in repaired(project, text)[0]
 
 
 @pytest.mark.parametrize("count", [50, 500])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Cause, Gap
@@ -48,12 +48,13 @@ def hooks_leading_to(program: Program, sites: Iterable[ast.AST]) -> list[Hook]:
 
 
 def may_run_hook(
-    program: Program, call: ast.Call, hooks: Collection[Hook], *, by_signature: bool = True
+    program: Program, call: ast.Call, find_hooks: Callable[[], Collection[Hook]], *, by_signature: bool = True
 ) -> bool:
-    """Whether the call may run one of them by an edge that `calls.links` lacks.
+    """Whether the call may run one of the hooks by an edge that `calls.links` lacks.
 
     Such an edge rests on a method's name, on a function among the arguments, or on a signature alone.
     """
+    hooks = find_hooks() if _has_loose_ends(program, call) else ()
     pending, seen = [call], {call}
     for current in pending if hooks else ():
         if program.calls.is_seen_into(current):
@@ -70,6 +71,17 @@ def may_run_hook(
             seen.update(new)
             pending += new
     return False
+
+
+def _has_loose_ends(program: Program, call: ast.Call) -> bool:
+    """Most calls have none, which spares the search for hooks."""
+    if program.calls.is_seen_into(call):
+        return False
+    func = call.func
+    if isinstance(func, ast.Attribute) and program.snapshot.may_define(func.attr):
+        if may_hold_any_instance(program, func.value):
+            return True
+    return is_unresolved(program, call) or bool(_named_targets(program, call))
 
 
 def computes_a_result(call: ast.Call) -> bool:

@@ -20,14 +20,13 @@ from codemods.analysis.syntax import (
     last_name,
     statement_of,
 )
-from codemods.analysis.unseen.hooks import computes_a_result, may_run_hook
+from codemods.analysis.unseen.hooks import computes_a_result
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
-from codemods.source.file import file_of
 from codemods.training.gradient_reads import (
-    gradient_hooks,
     is_gradient_read,
     may_read_gradients,
+    may_run_gradient_hook,
     reads_implicitly,
 )
 from codemods.training.parameter_reach import may_reach_parameters
@@ -41,16 +40,14 @@ def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> 
         return True
     if not isinstance(node, ast.Call) or program.calls.is_seen_into(node) or last_name(node) == "backward":
         return False
-    hooks = gradient_hooks(program, file_of(node))
-    return may_run_hook(program, node, hooks) or may_reach_parameters(program, node, owners)
+    return may_run_gradient_hook(program, node) or may_reach_parameters(program, node, owners)
 
 
 def check_is_harmless_while_scaled(
     program: Program, call: ast.AST, backwards: Collection[ast.stmt], owners: Collection[Origin]
 ) -> None:
     """For a doubtful call that runs while gradients still accumulate. `backwards` has their statements."""
-    hooks = gradient_hooks(program, file_of(call))
-    if isinstance(call, ast.Call) and not may_run_hook(program, call, hooks, by_signature=False):
+    if isinstance(call, ast.Call) and not may_run_gradient_hook(program, call, by_signature=False):
         # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
         loops = [loop for statement in backwards for loop in _batch_loops(program, statement)]
         if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):

@@ -1,0 +1,15 @@
+import torch
+from apex import amp
+from teamlib import record
+
+model = torch.nn.Linear(4, 1).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O1")
+for step, x in enumerate(torch.ones(8, 4).cuda()):
+    loss = model(x).mean()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    record(loss.item())
+    if step % 2:
+        optimizer.step()
+        optimizer.zero_grad()
