@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import Link
 from codemods.analysis.memory import remembered, remembered_or
-from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
+from codemods.analysis.scopes import accepts, class_of_method, class_of_self, parameters, scope_of
 from codemods.analysis.syntax import (
     PROPERTIES,
     Function,
@@ -24,14 +24,15 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.unseen.handed_on import calls_through_values
 from codemods.analysis.unseen.instances import (
+    computed_calls,
     escapes_of,
-    lookups_of_member,
+    may_be_instance,
     may_be_lost_instance,
     reads_by_untraced_kin,
 )
-from codemods.analysis.unseen.keys import is_passed_on, uses_nearby
+from codemods.analysis.unseen.keys import is_any_word, is_passed_on, may_spell, uses_nearby
 from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
-from codemods.analysis.unseen.lookups import may_call
+from codemods.analysis.unseen.lookups import Lookup, may_call
 from codemods.analysis.unseen.objects import is_catalogued
 from codemods.source.file import file_of
 
@@ -96,11 +97,15 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
     for read in reads_by_untraced_kin(program, name, [owner]):
         if _may_be_call_of(read, method):
             yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)
-    lookups = lookups_of_member(program, owner, name)
-    yield from (Gap(Cause.LOOKUP_BY_NAME, k.result) for k in lookups if k.key and may_call(k, method))
+    for call in computed_calls(program, "getattr", owner):
+        holder, key, *_ = call.args
+        is_run = not is_any_word(key) or class_of_self(holder) or any(map(call_of, uses_nearby(call)))
+        if may_spell(key, name) and is_run and may_call(Lookup(call, key), method):
+            if may_be_instance(program, holder, owner):
+                yield Gap(Cause.LOOKUP_BY_NAME, call)
     files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
-        if last_name(fetch) != "getattr" or may_be_lost_instance(program, fetch.args[0], [owner]):
+        if last_name(fetch) != "getattr" or may_be_instance(program, fetch.args[0], owner):
             yield Gap(Cause.LOOKUP_BY_NAME, fetch)
 
 

@@ -136,7 +136,7 @@ def _fetched_by(program: Program, origin: Origin) -> list[Function]:
         case Part(whole=ast.Call(func=ast.Name(id="globals") as table)):
             owners.append(file_of(table).tree)
     functions = (member for owner in owners for member in owner.body if isinstance(member, Function))
-    return [function for function in functions if may_spell(program, key, function.name)]
+    return [function for function in functions if may_spell(key, function.name)]
 
 
 def _gaps_of(program: Program, hook: Hook) -> tuple[Gap, ...]:

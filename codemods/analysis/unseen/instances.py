@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.budget import Limit
-from codemods.analysis.flow import flow_from
+from codemods.analysis.flow import Flow, flow_from
 from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import External
 from codemods.analysis.scopes import class_of_method, class_of_self, parameters
@@ -40,69 +40,73 @@ from codemods.source.file import SourceFile, file_of, parent
 if TYPE_CHECKING:
     from codemods.analysis.program import Program
 
-_KEEP_NOTHING = frozenset({"super", "len", "id", "callable", "delattr", "__init__"})
+_KEEP_NOTHING = frozenset({"super", "len", "id", "callable", "delattr", "setattr", "__init__"})
 _LIST_ATTRIBUTES = frozenset({"vars", "dir", "getmembers", "asdict", "astuple"})
 
 
 class Escapes(NamedTuple):
-    is_lost: bool
-    """An object of unknown class may be one of the instances."""
     exposures: tuple[ast.AST, ...] = ()
-    """Where one is handed to unknown code, which may use any of its members."""
+    """Where an instance is handed to unknown code, which may use any of its members."""
     lookups: tuple[Lookup, ...] = ()
     """Where its members are fetched by a key, or listed."""
-    settings: tuple[ast.Call, ...] = ()
-    """The calls of `setattr` on one."""
-    uses: frozenset[ast.expr] = frozenset()
-    """Where their trails lead. Origins may not show it, if a caller on the way is indirect."""
 
 
-@remembered_or(lambda _cls: Escapes(is_lost=True))
+@remembered_or(lambda _cls: Escapes())
 def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
-    classes = program.classes
-    is_remote = program.index.is_remote(file_of(cls)) or classes.has_unseen_heirs(cls)
-    if is_remote or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls):
-        return Escapes(is_lost=True, exposures=(cls,))
-    starts, is_lost = _instances(program, cls)
+    if _is_too_large(program, cls):
+        return Escapes(exposures=(cls,))
     exposures: list[ast.AST] = []
     lookups: list[Lookup] = []
-    settings: list[ast.Call] = []
-    flows = [flow_from(program, start) for start in starts]
-    for flow in flows:
-        is_lost |= bool(flow.gaps)
+    for flow in _flows(program, cls):
         exposures += (gap.at for gap in flow.gaps if gap.cause is Cause.HOLDER_ESCAPES)
-        exposures += (node for node in flow.escapes if _is_given_to_unknown_code(program, node))
-        for use in flow.found:
-            call = call_taking(use)
-            if found := _lookups_on(use):
-                lookups += found
-            elif call and dotted(call.func) == "setattr" and call.args[:1] == [use]:
-                settings.append(call)
-            elif call and not is_only_looked_at(use) and last_name(call) not in _KEEP_NOTHING:
-                is_lost = True
-                exposures += [use] if _is_given_to_unknown_code(program, use) else []
-    uses = frozenset(use for flow in flows for use in flow.found)
-    return Escapes(
-        is_lost, tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)), tuple(settings), uses
-    )
+        ends = (*flow.escapes, *filter(_is_handed_over, flow.found))
+        exposures += (end for end in ends if _is_given_to_unknown_code(program, end))
+        lookups += (lookup for use in flow.found for lookup in _lookups_on(use))
+    return Escapes(tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)))
 
 
-def _instances(program: Program, cls: ast.ClassDef) -> tuple[list[ast.AST], bool]:
-    """Where their trails start, and whether others may be made out of sight."""
-    classes, kinds = program.classes, [cls, *program.classes.descendants(cls)]
-    indirect = [calls_through_values(program, kind) for kind in kinds]
-    made = [call for kind in kinds for call in program.calls.constructions(kind)]
-    made += (call for answer in indirect for call in answer.found)
-    methods = (m for known in classes.family(cls) for m in known.body if isinstance(m, Function))
-    selves = [
-        parameters(m)[0] for m in methods if class_of_method(m) and "classmethod" not in decorator_names(m)
-    ]
-    is_lost = (
-        not made
-        or any(answer.gaps for answer in indirect)
-        or any(fetches_by_name(program, file_of(kind), kind.name) for kind in kinds)
+@remembered_or(lambda _cls: None)
+def _all_uses(program: Program, cls: ast.ClassDef) -> frozenset[ast.expr] | None:
+    """Where the instances end up. None if any is lost, so that an object of unknown class may be one."""
+    kinds = [cls, *program.classes.descendants(cls)]
+    is_made = any(map(program.calls.constructions, kinds))
+    if not is_made or _is_too_large(program, cls) or any(_is_handed_on(program, kind) for kind in kinds):
+        return None
+    uses: set[ast.expr] = set()
+    for flow in _flows(program, cls):
+        if flow.gaps or any(map(_is_handed_over, flow.found)):
+            return None
+        uses.update(flow.found)
+    return frozenset(uses)
+
+
+def _is_too_large(program: Program, cls: ast.ClassDef) -> bool:
+    classes = program.classes
+    is_open = program.index.is_remote(file_of(cls)) or classes.has_unseen_heirs(cls)
+    return is_open or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls)
+
+
+def _is_handed_on(program: Program, cls: ast.ClassDef) -> bool:
+    """Whether code out of sight may get the class, to make instances or to derive from it."""
+    return bool(calls_through_values(program, cls).gaps or fetches_by_name(program, file_of(cls), cls.name))
+
+
+def _flows(program: Program, cls: ast.ClassDef) -> Iterator[Flow]:
+    """From each `self`, and from each call that makes an instance."""
+    classes = program.classes
+    for method in (m for known in classes.family(cls) for m in known.body if isinstance(m, Function)):
+        if class_of_method(method) and "classmethod" not in decorator_names(method):
+            yield flow_from(program, parameters(method)[0])
+    for kind in (cls, *classes.descendants(cls)):
+        made = (*program.calls.constructions(kind), *calls_through_values(program, kind).found)
+        yield from (flow_from(program, call) for call in made)
+
+
+def _is_handed_over(use: ast.expr) -> bool:
+    name = last_name(call_taking(use))
+    return call_taking(use) is not None and not (
+        name in _KEEP_NOTHING or is_only_looked_at(use) or _lookups_on(use)
     )
-    return [*made, *selves], is_lost
 
 
 def _lookups_on(use: ast.expr) -> list[Lookup]:
@@ -137,41 +141,47 @@ def may_be_lost_instance(program: Program, node: ast.expr, classes: Collection[a
     if not may_hold_any_instance(program, node):
         return False
     is_revived = any(is_revived_from_disk(program, origin) for origin in program.values.objects(node))
-    escapes = (escapes_of(program, cls) for cls in classes)
-    return is_revived or not classes or any(known.is_lost or node in known.uses for known in escapes)
+    # Origins may not show that a trail leads here, if a caller on the way is indirect.
+    trails = (_all_uses(program, cls) for cls in classes)
+    return is_revived or not classes or any(uses is None or node in uses for uses in trails)
 
 
-def lookups_of_member(program: Program, cls: ast.ClassDef, name: str) -> list[Lookup]:
-    """The lookups by a key that may fetch it from an instance."""
-    escapes = escapes_of(program, cls)
-    lookups = list(escapes.lookups)
-    if escapes.is_lost:
-        for file in program.index.read_beside(program.snapshot.mentioning("getattr("), cls).found:
-            lookups += _lookups_on_unknown_objects(program, file)
-    return [lookup for lookup in lookups if may_spell(program, lookup.key, name)]
+def may_be_instance(program: Program, node: ast.expr, cls: ast.ClassDef) -> bool:
+    """Whether it may hold the class or an instance of its family, as far as is seen or by a lost trail."""
+    classes = program.classes
+    held = program.values.objects(node)
+    kinds = {kind for o in held for kind in ([o] if isinstance(o, ast.ClassDef) else classes.of_instance(o))}
+    return any(cls in classes.lineage(kind) for kind in kinds) or may_be_lost_instance(program, node, [cls])
+
+
+def computed_calls(program: Program, function: str, cls: ast.ClassDef) -> list[ast.Call]:
+    """The calls of `getattr` or `setattr` with a key that is no constant, in the code beside the class."""
+    return _computed_calls(program, file_of(cls), function)
 
 
 @remembered
-def _lookups_on_unknown_objects(program: Program, file: SourceFile) -> list[Lookup]:
-    """One with any key counts only if its result is run; the others read options."""
-    calls = (call for call in map(call_of, file.names.get("getattr", ())) if call and len(call.args) > 1)
-    return [
-        Lookup(call, call.args[1])
-        for call in calls
-        if not isinstance(call.args[1], ast.Constant)
-        and may_hold_any_instance(program, call.args[0])
-        and (
-            not is_any_word(program, call.args[1])
-            or any(call_of(use) or call_of(attribute_on(use)) for use in uses_nearby(call))
-        )
-    ]
+def _computed_calls(program: Program, home: SourceFile, function: str) -> list[ast.Call]:
+    files = program.index.read_beside(program.snapshot.mentioning(f"{function}("), home.tree).found
+    calls = (call_of(read) for file in files for read in file.names.get(function, ()))
+    return [c for c in calls if c and len(c.args) > 1 and not isinstance(c.args[1], ast.Constant)]
+
+
+def _fetches_from_lost(program: Program, cls: ast.ClassDef, name: str) -> Iterator[Lookup]:
+    """A lookup with any key counts only if its result has a method called; the others read options."""
+    for call in computed_calls(program, "getattr", cls):
+        holder, key, *_ = call.args
+        is_run = any(call_of(attribute_on(use)) for use in uses_nearby(call))
+        if may_spell(key, name) and (is_run or not is_any_word(key)):
+            if may_be_lost_instance(program, holder, [cls]):
+                yield Lookup(call, key)
 
 
 @remembered
 def unseen_reads(program: Program, name: str, owners: tuple[ast.ClassDef, ...]) -> list[Gap]:
     """Where the attribute of an instance may be read with no `instance.name` to show it."""
     exposures = (at for cls in owners for at in escapes_of(program, cls).exposures)
-    lookups = (lookup for cls in owners for lookup in lookups_of_member(program, cls, name))
+    lookups = [k for cls in owners for k in escapes_of(program, cls).lookups if may_spell(k.key, name)]
+    lookups += (lookup for cls in owners for lookup in _fetches_from_lost(program, cls, name))
     return [
         *(Gap(Cause.LOOKUP_BY_NAME, lookup.result) for lookup in lookups if _may_take_data(lookup)),
         *(Gap(Cause.ESCAPE, read) for read in reads_by_untraced_kin(program, name, owners)),
@@ -212,11 +222,5 @@ def _may_be_mixed_in(
         known in owners or classes.stores(known, name) or classes.declared([known], name) for known in family
     ):
         return False
-    return not classes.external_bases(cls) and any(_kinds_are_handed_on(program, owners))
-
-
-def _kinds_are_handed_on(program: Program, owners: Collection[ast.ClassDef]) -> Iterator[bool]:
-    for kind in (kind for owner in owners for kind in (owner, *program.classes.descendants(owner))):
-        yield bool(
-            calls_through_values(program, kind).gaps or fetches_by_name(program, file_of(kind), kind.name)
-        )
+    kinds = (kind for owner in owners for kind in (owner, *classes.descendants(owner)))
+    return not classes.external_bases(cls) and any(_is_handed_on(program, kind) for kind in kinds)

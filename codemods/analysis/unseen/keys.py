@@ -4,57 +4,65 @@ from __future__ import annotations
 
 import ast
 import re
-from typing import TYPE_CHECKING
 
+from codemods.analysis.definitions import assigned_value, reaching
 from codemods.analysis.scopes import loads, scope_of
-from codemods.analysis.syntax import call_taking, is_only_looked_at, last_name, sole_target
+from codemods.analysis.syntax import cached, call_taking, is_only_looked_at, last_name, sole_target
 from codemods.source.file import parent
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
 
 _ANY_WORD = r"\w*"
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%s")
 _FETCH_NOTHING = frozenset({"reload", "dir", "sorted", "list", "len", "callable"})
 
 
-def may_spell(program: Program, key: ast.expr | None, *names: str) -> bool:
+def may_spell(key: ast.expr | None, *names: str) -> bool:
     """None stands for every key."""
-    return key is None or any(re.fullmatch(pattern_of(program, key), name) for name in names)
+    return key is None or any(re.fullmatch(pattern_of(key, _ANY_WORD), name) for name in names)
 
 
-def is_any_word(program: Program, key: ast.expr | None) -> bool:
+def is_any_word(key: ast.expr | None) -> bool:
     """Whether nothing is known of it."""
-    return may_spell(program, key, "")
+    return may_spell(key, "")
 
 
-def pattern_of(program: Program, key: ast.expr, unknown: str = _ANY_WORD) -> str:
-    """A regular expression for all the texts that it may be. `unknown` stands for any other part."""
+@cached
+def pattern_of(key: ast.expr, unknown: str) -> str:
+    """A regular expression for the key, as far as its own file shows. `unknown` matches any other part."""
+    return _pattern(key, unknown, frozenset())
 
-    def of_value(node: ast.expr, entered: frozenset[object]) -> str:
-        origins = program.values.objects(node)
-        if not origins or not entered.isdisjoint(origins):
-            return unknown
-        return f"(?:{'|'.join(sorted({of_origin(origin, entered | origins) for origin in origins}))})"
 
-    def of_origin(origin: object, entered: frozenset[object]) -> str:
-        match origin:
-            case ast.Constant(value=text):
-                return re.escape(str(text))
-            case ast.JoinedStr(values=parts):
-                return "".join(of_value(part, entered) for part in parts)
-            case ast.FormattedValue(value=value, format_spec=None):
-                return of_value(value, entered)
-            case ast.BinOp(left=left, op=ast.Add(), right=right):
-                return of_value(left, entered) + of_value(right, entered)
-            case (
-                ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod())
-                | ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format"))
-            ):
-                return unknown.join(map(re.escape, _PLACEHOLDER.split(text)))
-        return unknown
+def _pattern(key: ast.expr, unknown: str, entered: frozenset[ast.AST]) -> str:
+    match key:
+        case ast.Constant(value=text):
+            return re.escape(str(text))
+        case ast.JoinedStr(values=parts):
+            return "".join(_pattern(part, unknown, entered) for part in parts)
+        case ast.FormattedValue(value=value, format_spec=None):
+            return _pattern(value, unknown, entered)
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            return _pattern(left, unknown, entered) + _pattern(right, unknown, entered)
+        case (
+            ast.BinOp(left=ast.Constant(value=str(text)), op=ast.Mod())
+            | ast.Call(func=ast.Attribute(value=ast.Constant(value=str(text)), attr="format"))
+        ):
+            return unknown.join(map(re.escape, _PLACEHOLDER.split(text)))
+        case ast.Name() if key not in entered and (values := _written_values(key)):
+            return f"(?:{'|'.join(_pattern(value, unknown, entered | {key}) for value in values)})"
+    return unknown
 
-    return of_value(key, frozenset())
+
+def _written_values(variable: ast.Name) -> list[ast.expr]:
+    """What it is assigned, or goes through in a loop over a tuple. Empty if it may be anything else."""
+    found: list[ast.expr] = []
+    for binder in reaching(variable, variable.id).binders:
+        match assigned_value(binder):
+            case (value, ()):
+                found.append(value)
+            case (ast.Tuple(elts=items) | ast.List(elts=items), (_,)):
+                found += items
+            case _:
+                return []
+    return found
 
 
 def uses_nearby(value: ast.expr) -> list[ast.expr]:

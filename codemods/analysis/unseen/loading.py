@@ -75,7 +75,7 @@ def _may_load(program: Program, loader: ast.Call, home: SourceFile) -> bool:
     """Whether the loaded module may be this one, or a package that offers its names."""
     if last_name(loader) not in _BY_DOTTED_NAME or not loader.args:
         return True
-    pattern = pattern_of(program, loader.args[0], r"[\w.]*")
+    pattern = pattern_of(loader.args[0], r"[\w.]*")
     stems = (stem_of(home.path), *filter(program.modules.is_package, home.path.parents))
     names = (".".join(stem.parts[start:]) for stem in stems for start in range(1, len(stem.parts)))
     return any(re.fullmatch(pattern, prefix + name) for name in names for prefix in ("", ".", ".."))
@@ -84,7 +84,7 @@ def _may_load(program: Program, loader: ast.Call, home: SourceFile) -> bool:
 def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Lookup]:
     """The lookups in a loaded module that may fetch this global."""
     loaded = (lookups for loader, lookups in _loads(program) if _may_load(program, loader, home))
-    return [lookup for lookups in loaded for lookup in lookups if may_spell(program, lookup.key, name)]
+    return [lookup for lookups in loaded for lookup in lookups if may_spell(lookup.key, name)]
 
 
 @remembered
@@ -116,7 +116,7 @@ def fetches_by_name(program: Program, home: SourceFile, name: str, body: Functio
 
     loaded = fitting(lookups_in_loaded(program, home, name))
     if loaded and not _is_spelt_out(program, home, name):
-        loaded = [lookup for lookup in loaded if not is_any_word(program, lookup.key)]
+        loaded = [lookup for lookup in loaded if not is_any_word(lookup.key)]
     lookups = (*fitting(list(module_lookups(program, home, name))), *loaded)
     return [
         *(Gap(Cause.LOOKUP_BY_NAME, lookup.result) for lookup in lookups),

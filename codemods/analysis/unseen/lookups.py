@@ -47,7 +47,7 @@ def is_searched_at_run_time(program: Program, file: SourceFile, name: str) -> bo
     """Whether the file's name may be got through `globals()`, or by code that is given the module."""
     if "globals" in file.names or "sys.modules[__name__]" in file.text:
         return True
-    return any(may_spell(program, lookup.key, name) for lookup in _outside_lookups(program, file))
+    return any(may_spell(lookup.key, name) for lookup in _outside_lookups(program, file))
 
 
 def module_lookups(program: Program, home: SourceFile, name: str) -> Iterator[Lookup]:
@@ -56,9 +56,7 @@ def module_lookups(program: Program, home: SourceFile, name: str) -> Iterator[Lo
     importers = possible_importers(program, home, name)
     offering = _offering(program, home, name, importers)
     for file in filter(None, map(snapshot.file, offering)):
-        yield from (
-            lookup for lookup in _outside_lookups(program, file) if may_spell(program, lookup.key, name)
-        )
+        yield from (lookup for lookup in _outside_lookups(program, file) if may_spell(lookup.key, name))
     parts = _module_path(program, home)
     qualified = [".".join([*parts[i:j], name]) for i, j in itertools.combinations(range(len(parts) + 1), 2)]
     users = (path for part in parts for path in modules.naming_in_imports(part))
@@ -66,7 +64,7 @@ def module_lookups(program: Program, home: SourceFile, name: str) -> Iterator[Lo
         if (path in offering or _searches_itself(program, path)) and (user := snapshot.file(path)):
             has_name = path in offering or path in importers or b"*" in modules.imported_words_of(path)
             spellings = [name, *qualified] if has_name else qualified
-            yield from (lookup for lookup in _own_lookups(user) if may_spell(program, lookup.key, *spellings))
+            yield from (lookup for lookup in _own_lookups(user) if may_spell(lookup.key, *spellings))
 
 
 def _offering(program: Program, home: SourceFile, name: str, importers: Collection[Path]) -> list[Path]:

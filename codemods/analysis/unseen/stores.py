@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.definitions import EACH, Path, Selector, selector_of
 from codemods.analysis.flow import flow_from
-from codemods.analysis.memory import remembered
+from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import stem_of
 from codemods.analysis.scopes import class_of_self
 from codemods.analysis.syntax import attribute_on, call_of, call_taking, dotted, is_load
-from codemods.analysis.unseen.instances import escapes_of
+from codemods.analysis.unseen.instances import computed_calls, may_be_instance
 from codemods.analysis.unseen.keys import is_any_word, may_spell
-from codemods.analysis.unseen.objects import is_unresolved
+from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance
 from codemods.source.file import SourceFile, file_of, parent
 
 if TYPE_CHECKING:
@@ -72,25 +72,21 @@ def _surely_lacks(other: ast.expr, key: Selector) -> bool:
 
 def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:
     """The values of the `setattr` calls that may set it."""
-    if not any(may_spell(program, key, name) for key in _computed_keys(program, file_of(cls))):
-        return []  # spares following the instances
-    calls = (call for call in escapes_of(program, cls).settings if _sets_a_computed_name(program, call))
-    return [call.args[2] for call in calls if may_spell(program, call.args[1], name)]
+    return [call.args[2] for call in _settings_on(program, cls) if may_spell(call.args[1], name)]
 
 
-@remembered
-def _computed_keys(program: Program, home: SourceFile) -> list[ast.expr]:
-    files = program.index.read_beside(program.snapshot.mentioning("setattr("), home.tree).found
-    calls = (call_of(read) for file in files for read in file.names.get("setattr", ()))
-    return [call.args[1] for call in calls if call and _sets_a_computed_name(program, call)]
-
-
-def _sets_a_computed_name(program: Program, call: ast.Call) -> bool:
-    """`setattr(self, key, value)` with any key copies options, and does not count."""
-    match call.args:
-        case [holder, key, _] if not isinstance(key, ast.Constant):
-            return not (class_of_self(holder) and is_any_word(program, key))
-    return False
+@remembered_or(lambda _cls: [])
+def _settings_on(program: Program, cls: ast.ClassDef) -> list[ast.Call]:
+    found = []
+    for call in computed_calls(program, "setattr", cls):
+        match call.args:
+            case [holder, key, _]:
+                # With any key, on `self` or on an object of unknown class, it copies options.
+                copies = is_any_word(key) and (
+                    class_of_self(holder) or may_hold_any_instance(program, holder)
+                )
+                found += [call] if not copies and may_be_instance(program, holder, cls) else []
+    return found
 
 
 @remembered

@@ -9,7 +9,7 @@ from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, binders, imported_as, outer_scopes, owner_of, scope_of
 from codemods.analysis.syntax import Function, call_taking, dotted, executed, last_name, variables_in
-from codemods.analysis.unseen.instances import escapes_of
+from codemods.analysis.unseen.instances import escapes_of, may_be_instance
 from codemods.analysis.unseen.objects import may_hold_any_instance
 from codemods.analysis.values import Origin, Values
 from codemods.findings import CannotFix, place
@@ -53,16 +53,11 @@ def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef
         texts = (text for file in others.found for text in file.nodes(ast.Constant) if text.value == name)
         setters = (call for call in map(call_taking, texts) if call and last_name(call).endswith("attr"))
         holders = (*(member.value for member in members), *(call.args[0] for call in setters))
-        return bool(others.gaps) or any(_may_be_one_of(program, holder, family) for holder in holders)
+        return bool(others.gaps) or any(
+            may_hold_any_instance(program, h) or may_be_instance(program, h, cls) for h in holders
+        )
 
     return next(name for name in _spellings(preferred) if not is_used(name))
-
-
-def _may_be_one_of(program: Program, holder: ast.expr, family: list[ast.ClassDef]) -> bool:
-    classes = (
-        cls for origin in program.values.objects(holder) for cls in program.classes.of_instance(origin)
-    )
-    return any(cls in family for cls in classes) or may_hold_any_instance(program, holder)
 
 
 def spell_import(program: Program, name: str, at: ast.AST) -> tuple[str, list[Operation]]:
