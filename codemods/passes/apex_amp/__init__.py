@@ -8,7 +8,8 @@ Cause
     torch has had its own mixed precision since 1.6. It differs from apex: gradients stay scaled until
     `unscale_` or `step`, casts apply only inside a region, and only `scaler.step` skips a bad step.
     What apex had in float32 gets a `.float()` where that matters: a model's results under O2 and O3, an
-    `einsum` that is filled with -1e9, and float64 inputs.
+    `einsum` that is filled with -1e9, and float64 inputs. So does a tensor that is kept for code outside the
+    region. An optimizer that may have no gradients, such as that of one task's head, steps only if it has.
 
 Example
     ```diff
@@ -33,7 +34,8 @@ Example
 Withheld
     An `initialize` is converted with all its sites or not at all. It is left for wrappers that cannot be
     seen into, closures, a model that is made float16 by hand, code between micro-batches that depends on
-    the gradients' size, float64 inputs that cannot be cast, and any other use of amp in the same program.
+    the gradients' size, values put into `.grad` ahead of a backward pass, float64 inputs that cannot be
+    cast, and any other use of amp in the same program.
     An unused import stays if its success decides what runs. `fp16_utils` and `contrib` are reported with
     advice. docs/leaving-apex.md has the whole mapping.
 

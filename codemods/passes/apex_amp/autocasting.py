@@ -14,6 +14,7 @@ from codemods.passes.apex_amp.cross_entropy import CrossEntropies
 from codemods.passes.apex_amp.gradients import Backward
 from codemods.passes.apex_amp.groups import Group
 from codemods.passes.apex_amp.hazards import check_autograd_functions
+from codemods.passes.apex_amp.kept import Kept
 from codemods.passes.apex_amp.options import levels_of
 from codemods.passes.apex_amp.outputs import Outputs
 from codemods.passes.apex_amp.regions import Region, Regions, merged
@@ -69,9 +70,8 @@ def plan_autocast(
     plan.operations += entropies.shields(whole)
     lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
     widening = Widening(program, group.models(program), levels_of(program, group), [*plan.regions, *lone])
-    widening.plan(
-        {file for file in related if file in own | run or not program.index.is_in_large_package(file)}
-    )
+    near = {file for file in related if file in own | run or not program.index.is_in_large_package(file)}
+    widening.plan(near)
     plan.regions = list(filter(None, map(widening.narrowed, plan.regions)))
     predictions += widening.ahead
     plan.notes += widening.notes
@@ -82,6 +82,10 @@ def plan_autocast(
         casts, unknown = Outputs(program, finder, region, losses, widening.widened).casts(inside)
         plan.operations += casts
         plan.notes += [f"`{name}` may now be float16 after the autocast block." for name in unknown]
+    kept = Kept(program, finder, [*inside, *map(loss_of, inline), *passed], near)
+    casts, notes = kept.casts(plan.operations)
+    plan.operations += casts
+    plan.notes += notes
 
     def compute_ahead(value: ast.expr, statement: ast.stmt, *names: str) -> str:
         name = free_variable(names, scope_of(statement))

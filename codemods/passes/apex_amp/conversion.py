@@ -45,6 +45,7 @@ from codemods.passes.apex_amp.hazards import check_no_native_path, check_no_untr
 from codemods.passes.apex_amp.keeper import Keeper, find_keeper
 from codemods.passes.apex_amp.options import Options, read_options, with_first_scale
 from codemods.passes.apex_amp.saved_state import LOAD_NOTE, convert_state
+from codemods.passes.apex_amp.seeds import check_nothing_is_seeded
 from codemods.passes.apex_amp.steps import rewrite_steps
 from codemods.passes.apex_amp.unscaling import rewrite_reads
 from codemods.passes.support.apex.advice import packaging_notes
@@ -237,10 +238,7 @@ class _Conversion:
             program, gradients, name_at, unscaling.skippable
         )
         self._notes += unscaling.notes
-        if any(len(b.optimizers) > 1 or any(map(gradients.loop_over_optimizers, b.steps)) for b in blocks):
-            self._notes.append(
-                "`scaler.step` raises for an optimizer whose parameters got no gradient at all."
-            )
+        check_nothing_is_seeded(program, self._group, gradients)
         return gradients
 
     def _optimizer_at(self, at: ast.AST, known: Collection[ast.expr] = ()) -> str | None:

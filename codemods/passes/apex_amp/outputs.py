@@ -117,11 +117,7 @@ class Outputs:
         for read in filter(self._is_half_variable, reads):
             value = _selected(read)
             is_inside = any(contains(node, read) for node in inside) or scope_of(read) in self._run_inside
-            if (
-                value in self._widened
-                or self._is_harmless(value)
-                or (is_inside and not _escapes_autocast(value))
-            ):
+            if value in self._widened or is_harmless(value) or (is_inside and not _escapes_autocast(value)):
                 continue
             call = call_taking(_through_views(value))
             if call and self._program.calls.runs(call, partial(takes_gradient, self._program)):
@@ -135,14 +131,6 @@ class Outputs:
             else:
                 unknown.append(dotted(read) or "")
         return operations, unknown
-
-    @staticmethod
-    def _is_harmless(value: ast.expr) -> bool:
-        node = _through_views(value)
-        above = parent(node)
-        is_index = isinstance(above, ast.Subscript) and above.slice is node
-        ends = last_name(attribute_on(node) or call_taking(node)) in _ENDS | _ONLY_RANKS
-        return ends or is_index or isinstance(above, ast.Compare | ast.FormattedValue | ast.Delete)
 
     def _is_float_tensor(self, read: ast.expr, value: ast.expr) -> bool:
         if self._floats.includes(value):
@@ -186,6 +174,14 @@ class Outputs:
         node = _through_views(node)
         call = call_taking(node)
         return call is not None and arguments(call)[0] is node and is_loss_call(self._program, call)
+
+
+def is_harmless(value: ast.expr) -> bool:
+    node = _through_views(value)
+    above = parent(node)
+    is_index = isinstance(above, ast.Subscript) and above.slice is node
+    ends = last_name(attribute_on(node) or call_taking(node)) in _ENDS | _ONLY_RANKS
+    return ends or is_index or isinstance(above, ast.Compare | ast.FormattedValue | ast.Delete)
 
 
 def _is_loss(target: ast.expr, losses: Collection[ast.expr]) -> bool:

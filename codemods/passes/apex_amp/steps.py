@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Mapping
 
+from codemods.analysis.conditions import operand
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.syntax import (
@@ -14,8 +15,10 @@ from codemods.analysis.syntax import (
     statement_of,
 )
 from codemods.findings import CannotFix, place
-from codemods.operations import Insert, Operation, Replace
+from codemods.operations import Insert, Operation, Replace, Wrap
 from codemods.passes.apex_amp.gradients import Gradients
+from codemods.passes.apex_amp.idle import may_be_idle
+from codemods.passes.support.names import quoted
 from codemods.source.file import code_of
 
 ScalerAt = Callable[[str | None, ast.AST], str]
@@ -27,14 +30,24 @@ def rewrite_steps(
 ) -> list[Operation]:
     """`skippable` has the steps that may be skipped once unscaled, with the statement to update after."""
     operations: list[Operation] = []
-    updated: dict[ast.Call, ast.stmt] = {}
+    updated = {step: skippable.get(step) or _last_step_of_round(gradients, step) for step in gradients.steps}
     for step, optimizer in gradients.steps.items():
         scaler = scaler_at(dotted(optimizer), step)
         operations.append(Replace(step, f"{scaler}.step({code_of(optimizer)})"))
-        updated[step] = skippable.get(step) or _last_step_of_round(gradients, step)
+        together = [other for other in updated if updated[other] is updated[step]]
+        # Where each optimizer of a list has its own backward pass, each has its own `update()` too.
+        is_alone = together == [step] and not isinstance(updated[step], ast.For)
+        if not is_alone and may_be_idle(program, gradients, step, together):
+            statement = statement_of(step)
+            operations.append(Wrap(statement, statement, f"if {_has_gradients(optimizer)}:"))
         operations.append(Insert(updated[step], "after", f"{scaler}.update()"))
     _check_scale_holds_while_accumulating(program, gradients, updated)
     return operations
+
+
+def _has_gradients(optimizer: ast.expr) -> str:
+    groups, key = f"{operand(optimizer)}.param_groups", quoted("params", optimizer)
+    return f"any(p.grad is not None for group in {groups} for p in group[{key}])"
 
 
 def _last_step_of_round(gradients: Gradients, step: ast.Call) -> ast.stmt:
