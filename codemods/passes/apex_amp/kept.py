@@ -72,7 +72,7 @@ class Kept:
     def casts(self, planned: Collection[Operation]) -> tuple[list[Operation], list[str]]:
         """The casts to add to those that are `planned`, and notes on what cannot be cast."""
         operations: list[Operation] = []
-        notes = []
+        doubtful: dict[str, ast.AST] = {}
         for node in sorted({node for part in self._parts for node in executed(part)}, key=position):
             for holder, name, value in _stores(node):
                 reads = list(self._reads_outside(holder, name))
@@ -81,13 +81,14 @@ class Kept:
                 if not any(map(self._is_half, (end.node for end in self._ends(value)))):
                     continue
                 if any(map(self._needs_the_graph, reads)) or not self._is_float_tensor(value):
-                    notes.append(f"`{name}`, kept at {place(node)}, may now be float16 at {place(reads[0])}.")
+                    doubtful.setdefault(name, node)
                 elif isinstance(getattr(value, "ctx", None), ast.Store):
                     code = code_of(value)
                     operations.append(Insert(statement_of(value), "after", f"{code} = {code}.float()"))
                 else:
                     operations.append(as_float32(value))
-        return operations, notes
+        listed = ", ".join(f"`{name}` ({place(node)})" for name, node in doubtful.items())
+        return operations, [f"What is kept in {listed} may now be float16."] if doubtful else []
 
     def _ends(self, value: ast.expr) -> list[Lead]:
         def operands(lead: Lead) -> Iterable[Lead]:
