@@ -1,9 +1,11 @@
 """The passes, in the order that they run. Each has a module of its name, whose docstring is its manual."""
 
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 
 from codemods.passes.base import Pass
+from codemods.passes.support.rebound import unless_rebound
 
 # Later passes trace optimizers and schedulers, so the passes that sort those out come first.
 _NAMES = (
@@ -57,6 +59,8 @@ _NAMES = (
 def _load(name: str) -> Pass:
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
     rule: Pass = module.PASS
+    if not name.startswith("apex-"):  # apex itself replaces these methods, and its passes weigh that
+        rule = replace(rule, inspect=partial(unless_rebound, rule.inspect))
     return replace(rule, doc=module.__doc__ or "")
 
 

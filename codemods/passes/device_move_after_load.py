@@ -23,6 +23,8 @@ Withheld
     The move is not hoisted over code that the device matters to: a new layer, a copy, a forward pass,
     random initialisation, a wrapper, a call out of sight. The state is then reloaded after the move
     instead. Scripts that carry the state across themselves, or never step again, are not reported.
+    There is no fix if a later move has some of the optimizer's weights on another device while they train,
+    and no finding if all are back on the CPU by then.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.Optimizer.load_state_dict.html

@@ -22,6 +22,8 @@ Example
 Withheld
     The move is not hoisted over code that the device matters to. Adagrad's state is then reloaded
     after the move; for other optimizers the order is harmless on CUDA, and nothing is reported.
+    There is no fix if a later move has some of the optimizer's weights on another device while they train,
+    and no finding if all are back on the CPU by then.
 
 Reference
     https://github.com/pytorch/pytorch/issues/76752

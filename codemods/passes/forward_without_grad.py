@@ -25,6 +25,7 @@ Withheld
     For a `with` block or a decorator, which may be meant for evaluation, and if the code that the statement
     is meant for does not follow it in its block. The fix is graded `review` if other code runs a model
     with gradients left off. A `backward()` alone under `no_grad` works, and is not reported.
+    There is no fix if `set_grad_enabled` is also handed on as a value, or may be called by a callback.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html#locally-disabling-gradient-computation
@@ -53,7 +54,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
 from codemods.operations import Delete, Wrap
 from codemods.passes.base import Pass
 from codemods.passes.support.names import spell_import
-from codemods.source.file import parent
+from codemods.source.file import ancestors, parent
 from codemods.training.autograd.leaves import is_unconditional
 from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses, runs_model, starts_trainer
 from codemods.training.autograd.modes import may_turn_on, switch_over, turns_off
@@ -146,7 +147,30 @@ def _can_follow(program: Program, switch: ast.Call, visit: Visit) -> bool:
     return not (is_guarded and (not is_unconditional(switch) or any(restores)))
 
 
+def _switches_out_of_sight(program: Program) -> Iterator[ast.AST]:
+    """Where the setter is handed on as a value, or is called by a function that is."""
+    for read in program.reads_of(_SETTERS, ("set_grad_enabled",)):
+        call = call_of(read)
+        if call is None:
+            yield read
+        elif may_turn_on(program, call) and not isinstance(parent(call), ast.withitem | Function):
+            if any(isinstance(above, ast.Lambda) for above in ancestors(call)) or _is_callback(program, call):
+                yield call
+    for file in program.snapshot.files_mentioning('"set_grad_enabled"', "'set_grad_enabled'"):
+        yield from (node for node in file.nodes(ast.Constant) if node.value == "set_grad_enabled")
+
+
+def _is_callback(program: Program, call: ast.Call) -> bool:
+    scope = scope_of(call)
+    if not isinstance(scope, Function):
+        return False
+    is_handed_on = any(not call_of(read) for read in program.calls.references(scope).found)
+    return is_handed_on or bool(program.calls.callers(scope).gaps)
+
+
 def _fix(program: Program, switch: ast.Call, training: list[Visit], visits: list[Visit]) -> Fix:
+    for other in _switches_out_of_sight(program):
+        raise CannotFix(f"{place(other)} may turn gradients back on, through a call that cannot be followed")
     statement = statement_of(switch)
     block = block_of(statement)
     region = []

@@ -25,6 +25,8 @@ Withheld
     settings change in between, if it would miss weights that are unfrozen later, or if the new weights go
     to code that cannot be seen or are set by hand during training. Nothing is reported if another optimizer
     or a new parameter group follows, or if the new layer is frozen, averaged, or stepped in some other way.
+    There is no fix if the new layer is given chosen weights (orthogonal, copied or loaded), which it may be
+    meant to keep. The fix is graded `review` if the model had no weights in that place before.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#constructing-it
@@ -35,12 +37,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import comprehension_binder
+from codemods.analysis.scopes import class_of_self, comprehension_binder
 from codemods.analysis.syntax import (
     Function,
     assigned_in,
     block_of,
+    call_of,
+    call_taking,
     calls_in,
     contains,
     dotted,
@@ -54,7 +59,7 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_in,
 )
-from codemods.findings import CannotFix, Finding, Fix, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Move
 from codemods.passes.base import Pass
 from codemods.source.file import code_of, file_of, parent
@@ -71,6 +76,9 @@ from codemods.training.roles import is_optimizer, optimizer_creations, scheduler
 
 NAME = "optimizer-before-model-replaced"
 _ADVICE = "build a new optimizer and scheduler after the replacement"
+_CHOOSES_WEIGHTS = frozenset(
+    {"orthogonal_", "eye_", "dirac_", "sparse_", "copy_", "set_", "load_state_dict", "from_pretrained"}
+)
 _TOPIC = r"(?i)optim|schedul|param|decay"
 
 
@@ -85,6 +93,8 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
 
 def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix:
     require_no_other_updater(program, optimizer, [use for each in found for use in each.uses])
+    for each in found:
+        _require_ordinary_start(program, each)
     replacement = found[-1]
     # An `if` that chooses the optimizer moves as a whole.
     while not statement_in(block_of(replacement.building), replacement.statement) and isinstance(
@@ -113,7 +123,61 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
     moves = [
         Move(s, block[end], _TOPIC) if block[end:] else Move(s, block[-1], _TOPIC, "after") for s in moved
     ]
-    return Fix("Build the optimizer after the replacement", moves)
+    notes = [
+        f"`{code_of(each.assignment.targets[0])}` had no weights before; check that it is meant to train."
+        for each in found
+        if _is_addition(program, each)
+    ]
+    grade = Grade.REVIEW if notes else Grade.CERTAIN
+    return Fix("Build the optimizer after the replacement", moves, grade, notes)
+
+
+def _require_ordinary_start(program: Program, replacement: Replacement) -> None:
+    """A layer that is given chosen weights, such as an orthogonal frame, may be meant to keep them."""
+    assignment = replacement.assignment
+    target = assignment.targets[0]
+    if dotted(target) == replacement.model:
+        return  # nothing at all would train
+    made = [o for o in program.values.objects(assignment.value) if isinstance(o, ast.AST)]
+    sites = [node for origin in made for node in program.calls.all_run_by(origin) if _sets_weights(node)]
+    reads = [use for origin in made for use in flow_from(program, origin).found]
+    for read in (*reads, *reads_after(assignment, target)):
+        node: ast.AST = read
+        while isinstance(above := parent(node), ast.Attribute | ast.Subscript) and above.value is node:
+            node = above
+        if node is not read and "bias" not in ast.unparse(node):
+            sites += [n for n in (node, call_of(node), call_taking(node)) if n and _sets_weights(n)]
+    for site in sites:
+        raise CannotFix(
+            f"{place(site)} chooses its weights, so it may be meant to stay fixed; else {_ADVICE}"
+        )
+
+
+def _sets_weights(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return last_name(node) in _CHOOSES_WEIGHTS
+    target = node.value if isinstance(node, ast.Subscript) else node
+    is_stored = isinstance(node, ast.Attribute | ast.Subscript) and not is_load(node)
+    return (
+        is_stored
+        and isinstance(target, ast.Attribute)
+        and target.attr in ("weight", "data")
+        and not class_of_self(target.value)
+    )
+
+
+def _is_addition(program: Program, replacement: Replacement) -> bool:
+    """Whether the optimizer had no weights in that place, so that nothing shows that it should have."""
+    target = replacement.assignment.targets[0]
+    if not isinstance(target, ast.Attribute) or dotted(target) == replacement.model:
+        return False
+    classes = [cls for o in program.values.objects(target.value) for cls in program.classes.behind(o)]
+    if not classes or any(program.classes.external_bases(cls) - {"torch.nn.Module"} for cls in classes):
+        return False  # a library's model, whose head has weights
+    stores = [store for cls in classes for store in program.classes.stores(cls, target.attr)]
+    values = (getattr(parent(store), "value", store) for store in stores if store is not target)
+    old = (origin for value in values for origin in program.values.objects(value))
+    return all(program.callee_name(origin) == "torch.nn.Identity" for origin in old)
 
 
 def _require_no_other_layer(

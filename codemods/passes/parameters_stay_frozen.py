@@ -22,6 +22,7 @@ Example
 Withheld
     If the whole model is frozen and nothing says which part should train. That is not reported if layers
     are added afterwards, or if the model goes to code that may add or unfreeze some.
+    Nor is a `requires_grad` that the project itself looks for on its modules.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html#setting-requires-grad
@@ -53,7 +54,7 @@ from codemods.analysis.values import Origin, Part
 from codemods.findings import CannotFix, Finding, Fix, Location
 from codemods.operations import Replace
 from codemods.passes.base import Pass
-from codemods.source.file import SourceFile, code_of, file_of
+from codemods.source.file import SourceFile, code_of, file_of, parent
 from codemods.training import catalogue
 from codemods.training.autograd.leaves import (
     Flag,
@@ -64,7 +65,7 @@ from codemods.training.autograd.leaves import (
     module_set_by,
 )
 from codemods.training.autograd.losses import NO_GRAPH_ERROR, is_module, is_trainer, starts_trainer
-from codemods.training.models import whole_model_of, wholes_of
+from codemods.training.models import PARAMETER_METHODS, whole_model_of, wholes_of
 from codemods.training.roles import is_optimizer, updates_of
 
 NAME = "parameters-stay-frozen"
@@ -95,6 +96,8 @@ def _inspect(program: Program, flag: Flag) -> Iterator[Finding]:
     if flag.value and isinstance(flag.node, ast.Assign):
         modules = _modules_meant(program, flag.subject)
         if any(_is_left_frozen(program, flag, module) for module in modules):
+            if _is_read_by_project(program, flag.subject):
+                return
             message = "Assigning `requires_grad` on a module unfreezes none of its parameters."
             yield Finding.planned(NAME, flag.node, message, lambda: _fix(flag))
     elif (model := module_frozen_by(flag)) and _is_trained_frozen(program, flag, model):
@@ -136,6 +139,50 @@ def _has_own_flag(program: Program, subject: ast.expr) -> bool:
         return True
     reads = (read.value for read in file_of(subject).attributes.get("requires_grad", ()) if is_load(read))
     return any(same_code(read, subject) for read in reads)
+
+
+def _is_read_by_project(program: Program, subject: ast.expr) -> bool:
+    """Whether code that may get the module looks for `requires_grad` on modules: a flag of its own."""
+    held = {origin for whole in wholes_of(subject) for origin in program.values.objects(whole)}
+    uses = [use for o in held if isinstance(o, ast.AST) for use in flow_from(program, o).found]
+    handed = (call.args[0] for use in uses if (call := call_of(attribute_on(use))) and call.args)
+    visitors = {
+        o for node in handed for o in program.values.objects(node) if isinstance(o, Function | ast.Lambda)
+    }
+    run = program.calls.functions_run_by(scope_of(subject))
+    files = {*_files_of(program, held), *map(file_of, (subject, *uses, *visitors, *run))}
+
+    def may_be_module(node: ast.expr) -> bool:
+        items, origins = iterable_of(node), program.values.objects(node)
+        if items and receiver(items, *PARAMETER_METHODS):
+            return False
+        # As in `model.apply(visitor)`.
+        is_visited = any(isinstance(o, ast.arg) and parent(parent(o) or o) in visitors for o in origins)
+        is_listed = any(_is_submodule(origin) for origin in origins) or _lists_modules(items)
+        return is_visited or is_listed or bool(origins & held) or _holds_modules(program, node)
+
+    for file in files:
+        if any(
+            is_load(read) and may_be_module(read.value) for read in file.attributes.get("requires_grad", ())
+        ):
+            return True
+        for key in (constant for constant in file.nodes(ast.Constant) if constant.value == "requires_grad"):
+            call = call_taking(key)
+            items = iterable_of(call.args[0]) if call and call.args else None
+            is_on_parameter = items is not None and receiver(items, *PARAMETER_METHODS) is not None
+            if not is_on_parameter and last_name(call) != "setattr" and not isinstance(parent(key), ast.Dict):
+                return True
+    return False
+
+
+def _lists_modules(node: object) -> bool:
+    return isinstance(node, ast.AST) and any(receiver(part, *_SUBMODULE_LISTS) for part in ast.walk(node))
+
+
+def _is_submodule(origin: Origin) -> bool:
+    while isinstance(origin, Part) and not isinstance(origin.key, str):
+        origin = origin.whole
+    return _lists_modules(origin)
 
 
 def _holds_modules(program: Program, node: ast.expr) -> bool:

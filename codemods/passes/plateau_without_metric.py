@@ -26,6 +26,7 @@ Withheld
     If no validation value fits its `mode`, or several do, or the value may be a vector or a placeholder.
     A step that has to leave the batch loop is graded `review`, and so is one that also serves other kinds of
     scheduler and has to ask which it has.
+    Nothing is reported if the project replaces `step`, on the scheduler or on its class.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html

@@ -19,6 +19,8 @@ Withheld
     it, or if the `verbose` attribute is read and no constructor of the project's can set it instead. A call
     that asks for torch's version or catches the TypeError is not reported. The fix is graded `review` if
     the target stays below torch 2.7.
+    There is no fix if a decorator, a metaclass or a patch may change the constructor, and no finding if
+    that names `verbose`.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
@@ -32,10 +34,12 @@ from codemods.analysis.classes import self_name
 from codemods.analysis.conditions import is_pure, known_at
 from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
+from codemods.analysis.modules import External
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import binders, class_of_method, class_of_self, scope_of
+from codemods.analysis.scopes import binders, class_of_method, class_of_self, parameters, scope_of
 from codemods.analysis.slices import dict_entries
 from codemods.analysis.syntax import (
+    Function,
     argument,
     attribute_on,
     call_taking,
@@ -44,27 +48,23 @@ from codemods.analysis.syntax import (
     is_load,
     last_name,
     receiver,
+    returned_values,
     statement_of,
 )
 from codemods.analysis.unseen.takers import stray_members
-from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
 from codemods.operations import EditArguments, Insert, Operation
 from codemods.passes.base import Pass
 from codemods.passes.support.dict_edits import drop_entries
 from codemods.source.file import code_of, file_of, parent
 from codemods.training import catalogue
+from codemods.training.rebinding import rebinding_of, rebindings
 from codemods.training.roles import scheduler_creations, scheduler_kind
 from codemods.training.scheduler_steps import has_fallback
 
 NAME = "removed-scheduler-verbose"
-_POSITIONS = {
-    **dict.fromkeys(("ReduceLROnPlateau", "StepLR", "MultiStepLR", "CosineAnnealingLR", "PolynomialLR"), 4),
-    **dict.fromkeys(("LambdaLR", "MultiplicativeLR", "ExponentialLR"), 3),
-    **dict.fromkeys(("LRScheduler", "_LRScheduler"), 2),
-    **dict.fromkeys(("ConstantLR", "SequentialLR"), 4),
-    **dict.fromkeys(("LinearLR", "CosineAnnealingWarmRestarts"), 5),
-    "CyclicLR": 13,
-    "OneCycleLR": 14,
+_POSITIONS = {"ReduceLROnPlateau": 4} | {
+    kind: position + 1 for kind, position in catalogue.LAST_EPOCH_POSITIONS.items()
 }
 _LAST_OF_PLATEAU = 9
 
@@ -102,7 +102,64 @@ def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Findin
     asks_for_version = any("version" in ast.unparse(term.test).lower() for term in known_at(call))
     if given and not asks_for_version and not has_fallback(call):
         message = "`verbose` was removed from the schedulers in torch 2.7."
-        yield Finding.planned(NAME, given, message, partial(_fix, program, call, given))
+        changes = list(_constructor_changes(program, call, kind))
+        if not changes:
+            yield Finding.planned(NAME, given, message, partial(_fix, program, call, given))
+        elif not any(_names_verbose(program, change) for change in changes):
+            reason = f"{place(changes[0])} may give the class a constructor that still takes it"
+            yield Finding(NAME, Location.of(given), message, reason=reason)
+
+
+def _constructor_changes(program: Program, call: ast.Call, kind: str) -> Iterator[ast.AST]:
+    """The decorators, metaclasses and patches that may stand between the call and torch's constructor."""
+    for cls in program.classes.behind(call):
+        yield from (node for node in cls.decorator_list if not _only_registers(program, node))
+        yield from (keyword.value for keyword in cls.keywords if last_name(keyword.value) != "ABCMeta")
+        for name in ("__init__", "__new__", "__init_subclass__"):
+            yield from binders(name, cls)
+    if site := rebinding_of(program, [call], "__init__"):
+        yield site
+    for site, owner in rebindings(program, "__init__"):
+        origins = program.values.objects(owner)
+        names = {origin.name for origin in origins if isinstance(origin, External)}
+        is_known = bool(origins) and all(isinstance(origin, External | ast.ClassDef) for origin in origins)
+        if kind in names or (
+            not is_known and b"lr_scheduler" in program.snapshot.contents[file_of(site).path]
+        ):
+            yield site
+
+
+def _definitions(program: Program, node: ast.AST) -> list[ast.AST]:
+    return [o for o in program.values.objects(node) if isinstance(o, Function | ast.Lambda | ast.ClassDef)]
+
+
+def _only_registers(program: Program, decorator: ast.expr) -> bool:
+    """Whether it is seen to return the class that it is given, with its constructor untouched."""
+    found = program.values.objects(decorator)
+    for function in found:
+        if not isinstance(function, Function):
+            return False
+        given = {parameter.arg for parameter in parameters(function)}
+        ran = program.calls.all_run_by(function)
+        if any({last_name(n), getattr(n, "value", "")} & {"__init__", "__new__", "setattr"} for n in ran):
+            return False
+        if not all(isinstance(v, ast.Name) and v.id in given for v in returned_values(function)):
+            return False
+    return bool(found)
+
+
+def _names_verbose(program: Program, change: ast.AST) -> bool:
+    parts = ast.walk(statement_of(change) if isinstance(change, ast.Attribute) else change)
+    code = [
+        change,
+        *(d for n in parts if isinstance(n, ast.Name | ast.Attribute) for d in _definitions(program, n)),
+    ]
+    return any(
+        isinstance(node, ast.arg | ast.Constant)
+        and "verbose" in (last_name(node), getattr(node, "value", ""))
+        for definition in code
+        for node in ast.walk(definition)
+    )
 
 
 def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.keyword | None:

@@ -23,17 +23,22 @@ Withheld
     If computing the argument has effects, or a plain step there would run through the schedule too fast or
     past its end. Nothing is reported unless the argument traces back to a loss or a score.
     Where the scheduler may also be a ReduceLROnPlateau, the fix asks which it is, and is graded `review`.
+    A value that is rounded to an integer is taken for a position, and is not reported. There is no fix if
+    the value is scaled, or if the schedule's formula may be written for it.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
 """
 
+import ast
+import re
 from collections.abc import Iterator
 from functools import partial
 
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import arguments, last_name
-from codemods.findings import CannotFix, Finding, Fix, Promise
+from codemods.analysis.scopes import parameters
+from codemods.analysis.syntax import Function, argument, arguments, executed, last_name
+from codemods.findings import CannotFix, Finding, Fix, Promise, place
 from codemods.operations import EditArguments
 from codemods.passes.base import Pass
 from codemods.passes.support.stepping.dispatch import may_be_chosen, step_by_kind
@@ -41,6 +46,8 @@ from codemods.passes.support.stepping.fitting import fit_length
 from codemods.passes.support.stepping.step import Step
 from codemods.source.file import code_of
 from codemods.training.direction import direction_of
+from codemods.training.lengths import lengths_of, quantities
+from codemods.training.positions import is_made_whole
 from codemods.training.scheduler_steps import (
     SchedulerStep,
     follows_every_update,
@@ -53,6 +60,7 @@ from codemods.training.scheduler_steps import (
 from codemods.training.schedules import Unit, unit_of
 
 NAME = "scheduler-given-metric"
+_COUNT = re.compile(r"epoch|step|iter|update|count|^(ep|it|[eintsx_])$", re.IGNORECASE)
 
 
 def _subjects(program: Program) -> list[SchedulerStep]:
@@ -65,6 +73,8 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     is_mixed = len(plain) < len(step.schedulers)
     if len(given) != 1 or "get_scheduler" in map(last_name, plain):  # that one may be a plateau scheduler
         return
+    if is_made_whole(program, given[0]):
+        return
     if direction_of(program, given[0]) and (not is_mixed or may_be_chosen(program, plain)):
         message = f"{last_name(plain[0])} takes `{code_of(given[0])}` for the number of the epoch."
         yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, is_mixed=is_mixed))
@@ -74,11 +84,28 @@ def _fix(program: Program, step: SchedulerStep, *, is_mixed: bool) -> Fix:
     call, metric = step.call, arguments(step.call)[0]
     if program.calls.functions_run_by(metric):
         raise CannotFix("computing the argument may have effects; give it a statement of its own")
+    _check_is_no_position(program, step, metric)
     _check_counting_is_harmless(program, step)
     if is_mixed:
         return step_by_kind(program, step, code_of(metric))
     edit = EditArguments(call, drop=(*call.args, *call.keywords))
     return Fix("Step it without an argument", [edit], promises=[Promise.SCHEDULE])
+
+
+def _check_is_no_position(program: Program, step: SchedulerStep, metric: ast.expr) -> None:
+    """A schedule is a function of its position, and the author may have made the metric that position."""
+    is_scaled = isinstance(metric, ast.BinOp) and isinstance(metric.op, ast.Mult)
+    made = (part for o in program.values.origins(metric) if isinstance(o, ast.BinOp) for part in executed(o))
+    used = quantities(program, list(made))
+    for scheduler in step.schedulers:
+        lengths = lengths_of(program, scheduler, program.callee_name(scheduler))
+        if is_scaled or used & quantities(program, [*lengths]):
+            raise CannotFix(f"{place(metric)} scales it, which may be meant to give the schedule's position")
+        given = argument(scheduler, 1, "lr_lambda")
+        for formula in program.values.objects(given) if given else ():
+            if isinstance(formula, Function | ast.Lambda):
+                if not any(_COUNT.search(parameter.arg) for parameter in parameters(formula)):
+                    raise CannotFix(f"the formula at {place(formula)} may be written for this value")
 
 
 def _check_counting_is_harmless(program: Program, step: SchedulerStep) -> None:

@@ -28,6 +28,9 @@ Withheld
     under a test unless it provably lasts the run. The fix is graded `review` if nothing shows whether the
     schedule counts epochs or updates. A scheduler that is handed to code out of sight, such as a Trainer,
     is not reported.
+    Nor is one that a loop advances through `last_epoch`. There is no fix if `last_epoch` is anything but
+    where the loop resumes, if the scheduler only takes over the state of another stage, or if `step` is
+    replaced.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -37,17 +40,32 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from codemods.analysis.conditions import known_at
 from codemods.analysis.flow import flow_from
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
-from codemods.analysis.syntax import attribute_on, dotted, last_name, position
+from codemods.analysis.slices import ingredients
+from codemods.analysis.syntax import (
+    Function,
+    attribute_on,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    last_name,
+    position,
+)
 from codemods.analysis.values import Origin
-from codemods.findings import CannotFix, Finding, Fix
+from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.passes.base import Pass
 from codemods.passes.support.stepping import add_step, plan_step
+from codemods.source.file import file_of
 from codemods.training import catalogue
-from codemods.training.loops import nestings
+from codemods.training.counters import counts_rounds
+from codemods.training.lengths import quantities
+from codemods.training.loops import bound_of, nestings
+from codemods.training.positions import given_positions
 from codemods.training.roles import (
     Treatment,
     Update,
@@ -56,6 +74,7 @@ from codemods.training.roles import (
     scheduler_kind,
     treatment,
     updates_of,
+    uses_of,
 )
 
 NAME = "scheduler-never-stepped"
@@ -67,6 +86,8 @@ def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
         not _is_unstepped(program, scheduler)
         or scheduler_kind(program, scheduler) in catalogue.CONSTANT_SCHEDULERS
     ):
+        return
+    if any(_follows_a_loop(program, given) for given in given_positions(program, scheduler)):
         return
     alternatives = _alternatives(program, scheduler)
     if alternatives[0] is not scheduler:
@@ -89,6 +110,62 @@ def _is_unstepped(program: Program, scheduler: ast.Call) -> bool:
     if program.classes.made_by(scheduler) and any(attribute_on(use) for use in flow.found):
         return False
     return all(treatment(program, use) in _NOT_A_STEP for use in flow.found)
+
+
+def _follows_a_loop(program: Program, given: ast.expr) -> bool:
+    """Whether each round of a loop puts the schedule at a new position, which advances it without a step."""
+    scope = scope_of(given)
+    callers = program.calls.callers(scope).found if isinstance(scope, Function) else ()
+    loops = [loop for node in (given, *(link.call for link in callers)) for loop in enclosing_loops(node)]
+    sources = (node for node in ingredients(program, given) if isinstance(node, ast.Name | ast.Attribute))
+    return bool(loops) and any(counts_rounds(program, node) for node in sources)
+
+
+def _require_position_is_a_start(program: Program, scheduler: ast.Call, updates: list[Update]) -> None:
+    """A run that resumes goes from the position to a fixed end. Otherwise each run may be one step."""
+    loops = [n.levels[-1].loop for update in updates for n in nestings(program, update, scheduler)]
+    for given in given_positions(program, scheduler):
+        start = quantities(program, ingredients(program, given))
+        for loop in loops:
+            header, bound = loop.test if isinstance(loop, ast.While) else loop.iter, bound_of(program, loop)
+            end = quantities(program, executed(bound)) if bound else set()
+            ends = (part for origin in end if isinstance(origin, ast.BinOp) for part in executed(origin))
+            is_relative = quantities(program, executed(given)) & (end | quantities(program, list(ends)))
+            if not bound or is_relative or not start & quantities(program, ingredients(program, header)):
+                raise CannotFix(f"{place(given)} sets its `last_epoch`, which may be how it is advanced")
+
+
+def _require_own_checkpoint(program: Program, scheduler: ast.Call) -> None:
+    """One that only ever takes over another's state may be there to hold the rate that was reached."""
+    for load in _members(program, scheduler, "load_state_dict"):
+        is_optional = _is_optional(program, load, scheduler)
+        others = (
+            other
+            for other in scheduler_creations(program)
+            if file_of(other) is file_of(scheduler) and _members(program, other, "state_dict")
+        )
+        is_inherited = any(_members(program, other, "step") for other in others)
+        if not is_optional or is_inherited or not _members(program, scheduler, "state_dict"):
+            raise CannotFix(
+                f"{place(load)} restores it from another stage of training, so it may be paused on purpose"
+            )
+
+
+def _is_optional(program: Program, load: ast.AST, scheduler: ast.Call) -> bool:
+    """Whether a run can also start afresh."""
+    scope = scope_of(load)
+    is_elsewhere = isinstance(scope, Function) and scope is not scope_of(scheduler)
+    callers = program.calls.callers(scope).found if is_elsewhere and isinstance(scope, Function) else ()
+    return any(
+        set(known_at(node)) - set(known_at(scheduler))
+        or any(isinstance(statement, ast.Try) for statement in enclosing_statements(node))
+        for node in (load, *(link.call for link in callers))
+    )
+
+
+def _members(program: Program, scheduler: ast.Call, name: str) -> list[ast.Attribute]:
+    members = map(attribute_on, uses_of(program, [scheduler]))
+    return [member for member in members if member and member.attr == name]
 
 
 def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:
@@ -117,6 +194,9 @@ def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
 def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) -> Fix:
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
+    for scheduler in schedulers:
+        _require_position_is_a_start(program, scheduler, updates)
+        _require_own_checkpoint(program, scheduler)
     return add_step(program, schedulers, plan_step(program, schedulers, updates, is_new=True), updates[0])
 
 

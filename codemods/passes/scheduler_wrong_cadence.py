@@ -27,6 +27,8 @@ Withheld
     from a schedule that is stepped after each update as well. There is no fix if other code reads
     `last_epoch`, if the scheduler is handed to code out of sight, or if more steps would overwrite a rate
     that is set by hand.
+    Nothing is reported if an outer loop runs through the batches that the length counts, as when each makes
+    several updates.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

@@ -88,6 +88,15 @@ SCHEDULE_LENGTHS: dict[str, tuple[tuple[int | None, str], ...]] = {
 """The arguments, by position and keyword, that count a scheduler's steps."""
 
 OPTIMIZER_ATTRIBUTES = frozenset({"zero_grad", "param_groups", "state", "defaults", "add_param_group"})
+LAST_EPOCH_POSITIONS = {
+    **dict.fromkeys(("StepLR", "MultiStepLR", "CosineAnnealingLR", "PolynomialLR"), 3),
+    **dict.fromkeys(("LambdaLR", "MultiplicativeLR", "ExponentialLR"), 2),
+    **dict.fromkeys(("LRScheduler", "_LRScheduler"), 1),
+    **dict.fromkeys(("ConstantLR", "SequentialLR"), 3),
+    **dict.fromkeys(("LinearLR", "CosineAnnealingWarmRestarts"), 4),
+    "CyclicLR": 12,
+    "OneCycleLR": 13,
+}
 SCHEDULER_ATTRIBUTES = frozenset(
     {"get_last_lr", "get_lr", "last_epoch", "base_lrs", "_last_lr", "num_bad_epochs", "patience", "best"}
 )

@@ -25,8 +25,16 @@ from codemods.analysis.syntax import (
 from codemods.analysis.values import Origin, Part
 from codemods.findings import CannotFix
 from codemods.source.file import file_of
-from codemods.training.models import moved_by, owners_of
-from codemods.training.roles import Treatment, may_be_adagrad, treatment, update_by
+from codemods.training.later_moves import are_apart, goes_to_host, lies_in, subject_of, undoing_moves
+from codemods.training.models import moved_by, owners_of, parameter_owners
+from codemods.training.roles import (
+    Treatment,
+    may_be_adagrad,
+    optimizer_creations,
+    treatment,
+    update_by,
+    updates_of,
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,10 @@ class LateMove:
     """The `optimizer.load_state_dict` calls that can run before the move."""
     strands_state: bool
     """The optimizer has state by then, which stays on the old device."""
+    undone_by: tuple[ast.Call, ...]
+    """Later moves that have some of the model elsewhere while it trains."""
+    keeps_own_weights: bool
+    """None of those touches what this optimizer holds."""
 
 
 def made_at(instance: Origin) -> ast.AST | None:
@@ -118,8 +130,39 @@ class _Search:
                 n for n in on_host if isinstance(n, ast.Call) and self._is_load(n) and self._leads_to(n, move)
             )
             strands = self._has_state(loads) and self._is_left_to_fail(move)
-            found.append(LateMove(move, visit.stack, self._constructor, self._optimizer, loads, strands))
+            undoing = tuple(undoing_moves(self._program, move, self._model, self._updates_near(move)))
+            if not self._trains_on_host(move, undoing):
+                keeps = all(map(self._spares_own_weights, undoing))
+                found.append(
+                    LateMove(
+                        move, visit.stack, self._constructor, self._optimizer, loads, strands, undoing, keeps
+                    )
+                )
         return found
+
+    def _updates_near(self, move: ast.Call) -> set[ast.Call]:
+        """With those of other optimizers, whose creation a hoisted move may pass as well."""
+        files = (file_of(move), file_of(self._constructor))
+        others = [call for call in optimizer_creations(self._program) if file_of(call) in files]
+        return self._updates | {update.call for update in updates_of(self._program, others)}
+
+    def _trains_on_host(self, move: ast.Call, undoing: tuple[ast.Call, ...]) -> bool:
+        """Whether all of the optimizer's weights are back beside their state before any update."""
+        program = self._program
+        owners = parameter_owners(program, self._constructor)
+        returns = {
+            away
+            for away in undoing
+            if goes_to_host(program, away)
+            and all(lies_in(program, owner, subject_of(away) or away) for owner in owners)
+        }
+        return bool(returns) and not runs_after(
+            program, move, wanted=self._is_update, until=returns.__contains__
+        )
+
+    def _spares_own_weights(self, away: ast.Call) -> bool:
+        owners = parameter_owners(self._program, self._constructor)
+        return bool(owners) and all(are_apart(self._program, o, subject_of(away) or away) for o in owners)
 
     def _is_moved_at_once(self, model: ast.AST) -> bool:
         """`Net().to(device)`, which spares following the model anywhere."""

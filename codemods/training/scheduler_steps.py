@@ -26,6 +26,7 @@ from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.intent import is_named_for_optimizer
 from codemods.training.loops import Nesting, nestings, phases_of
+from codemods.training.rebinding import rebinding_of
 from codemods.training.roles import (
     Update,
     optimizers_of,
@@ -115,6 +116,8 @@ def _as_step(program: Program, call: ast.Call, stepped: ast.expr) -> SchedulerSt
     # Under the optimizer's name, the scheduler shadows it or was swapped with it: another fault.
     if not is_plain or is_named_for_optimizer(stepped) or not made or len(made) < len(held):
         return None
+    if rebinding_of(program, made, "step"):
+        return None  # what the call takes and does is then the project's own choice
     return SchedulerStep(
         call,
         stepped,

@@ -11,11 +11,15 @@ from codemods.analysis.syntax import (
     Function,
     argument,
     assigned_in,
+    calls_in,
+    contains,
     enclosing_loops,
     executed,
     last_name,
     read_in,
+    same_code,
 )
+from codemods.analysis.values import Origin
 from codemods.training import catalogue
 from codemods.training.formulas import formulas_of, inner_lengths, parts_of
 from codemods.training.lengths import (
@@ -24,6 +28,7 @@ from codemods.training.lengths import (
     is_len,
     is_number_of_batches,
     is_size_of_data,
+    iterated_by,
     known_number,
     lengths_inside,
     lengths_of,
@@ -94,6 +99,8 @@ def stated_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
     lengths = lengths_of(program, scheduler, kind)
     if kind.endswith(("LambdaLR", "MultiplicativeLR")):
         lengths = [length for given in lengths for length in lengths_inside(program, given, batches)]
+    if _is_sized_for_another_level(program, scheduler, lengths, nesting):
+        return None
     bound = bound_of(program, epochs.loop)
     counted = quantities(program, executed(bound)) if bound else set()
     if lengths and counted and all(quantities(program, [length]) == counted for length in lengths):
@@ -114,6 +121,37 @@ def stated_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
     rounds = quantities(program, executed(inner)) if inner else set()
     has_size |= bool(rounds) and rounds <= quantities(program, sources) - counted
     return Unit.UPDATE if is_for_updates and has_size else None
+
+
+def _is_sized_for_another_level(
+    program: Program, scheduler: ast.Call, lengths: list[ast.expr], nesting: Nesting
+) -> bool:
+    """Whether an outer loop runs through the data that sizes it, as when each batch makes several updates."""
+    batches = nesting.batches
+    given = [*lengths, *filter(None, [argument(scheduler, None, "steps_per_epoch")])]
+    data = _measured(program, factors(program, given, batches))
+    inner = bound_of(program, batches.loop)
+    for level in nesting.levels[1:]:
+        if _is_bounded_by_updates(program, level, batches):
+            continue
+        bound = bound_of(program, level.loop)
+        if bound and inner and any(same_code(n, bound) and same_code(n, inner) for n in lengths):
+            return True  # it fits either loop
+        taken = [level.loop.iter] if isinstance(level.loop, ast.For) and not bound else []
+        if not data & iterated_by(program, batches.loop):
+            draws = (call for call in calls_in(level.loop) if last_name(call) == "next")
+            taken += [call for call in draws if not contains(batches.loop, call)]
+        parts = ingredients(program, *taken, opaque=is_len) if taken else []
+        read = {o for part in parts if isinstance(part, ast.expr) for o in program.values.objects(part)}
+        if data & (read | _measured(program, factors(program, [bound], batches) if bound else [])):
+            return True
+    return False
+
+
+def _measured(program: Program, nodes: list[ast.AST]) -> set[Origin]:
+    """What the `len` calls among the nodes are taken of."""
+    calls = (node for node in nodes if isinstance(node, ast.Call) and is_len(node))
+    return {origin for call in calls for origin in program.values.objects(call.args[0])}
 
 
 def likely_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | None:

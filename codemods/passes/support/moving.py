@@ -53,6 +53,10 @@ def hoist_above_optimizer(program: Program, late: LateMove) -> Fix | None:
 
 
 def rescue_state(program: Program, late: LateMove) -> Fix:
+    if not late.keeps_own_weights:
+        raise CannotFix(
+            f"{place(late.undone_by[0])} moves weights again; set the optimizer up after the last move"
+        )
     if fix := hoist_above_optimizer(program, late) or _hoist_out_of_call(program, late):
         return fix
     has_state_from_the_start = may_be_adagrad(program, late.constructor)
@@ -139,6 +143,8 @@ def _landing(
     program: Program, late: LateMove, moving: ast.AST, hazards: Sequence[ast.AST]
 ) -> tuple[ast.stmt, list[ast.stmt]] | None:
     """The statement that the moving code can go above, and the statements that have to go along."""
+    if late.undone_by:
+        return None  # state that is made after the move would not follow the weights that leave again
     statement = statement_of(moving)
     block = block_of(statement)
     earlier = block[: block.index(statement)]

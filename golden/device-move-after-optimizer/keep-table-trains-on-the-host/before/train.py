@@ -1,0 +1,20 @@
+import torch
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(9, 4)
+        self.head = nn.Linear(4, 2)
+
+
+model = Net()
+sparse = torch.optim.Adagrad(model.table.parameters())
+optimizer = torch.optim.SGD(model.head.parameters(), lr=0.1)
+model.cuda()
+model.table.cpu()
+for batch in loader:
+    model(batch).sum().backward()
+    optimizer.step()
+    sparse.step()

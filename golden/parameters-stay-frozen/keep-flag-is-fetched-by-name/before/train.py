@@ -1,0 +1,25 @@
+import torch
+from torch import nn
+
+
+def thaw(root):
+    for module in root.modules():
+        if vars(module).get("requires_grad"):
+            module.weight.requires_grad_()
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(9, 4)
+        self.head = nn.Linear(4, 2)
+
+
+model = Net()
+model.requires_grad_(False)
+model.head.requires_grad = True
+thaw(model)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for batch in loader:
+    model(batch).sum().backward()
+    optimizer.step()

@@ -1,0 +1,23 @@
+import torch
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table = nn.Embedding(9, 4)
+        self.head = nn.Linear(4, 2)
+
+
+model = Net()
+model.requires_grad_(False)
+model.head.requires_grad = True
+for name, child in model.named_children():
+    try:
+        child.weight.requires_grad_(child.requires_grad)
+    except AttributeError:
+        pass
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for batch in loader:
+    model(batch).sum().backward()
+    optimizer.step()

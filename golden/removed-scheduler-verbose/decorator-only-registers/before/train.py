@@ -1,0 +1,18 @@
+import torch
+from torch import nn
+from torch.optim import lr_scheduler
+
+
+def listed(cls):
+    print(cls.__name__)
+    return cls
+
+
+@listed
+class Decay(lr_scheduler.StepLR):
+    pass
+
+
+model = nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = Decay(optimizer, 2, verbose=True)

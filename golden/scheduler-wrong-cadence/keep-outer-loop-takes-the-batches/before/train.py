@@ -1,0 +1,13 @@
+import torch
+from torch import nn
+from torch.optim import lr_scheduler
+
+loader = torch.utils.data.DataLoader(data)
+model = nn.Linear(4, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = lr_scheduler.CosineAnnealingLR(optimizer, len(loader))
+for index, batch in enumerate(loader):
+    for part in batch.split(2):
+        model(part).sum().backward()
+        optimizer.step()
+    scheduler.step()
