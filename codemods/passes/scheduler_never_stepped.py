@@ -142,10 +142,12 @@ def _require_own_checkpoint(program: Program, scheduler: ast.Call) -> None:
         others = (
             other
             for other in scheduler_creations(program)
-            if file_of(other) is file_of(scheduler) and _members(program, other, "state_dict")
+            if not is_optional or file_of(other) is file_of(scheduler)
+            if _members(program, other, "state_dict")
         )
         is_inherited = any(_members(program, other, "step") for other in others)
-        if not is_optional or is_inherited or not _members(program, scheduler, "state_dict"):
+        is_saved = _members(program, scheduler, "state_dict")
+        if is_inherited or (_members(program, scheduler, "get_last_lr") and not is_saved):
             raise CannotFix(
                 f"{place(load)} restores it from another stage of training, so it may be paused on purpose"
             )

@@ -122,7 +122,10 @@ class _Search:
         if self._is_made_on_device(start):
             return []
         found = []
-        for visit in self._first_moves(self._creation):
+        visits = self._first_moves(self._creation)
+        # A move under another flag is an alternative, which gets a repair of its own.
+        firsts = {visit.node for visit in visits}
+        for visit in visits:
             move = visit.node
             assert isinstance(move, ast.Call)
             on_host = self._events_before_any_move(start, move)
@@ -130,7 +133,8 @@ class _Search:
                 n for n in on_host if isinstance(n, ast.Call) and self._is_load(n) and self._leads_to(n, move)
             )
             strands = self._has_state(loads) and self._is_left_to_fail(move)
-            undoing = tuple(undoing_moves(self._program, move, self._model, self._updates_near(move)))
+            later = undoing_moves(self._program, move, self._model, self._updates_near(move))
+            undoing = tuple(away for away in later if away not in firsts)
             if not self._trains_on_host(move, undoing):
                 keeps = all(map(self._spares_own_weights, undoing))
                 found.append(
