@@ -104,7 +104,18 @@ class Index:
     def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """Those that may run in one program with `home`, through imports or by being loaded by name."""
         homes = frozenset([home])
-        return [path for path in paths if self.may_meet(path, homes) or self.loaders]
+        roots = self._loading_roots(self._modules.outermost(home))
+        return [path for path in paths if str(path).startswith(roots) or self.may_meet(path, homes)]
+
+    @remembered
+    def _loading_roots(self, top: Path) -> tuple[str, ...]:
+        """The folders from which a program that may hold this module or package may load more by name."""
+        roots: set[Path] = set()
+        for loader in self.loaders:
+            own = {above.parent for above in self._above(frozenset([loader]))}
+            if not own.isdisjoint(top.parents) or self.may_meet(loader, frozenset([top])):
+                roots |= own
+        return tuple(os.path.join(root, "") for root in roots)  # noqa: PTH118  (pathlib is slow for thousands)
 
     @property
     @remembered

@@ -4,7 +4,7 @@ import ast
 from functools import partial
 from typing import TypeGuard
 
-from codemods.analysis.definitions import assigned_value
+from codemods.analysis.definitions import assigned_value, reaching
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
@@ -22,7 +22,7 @@ from codemods.analysis.syntax import (
     receiver,
     variables_in,
 )
-from codemods.analysis.unseen.hooks import Hook, computes_a_result, hooks_leading_to, may_run_hook
+from codemods.analysis.unseen.hooks import Hook, computes_a_result, hooks_leading_to, hooks_run_by
 from codemods.analysis.values import Origin
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
@@ -47,7 +47,8 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
 
 def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
     hooks = partial(_gradient_hooks, program, file_of(call))
-    return may_run_hook(program, call, hooks, by_signature=by_signature)
+    run = hooks_run_by(program, call, hooks, by_signature=by_signature)
+    return not all(_is_whole_update(program, hook) for hook in run)
 
 
 def reads_implicitly(program: Program, node: ast.AST) -> bool:
@@ -64,22 +65,26 @@ def _gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
     paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_WORDS_OF_GRADIENT_WORK)}
     sites: list[ast.AST] = []
     for file in program.index.read_beside(sorted(paths), home.tree).found:
-        calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(file, call))
+        calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(call))
         nodes = (*file.attributes.get("grad", ()), *calls)
         sites += (n for n in nodes if is_gradient_read(program, n) or _is_plain_backward(program, n))
-    return [hook for hook in hooks_leading_to(program, sites) if not _is_whole_update(program, hook)]
+    return hooks_leading_to(program, sites)
 
 
-def _may_be_gradient_work(file: SourceFile, call: ast.Call) -> bool:
-    """Spares tracing each call of the file. A plain name may be an alias."""
-    name = last_name(call)
-    return isinstance(call.func, ast.Name) or any(word in name for word in ("grad", "clip", "backward"))
+def _may_be_gradient_work(call: ast.Call) -> bool:
+    """Whether it is named so, or is an alias of something that is. Spares tracing each call of the file."""
+    binders = reaching(call, call.func.id).binders if isinstance(call.func, ast.Name) else ()
+    values = (source[0] for source in map(assigned_value, binders) if source)
+    names = [last_name(call), *(binder.name for binder in binders if isinstance(binder, ast.alias))]
+    names += (last_name(node) for value in values for node in variables_in(value))
+    return any(word in name for name in names for word in ("grad", "clip", "backward"))
 
 
 def _is_plain_backward(program: Program, node: ast.AST) -> bool:
     return is_backward(node) and isinstance(node, ast.Call) and not program.calls.is_seen_into(node)
 
 
+@remembered
 def _is_whole_update(program: Program, hook: Hook) -> bool:
     """Whether it has a backward pass and a step of its own, as a program's entry point does."""
     runs = program.calls.runs

@@ -31,7 +31,7 @@ from codemods.analysis.syntax import (
     receiver,
     same_code,
 )
-from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, may_run_hook
+from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, hooks_run_by
 from codemods.analysis.unseen.objects import may_hold_any_instance
 from codemods.findings import CannotFix
 from codemods.source.file import SourceFile, ancestors, file_of, parent
@@ -186,8 +186,10 @@ class Scaler:
             return any(self.may_call(call, method) for call in inside if isinstance(call, ast.Call))
         if subject := receiver(node, method):
             return subject in self._flow.found or "scaler" in last_name(subject).lower()
-        if may_run_hook(
-            self._program, node, partial(_hooks_calling, self._program, file_of(self.creation), method)
+        if any(
+            hooks_run_by(
+                self._program, node, partial(_hooks_calling, self._program, file_of(self.creation), method)
+            )
         ):
             return True
         return any(

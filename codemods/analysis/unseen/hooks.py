@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Cause, Gap
@@ -47,10 +47,10 @@ def hooks_leading_to(program: Program, sites: Iterable[ast.AST]) -> list[Hook]:
     return hooks
 
 
-def may_run_hook(
+def hooks_run_by(
     program: Program, call: ast.Call, find_hooks: Callable[[], Collection[Hook]], *, by_signature: bool = True
-) -> bool:
-    """Whether the call may run one of the hooks by an edge that `calls.links` lacks.
+) -> Iterator[Hook]:
+    """Those of the hooks that the call may run by an edge that `calls.links` lacks.
 
     Such an edge rests on a method's name, on a function among the arguments, or on a signature alone.
     """
@@ -59,18 +59,15 @@ def may_run_hook(
     for current in pending if hooks else ():
         if program.calls.is_seen_into(current):
             continue
-        if any(_may_name(program, current, hook) for hook in hooks):
-            return True
-        if (by_signature or current is not call) and any(_may_hold(program, current, hook) for hook in hooks):
-            return True
+        yield from (hook for hook in hooks if _may_name(program, current, hook))
+        if by_signature or current is not call:
+            yield from (hook for hook in hooks if _may_hold(program, current, hook))
         for target in _named_targets(program, current):
-            if any(function in hooks for function in (target, *program.calls.functions_run_by(target))):
-                return True
+            yield from (f for f in (target, *program.calls.functions_run_by(target)) if f in hooks)
             inside = (node for node in program.calls.all_run_by(target) if isinstance(node, ast.Call))
             new = [c for c in inside if c not in seen and (_is_tail_call(c) or not computes_a_result(c))]
             seen.update(new)
             pending += new
-    return False
 
 
 def _has_loose_ends(program: Program, call: ast.Call) -> bool:

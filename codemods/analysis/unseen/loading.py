@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import reads_named
@@ -15,10 +15,10 @@ from codemods.analysis.importers import possible_importers
 from codemods.analysis.index import LOADERS
 from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import External, ProjectModule, stem_of
-from codemods.analysis.syntax import Function, call_of, last_name, sole_target
+from codemods.analysis.syntax import Function, attribute_on, call_of, last_name, sole_target
 from codemods.analysis.unseen.keys import is_any_word, may_spell, pattern_of
 from codemods.analysis.unseen.lookups import Lookup, in_module, in_table, may_call, module_lookups
-from codemods.analysis.values import Origin, Part
+from codemods.analysis.values import Origin
 from codemods.findings import display_path
 from codemods.source.file import SourceFile, file_of, parent
 
@@ -28,17 +28,24 @@ if TYPE_CHECKING:
 _BY_DOTTED_NAME = frozenset({"import_module", "run_module"})
 
 
+class _Load(NamedTuple):
+    uses: list[ast.expr]
+    """Of the loaded module."""
+    lookups: list[Lookup]
+
+
 @remembered
 def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """The reads of a module's global that no import statement leads to."""
     files = program.index.read_beside(program.snapshot.naming(name), home.tree)
     found, gaps = [], list(files.gaps)
+    loaded = {use for load in _loads_of(program, home) for use in load.uses}
     for read in (read for file in files.found for read in reads_named(file, name)):
-        if isinstance(read, ast.Attribute) and (program.index.loaders or may_be_module(read.value)):
+        if isinstance(read, ast.Attribute) and (read.value in loaded or may_be_module(read.value)):
             holders = program.values.origins(read.value)
             if ProjectModule(stem_of(home.path)) in holders:
                 found.append(read)
-            elif any(_may_be_module(program, holder, home) for holder in holders):
+            elif read.value in loaded or any(_may_be_module(holder, home) for holder in holders):
                 gaps.append(Gap(Cause.LOOKUP_BY_NAME, read))
         elif isinstance(read, ast.Name) and _may_be_taken_from(program, read, home, name):
             gaps.append(Gap(Cause.LOOKUP_BY_NAME, read))
@@ -53,12 +60,9 @@ def reads_and_lookups(program: Program, home: SourceFile, name: str) -> Answer[a
     return Answer(reads.found, (*reads.gaps, *fetches_by_name(program, home, name)))
 
 
-def _may_be_module(program: Program, holder: Origin, home: SourceFile) -> bool:
-    if isinstance(holder, External):  # an import that relies on `sys.path`
-        return f".{holder.name}".endswith(f".{stem_of(home.path).name}")
-    if isinstance(holder, Part):
-        return holder.key == stem_of(home.path).name and last_name(getattr(holder, "whole", None)) in LOADERS
-    return isinstance(holder, ast.Call) and last_name(holder) in LOADERS and _may_load(program, holder, home)
+def _may_be_module(holder: Origin, home: SourceFile) -> bool:
+    """Whether it is an import of the file that relies on `sys.path`."""
+    return isinstance(holder, External) and f".{holder.name}".endswith(f".{stem_of(home.path).name}")
 
 
 def _may_be_taken_from(program: Program, read: ast.Name, home: SourceFile, name: str) -> bool:
@@ -83,26 +87,31 @@ def _may_load(program: Program, loader: ast.Call, home: SourceFile) -> bool:
 
 def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Lookup]:
     """The lookups in a loaded module that may fetch this global."""
-    loaded = (lookups for loader, lookups in _loads(program) if _may_load(program, loader, home))
-    return [lookup for lookups in loaded for lookup in lookups if may_spell(lookup.key, name)]
+    return [k for load in _loads_of(program, home) for k in load.lookups if may_spell(k.key, name)]
 
 
 @remembered
-def _loads(program: Program) -> list[tuple[ast.Call, list[Lookup]]]:
-    """Each call of a loader, with the lookups in its result."""
-    files = filter(None, map(program.snapshot.file, program.index.loaders))
+def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
+    """The calls of loaders that may load this file."""
+    files = program.index.read_beside(program.index.loaders, home.tree).found
     reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
-    return [(call, _lookups_in(program, call)) for call in map(call_of, reads) if call]
+    return [
+        _load_by(program, call) for call in map(call_of, reads) if call and _may_load(program, call, home)
+    ]
 
 
-@remembered_or(lambda loader: [Lookup(loader)])
-def _lookups_in(program: Program, loader: ast.Call) -> list[Lookup]:
+@remembered_or(lambda loader: _Load([], [Lookup(loader)]))
+def _load_by(program: Program, loader: ast.Call) -> _Load:
     if program.index.is_remote(file_of(loader)):
-        return [Lookup(loader)]
+        return _Load([], [Lookup(loader)])
     flow = flow_from(program, loader)
     search = in_table if last_name(loader).startswith("run_") else in_module
-    lost = (Lookup(at) for at in flow.escapes if isinstance(at, ast.expr))
-    return [*(lookup for use in flow.found for lookup in search(use)), *lost]
+    lost = [at for at in flow.escapes if isinstance(at, ast.expr)]
+    lookups = [*(lookup for use in flow.found for lookup in search(use)), *map(Lookup, lost)]
+    uses = [*flow.found, *lost]
+    # `__import__("package.module")` returns the package.
+    uses += (member for use in uses if last_name(loader) == "__import__" and (member := attribute_on(use)))
+    return _Load(uses, lookups)
 
 
 def fetches_by_name(program: Program, home: SourceFile, name: str, body: Function | None = None) -> list[Gap]:

@@ -21,7 +21,7 @@ from codemods.analysis.syntax import (
     receiver,
     statement_of,
 )
-from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, may_run_hook
+from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, hooks_run_by
 from codemods.findings import CannotFix, place
 from codemods.passes.apex_amp.dtypes import VIEWS, tensors_given
 from codemods.passes.apex_amp.gradients import Gradients
@@ -54,7 +54,7 @@ def check_nothing_is_seeded(program: Program, group: Group, gradients: Gradients
     def is_seed(node: ast.AST) -> bool:
         if not hooks or not isinstance(node, ast.Call) or node in seeds or program.calls.is_seen_into(node):
             return node in seeds
-        return may_run_hook(program, node, hooks, by_signature=not computes_a_result(node))
+        return any(hooks_run_by(program, node, lambda: hooks, by_signature=not computes_a_result(node)))
 
     # Those that follow a backward pass are judged as reads, but a helper may be called in both places.
     reads = (visit.node for backward in gradients.backwards.values() for visit, _ in backward.reads)

@@ -82,7 +82,7 @@ class Trails:
         for lead in leads:
             earlier: list[Lead] = []
             if not self._is_end(lead.node):
-                if not self._program.budget.exceeds(Limit.TRAIL, len(leads), lead.node):
+                if not self._program.budget.exceeds(Limit.SLICE, len(leads), lead.node):
                     earlier = self._steps(lead) or list(operands(lead))
             if not earlier or lead in earlier:
                 found.append(lead)
