@@ -46,6 +46,11 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
 
 
 def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
+    return _may_run_gradient_hook(program, call, by_signature)
+
+
+@remembered
+def _may_run_gradient_hook(program: Program, call: ast.Call, by_signature: bool) -> bool:
     hooks = partial(_gradient_hooks, program, file_of(call))
     run = hooks_run_by(program, call, hooks, by_signature=by_signature)
     return not all(_is_whole_update(program, hook) for hook in run)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Cause, Gap
+from codemods.analysis.memory import remembered
+from codemods.analysis.modules import External
 from codemods.analysis.scopes import accepts, binders, scope_of
 from codemods.analysis.syntax import (
     Comprehension,
@@ -18,7 +20,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.unseen.callers import starts_a_worker
 from codemods.analysis.unseen.keys import may_spell
-from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance, methods_named
+from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance, methods_named, root_of
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import file_of, parent
 
@@ -59,8 +61,9 @@ def hooks_run_by(
     for current in pending if hooks else ():
         if program.calls.is_seen_into(current):
             continue
-        yield from (hook for hook in hooks if _may_name(program, current, hook))
-        if by_signature or current is not call:
+        places = {current, current.func, *program.values.callees(current)}
+        yield from (hook for hook in hooks if not places.isdisjoint(_gap_places(program, hook)))
+        if by_signature and is_unresolved(program, current):
             yield from (hook for hook in hooks if _may_hold(program, current, hook))
         for target in _named_targets(program, current):
             yield from (f for f in (target, *program.calls.functions_run_by(target)) if f in hooks)
@@ -92,6 +95,7 @@ def _is_tail_call(call: ast.Call) -> bool:
     return isinstance(parent(call), ast.Lambda | ast.Return)
 
 
+@remembered
 def _named_targets(program: Program, call: ast.Call) -> list[Hook]:
     """The methods of the same name, and the functions that the call is given."""
     func, given = (
@@ -140,29 +144,43 @@ def _gaps_of(program: Program, hook: Hook) -> tuple[Gap, ...]:
     return program.calls.callers(hook).gaps if isinstance(hook, Function) else ()
 
 
-def _may_name(program: Program, call: ast.Call, hook: Hook) -> bool:
-    if any(hook in _held(program, node) for node in (call.func, *arguments(call))):
-        return True
-    return any(gap.at in (call, call.func, *program.values.callees(call)) for gap in _gaps_of(program, hook))
+@remembered
+def _gap_places(program: Program, hook: Hook) -> frozenset[ast.AST]:
+    return frozenset(gap.at for gap in _gaps_of(program, hook))
 
 
 def _may_hold(program: Program, call: ast.Call, hook: Hook) -> bool:
-    """Whether the hook is handed on as a value, and may be what the call's unknown callee runs."""
+    """Whether the hook is handed on as a value, and may be what the unresolved call runs."""
     gaps = _gaps_of(program, hook)
-    if not is_unresolved(program, call):
-        return False
     if isinstance(hook, Function) and all(gap.cause is Cause.UNRESOLVED_CALL for gap in gaps):
         return False
-    if not may_hold_any_instance(program, call.func):
-        # Outside code runs only what it was given, and passes what it likes.
+    if not _has_unknown_callee(program, call):
+        # A package runs only what it was given, and passes what it likes.
         places = [gap.at for gap in gaps] or [hook]
-        return any(_is_given_to_outside_code(program, place) for place in places)
+        takers = {package for place in places for package in _packages_given(program, place)}
+        return not takers.isdisjoint(_packages_behind(program, call.func))
     return _may_be_any_function(program, call, hook) and (accepts(hook, call) or _is_preset(gaps))
 
 
-def _is_given_to_outside_code(program: Program, node: ast.AST) -> bool:
+@remembered
+def _has_unknown_callee(program: Program, call: ast.Call) -> bool:
+    return may_hold_any_instance(program, call.func)
+
+
+def _packages_given(program: Program, node: ast.AST) -> set[str]:
+    """Those that take a function here, as an argument or by decorating it."""
     taker = call_taking(node)
-    return is_unresolved(program, taker) if taker else node in getattr(parent(node), "decorator_list", ())
+    is_decorator = node in getattr(parent(node), "decorator_list", ())
+    return _packages_behind(program, taker.func if taker else node) if taker or is_decorator else set()
+
+
+def _packages_behind(program: Program, node: ast.AST) -> set[str]:
+    """The outside packages that the value comes from, or was made by."""
+    origins = list(program.values.objects(node))
+    for origin in origins:
+        inner = program.values.callees(origin) if isinstance(origin, ast.Call) else [root_of(origin)]
+        origins += [other for other in inner if other not in origins]
+    return {origin.name.partition(".")[0] for origin in origins if isinstance(origin, External)}
 
 
 def _may_be_any_function(program: Program, call: ast.Call, hook: Hook) -> bool:

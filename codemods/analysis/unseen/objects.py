@@ -142,6 +142,7 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
     )
 
 
+@remembered
 def methods_named(program: Program, name: str, at: ast.AST) -> list[Function]:
     """Those of any class that may run together with the node."""
     paths = program.snapshot.mentioning(f"def {name}(") if program.snapshot.may_define(name) else []

@@ -18,6 +18,6 @@ class Runner:
             loss = nn.functional.mse_loss(self.model(x), y)
         self.scaler.scale(loss).backward()
         for hook in self.hooks:
-            hook(self.model)
+            hook(loss)
         self.scaler.step(self.optimizer)
         self.scaler.update()

@@ -19,5 +19,5 @@ class Runner:
         with amp.scale_loss(loss, self.optimizer) as scaled_loss:
             scaled_loss.backward()
         for hook in self.hooks:
-            hook(self.model)
+            hook(loss)
         self.optimizer.step()

@@ -17,6 +17,7 @@ class Runner:
         with torch.cuda.amp.autocast():
             loss = nn.functional.mse_loss(self.model(x), y)
         self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimizer)
         self.score = self.table["score"](self.model)
         self.scaler.step(self.optimizer)
         self.scaler.update()
