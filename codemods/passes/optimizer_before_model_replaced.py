@@ -39,7 +39,7 @@ from functools import partial
 
 from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_self, comprehension_binder
+from codemods.analysis.scopes import class_of_self, comprehension_binder, scope_of
 from codemods.analysis.syntax import (
     Function,
     assigned_in,
@@ -79,6 +79,7 @@ _ADVICE = "build a new optimizer and scheduler after the replacement"
 _CHOOSES_WEIGHTS = frozenset(
     {"orthogonal_", "eye_", "dirac_", "sparse_", "copy_", "set_", "load_state_dict", "from_pretrained"}
 )
+_SET_LAYERS = ("add_module", "register_module", "set_submodule", "setattr")
 _TOPIC = r"(?i)optim|schedul|param|decay"
 
 
@@ -96,6 +97,7 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
     for each in found:
         _require_ordinary_start(program, each)
     replacement = found[-1]
+    _require_no_later_change(program, replacement)
     # An `if` that chooses the optimizer moves as a whole.
     while not statement_in(block_of(replacement.building), replacement.statement) and isinstance(
         choice := parent(replacement.building), ast.If
@@ -130,6 +132,25 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
     ]
     grade = Grade.REVIEW if notes else Grade.CERTAIN
     return Fix("Build the optimizer after the replacement", moves, grade, notes)
+
+
+def _require_no_later_change(program: Program, replacement: Replacement) -> None:
+    """A layer that is then set by its name may be the old one, put back."""
+    block = block_of(replacement.statement)
+    later = (
+        s
+        for s in block[block.index(replacement.statement) + 1 :]
+        if not isinstance(s, Function | ast.ClassDef)
+    )
+    for node in (node for statement in later for node in program.calls.all_run_by(statement)):
+        if _sets_a_layer_by_name(node) and getattr(scope_of(node), "name", "") != "__init__":
+            raise CannotFix(f"{place(node)} may put the old layer back; if not, {_ADVICE}")
+
+
+def _sets_a_layer_by_name(node: ast.AST) -> bool:
+    if isinstance(node, ast.Subscript):
+        return last_name(node.value) == "_modules" and not is_load(node)
+    return isinstance(node, ast.Call) and last_name(node) in _SET_LAYERS
 
 
 def _require_ordinary_start(program: Program, replacement: Replacement) -> None:

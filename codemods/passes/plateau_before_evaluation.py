@@ -37,8 +37,13 @@ from codemods.analysis.scopes import owner_of
 from codemods.analysis.syntax import (
     Loop,
     argument,
+    attribute_on,
+    call_of,
+    call_taking,
     dotted,
     is_load,
+    is_only_looked_at,
+    last_name,
     leaves_block,
     read_in,
     statement_in,
@@ -73,6 +78,8 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
         return
     placeholders = (b for b in reaching(step.call, variable).binders if statement_in(later, b) is None)
     starts_at_a_number = any(program.values.constant(binder) for binder in placeholders)
+    if not starts_at_a_number and any(_may_fill_in(node, variable) for node in ahead):
+        return
     is_stale = any(runs_update(program, statement, step) for statement in earlier)
     if starts_at_a_number or is_stale:
         message = f"The scheduler is stepped before `{variable}` is computed, so it sees the previous value."
@@ -92,7 +99,16 @@ def _stores(program: Program, node: ast.AST, variable: str) -> list[ast.expr]:
 
 def _is_reset(store: ast.expr) -> bool:
     value = (assigned_value(store) or (None,))[0]
-    return value is not None and read_in(value) <= {"float"}
+    return value is not None and (read_in(value) <= {"float"} or "zeros" in last_name(value))
+
+
+def _may_fill_in(code: ast.AST, variable: str) -> bool:
+    """Whether the code may change a tensor or a meter in place, itself or by handing it to a call."""
+    reads = (read for read in variables_in(code) if dotted(read) == variable and not is_only_looked_at(read))
+    return any(
+        call_taking(read) or isinstance(parent(call_of(attribute_on(read)) or read), ast.Expr)
+        for read in reads
+    )
 
 
 def _is_item_stale(

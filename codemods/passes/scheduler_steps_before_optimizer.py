@@ -37,7 +37,7 @@ from itertools import takewhile
 from codemods.analysis.conditions import Condition, conditions_of, is_pure
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import scope_of
+from codemods.analysis.scopes import parameters, scope_of
 from codemods.analysis.syntax import (
     Function,
     arguments,
@@ -48,6 +48,7 @@ from codemods.analysis.syntax import (
     enclosing_loops,
     enclosing_statements,
     is_load,
+    last_name,
     leaves_block,
     read_in,
 )
@@ -73,8 +74,24 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     own = _statement_ahead_of_training(program, step)
     if own is None or _may_skip_first_round(program, step, own) or not _comes_first(program, step):
         return
+    if any(_counts_from_one(program, scheduler) for scheduler in step.schedulers):
+        return
     message = "The scheduler is stepped before the optimizer, so its schedule runs one step early."
     yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, own))
+
+
+def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
+    """Whether its own formula takes one off the position, and so allows for the early step."""
+    given = (origin for node in arguments(scheduler) for origin in program.values.objects(node))
+    formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
+    positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
+    for node in (node for code in (*formulas, *program.classes.behind(scheduler)) for node in ast.walk(code)):
+        match node:
+            case ast.BinOp(left=left, op=ast.Sub(), right=ast.Constant(value=1)) if (
+                last_name(left) in positions
+            ):
+                return True
+    return False
 
 
 def _is_apart(program: Program, step: SchedulerStep, other: ast.Call) -> bool:

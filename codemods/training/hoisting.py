@@ -113,6 +113,10 @@ class Crossing:
         for variable in variables_in(node):
             if last_name(variable) == "environ" and _is_written(variable):
                 return False
+            if isinstance(variable, ast.Attribute) and variable.attr == "state":
+                # Loaded state follows the weights to their device.
+                if any(is_optimizer(self._program, o) for o in self._program.values.objects(variable.value)):
+                    return False
             if last_name(variable) == "param_groups" and "params" in map(
                 last_name, executed(statement_of(variable))
             ):

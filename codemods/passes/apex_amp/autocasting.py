@@ -15,6 +15,7 @@ from codemods.passes.apex_amp.gradients import Backward
 from codemods.passes.apex_amp.groups import Group
 from codemods.passes.apex_amp.hazards import check_autograd_functions
 from codemods.passes.apex_amp.kept import Kept
+from codemods.passes.apex_amp.mixing import casts_to_one_type, check_no_sparse_product
 from codemods.passes.apex_amp.options import levels_of
 from codemods.passes.apex_amp.outputs import Outputs
 from codemods.passes.apex_amp.regions import Region, Regions, merged
@@ -71,10 +72,14 @@ def plan_autocast(
     lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
     widening = Widening(program, group.models(program), levels_of(program, group), [*plan.regions, *lone])
     near = {file for file in related if file in own | run or not program.index.is_in_large_package(file.path)}
+    check_no_sparse_product(program, near)
     widening.plan(near)
     plan.regions = list(filter(None, map(widening.narrowed, plan.regions)))
     predictions += widening.ahead
     plan.notes += widening.notes
+    if levels_of(program, group).may_cast_outputs:
+        taken = {operation.node for operation in (*inputs, *widening.operations)}
+        plan.operations += [cast for cast in casts_to_one_type(program, near) if cast.node not in taken]
     added = [*inputs, *widening.operations]
     plan.operations += _outside([*map(loss_of, inline), *passed, *predictions], added)
     inside = [*(statement for region in plan.regions for statement in region.statements), *predictions]

@@ -14,9 +14,9 @@ from codemods.passes.apex_amp.dtypes import operation_of, tensors_given
 from codemods.training.catalogue import names
 
 _LARGEST, _SMALLEST, _LEAST_SUBNORMAL = 65504, 6e-5, 6e-8
-_FILLS = names("masked_fill fill index_fill fill_diagonal full_like new_full")
+FILLS = names("masked_fill fill index_fill fill_diagonal full_like new_full")
 _TAKE_NUMBERS = names("clamp clamp_min clamp_max clip where pad add sub mul div nan_to_num threshold")
-_NEED_ONE_TYPE = names("index_add index_copy index_put scatter scatter_add masked_scatter lerp")
+NEED_ONE_TYPE = names("index_add index_copy index_put scatter scatter_add masked_scatter lerp")
 _LACK_FLOAT16 = names(
     "numpy svd svdvals inverse inv pinv pinverse cholesky det logdet slogdet eig eigh eigvalsh symeig qr"
     " solve lstsq matrix_exp quantile histc fft rfft fft2 rfft2 fftn stft"
@@ -37,12 +37,12 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
         return [] if is_key or _fits(program, node.value) else [target.value, node.value]
     name = operation_of(program, node).removesuffix("_") if isinstance(node, ast.Call) else ""
     given = [node.target, node.value] if isinstance(node, ast.AugAssign) else tensors_given(node)
-    if name in _FILLS and isinstance(node, ast.Call) and len(given) > 1:
+    if name in FILLS and isinstance(node, ast.Call) and len(given) > 1:
         values = [k.value for k in node.keywords if k.arg in ("value", "fill_value")] or node.args[-1:]
         return [] if all(_fits(program, value) for value in values) else given[:1]
-    if name in _NEED_ONE_TYPE and name != "lerp":
+    if name in NEED_ONE_TYPE and name != "lerp":
         return given[:1] + given[-1:]  # what stands between them is an index
-    if name in _LACK_FLOAT16 | _NEED_ONE_TYPE:
+    if name in _LACK_FLOAT16 | NEED_ONE_TYPE:
         return given
     if name in _TAKE_NUMBERS or isinstance(node, ast.BinOp | ast.AugAssign):
         # `1e9 * mask` may itself be float32, but its sum with another tensor is looked at too.
@@ -60,9 +60,13 @@ def survives_float16(program: Program, node: ast.AST) -> bool:
 
 def cast_to_destination(node: ast.AST, operand: ast.expr) -> Surround | None:
     """For the source of `queue.index_copy_(0, slots, keys)`; right whatever its type."""
-    destination = receiver(node, *_NEED_ONE_TYPE, *(f"{name}_" for name in _NEED_ONE_TYPE))
+    destination = receiver(node, *NEED_ONE_TYPE, *(f"{name}_" for name in NEED_ONE_TYPE))
     if destination is None or destination is operand or not dotted(destination) or may_be_module(destination):
         return None
+    return cast_to(destination, operand)
+
+
+def cast_to(destination: ast.expr, operand: ast.expr) -> Surround:
     is_tight = isinstance(operand, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
     return Surround(operand, "(" * (not is_tight), ")" * (not is_tight) + f".to({dotted(destination)}.dtype)")
 
