@@ -49,7 +49,7 @@ def check_is_harmless_while_scaled(
     """For a doubtful call that runs while gradients still accumulate. `backwards` has their statements."""
     if isinstance(call, ast.Call) and not may_run_gradient_hook(program, call, by_signature=False):
         # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
-        loops = [loop for statement in backwards for loop in _batch_loops(program, statement)]
+        loops = [loop for statement in backwards for loop in batch_loops(program, statement)]
         if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):
             return
         losses = (
@@ -65,9 +65,9 @@ def check_is_harmless_while_scaled(
     )
 
 
-def _batch_loops(program: Program, backward: ast.AST) -> Iterator[Loop | None]:
+def batch_loops(program: Program, node: ast.AST) -> Iterator[Loop | None]:
     """The innermost loop around it on each route from a caller; None for a route with none in sight."""
-    sites = [backward]
+    sites = [node]
     for site in sites:
         scope = scope_of(site)
         if loops := enclosing_loops(site):

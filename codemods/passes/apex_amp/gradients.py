@@ -33,7 +33,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
-from codemods.passes.apex_amp.doubts import check_wrappers, check_yield, is_doubtful
+from codemods.passes.apex_amp.doubts import batch_loops, check_wrappers, check_yield, is_doubtful
 from codemods.passes.apex_amp.groups import loop_over_optimizers, with_members
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training.gradient_reads import is_gradient_read, owners_of_parameters, reads_input_gradient
@@ -179,7 +179,9 @@ class Gradients:
         files = {file_of(node) for node in (*self.backwards, *self.steps)}
         feeding = [_backwards_by_step(self._program, file) for file in files]
         calls = {call for known in feeding for step in (*self.steps, None) for call in known.get(step, ())}
-        for loop in {loop for node in (*self.backwards, *self.steps) for loop in enclosing_loops(node)}:
+        loops = {loop for node in (*self.backwards, *self.steps) for loop in enclosing_loops(node)}
+        loops.update(loop for step in self.steps for loop in batch_loops(self._program, step) if loop)
+        for loop in loops:
             calls.update(
                 n for n in self._program.calls.all_run_by(loop) if isinstance(n, ast.Call) and is_backward(n)
             )

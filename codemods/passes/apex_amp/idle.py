@@ -23,8 +23,10 @@ from codemods.analysis.syntax import (
     last_name,
     leaves_block,
     receiver,
+    statement_of,
 )
 from codemods.analysis.values import Origin
+from codemods.findings import CannotFix, place
 from codemods.passes.apex_amp.backwards import loss_of
 from codemods.passes.apex_amp.gradients import Backward, Gradients
 from codemods.passes.apex_amp.groups import is_list
@@ -73,6 +75,31 @@ def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together
             if len(fed) < len(backwards) and not any(b in always for b in fed):
                 return True
     return False
+
+
+def check_loss_reaches_weights(program: Program, gradients: Gradients) -> None:
+    """A stand-in loss for an empty batch gives no parameter a gradient."""
+    for backward in gradients.backwards.values():
+        for made in program.values.objects(loss_of(backward)):
+            if isinstance(made, ast.Call) and _is_new_leaf(program, made) and _is_chosen(made):
+                raise CannotFix(
+                    f"the loss from {place(made)} gives no gradients, and GradScaler raises at such a step; "
+                    "skip that batch instead"
+                )
+
+
+def _is_new_leaf(program: Program, call: ast.Call) -> bool:
+    is_made = program.callee_name(call) in ("torch.zeros", "torch.tensor") or last_name(call) == "new_zeros"
+    return is_made and (
+        any(k.arg == "requires_grad" for k in call.keywords) or last_name(parent(call)) == "requires_grad_"
+    )
+
+
+def _is_chosen(leaf: ast.Call) -> bool:
+    """Whether a test picks it, as against the start of a sum."""
+    statement = statement_of(leaf)
+    is_in_branch = isinstance(parent(statement), ast.If | ast.ExceptHandler)
+    return isinstance(statement, ast.Return) or is_in_branch or isinstance(parent(leaf), ast.IfExp)
 
 
 def _whole_owners(program: Program, optimizer: Origin) -> list[ast.expr]:

@@ -17,7 +17,7 @@ from codemods.analysis.syntax import (
 from codemods.findings import CannotFix, place
 from codemods.operations import Insert, Operation, Replace, Wrap
 from codemods.passes.apex_amp.gradients import Gradients
-from codemods.passes.apex_amp.idle import may_be_idle
+from codemods.passes.apex_amp.idle import check_loss_reaches_weights, may_be_idle
 from codemods.passes.support.names import quoted
 from codemods.source.file import code_of
 
@@ -29,6 +29,7 @@ def rewrite_steps(
     program: Program, gradients: Gradients, scaler_at: ScalerAt, skippable: Mapping[ast.Call, ast.stmt]
 ) -> list[Operation]:
     """`skippable` has the steps that may be skipped once unscaled, with the statement to update after."""
+    check_loss_reaches_weights(program, gradients)
     operations: list[Operation] = []
     updated = {step: skippable.get(step) or _last_step_of_round(gradients, step) for step in gradients.steps}
     for step, optimizer in gradients.steps.items():

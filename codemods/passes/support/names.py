@@ -8,13 +8,23 @@ from codemods.analysis.definitions import reaching
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import Scope, binders, imported_as, outer_scopes, owner_of, scope_of
-from codemods.analysis.syntax import Function, call_taking, dotted, executed, last_name, variables_in
+from codemods.analysis.syntax import (
+    Function,
+    call_taking,
+    calls_in,
+    dotted,
+    executed,
+    last_name,
+    variables_in,
+)
 from codemods.analysis.unseen.instances import escapes_of, may_be_instance
 from codemods.analysis.unseen.objects import may_hold_any_instance
 from codemods.analysis.values import Origin, Values
 from codemods.findings import CannotFix, place
 from codemods.operations import NeedImport, Operation
 from codemods.source.file import ancestors, file_of
+
+_COPIERS = ("__getstate__", "__reduce__", "__reduce_ex__", "__copy__", "__deepcopy__")
 
 
 def _spellings(preferred: Sequence[str]) -> Iterator[str]:
@@ -39,6 +49,13 @@ def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef
     family = program.classes.family(cls)
     for slots in (binder for member in family for binder in binders("__slots__", member)):
         raise CannotFix(f"`__slots__` at {place(slots)} allows no new `{preferred[0]}`; add it there")
+    for copier in (binder for member in family for name in _COPIERS for binder in binders(name, member)):
+        raise CannotFix(f"{place(copier)} says what a copy keeps, which would lack a new `{preferred[0]}`")
+    for constructor in _constructors_of_their_own(program, cls):
+        raise CannotFix(
+            f"the constructor at {place(constructor)} skips that of its base class, so its instances would "
+            f"lack a new `{preferred[0]}`"
+        )
     for listing in (lookup.result for lookup in escapes_of(program, cls).lookups if lookup.key is None):
         raise CannotFix(
             f"{place(listing)} goes through every attribute, so it would meet a new `{preferred[0]}` too; "
@@ -58,6 +75,16 @@ def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef
         )
 
     return next(name for name in _spellings(preferred) if not is_used(name))
+
+
+def _constructors_of_their_own(program: Program, cls: ast.ClassDef) -> Iterator[Function]:
+    """Those of the subclasses that call no other, though a base class in the project has one."""
+    classes = program.classes
+    for heir in classes.descendants(cls):
+        for own in (binder for binder in binders("__init__", heir) if isinstance(binder, Function)):
+            inherited = classes.declared(classes.lineage(heir)[1:], "__init__")
+            if inherited and not any(last_name(call) == "__init__" for call in calls_in(own)):
+                yield own
 
 
 def spell_import(program: Program, name: str, at: ast.AST) -> tuple[str, list[Operation]]:
