@@ -8,7 +8,8 @@ Cause
     buffers from rank 0 on every forward pass, and it fails on parameters that get no gradient.
     So it gets `find_unused_parameters=True` for `delay_allreduce=True`, for a layer that `forward` may
     leave out, and for parameters that are frozen later. It refuses a wholly frozen module, which is
-    therefore thawed for the moment of wrapping.
+    therefore thawed for the moment of wrapping. The flag is left out where it would fail, and every
+    parameter is surely used.
 
 Example
     ```diff
@@ -21,8 +22,9 @@ Example
 Withheld
     For options and methods that torch has no equivalent of, such as `gradient_average=False`,
     `channel_last` and `disable_allreduce()`; and for LARC and process groups. For a module that is frozen
-    only in some runs. Where unused parameters or `delay_allreduce` meet reentrant checkpointing, or a layer
-    that is trained from outside `forward`. One file's wrappers change together.
+    only in some runs. Where unused parameters or `delay_allreduce` meet reentrant checkpointing, a layer
+    or parameter that is trained from outside `forward`, or a result that hides its tensors, such as a
+    distribution. One file's wrappers change together.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.nn.parallel.DistributedDataParallel.html
@@ -97,7 +99,9 @@ def _twin_of(program: Program, use: Use) -> Twin | None:
         replica = Replica(program, call, module)
         if replica.is_frozen():
             return replace(_DDP, edits=_thawed(call, module), notes=(_FROZEN_NOTE,))
-        is_searched = is_searched or replica.may_leave_parameters_out()
+        is_searched = replica.may_leave_parameters_out() or (
+            is_searched and not replica.is_better_not_searched()
+        )
         if is_searched:
             replica.check_result_shows_all_uses()
     if is_searched:

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from codemods.analysis.conditions import conditions_of, is_pure, known_at, operand
 from codemods.analysis.memory import remembered
@@ -18,10 +19,12 @@ from codemods.analysis.syntax import (
     call_of,
     call_taking,
     calls_in,
+    executed,
     is_main_guard,
     last_name,
     position,
     receiver,
+    returned_values,
     same_code,
     sole_target,
     statement_of,
@@ -37,6 +40,7 @@ from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent
 from codemods.training.models import is_layer, wholes_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
+_GIVE_BATCHES = ("__iter__", "__next__", "__getitem__")
 _WIDER = {
     "torch.half": "torch.float",
     "torch.float16": "torch.float32",
@@ -59,13 +63,42 @@ class Halves:
             f for scope in self._sites for f in _functions_with_casts(self._program, file_of(scope))
         }
         callees = {f for scope in self._sites for f in self._program.calls.functions_run_by(scope)}
+        self._check_no_type_is_looked_up()
+        loaders = {scope_of(cast) for cast in self._casts_of_inputs if _is_cast(self._program, cast)}
         operations: list[Operation] = []
-        for scope in sorted({*self._sites, *neighbours, *callees}, key=position):
+        for scope in sorted({*self._sites, *neighbours, *callees, *loaders}, key=position):
             casts = [cast for cast in _casts_in(self._program, scope) if not self._is_on_another_path(cast)]
             # An evaluation that halves both its model and its inputs keeps to itself.
             if scope in self._sites or not any(map(self._is_on_a_model, casts)):
                 operations += [operation for cast in casts for operation in self._convert(cast, pruner)]
         return operations
+
+    def _check_no_type_is_looked_up(self) -> None:
+        for cast in self._casts_of_inputs:
+            types = (given for given in arguments(cast) if _is_looked_up(self._program, given))
+            if (dtype := next(types, None)) and not self._is_on_another_path(cast):
+                raise _unknown_type(dtype)
+
+    @cached_property
+    def _casts_of_inputs(self) -> list[ast.Call]:
+        """Those that the trained model's inputs pass through, from the loaders on."""
+        scopes = {*self._sites, *(scope_of(region.first) for region in self._regions)}
+        calls = (call for scope in sorted(scopes, key=position) for call in calls_in(scope))
+        forwards = (call for call in calls if self._may_be_trained(call.func) and _may_be_forward(call))
+        roots: list[ast.AST] = [given for call in forwards for given in arguments(call)]
+        found: dict[ast.AST, None] = {}
+        while roots:
+            fed = ingredients(self._program, *roots, opaque=self._has_own_type)
+            new = [node for node in fed if node not in found]
+            found |= dict.fromkeys(new)
+            roots = [batch for node in new for batch in _batches(self._program, node) if batch not in found]
+        casts = (
+            node for node in found if isinstance(node, ast.Call) and receiver(node, "half", "to", "type")
+        )
+        return [cast for cast in casts if not self._is_on_a_model(cast) and not _is_harmless(cast)]
+
+    def _has_own_type(self, node: ast.AST) -> bool:
+        return receiver(node, "float", "long") is not None or self._runs_another_model(node)
 
     def _is_on_another_path(self, node: ast.AST, seen: set[ast.AST] | None = None) -> bool:
         """Whether it runs only under a setting that rules amp out, such as an older way of using float16."""
@@ -124,6 +157,8 @@ class Halves:
             return False
         if not is_input:
             return not self._may_be_trained(_subject(cast))
+        if cast in self._casts_of_inputs:
+            return False
         scopes = {scope_of(cast), *self._sites}
         forwards = (call for scope in scopes for call in calls_in(scope) if self._may_be_trained(call.func))
         given = [node for call in forwards for node in arguments(call)]
@@ -178,9 +213,50 @@ class Halves:
         held = self._program.values.objects(dtype)
         names = {origin.name if isinstance(origin, External) else "" for origin in held}
         if not names <= {*_WIDER, *_WIDER.values()}:
-            raise CannotFix(f"the type at {place(dtype)} may be float16, which would meet float32 weights")
+            raise _unknown_type(dtype)
         code, imports = spell_import(self._program, _WIDER[min(names & _WIDER.keys())], dtype)
         return [Replace(dtype, code), *imports]
+
+
+def _unknown_type(dtype: ast.expr) -> CannotFix:
+    return CannotFix(f"the type at {place(dtype)} may be float16, which would meet float32 weights")
+
+
+def _may_be_forward(call: ast.Call) -> bool:
+    return last_name(call) not in ("to", "load_state_dict", "train")
+
+
+def _batches(program: Program, node: ast.AST) -> Iterator[ast.expr]:
+    """What a generator, a loader or a data set hands out."""
+    if isinstance(node, Function):
+        yields = (inner for inner in executed(node) if isinstance(inner, ast.Yield | ast.YieldFrom))
+        yield from (inner.value for inner in yields if inner.value)
+    elif isinstance(node, ast.Call):
+        classes = program.classes
+        lineages = map(classes.lineage, classes.made_by(node))
+        givers: list[object] = [m for ln in lineages for n in _GIVE_BATCHES for m in classes.declared(ln, n)]
+        if collate := argument(node, None, "collate_fn"):
+            givers += program.values.origins(collate)
+        for function in (giver for giver in givers if isinstance(giver, Function)):
+            yield from returned_values(function)
+            yield from _batches(program, function)
+
+
+def _is_looked_up(program: Program, dtype: ast.expr) -> bool:
+    """`getattr(torch, name)` and the like may give any type."""
+    if "device" in last_name(dtype):
+        return False
+    for node in ingredients(program, dtype, opaque=lambda n: receiver(n, "parse_args", "device") is not None):
+        match node:
+            case (
+                ast.Call(func=ast.Name(id="getattr"), args=[owner, key, *_])
+                | ast.Subscript(value=ast.Attribute(value=owner, attr="__dict__"), slice=key)
+                | ast.Subscript(value=ast.Call(func=ast.Name(id="vars"), args=[owner]), slice=key)
+            ) if External("torch") in program.values.objects(owner):
+                keys = program.values.origins(key)
+                if not all(isinstance(k, ast.Constant) and f"torch.{k.value!s}" not in _WIDER for k in keys):
+                    return True
+    return False
 
 
 @remembered

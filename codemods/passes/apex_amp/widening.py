@@ -1,7 +1,7 @@
 """Keeps in float32 what apex had in float32, where autocast's float16 would matter.
 
-O1 left `einsum` and its kin alone. O2 and O3 cast nothing but the model, and handed its results on as
-float32; so all that follows it, the loss above all, ran in float32.
+O1 left `einsum` and its kin alone, and ran `var` and `std` in float32. O2 and O3 cast nothing but the model,
+and handed its results on as float32; so all that follows it, the loss above all, ran in float32.
 """
 
 import ast
@@ -42,6 +42,7 @@ from codemods.passes.apex_amp.options import Levels
 from codemods.passes.apex_amp.outputs import as_float32
 from codemods.passes.apex_amp.regions import Region
 from codemods.passes.apex_amp.results import Results, is_cast
+from codemods.passes.apex_amp.statistics import Statistics
 from codemods.passes.apex_amp.trails import Lead, Trails
 from codemods.source.file import SourceFile, ancestors
 from codemods.training.catalogue import TENSOR_METHODS
@@ -79,6 +80,8 @@ class Widening:
 
     def plan(self, files: Collection[SourceFile]) -> None:
         """Raises CannotFix if float16 would reach code that cannot take it."""
+        statistics = Statistics(self._program, self._levels, self._regions, files)
+        statistics.check_no_hidden_product()
         links = [link for node in self._outside for link in self._links(node)]
         trails = Trails(self._program, links, self._is_model_call)
         for node in self._outside:
@@ -92,6 +95,9 @@ class Widening:
                             self._cast_at(node, operand, end.node)
         for file in sorted(files, key=lambda file: file.path):
             self._plan_within(file, files)
+        for call, operand in list(statistics.spreads(self.widened)):
+            self._fixes.setdefault(operand, [as_float32(operand)])
+            self.widened.add(call)
 
     def _cast_at(self, site: ast.AST, operand: ast.expr, source: ast.AST) -> None:
         """For a value that cannot be cast where it is made."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from codemods.analysis.conditions import conditions_of, known_at
@@ -27,6 +28,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin
 from codemods.findings import CannotFix, place
+from codemods.passes.support.apex.graphs import forwards_of, opaque_results, read_for_losses, uses_every_part
 from codemods.source.file import SourceFile, ancestors, file_of, parent
 from codemods.training.models import PARAMETER_METHODS, is_layer, wholes_of
 from codemods.training.roles import is_backward
@@ -111,6 +113,64 @@ class Replica:
         )
         return is_frozen_later or any(self._idle_layers())
 
+    def is_better_not_searched(self) -> bool:
+        """Whether the search for unused parameters would fail, and there surely are none."""
+        outside = self._read_only_for_losses
+        if not (outside or self._opaque_results()):
+            return False
+        if not all(
+            self._is_bare_parameter(read.attr) and self._is_read_in_each_step(read) for read in outside
+        ):
+            return False
+        besides = {read.attr for read in outside}
+        return all(uses_every_part(self._program, cls, besides) for cls in self._classes)
+
+    def _is_read_in_each_step(self, read: ast.Attribute) -> bool:
+        """It is under no condition, nor are the calls that lead to it."""
+        places: list[ast.AST] = [read]
+        for node in places:
+            if known_at(node) or any(isinstance(above, ast.IfExp | ast.BoolOp) for above in ancestors(node)):
+                return False
+            scope = scope_of(node)
+            if isinstance(scope, Function) and not any(map(is_backward, calls_in(scope))):
+                calls = [link.call for link in self._program.calls.callers(scope).found]
+                places += [call for call in calls if call not in places]
+        return True
+
+    def _opaque_results(self) -> list[ast.Call]:
+        forwards = forwards_of(self._program, self._classes)
+        return [result for forward in forwards for result in opaque_results(self._program, forward)]
+
+    def _made_as(self, name: str) -> list[ast.Call]:
+        stores = (store for cls in self._classes for store in self._program.classes.stores(cls, name))
+        values = (getattr(parent(store), "value", None) for store in stores)
+        origins = (origin for value in values if value for origin in self._program.values.origins(value))
+        return [origin for origin in origins if isinstance(origin, ast.Call)]
+
+    def _is_bare_parameter(self, name: str) -> bool:
+        return all(last_name(made) == "Parameter" for made in self._made_as(name))
+
+    @cached_property
+    def _read_only_for_losses(self) -> list[ast.Attribute]:
+        """The reads of parts that a loss is computed with, and that `forward` may not use."""
+        program = self._program
+        forwards = forwards_of(program, self._classes)
+        if not forwards:
+            return []
+        run = {node for forward in forwards for node in program.calls.all_run_by(forward)}
+        inside = {node.attr for node in run if isinstance(node, ast.Attribute) and not conditions_of(node)}
+        uses = flow_from(program, self._call).found
+        files = sorted({*self._files, *map(file_of, uses)}, key=lambda file: file.path)
+        return [
+            read
+            for read in read_for_losses(program, files)
+            if read not in run
+            and read.attr not in inside
+            and getattr(scope_of(read), "name", "") != "__init__"
+            and any(map(self._has_weights, self._made_as(read.attr)))
+            and (read.value in uses or self._is_the_module(read.value))
+        ]
+
     def check_result_shows_all_uses(self) -> None:
         """`find_unused_parameters` goes by the graph of the result, and raises if others get gradients."""
         for call in (call for file in self._files for call in file.nodes(ast.Call)):
@@ -119,6 +179,11 @@ class Replica:
                     f"`find_unused_parameters` would fail on the reentrant checkpoint at {place(call)}; "
                     "use torch's `checkpoint` with `use_reentrant=False` first"
                 )
+        for result in self._opaque_results():
+            raise CannotFix(
+                f"`find_unused_parameters` would find no tensors in the result at {place(result)}; "
+                "return them from `forward` in a tuple or a dict first"
+            )
         for part in self._parts_used_outside():
             raise CannotFix(
                 f"`find_unused_parameters` would fail on the use of `{part.attr}` at {place(part)}; "
@@ -245,6 +310,7 @@ class Replica:
             is_managed = last_name(attribute_on(part)) not in ("", "weight", "exp", "forward")
             if is_weighted and not is_managed:
                 yield part
+        yield from self._read_only_for_losses
 
     def _is_reentrant_checkpoint(self, call: ast.Call) -> bool:
         """It runs a backward pass of its own within the main one."""

@@ -1,0 +1,28 @@
+import torch
+import torch.nn.functional as F
+from torch import nn
+import tempfile
+import torch.distributed as dist
+from apex.parallel import DistributedDataParallel as DDP
+from common import batches, mlp, report
+
+dist.init_process_group("gloo", init_method="file://" + tempfile.mkdtemp() + "/store", rank=0, world_size=1)
+
+class Policy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.net = mlp()
+        self.other = mlp()
+
+    def forward(self, x):
+        logits = self.net(x) if x.sum() > 0 else self.other(x)
+        return torch.distributions.Categorical(logits=logits)
+
+model = DDP(Policy(), delay_allreduce=True)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.3)
+for x, y in batches(24, "cpu"):
+    optimizer.zero_grad()
+    loss = -model(x).log_prob(y).mean()
+    loss.backward()
+    optimizer.step()
+report(model)
