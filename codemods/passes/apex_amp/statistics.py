@@ -100,7 +100,10 @@ class Statistics:
         def givers(lead: Lead) -> list[Lead]:
             return [] if self._has_other_type(lead.node) else list(type_givers(self._program, lead))
 
-        return [end.node for end in self._trails.ends(Lead(operand), givers)]
+        # A layer's weights stay float32, though their trail ends at the layer. Numbers give no type.
+        ends = self._trails.ends(Lead(operand), givers)
+        found = (end.path[0][1] if end.keys[:1] in (("weight",), ("bias",)) else end.node for end in ends)
+        return [node for node in found if not isinstance(node, ast.Constant)]
 
     def _has_other_type(self, node: ast.AST) -> bool:
         """An array, or a tensor that `.float()` would take digits or an imaginary part from."""

@@ -18,7 +18,7 @@ class Net(nn.Module):
 
     def forward(self, x):
         h = self.enc(x)
-        self.of_weights = self.head.weight.float().std()
+        self.of_weights = self.head.weight.std()
         self.exact = h.double().var()
         self.of_array = h.detach().cpu().numpy().std()
         self.wide = h.float().std()
