@@ -21,7 +21,8 @@ Example
 
 Withheld
     If only some rounds compute the metric, or evaluation saves the scheduler or sets the rate. A step that
-    opens the next round with a real value is not reported.
+    opens the next round with a real value is not reported. Nor is one whose metric is an attribute that
+    earlier code may set through `setattr`, `vars`, `__dict__` or a hook that is given its holder.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
@@ -33,7 +34,7 @@ from functools import partial
 
 from codemods.analysis.definitions import assigned_value, reaching, selector_of
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import owner_of
+from codemods.analysis.scopes import owner_of, scope_of
 from codemods.analysis.syntax import (
     Loop,
     argument,
@@ -49,12 +50,15 @@ from codemods.analysis.syntax import (
     statement_in,
     variables_in,
 )
+from codemods.analysis.unseen.hooks import hooks_leading_to
+from codemods.analysis.unseen.takers import may_get_at, unknown_takers
 from codemods.findings import CannotFix, Finding, Fix, Promise
 from codemods.operations import Move
 from codemods.passes.base import Pass
 from codemods.passes.support.stepping.crossing import check_crossing
 from codemods.source.file import parent
 from codemods.training.direction import direction_of
+from codemods.training.holders import aliases_of, field_writes
 from codemods.training.scheduler_steps import SchedulerStep, plateau_steps, runs_update
 
 NAME = "plateau-before-evaluation"
@@ -81,6 +85,8 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     if not starts_at_a_number and any(_may_fill_in(node, variable) for node in ahead):
         return
     is_stale = any(runs_update(program, statement, step) for statement in earlier)
+    if isinstance(whole, ast.Attribute) and _may_be_set_through_holder(program, whole, ahead, stores):
+        return
     if starts_at_a_number or is_stale:
         message = f"The scheduler is stepped before `{variable}` is computed, so it sees the previous value."
         crossed = later[: later.index(setters[-1]) + 1]
@@ -95,6 +101,22 @@ def _stores(program: Program, node: ast.AST, variable: str) -> list[ast.expr]:
     sharing = (f for f in functions if "." in variable or owner_of(variable, f.body[0]) is not f)
     variables = (name for code in (node, *sharing) for name in variables_in(code))
     return [name for name in variables if dotted(name) == variable and not is_load(name)]
+
+
+def _may_be_set_through_holder(
+    program: Program, field: ast.Attribute, ahead: list[ast.AST], stores: list[ast.expr]
+) -> bool:
+    """Whether the earlier code may set the field under another name, in a hook, or out of sight."""
+    writes = field_writes(program, field)
+    if any(program.calls.reaches(code, write) for code in ahead for write in writes):
+        return True
+    # A library may run a hook at any time.
+    others = [w for w in writes if w not in stores and scope_of(w) is not scope_of(field)]
+    if hooks_leading_to(program, others):
+        return True
+    calls = [node for code in ahead for node in program.calls.all_run_by(code) if isinstance(node, ast.Call)]
+    handed_out = [start for start in aliases_of(program, field.value) if unknown_takers(program, start)]
+    return any(may_get_at(program, call, start) for start in handed_out for call in calls)
 
 
 def _is_reset(store: ast.expr) -> bool:

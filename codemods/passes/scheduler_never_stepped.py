@@ -30,7 +30,7 @@ Withheld
     is not reported.
     Nor is one that a loop advances through `last_epoch`. There is no fix if `last_epoch` is anything but
     where the loop resumes, if the scheduler only takes over the state of another stage, or if `step` is
-    replaced.
+    replaced. Nor if the project patches its class or a base, which may make it step itself.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -66,6 +66,7 @@ from codemods.training.counters import counts_rounds
 from codemods.training.lengths import quantities
 from codemods.training.loops import bound_of, nestings
 from codemods.training.positions import given_positions
+from codemods.training.rebinding import class_patch_of
 from codemods.training.roles import (
     Treatment,
     Update,
@@ -197,6 +198,8 @@ def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) ->
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
     for scheduler in schedulers:
+        if patch := class_patch_of(program, scheduler):
+            raise CannotFix(f"{place(patch)} patches its class, so it may be stepped from there")
         _require_position_is_a_start(program, scheduler, updates)
         _require_own_checkpoint(program, scheduler)
     return add_step(program, schedulers, plan_step(program, schedulers, updates, is_new=True), updates[0])

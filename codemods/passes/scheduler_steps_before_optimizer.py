@@ -23,7 +23,8 @@ Withheld
     If the round may end between the two, or the code between them saves the scheduler or the optimizer,
     reads `last_epoch`, or sets the rate. A step that is given the epoch, or that skips the first round,
     gives the right rates and is not reported. Nor is one of several steps, unless the others are in the
-    opposite branch or only catch up with a resumed run.
+    opposite branch or only catch up with a resumed run. Nothing is reported if `optimizer.step` is stored or
+    handed on, since updates may then come first unseen.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -60,7 +61,13 @@ from codemods.passes.support.stepping.crossing import check_crossing
 from codemods.passes.support.stepping.plain import end_of_update
 from codemods.source.file import code_of
 from codemods.training.roles import uses_of
-from codemods.training.scheduler_steps import SchedulerStep, plain_steps, runs_update, scheduler_steps
+from codemods.training.scheduler_steps import (
+    SchedulerStep,
+    has_unseen_updates,
+    plain_steps,
+    runs_update,
+    scheduler_steps,
+)
 
 NAME = "scheduler-steps-before-optimizer"
 _TOPIC = r"(?i)sched|\blr\b|rate|decay|anneal"
@@ -73,6 +80,8 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
         return
     own = _statement_ahead_of_training(program, step)
     if own is None or _may_skip_first_round(program, step, own) or not _comes_first(program, step):
+        return
+    if has_unseen_updates(program, step):
         return
     if any(_counts_from_one(program, scheduler) for scheduler in step.schedulers):
         return

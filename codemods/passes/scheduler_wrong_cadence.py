@@ -28,7 +28,8 @@ Withheld
     `last_epoch`, if the scheduler is handed to code out of sight, or if more steps would overwrite a rate
     that is set by hand.
     Nothing is reported if an outer loop runs through the batches that the length counts, as when each makes
-    several updates.
+    several updates. Nor if the values that may reach the length disagree on its unit, if a division cancels
+    the number of batches, or if `optimizer.step` is stored or handed on.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
@@ -52,6 +53,7 @@ from codemods.training.roles import outermost_updates
 from codemods.training.scheduler_steps import (
     SchedulerStep,
     follows_every_update,
+    has_unseen_updates,
     innermost_loops,
     is_in_batch_loop,
     nestings_of,
@@ -64,7 +66,7 @@ NAME = "scheduler-wrong-cadence"
 
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     found = nestings_of(program, step)
-    if arguments(step.call) or not found:
+    if arguments(step.call) or not found or has_unseen_updates(program, step):
         return
     units = {stated_unit(program, scheduler, nesting) for scheduler in step.schedulers for nesting in found}
     name = last_name(step.schedulers[0])

@@ -3,12 +3,14 @@
 import ast
 from collections.abc import Collection, Iterator
 
+from codemods.analysis.flow import flow_from
 from codemods.analysis.modules import External
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import attribute_on, is_load, last_name
+from codemods.analysis.syntax import attribute_on, call_of, call_taking, is_load, last_name
 from codemods.analysis.unseen.takers import stray_members
 from codemods.analysis.values import Origin
 from codemods.source.file import SourceFile, parent
+from codemods.training import catalogue
 from codemods.training.roles import is_optimizer, scheduler_kind
 
 _SETTERS = ("setattr", "__setattr__", "object")  # the last as in `mock.patch.object`
@@ -45,6 +47,29 @@ def rebinding_of(program: Program, held: Collection[Origin], method: str) -> ast
             if any(site in stray_members(program, creation, method) for creation in made):
                 return site
     return None
+
+
+def class_patch_of(program: Program, scheduler: ast.Call) -> ast.expr | None:
+    """Where any member of the scheduler's class or of a base is replaced, or the class itself."""
+    for constructor in ("__init__", "__new__"):
+        if site := rebinding_of(program, [scheduler], constructor):
+            return site
+    module, _, name = program.callee_name(scheduler).rpartition(".")
+    for site, owner in rebindings(program, name) if module else ():
+        if program.values.external_name(owner) == module:
+            return site
+    for read in program.reads_of(set(catalogue.SCHEDULER_BASES), list(catalogue.SCHEDULER_WORDS)):
+        for use in () if call_of(read) else flow_from(program, read).found:
+            member, call = attribute_on(use), call_taking(use)
+            is_stored = member and not is_load(member) and not _stores_constant(member)
+            is_set = call and last_name(call) in _SETTERS and call.args[:1] == [use]
+            if (is_stored or is_set) and _may_mean(program, use, scheduler):
+                return member or call
+    return None
+
+
+def _stores_constant(store: ast.expr) -> bool:
+    return isinstance(getattr(parent(store), "value", None), ast.Constant)
 
 
 def _may_store_function(store: ast.expr) -> bool:

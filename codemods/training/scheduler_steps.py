@@ -12,9 +12,14 @@ from codemods.analysis.syntax import (
     Loop,
     arguments,
     assigned_in,
+    attribute_on,
+    call_of,
+    call_taking,
     enclosing_loops,
     enclosing_statements,
+    is_load,
     is_none,
+    is_only_looked_at,
     last_name,
     position,
     read_in,
@@ -22,6 +27,7 @@ from codemods.analysis.syntax import (
     same_code,
     statement_of,
 )
+from codemods.analysis.unseen.keys import may_spell
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.intent import is_named_for_optimizer
@@ -33,6 +39,7 @@ from codemods.training.roles import (
     scheduler_creations,
     scheduler_kind,
     updates_of,
+    uses_of,
 )
 
 
@@ -173,6 +180,21 @@ def is_plateau(program: Program, scheduler: ast.Call) -> bool:
 
 def runs_update(program: Program, node: ast.AST, step: SchedulerStep) -> bool:
     return program.calls.runs(node, {update.call for update in step.updates}.__contains__)
+
+
+def has_unseen_updates(program: Program, step: SchedulerStep) -> bool:
+    """Whether an optimizer's `step` is taken as a value, so that `step.updates` may not be all."""
+    for use in uses_of(program, optimizers_of(program, step.schedulers)):
+        method, taker = attribute_on(use), call_taking(use)
+        if method and method.attr == "step" and is_load(method):
+            if not call_of(method) and not is_only_looked_at(method):
+                return True
+        match taker:
+            case ast.Call(ast.Name("getattr"), [_, key, *_]) if may_spell(key, "step"):
+                return True
+            case ast.Call(args=[ast.Attribute(attr="step"), *_]) if last_name(taker) == "partial":
+                return True
+    return False
 
 
 def nestings_of(program: Program, step: SchedulerStep) -> list[Nesting]:

@@ -21,6 +21,7 @@ from codemods.analysis.syntax import (
 )
 from codemods.analysis.values import Origin
 from codemods.training import catalogue
+from codemods.training.dimensions import ALL_UPDATES, Powers
 from codemods.training.formulas import formulas_of, inner_lengths, parts_of
 from codemods.training.lengths import (
     divides_by_batches,
@@ -54,7 +55,6 @@ class Unit(Enum):
 
 _DECLARED_UNITS = {catalogue.DECLARED[unit.value]: unit for unit in Unit}
 _UPDATES = re.compile(r"steps?$|(?<![a-z])(it|iters?|iterations?|updates?)$", re.IGNORECASE)
-_ALL_UPDATES = re.compile(r"(max|total|num|train|training)_(steps|iters?|iterations|updates)$", re.IGNORECASE)
 
 
 def unit_of(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit | None:
@@ -103,11 +103,15 @@ def stated_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
         return None
     bound = bound_of(program, epochs.loop)
     counted = quantities(program, executed(bound)) if bound else set()
-    if lengths and counted and all(quantities(program, [length]) == counted for length in lengths):
-        return None if _is_bounded_by_updates(program, epochs, batches) else Unit.EPOCH
-    sources = factors(
-        program, [*lengths, *filter(None, [argument(scheduler, None, "steps_per_epoch")])], batches
-    )
+    powers = Powers(program, batches, epochs)
+    if bound and lengths and counted and all(quantities(program, [length]) == counted for length in lengths):
+        is_converted = any(powers.of(length) - {0} - powers.of(bound) for length in lengths)
+        return None if is_converted or _is_bounded_by_updates(program, epochs, batches) else Unit.EPOCH
+    lengths = [*lengths, *filter(None, [argument(scheduler, None, "steps_per_epoch")])]
+    sources = factors(program, lengths, batches)
+    # An ingredient may be cancelled, or reach the length on only some paths.
+    if not any(powers.of(length) == {1} for length in lengths):
+        return None
     if any(is_number_of_batches(program, node, batches) for node in sources):
         return Unit.UPDATE
     # The size of the data may scale a number of epochs too, so something else has to point to updates.
@@ -181,7 +185,7 @@ def likely_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
             return Unit.UPDATE
         if any(map(_UPDATES.search, names if counts_epochs else (*names, *counts))):
             return Unit.UPDATE
-    elif (count and size > max(count, _LONGEST_DECAY)) or any(map(_ALL_UPDATES.search, names)):
+    elif (count and size > max(count, _LONGEST_DECAY)) or any(map(ALL_UPDATES.search, names)):
         return Unit.UPDATE
     return Unit.EPOCH if counts_epochs or _fit_in(program, lengths, epochs) else None
 

@@ -1,0 +1,3 @@
+class PerEpoch:
+    def ticks(self):
+        return 1
