@@ -66,7 +66,7 @@ from codemods.training.counters import counts_rounds
 from codemods.training.lengths import quantities
 from codemods.training.loops import bound_of, nestings
 from codemods.training.positions import given_positions
-from codemods.training.rebinding import class_patch_of
+from codemods.training.rebinding import class_patch_of, rebinding_of
 from codemods.training.roles import (
     Treatment,
     Update,
@@ -198,6 +198,8 @@ def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) ->
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
     for scheduler in schedulers:
+        if site := rebinding_of(program, [scheduler], "step"):
+            raise CannotFix(f"{place(site)} replaces `step`, so it may do something else")
         if patch := class_patch_of(program, scheduler):
             raise CannotFix(f"{place(patch)} patches its class, so it may be stepped from there")
         _require_position_is_a_start(program, scheduler, updates)

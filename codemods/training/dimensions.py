@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable
 
-from codemods.analysis.definitions import EACH, assigned_value, reaching
+from codemods.analysis.definitions import EACH, assigned_value, reaching, selector_of
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import scope_of
 from codemods.analysis.syntax import arguments, dotted, executed, is_load
@@ -52,6 +52,14 @@ class Powers:
                 return set()  # an option such as `max_steps` neither shows the unit nor contradicts it
             case ast.Call() if is_len(origin):
                 return {int(is_size_of_data(self._program, origin, self._batches))}
+            case ast.Call(ast.Attribute(tensor, "item" | "tolist"), []):
+                return self.of(tensor)
+            case ast.Call(ast.Attribute(table, "get"), [index, *_]):
+                selector = selector_of(index)
+                found = self._of_origins(self._program.values.objects(table, (selector,)))
+                return found.union(
+                    *(self._written(w, found) for w in item_writes(self._program, table, selector))
+                )
             case ast.Call():
                 return self._largest(arguments(origin))
             case ast.BinOp(left=left, op=op, right=right):
@@ -85,7 +93,7 @@ class Powers:
                 items = program.values.objects(node, (EACH,))
                 return self._of_origins(item for item in items if not isinstance(item, Part))
         if isinstance(node, ast.Subscript) and is_load(node):
-            writes = item_writes(program, node)
+            writes = item_writes(program, node.value, selector_of(node.slice))
         elif isinstance(node, ast.Attribute) and is_load(node):
             writes = [
                 write

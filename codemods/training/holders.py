@@ -46,11 +46,11 @@ def field_writes(program: Program, field: ast.Attribute) -> list[ast.expr]:
     ]
 
 
-def item_writes(program: Program, item: ast.Subscript) -> list[ast.expr]:
+def item_writes(program: Program, holder: ast.expr, key: Selector) -> list[ast.expr]:
     """The targets that may set the item."""
-    flows = (flow_from(program, start) for start in aliases_of(program, item.value))
+    flows = (flow_from(program, start) for start in aliases_of(program, holder))
     uses = dict.fromkeys(use for flow in flows for use in flow.found)
-    return [write for use in uses for write in _item_set_through(use, selector_of(item.slice))]
+    return [write for use in uses for write in _item_set_through(use, key)]
 
 
 def _set_through(program: Program, use: ast.expr, name: str) -> Iterator[ast.expr]:
