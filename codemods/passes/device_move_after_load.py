@@ -21,8 +21,9 @@ Example
 
 Withheld
     The move is not hoisted over code that the device matters to: a new layer, a copy, a forward pass,
-    random initialisation, a wrapper, a call out of sight. The state is then reloaded after the move
-    instead. Scripts that carry the state across themselves, or never step again, are not reported.
+    random initialisation, a wrapper, a call out of sight, a hook that uses the weights. The state is then
+    reloaded after the move instead.
+    Scripts that carry the state across themselves, or never step again, are not reported.
     There is no fix if a later move has some of the optimizer's weights on another device while they train,
     and no finding if all are back on the CPU by then.
 

@@ -25,7 +25,8 @@ Withheld
     For a `with` block or a decorator, which may be meant for evaluation, and if the code that the statement
     is meant for does not follow it in its block. The fix is graded `review` if other code runs a model
     with gradients left off. A `backward()` alone under `no_grad` works, and is not reported.
-    There is no fix if `set_grad_enabled` is also handed on as a value, or may be called by a callback.
+    There is no fix if `set_grad_enabled` is also handed on as a value, or may be called by a callback,
+    or if an `enable_grad` in the same program may cover the forward pass, as a wrapper's does.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html#locally-disabling-gradient-computation
@@ -40,6 +41,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import class_of_method, scope_of
 from codemods.analysis.syntax import (
     Function,
+    arguments,
     block_of,
     call_of,
     contains,
@@ -50,11 +52,12 @@ from codemods.analysis.syntax import (
     sole_target,
     statement_of,
 )
+from codemods.analysis.unseen.objects import is_unresolved
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
 from codemods.operations import Delete, Wrap
 from codemods.passes.base import Pass
 from codemods.passes.support.names import spell_import
-from codemods.source.file import ancestors, parent
+from codemods.source.file import ancestors, file_of, parent
 from codemods.training.autograd.leaves import is_unconditional
 from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses, runs_model, starts_trainer
 from codemods.training.autograd.modes import may_turn_on, switch_over, turns_off
@@ -62,9 +65,9 @@ from codemods.training.autograd.traces import Kind
 from codemods.training.autograd.tracing import trace_of
 
 NAME = "forward-without-grad"
-_SETTERS = {
-    f"{module}.set_grad_enabled" for module in ("torch", "torch.autograd", "torch.autograd.grad_mode")
-}
+_MODULES = ("torch", "torch.autograd", "torch.autograd.grad_mode")
+_SETTERS = {f"{module}.set_grad_enabled" for module in _MODULES}
+_ENABLING = ("enable_grad", "set_grad_enabled", "inference_mode")
 
 
 def _subjects(program: Program) -> list[Loss | ast.Call]:
@@ -168,9 +171,36 @@ def _is_callback(program: Program, call: ast.Call) -> bool:
     return is_handed_on or bool(program.calls.callers(scope).gaps)
 
 
+def _covers(program: Program, switch: ast.Call, training: list[Visit]) -> Iterator[ast.AST]:
+    """The blocks, decorators and wrappers that may turn gradients on around the training code."""
+    reads = program.reads_of({f"{module}.{name}" for module in _MODULES for name in _ENABLING}, _ENABLING)
+    near = program.index.beside({file_of(read).path for read in reads}, file_of(switch).path)
+    nodes = {node for visit in training for node in (*visit.stack, visit.node)}
+
+    def may_lead_to_training(node: ast.AST) -> bool:
+        if node in nodes or isinstance(node, ast.Yield | ast.YieldFrom):
+            return True
+        if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
+            return False
+        given = (origin for part in (node.func, *arguments(node)) for origin in program.values.objects(part))
+        return is_unresolved(program, node) or any(isinstance(o, Function | ast.Lambda) for o in given)
+
+    for read in reads:
+        mode = call_of(read) or read
+        above = parent(mode)
+        # A statement holds from there on, which the search for the training code has followed.
+        if file_of(read).path not in near or turns_off(program, mode) or isinstance(above, ast.Expr):
+            continue
+        region = parent(above) if isinstance(above, ast.withitem) else above
+        if not isinstance(region, ast.With | Function) or program.calls.runs(region, may_lead_to_training):
+            yield mode
+
+
 def _fix(program: Program, switch: ast.Call, training: list[Visit], visits: list[Visit]) -> Fix:
     for other in _switches_out_of_sight(program):
         raise CannotFix(f"{place(other)} may turn gradients back on, through a call that cannot be followed")
+    for cover in _covers(program, switch, training):
+        raise CannotFix(f"{place(cover)} may turn gradients back on around the forward pass")
     statement = statement_of(switch)
     block = block_of(statement)
     region = []

@@ -23,7 +23,7 @@ Withheld
     If the loss goes through `argmax`, a comparison or NumPy, which have no gradient; if several factors
     are cut off, as some may be meant to be; and if other code relies on the cut value, or may call for it
     unseen. Nothing is reported while one path to the weights is left, or if the new leaf's gradient is read,
-    as in gradient caching.
+    as in gradient caching. A dataset that hands out trainable tensors is such a path.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html

@@ -20,7 +20,8 @@ Example
 
 Withheld
     If the option comes from a variable, which other checkpoints may share. Nothing is reported unless every
-    input is traced to data, a constant or a frozen layer.
+    input is traced to data, a constant or a frozen layer. There is no fix if a forward hook or
+    `enable_input_require_grads` may make the input require grad.
 
 Reference
     https://pytorch.org/docs/stable/checkpoint.html
@@ -43,10 +44,11 @@ from codemods.analysis.syntax import (
     read_in,
     same_code,
 )
-from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import EditArguments, Replace
 from codemods.passes.base import Pass
 from codemods.source.file import ancestors, code_of, file_of
+from codemods.training.autograd.input_hooks import input_hooks
 from codemods.training.autograd.leaves import flags_in, is_unconditional, module_frozen_by, module_set_by
 from codemods.training.autograd.losses import NO_GRAPH_ERROR
 from codemods.training.autograd.modes import switch_over
@@ -77,7 +79,7 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     if all(tracer.trace(given).reach is Reach.NONE for given in inputs) and not _is_frozen(
         program, call.args[0]
     ):
-        yield Finding.planned(NAME, call, _MESSAGE, lambda: _fix(call, option))
+        yield Finding.planned(NAME, call, _MESSAGE, lambda: _fix(program, call, option))
 
 
 def _alternatives(call: ast.Call) -> list[ast.Call]:
@@ -133,7 +135,9 @@ def _owner_of(module: ast.expr | None) -> ast.ClassDef | None:
     return class_of_self(outermost.value) if isinstance(outermost, ast.Attribute) else None
 
 
-def _fix(call: ast.Call, option: ast.expr | None) -> Fix:
+def _fix(program: Program, call: ast.Call, option: ast.expr | None) -> Fix:
+    for hook in input_hooks(program, call):
+        raise CannotFix(f"{place(hook)} installs a hook, which may make the input require grad")
     title = "Pass `use_reentrant=False`"
     if option is None:
         note = "The option needs torch 1.11 or later, and 2.0 for `checkpoint_sequential`."

@@ -19,6 +19,7 @@ Example
 Withheld
     If the optimizer may already have state on the old device. Registering a module's parameter is graded
     `review`, since it adds a key to the checkpoint. A copy that is made afresh for each use is not reported.
+    There is no fix if the original is still used through an alias or a view, or the copy is refilled.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.Tensor.is_leaf.html
@@ -54,13 +55,14 @@ from codemods.analysis.syntax import (
     variables_in,
 )
 from codemods.analysis.values import items_of
-from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import Delete, Operation, Replace
 from codemods.passes.base import Pass
 from codemods.passes.support.names import quoted
 from codemods.source.file import code_of, file_of, parent, spliced
 from codemods.source.phrases import GAP
 from codemods.training import catalogue
+from codemods.training.host_copies import use_of_original
 from codemods.training.models import moved_by
 from codemods.training.roles import may_be_adagrad, optimizer_creations, updates_of, uses_of
 
@@ -267,6 +269,10 @@ def _make_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> Fix:
 
 
 def _keep_identity(program: Program, optimizer: ast.Call, move: ast.Call) -> Fix:
+    given, subject = argument(optimizer, 0, "params"), moved_by(program, move)
+    optimized = set(_listed(program, given, set())) if given else set()
+    if subject and (use := use_of_original(program, dotted(subject) or "", move, optimized)):
+        raise CannotFix(f"{place(use)} may rely on the original and the copy being two tensors")
     leaf = _leaf_moved_by(program, move)
     if leaf and (operations := _relocate(program, leaf, move, optimizer)):
         return Fix("Make the tensor on its device", operations)
@@ -274,7 +280,7 @@ def _keep_identity(program: Program, optimizer: ast.Call, move: ast.Call) -> Fix
         last_name(attribute_on(use)) == "load_state_dict" for use in uses_of(program, [optimizer])
     )
     stores = (node for node in variables_in(statement_of(move)) if not is_load(node))
-    target, subject = next((n for n in stores if _stored_in(n) is move), None), moved_by(program, move)
+    target = next((n for n in stores if _stored_in(n) is move), None)
     if is_loaded or may_be_adagrad(program, optimizer) or target is None or subject is None:
         raise CannotFix("the optimizer may have state by then; make the tensor on its device")
     return Fix(

@@ -24,7 +24,7 @@ Withheld
     If there is no `eval_dataset`, or if `mode` is "max" and no metric is named. Turning evaluation on,
     changing a mode that was written out, and removing a callback's step are graded `review`. A pair of
     `optimizers` under DeepSpeed is not reported here. Evaluation is not turned on if the scheduler goes to
-    unknown code, which may step it.
+    unknown code, which may step it. A field that `setattr` or `__dict__` may overwrite counts as unknown.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html

@@ -7,11 +7,11 @@ from enum import Enum, auto
 
 from codemods.analysis.conditions import conditions_of
 from codemods.analysis.definitions import assigned_value
+from codemods.analysis.flow import flow_from
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
+from codemods.analysis.scopes import class_of_method, class_of_self, outer_scopes, scope_of
 from codemods.analysis.syntax import (
     Comprehension,
-    Function,
     argument,
     arguments,
     attribute_on,
@@ -28,6 +28,7 @@ from codemods.analysis.syntax import (
     statement_of,
     variables_in,
 )
+from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, hooks_run_by
 from codemods.analysis.unseen.objects import is_unresolved
 from codemods.analysis.values import Origin
 from codemods.source.file import parent
@@ -66,7 +67,9 @@ class Crossing:
     def __init__(self, program: Program, models: Collection[Origin]) -> None:
         self._program = program
         self._models = set(models)
-        self._entered: dict[tuple[Function, frozenset[str]], bool] = {}
+        self._entered: dict[tuple[Hook, frozenset[str]], bool] = {}
+        self._hooks: dict[ast.AST, list[Hook]] = {}
+        self._scope: ast.AST | None = None
         # A layer that was handed to the model's constructor moves with it.
         for model in models:
             given = arguments(model) if isinstance(model, ast.Call) else []
@@ -77,7 +80,7 @@ class Crossing:
     def allows(self, statement: ast.stmt) -> bool:
         if leaves_block(statement) or any(map(_guards_the_move, executed(statement))):
             return False
-        scope = scope_of(statement)
+        scope = self._scope = scope_of(statement)
         owner = class_of_method(scope)
         attributes = (
             {name for method in owner.body for name in self._holders(method, set()) if "." in name}
@@ -150,13 +153,37 @@ class Crossing:
             given = {last_name(link.parameter_for(node)) for node in tainted}
             if "" in given or not self._is_function_blind(link.function, given):
                 return False
-        return True
+        lambdas = (callee for callee in self._program.values.callees(call) if isinstance(callee, ast.Lambda))
+        hooks = (*lambdas, *hooks_run_by(self._program, call, self._hooks_over_model))
+        return all(self._is_function_blind(hook, self._captured_by(hook)) for hook in hooks)
 
-    def _is_function_blind(self, function: Function, given: set[str]) -> bool:
+    def _hooks_over_model(self) -> list[Hook]:
+        """The lambdas and the functions handed on as values that may get at the model."""
+        program, scope = self._program, self._scope
+        assert scope
+        if scope not in self._hooks:
+            made = [model for model in self._models if isinstance(model, ast.AST)]
+            sites: list[ast.AST] = [use for model in made for use in flow_from(program, model).found]
+            holders = self._holders(scope, set())
+            sites += (n for n in ast.walk(scope) if is_load(n) and dotted(n) in holders)
+            # The function that is being crossed, and so its callers, run already.
+            sites = [site for site in sites if scope_of(site) is not scope]
+            self._hooks[scope] = [
+                hook
+                for hook in hooks_leading_to(program, sites)
+                if hook is not scope and not program.calls.reaches(hook, scope)
+            ]
+        return self._hooks[scope]
+
+    def _captured_by(self, hook: Hook) -> set[str]:
+        return {name for outer in outer_scopes(hook)[1:] for name in self._holders(outer, set())}
+
+    def _is_function_blind(self, function: Hook, given: set[str]) -> bool:
         key = function, frozenset(given)
         if key not in self._entered:
             self._entered[key] = True  # recursion adds nothing to what the first entry finds
-            self._entered[key] = self._is_blind(function, self._holders(function, given), is_callee=True)
+            body = function.body if isinstance(function, ast.Lambda) else function
+            self._entered[key] = self._is_blind(body, self._holders(function, given), is_callee=True)
         return self._entered[key]
 
     def _end_of(self, node: ast.AST) -> tuple[_Fate, ast.AST]:

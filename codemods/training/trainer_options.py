@@ -8,6 +8,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.scopes import loads, scope_of
 from codemods.analysis.syntax import (
     Function,
+    argument,
     attribute_on,
     call_of,
     call_taking,
@@ -16,6 +17,7 @@ from codemods.analysis.syntax import (
     last_name,
     sole_target,
 )
+from codemods.analysis.unseen.keys import may_spell
 from codemods.analysis.unseen.objects import is_unresolved
 from codemods.source.file import parent
 
@@ -41,6 +43,8 @@ class Options:
     """The dicts that some of them come through."""
     is_complete: bool = True
     """Nothing is set out of sight."""
+    computed_keys: list[ast.expr | None] = field(default_factory=list)
+    """The keys under which settings may be overwritten later. None stands for every key."""
 
     def all(self, *names: str) -> list[Setting]:
         return [setting for setting in self.settings if setting.name in names]
@@ -48,7 +52,12 @@ class Options:
     def value(self, name: str) -> ast.expr | None:
         """None unless it is set in exactly one place."""
         found = self.all(name)
-        return found[0].value if len(found) == 1 else None
+        is_overwritten = any(may_spell(key, name) for key in self.computed_keys)
+        return found[0].value if len(found) == 1 and not is_overwritten else None
+
+    def overwrite(self, key: ast.expr | None) -> None:
+        self.computed_keys.append(key)
+        self.is_complete = False
 
     def lacks(self, *names: str) -> bool:
         return self.is_complete and not self.all(*names)
@@ -141,6 +150,38 @@ def _add_update(program: Program, options: Options, call: ast.Call) -> None:
     for given in call.args:
         _add_entries(program, options, given)
     _add_keywords(program, options, call)
+
+
+def add_computed_stores(program: Program, options: Options, holder: ast.AST) -> None:
+    """What this use of an object sets through `setattr`, `vars` or `__dict__`."""
+    member, taker = attribute_on(holder), call_taking(holder)
+    if taker and last_name(taker) in ("setattr", "__setattr__") and taker.args[:1] == [holder]:
+        options.overwrite(argument(taker, 1, "name"))
+    elif member and member.attr == "__setattr__":
+        call = call_of(member)
+        options.overwrite(argument(call, 0, "name") if call else None)
+    elif member and member.attr == "__dict__":
+        _add_table_stores(program, options, member)
+    elif taker and dotted(taker.func) == "vars":
+        _add_table_stores(program, options, taker)
+
+
+def _add_table_stores(program: Program, options: Options, table: ast.expr) -> None:
+    if not is_load(table) and isinstance(table, ast.Attribute):
+        options.overwrite(None)
+        return
+    for use in flow_from(program, table).found:
+        above, call = parent(use), call_of(attribute_on(use))
+        if isinstance(above, ast.Subscript) and not is_load(above):
+            options.overwrite(above.slice)
+        elif call and last_name(call) == "update":
+            added = Options()
+            _add_update(program, added, call)
+            options.settings += added.settings
+            if not added.is_complete:
+                options.overwrite(None)
+        elif call and last_name(call) == "__setitem__":
+            options.overwrite(None)
 
 
 def add_store(options: Options, name: str, key: ast.expr, target: ast.expr) -> None:

@@ -23,7 +23,7 @@ from codemods.analysis.syntax import (
 from codemods.analysis.unseen.takers import unknown_takers
 from codemods.analysis.values import Origin, Part
 from codemods.source.file import parent
-from codemods.training.trainer_options import Options, add_store, keywords_of
+from codemods.training.trainer_options import Options, add_computed_stores, add_store, keywords_of
 
 
 def _spellings(**modules: str) -> frozenset[str]:
@@ -158,7 +158,12 @@ def _trainer(program: Program, call: ast.Call) -> Trainer:
     model, args = given(0, "model"), given(1, "args")
     match list(program.values.objects(args)) if args else []:
         case [ast.Call() as made] if makes(program, made, TRAINING_ARGUMENTS):
-            return Trainer(call, options, model, made, fields_of(program, made))
+            fields = fields_of(program, made)
+            for member in map(attribute_on, flow_from(program, call).found):
+                if member and member.attr == "args" and is_load(member):
+                    for use in flow_from(program, member).found:
+                        add_computed_stores(program, fields, use)
+            return Trainer(call, options, model, made, fields)
     has_defaults = args is None and options.lacks("args") and not program.classes.made_by(call)
     return Trainer(call, options, model, None, Options(is_complete=has_defaults))
 
@@ -209,8 +214,12 @@ def fields_of(program: Program, call: ast.Call) -> Options:
     # Where the trail is lost at an attribute, as in `run.args.seed = 1`, a field may be set all the same.
     if any(member and not is_load(member) for member in map(attribute_on, flow.escapes)):
         options.is_complete = False
-    if unknown_takers(program, call) or any(last_name(call_taking(use)) == "setattr" for use in uses):
+    for taker in unknown_takers(program, call):
         options.is_complete = False
+        if isinstance(parent(taker), ast.Expr):  # called for its effect, which may be on any field
+            options.overwrite(None)
+    for use in (*uses, *flow.escapes):
+        add_computed_stores(program, options, use)
     for attribute in filter(None, map(attribute_on, uses)):
         if not is_load(attribute):
             add_store(options, attribute.attr, attribute, attribute)

@@ -47,6 +47,13 @@ def flags_in(file: SourceFile) -> list[Flag]:
     return found
 
 
+def makes_trainable(call: ast.Call) -> bool:
+    """`Parameter(x)`, `x.requires_grad_()` or `f(..., requires_grad=True)`."""
+    name = last_name(call)
+    given = argument(call, {"requires_grad_": 0, "Parameter": 1}.get(name), "requires_grad")
+    return _literal(given) is not False if given else name in ("requires_grad_", "Parameter")
+
+
 def _literal(node: ast.expr) -> bool | None:
     return bool(node.value) if isinstance(node, ast.Constant) else None
 

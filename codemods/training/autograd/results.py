@@ -19,6 +19,7 @@ from codemods.analysis.syntax import (
     returned_values,
 )
 from codemods.training.autograd import operators
+from codemods.training.autograd.datasets import may_yield_trainable, readers_of
 from codemods.training.autograd.losses import MODEL_NAMES, runs_model
 from codemods.training.autograd.traces import (
     CONSTANT,
@@ -50,6 +51,8 @@ def trace_call(walk: Walk, call: ast.Call, path: Path, stack: Stack) -> Trace:
         return _loss_call(walk, call, stack)
     if walk.is_frozen and walk.is_frozen(call.func):
         return computed(_operands(walk, call, stack))
+    if path and readers_of(program, call) and may_yield_trainable(program, call):
+        return Trace(Reach.WEIGHTS)
     links = program.calls.links(call)
     if links and program.calls.is_seen_into(call) and not any(link.constructs for link in links):
         result = first_live(_result(walk, link, path, stack) for link in links)
@@ -122,7 +125,9 @@ def _library_call(walk: Walk, call: ast.Call, name: str, path: Path, stack: Stac
         return UNKNOWN
     if name in operators.COUNTERS:
         return CONSTANT
-    if name in operators.LOADERS or (name.startswith("torch.") and operators.FACTORY.fullmatch(short)):
+    if name in operators.LOADERS:
+        return Trace(Reach.WEIGHTS) if may_yield_trainable(walk.program, call) else DATA
+    if name.startswith("torch.") and operators.FACTORY.fullmatch(short):
         return DATA
     if name == "builtins.float" and call.args:
         return cut_by(Kind.NUMBER, call, call.args[0], walk.trace(call.args[0], (), stack))

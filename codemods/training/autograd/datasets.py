@@ -1,0 +1,72 @@
+"""Datasets whose items may require grad, such as learned labels or distilled images."""
+
+import ast
+
+from codemods.analysis.flow import flow_from
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.scopes import binders
+from codemods.analysis.syntax import Function, argument, arguments, attribute_on, is_load, last_name
+from codemods.analysis.values import Origin, Part
+from codemods.source.file import file_of
+from codemods.training.autograd.leaves import flags_in, makes_trainable
+from codemods.training.autograd.losses import runs_model
+from codemods.training.autograd.modes import switch_over
+
+_READERS = ("__getitem__", "__getitems__", "__iter__", "__next__")
+_WITHOUT_HISTORY = frozenset({"detach", "numpy", "tolist", "item", "len"})
+
+
+def readers_of(program: Program, call: ast.Call) -> list[Function]:
+    """The methods that hand out items, if the call makes an instance of a project class."""
+    members = (m for cls in program.classes.behind(call) for name in _READERS for m in binders(name, cls))
+    return [member for member in members if isinstance(member, Function)]
+
+
+@remembered
+def may_yield_trainable(program: Program, call: ast.Call) -> bool:
+    """For a call that makes a loader or a dataset."""
+    # A loader takes only its items and its `collate_fn` into a batch.
+    sources = [argument(call, 0, "dataset"), argument(call, None, "collate_fn")]
+    given = [call] if readers_of(program, call) else filter(None, sources)
+    found: list[Origin] = [origin for node in given for origin in program.values.objects(node)]
+    seen = set(found)
+    for origin in found:
+        if isinstance(origin, ast.Call) and _is_trainable(program, origin):
+            return True
+        new = [source for source in dict.fromkeys(_sources(program, origin)) if source not in seen]
+        seen.update(new)
+        found += new
+    return False
+
+
+def _is_trainable(program: Program, call: ast.Call) -> bool:
+    if makes_trainable(call) or (runs_model(program, call) and not switch_over(program, call)):
+        return True
+    if last_name(call) in ("Embedding", "Linear"):
+        return True
+    # The flag may be set afterwards, on the tensor or on an attribute of the dataset.
+    if not (program.callee_name(call).startswith("torch.") or isinstance(call.func, ast.Attribute)):
+        return False
+    uses = (use for use in flow_from(program, call).found if attribute_on(use))
+    return any(f.subject is use and f.value is not False for use in uses for f in flags_in(file_of(use)))
+
+
+def _sources(program: Program, origin: Origin) -> list[Origin]:
+    """What the value is made from."""
+    nodes: list[ast.AST] = []
+    match origin:
+        case Part(whole, key):
+            return [] if key in ("data", "shape") else [whole]
+        case ast.Call() if last_name(origin) in _WITHOUT_HISTORY:
+            return []
+        case ast.Call() if readers := readers_of(program, origin):
+            return list(readers)
+        case ast.Call(func=func):
+            nodes = [*arguments(origin), *([func.value] if isinstance(func, ast.Attribute) else [])]
+        case ast.FunctionDef() | ast.Lambda():
+            results = (n for n in ast.walk(origin) if isinstance(n, ast.Return | ast.Yield | ast.YieldFrom))
+            nodes = [origin.body] if isinstance(origin, ast.Lambda) else [r.value for r in results if r.value]
+        case ast.expr():
+            nodes = [n for n in ast.iter_child_nodes(origin) if isinstance(n, ast.expr) or is_load(n)]
+    return [source for node in nodes for source in program.values.objects(node)]

@@ -1,0 +1,3 @@
+import yaml
+def override(args, path):
+    args.__dict__.update(yaml.safe_load(open(path)))
