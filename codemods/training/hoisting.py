@@ -70,6 +70,7 @@ class Crossing:
         self._entered: dict[tuple[Hook, frozenset[str]], bool] = {}
         self._hooks: dict[ast.AST, list[Hook]] = {}
         self._scope: ast.AST | None = None
+        self._preset: set[Hook] = set()
         # A layer that was handed to the model's constructor moves with it.
         for model in models:
             given = arguments(model) if isinstance(model, ast.Call) else []
@@ -154,7 +155,11 @@ class Crossing:
             if "" in given or not self._is_function_blind(link.function, given):
                 return False
         lambdas = (callee for callee in self._program.values.callees(call) if isinstance(callee, ast.Lambda))
-        hooks = (*lambdas, *hooks_run_by(self._program, call, self._hooks_over_model))
+        hooks = [*lambdas, *hooks_run_by(self._program, call, self._hooks_over_model)]
+        is_preset = any(link.preset for link in self._program.calls.links(call))
+        if is_preset or is_unresolved(self._program, call):
+            self._hooks_over_model()  # finds those that are preset with the model
+            hooks += self._preset
         return all(self._is_function_blind(hook, self._captured_by(hook)) for hook in hooks)
 
     def _hooks_over_model(self) -> list[Hook]:
@@ -165,7 +170,11 @@ class Crossing:
             made = [model for model in self._models if isinstance(model, ast.AST)]
             sites: list[ast.AST] = [use for model in made for use in flow_from(program, model).found]
             holders = self._holders(scope, set())
-            sites += (n for n in ast.walk(scope) if is_load(n) and dotted(n) in holders)
+            reads = (node for node in ast.walk(scope) if isinstance(node, ast.Name) and is_load(node))
+            sites += (mention for read in reads for mention in self._mentions(read, holders))
+            for preset in [hook for site in sites for hook in self._preset_with(site)]:
+                self._preset.add(preset)
+                sites.append(preset.body if isinstance(preset, ast.Lambda) else preset.body[0])
             # The function that is being crossed, and so its callers, run already.
             sites = [site for site in sites if scope_of(site) is not scope]
             self._hooks[scope] = [
@@ -175,8 +184,20 @@ class Crossing:
             ]
         return self._hooks[scope]
 
+    def _preset_with(self, use: ast.AST) -> list[Hook]:
+        """The functions that get the value ahead of their call, as a default or through `partial`."""
+        node = self._end_of(use)[1]
+        above, taker = parent(node), call_taking(node)
+        if isinstance(above, ast.arguments) and isinstance(function := parent(above), Hook):
+            return [function]
+        return list(self._program.calls.preset_by(taker)) if taker else []
+
     def _captured_by(self, hook: Hook) -> set[str]:
-        return {name for outer in outer_scopes(hook)[1:] for name in self._holders(outer, set())}
+        given = (
+            (*hook.args.posonlyargs, *hook.args.args, *hook.args.kwonlyargs) if hook in self._preset else ()
+        )
+        outer = (name for scope in outer_scopes(hook)[1:] for name in self._holders(scope, set()))
+        return {*outer, *(parameter.arg for parameter in given)}
 
     def _is_function_blind(self, function: Hook, given: set[str]) -> bool:
         key = function, frozenset(given)
