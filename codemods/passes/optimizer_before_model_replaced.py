@@ -27,6 +27,7 @@ Withheld
     or a new parameter group follows, or if the new layer is frozen, averaged, or stepped in some other way.
     There is no fix if the new layer is given chosen weights (orthogonal, copied or loaded), which it may be
     meant to keep. The fix is graded `review` if the model had no weights in that place before.
+    Nor is there a fix if later code sets a layer by its name, which may put the old one back.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#constructing-it

@@ -25,6 +25,7 @@ Withheld
     gives the right rates and is not reported. Nor is one of several steps, unless the others are in the
     opposite branch or only catch up with a resumed run. Nothing is reported if `optimizer.step` is stored or
     handed on, since updates may then come first unseen.
+    A formula that takes one off the position allows for the early step, and is not reported.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
