@@ -7,9 +7,9 @@ from pathlib import Path
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.scopes import binders
-from codemods.analysis.syntax import call_of, is_load
+from codemods.analysis.syntax import call_of, dotted, is_load
 from codemods.findings import CannotFix, place
-from codemods.source.file import parent
+from codemods.source.file import SourceFile, parent
 
 
 @remembered
@@ -24,8 +24,12 @@ def own_copy_of(program: Program, package: str, name: str) -> ast.AST | None:
 def require_no_inner_copy(program: Program, package: str, name: str) -> None:
     """Nothing, or raises CannotFix. A copy inside another package takes over only if `sys.path` says so."""
     for node, _ in _definitions(program, package, name):
-        if program.snapshot.mentioning("sys.path", "PYTHONPATH"):
+        if any(map(_changes_search_path, program.snapshot.files_mentioning("sys.path", "PYTHONPATH"))):
             raise CannotFix(f"`{package}` may be the project's own copy, which defines it at {place(node)}")
+
+
+def _changes_search_path(file: SourceFile) -> bool:
+    return "PYTHONPATH" in file.text or "sys.path" in map(dotted, file.attributes.get("path", ()))
 
 
 def _definitions(program: Program, package: str, name: str) -> Iterator[tuple[ast.AST, Path]]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import Link
 from codemods.analysis.memory import remembered, remembered_or
-from codemods.analysis.scopes import accepts, class_of_method, class_of_self, parameters, scope_of
+from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
 from codemods.analysis.syntax import (
     PROPERTIES,
     Function,
@@ -33,7 +33,7 @@ from codemods.analysis.unseen.instances import (
 from codemods.analysis.unseen.keys import is_any_word, is_passed_on, may_spell, uses_nearby
 from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
 from codemods.analysis.unseen.lookups import Lookup, may_call
-from codemods.analysis.unseen.objects import is_catalogued
+from codemods.analysis.unseen.objects import is_catalogued, may_hold_any_instance
 from codemods.source.file import file_of
 
 if TYPE_CHECKING:
@@ -99,9 +99,12 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
             yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)
     for call in computed_calls(program, "getattr", owner):
         holder, key, *_ = call.args
-        is_run = not is_any_word(key) or class_of_self(holder) or any(map(call_of, uses_nearby(call)))
-        if may_spell(key, name) and is_run and may_call(Lookup(call, key), method):
-            if may_be_instance(program, holder, owner):
+        if may_spell(key, name) and may_call(Lookup(call, key), method):
+            # With any key, on an object of unknown class, what is not called on the spot is an option.
+            is_run = not is_any_word(key) or any(map(call_of, uses_nearby(call)))
+            if (is_run or not may_hold_any_instance(program, holder)) and may_be_instance(
+                program, holder, owner
+            ):
                 yield Gap(Cause.LOOKUP_BY_NAME, call)
     files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
