@@ -32,5 +32,5 @@ for x, y in loader:
         scaled_loss.backward()
     opt.step()
     opt.zero_grad()
-torch.save(opt.state_dict(), "/tmp/w/break7/wrapper_resume/o.pt")
-opt.load_state_dict(torch.load("/tmp/w/break7/wrapper_resume/o.pt"))
+torch.save(opt.state_dict(), "o.pt")
+opt.load_state_dict(torch.load("o.pt"))
