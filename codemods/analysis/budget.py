@@ -8,7 +8,8 @@ so the engine withholds any fix that rests on it, through however many queries.
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from codemods.source.file import file_of
 from codemods.source.snapshot import Snapshot
 
 _LARGE_PROJECT_BYTES = 4_000_000
-_FEW_FILES = 8
+_FEW_FILES, _FEW_QUESTIONS = 8, 20
 
 
 class Limit(Enum):
@@ -34,6 +35,8 @@ class Limit(Enum):
     """The expressions that one value is computed from."""
     FAMILY = 0, 200
     """The related classes whose instances are followed together."""
+    SIDE_QUESTIONS = 0, 400
+    """About code out of sight. Past this many, each further one may lead to only a few others."""
     STEPS = 10_000, 200_000
     """Of one walk along control flow or through the call graph."""
 
@@ -54,8 +57,25 @@ class Budget:
     def __init__(self, snapshot: Snapshot, *, is_screening: bool) -> None:
         self._snapshot = snapshot
         self._facts = snapshot.facts
+        self._open = self._asked = self._last_allowed = 0
         self.is_screening = is_screening
         """Only then may a query take a shortcut without saying so."""
+
+    @property
+    def allows_side_question(self) -> bool:
+        return not self._open or self._asked < self._last_allowed
+
+    @contextmanager
+    def side_question(self) -> Iterator[None]:
+        """Counts a question about code out of sight."""
+        self._asked += 1
+        if not self._open:
+            self._last_allowed = max(self.allowance(Limit.SIDE_QUESTIONS), self._asked + _FEW_QUESTIONS)
+        self._open += 1
+        try:
+            yield
+        finally:
+            self._open -= 1
 
     @property
     def calls_for_screening(self) -> bool:

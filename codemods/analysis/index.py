@@ -110,12 +110,24 @@ class Index:
     @remembered
     def _loading_roots(self, top: Path) -> tuple[str, ...]:
         """The folders from which a program that may hold this module or package may load more by name."""
-        roots: set[Path] = set()
-        for loader in self.loaders:
-            own = {above.parent for above in self._above(frozenset([loader]))}
-            if not own.isdisjoint(top.parents) or self.may_meet(loader, frozenset([top])):
+        folders, roots = set(top.parents), set[Path]()
+        for own, above in self._loaders_reach:
+            if not own.isdisjoint(folders) or not above.isdisjoint(self._above(frozenset([top]))):
                 roots |= own
-        return tuple(os.path.join(root, "") for root in roots)  # noqa: PTH118  (pathlib is slow for thousands)
+        return self._prefixes(frozenset(roots))
+
+    @property
+    @remembered
+    def _loaders_reach(self) -> list[tuple[set[Path], set[Path]]]:
+        """For each package or module with a loader, the folders of all that may import it, and those."""
+        tops = sorted(set(map(self._modules.outermost, self.loaders)))
+        aboves = (self._above(frozenset([top])) for top in tops)
+        return [({user.parent for user in users}, users) for users in aboves]
+
+    @remembered
+    def _prefixes(self, folders: frozenset[Path]) -> tuple[str, ...]:
+        outermost = (folder for folder in folders if folders.isdisjoint(folder.parents))
+        return tuple(os.path.join(folder, "") for folder in outermost)  # noqa: PTH118  (pathlib is slow)
 
     @property
     @remembered

@@ -10,5 +10,6 @@
 | `callers` | The calls that these routes add to a function |
 | `stores` | The values that they add to a container, an attribute or a global |
 | `takers` | The unknown code that a value is handed to |
+| `effort` | None; it bounds the work of the others |
 | `hooks` | The functions that an unresolved call may run |
 """

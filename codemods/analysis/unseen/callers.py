@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.calls import Link
-from codemods.analysis.memory import remembered, remembered_or
+from codemods.analysis.memory import remembered
 from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
 from codemods.analysis.syntax import (
     PROPERTIES,
@@ -22,6 +22,7 @@ from codemods.analysis.syntax import (
     last_name,
     receiver,
 )
+from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.handed_on import calls_through_values
 from codemods.analysis.unseen.instances import (
     computed_calls,
@@ -44,7 +45,7 @@ _ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
 _Definition = Function | ast.ClassDef
 
 
-@remembered_or(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
+@cautiously(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
 def indirect_callers(program: Program, function: Function) -> Answer[Link]:
     if program.index.is_remote(file_of(function)):
         return Answer((), (Gap(Cause.BUDGET, function),))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.definitions import reaching
 from codemods.analysis.flow import flow_from
-from codemods.analysis.memory import remembered_or
 from codemods.analysis.modules import External
 from codemods.analysis.scopes import loads, parameters
 from codemods.analysis.syntax import (
@@ -22,6 +21,7 @@ from codemods.analysis.syntax import (
     is_type_test,
     last_name,
 )
+from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.objects import is_catalogued
 from codemods.source.file import parent
 
@@ -32,7 +32,7 @@ _Definition = Function | ast.ClassDef
 _ONLY_DESCRIBE = frozenset({"super", "wraps", "update_wrapper", "callable", "signature", "getfullargspec"})
 
 
-@remembered_or(lambda definition: Answer((), (Gap(Cause.ESCAPE, definition),)))
+@cautiously(lambda definition: Answer((), (Gap(Cause.ESCAPE, definition),)))
 def calls_through_values(program: Program, definition: _Definition) -> Answer[ast.Call]:
     """The calls of the definition under other names. Each place where it is lost from sight is a gap."""
     references = program.calls.references(definition)

@@ -24,6 +24,7 @@ from codemods.analysis.syntax import (
     is_only_looked_at,
     last_name,
 )
+from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.handed_on import calls_through_values
 from codemods.analysis.unseen.keys import is_any_word, may_spell, uses_nearby
 from codemods.analysis.unseen.loading import fetches_by_name
@@ -65,7 +66,7 @@ def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
     return Escapes(tuple(dict.fromkeys(exposures)), tuple(dict.fromkeys(lookups)))
 
 
-@remembered_or(lambda _cls: None)
+@cautiously(lambda _cls: None)
 def _all_uses(program: Program, cls: ast.ClassDef) -> frozenset[ast.expr] | None:
     """Where the instances end up. None if any is lost, so that an object of unknown class may be one."""
     kinds = [cls, *program.classes.descendants(cls)]

@@ -13,9 +13,10 @@ from codemods.analysis.definitions import may_be_module, reaching
 from codemods.analysis.flow import flow_from
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.index import LOADERS
-from codemods.analysis.memory import remembered, remembered_or
+from codemods.analysis.memory import remembered
 from codemods.analysis.modules import External, ProjectModule, stem_of
 from codemods.analysis.syntax import Function, attribute_on, call_of, last_name, sole_target
+from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.keys import is_any_word, may_spell, pattern_of
 from codemods.analysis.unseen.lookups import Lookup, in_module, in_table, may_call, module_lookups
 from codemods.analysis.values import Origin
@@ -100,7 +101,7 @@ def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
     ]
 
 
-@remembered_or(lambda loader: _Load([], [Lookup(loader)]))
+@cautiously(lambda loader: _Load([], [Lookup(loader)]))
 def _load_by(program: Program, loader: ast.Call) -> _Load:
     if program.index.is_remote(file_of(loader)):
         return _Load([], [Lookup(loader)])
