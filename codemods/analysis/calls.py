@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemods.analysis.answers import Answer
+from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.budget import Limit
 from codemods.analysis.importers import possible_importers
 from codemods.analysis.memory import remembered
@@ -169,6 +169,8 @@ class Calls:
     @remembered
     def callers(self, function: Function) -> Answer[Link]:
         """The calls that may run it. The users of a package are no gap; see `may_be_called_from_outside`."""
+        if self._program.index.is_remote(file_of(function)):
+            return Answer((), (Gap(Cause.BUDGET, function),))
         indirect = self._program.unseen.callers(function)
         return Answer(tuple(dict.fromkeys((*self.calls_by_name(function), *indirect.found))), indirect.gaps)
 

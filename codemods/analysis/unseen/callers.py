@@ -47,8 +47,6 @@ _Definition = Function | ast.ClassDef
 
 @cautiously(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
 def indirect_callers(program: Program, function: Function) -> Answer[Link]:
-    if program.index.is_remote(file_of(function)):
-        return Answer((), (Gap(Cause.BUDGET, function),))
     calls: list[ast.Call] = []
     gaps: list[Gap] = []
     for definition in _called_as(program, function):
