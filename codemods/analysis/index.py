@@ -49,7 +49,7 @@ class Index:
             if self._budget.exceeds(Limit.BYTES, self._snapshot.size_of(paths), at):
                 return Answer((), (Gap(Cause.BUDGET, at),))
         files = {path: self._snapshot.file(path) for path in paths}
-        unreadable = self.beside([path for path, file in files.items() if file is None], home)
+        unreadable = (path for path, file in files.items() if file is None and self.beside([path], home))
         gaps = (Gap(Cause.UNREADABLE_FILE, at, display_path(path)) for path in unreadable)
         return Answer(tuple(filter(None, files.values())), tuple(gaps))
 
