@@ -35,7 +35,7 @@ class Limit(Enum):
     """The expressions that one value is computed from."""
     FAMILY = 0, 200
     """The related classes whose instances are followed together."""
-    SIDE_QUESTIONS = 0, 400
+    SIDE_QUESTIONS = 0, 1_000
     """About code out of sight. Past this many, each further one may lead to only a few others."""
     STEPS = 10_000, 200_000
     """Of one walk along control flow or through the call graph."""

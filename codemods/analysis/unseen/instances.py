@@ -11,11 +11,12 @@ from codemods.analysis.budget import Limit
 from codemods.analysis.flow import Flow, flow_from
 from codemods.analysis.memory import remembered, remembered_or
 from codemods.analysis.modules import External
-from codemods.analysis.scopes import class_of_method, class_of_self, parameters
+from codemods.analysis.scopes import class_of_method, class_of_self, loads, parameters
 from codemods.analysis.syntax import (
     Function,
     arguments,
     attribute_on,
+    cached,
     call_of,
     call_taking,
     decorator_names,
@@ -54,8 +55,13 @@ class Escapes(NamedTuple):
 
 @remembered_or(lambda _cls: Escapes())
 def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
-    if _is_too_large(program, cls):
+    if _is_too_large(program, cls) or not program.budget.allows_side_question:
         return Escapes(exposures=(cls,))
+    with program.budget.side_question():
+        return _escapes_along_trails(program, cls)
+
+
+def _escapes_along_trails(program: Program, cls: ast.ClassDef) -> Escapes:
     exposures: list[ast.AST] = []
     lookups: list[Lookup] = []
     for flow in _flows(program, cls):
@@ -93,14 +99,29 @@ def _is_handed_on(program: Program, cls: ast.ClassDef) -> bool:
 
 
 def _flows(program: Program, cls: ast.ClassDef) -> Iterator[Flow]:
-    """From each `self`, and from each call that makes an instance."""
+    """From each `self` that is used whole, and from each call that makes an instance."""
     classes = program.classes
-    for method in (m for known in classes.family(cls) for m in known.body if isinstance(m, Function)):
-        if class_of_method(method) and "classmethod" not in decorator_names(method):
-            yield flow_from(program, parameters(method)[0])
+    methods = (m for known in classes.family(cls) for m in known.body if isinstance(m, Function))
+    starts: list[ast.AST] = [parameters(method)[0] for method in methods if _uses_self_whole(method)]
     for kind in (cls, *classes.descendants(cls)):
-        made = (*program.calls.constructions(kind), *calls_through_values(program, kind).found)
-        yield from (flow_from(program, call) for call in made)
+        starts += (*program.calls.constructions(kind), *calls_through_values(program, kind).found)
+    for start in starts:
+        if not program.budget.allows_side_question:
+            yield Flow((), (Gap(Cause.HOLDER_ESCAPES, start),))
+            return
+        with program.budget.side_question():
+            flow = flow_from(program, start)
+        yield flow
+
+
+@cached
+def _uses_self_whole(method: Function) -> bool:
+    if not class_of_method(method) or "classmethod" in decorator_names(method):
+        return False
+    reads = loads(parameters(method)[0].arg, method)
+    return any(
+        last_name(attribute_on(r)) in ("", "__dict__") and last_name(call_taking(r)) != "super" for r in reads
+    )
 
 
 def _is_handed_over(use: ast.expr) -> bool:
@@ -167,13 +188,13 @@ def _computed_calls(program: Program, home: SourceFile, function: str) -> list[a
     return [c for c in calls if c and len(c.args) > 1 and not isinstance(c.args[1], ast.Constant)]
 
 
-def _fetches_from_lost(program: Program, cls: ast.ClassDef, name: str) -> Iterator[Lookup]:
+def _fetches_from_lost(program: Program, owners: Collection[ast.ClassDef], name: str) -> Iterator[Lookup]:
     """A lookup with any key counts only if its result has a method called; the others read options."""
-    for call in computed_calls(program, "getattr", cls):
+    for call in dict.fromkeys(call for cls in owners for call in computed_calls(program, "getattr", cls)):
         holder, key, *_ = call.args
         is_run = any(call_of(attribute_on(use)) for use in uses_nearby(call))
-        if may_spell(key, name) and (is_run or not is_any_word(key)):
-            if may_be_lost_instance(program, holder, [cls]):
+        if (is_run or not is_any_word(key)) and may_spell(key, name):
+            if may_be_lost_instance(program, holder, owners):
                 yield Lookup(call, key)
 
 
@@ -182,7 +203,7 @@ def unseen_reads(program: Program, name: str, owners: tuple[ast.ClassDef, ...]) 
     """Where the attribute of an instance may be read with no `instance.name` to show it."""
     exposures = (at for cls in owners for at in escapes_of(program, cls).exposures)
     lookups = [k for cls in owners for k in escapes_of(program, cls).lookups if may_spell(k.key, name)]
-    lookups += (lookup for cls in owners for lookup in _fetches_from_lost(program, cls, name))
+    lookups += _fetches_from_lost(program, owners, name)
     return [
         *(Gap(Cause.LOOKUP_BY_NAME, lookup.result) for lookup in lookups if _may_take_data(lookup)),
         *(Gap(Cause.ESCAPE, read) for read in reads_by_untraced_kin(program, name, owners)),

@@ -31,13 +31,17 @@ def may_hold_any_instance(program: Program, node: ast.expr) -> bool:
 
 
 def is_of_unknown_class(program: Program, origin: Origin) -> bool:
-    classes = program.classes
-    if known := classes.of_instance(origin):
-        return any(classes.declared(classes.lineage(cls), "__getattr__") for cls in known)
+    if known := program.classes.of_instance(origin):
+        return any(_is_proxy(program, cls) for cls in known)
     whole = root_of(origin)
     if isinstance(whole, ast.Call) and _is_made_by_a_library(program, whole):
         return False
     return isinstance(origin, ast.arg | ast.Name | ast.Subscript | ast.Call | Part)
+
+
+@remembered
+def _is_proxy(program: Program, cls: ast.ClassDef) -> bool:
+    return bool(program.classes.declared(program.classes.lineage(cls), "__getattr__"))
 
 
 def is_revived_from_disk(program: Program, origin: Origin) -> bool:

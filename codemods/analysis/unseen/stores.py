@@ -31,11 +31,12 @@ class Item(NamedTuple):
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
     """What is put under the key after the container is made, through any alias."""
     anything = Item(container, (key,))
-    if program.index.is_remote(file_of(container)):
+    if program.index.is_remote(file_of(container)) or not program.budget.allows_side_question:
         return [anything]
-    flow = flow_from(program, container)
-    uses = (use for use in (*flow.found, *flow.escapes) if isinstance(use, ast.expr))
-    return [item for use in uses for item in _put_through(program, use, key, anything)]
+    with program.budget.side_question():
+        flow = flow_from(program, container)
+        uses = (use for use in (*flow.found, *flow.escapes) if isinstance(use, ast.expr))
+        return [item for use in uses for item in _put_through(program, use, key, anything)]
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:
@@ -77,16 +78,20 @@ def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list
 
 @remembered_or(lambda _cls: [])
 def _settings_on(program: Program, cls: ast.ClassDef) -> list[ast.Call]:
-    found = []
-    for call in computed_calls(program, "setattr", cls):
-        match call.args:
-            case [holder, key, _]:
-                # With any key, on `self` or on an object of unknown class, it copies options.
-                copies = is_any_word(key) and (
-                    class_of_self(holder) or may_hold_any_instance(program, holder)
-                )
-                found += [call] if not copies and may_be_instance(program, holder, cls) else []
-    return found
+    with program.budget.side_question():
+        calls = (call for call in computed_calls(program, "setattr", cls) if len(call.args) == 3)
+        return [
+            c
+            for c in calls
+            if not _copies_options(program, c, cls) and may_be_instance(program, c.args[0], cls)
+        ]
+
+
+def _copies_options(program: Program, call: ast.Call, cls: ast.ClassDef) -> bool:
+    """Whether it sets any key, on `self` or on an object that its file does not show to be of the class."""
+    holder, key, _ = call.args
+    is_blind = class_of_self(holder) or cls.name not in file_of(call).names
+    return is_any_word(key) and bool(is_blind or may_hold_any_instance(program, holder))
 
 
 @remembered
