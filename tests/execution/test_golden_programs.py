@@ -49,7 +49,9 @@ def is_close(found, expected):
 
 
 @pytest.mark.parametrize(("case", "run"), RUNS)
-def test_program(runner, monkeypatch, case, run):
+def test_program(runner, monkeypatch, request, case, run):
+    if "misjudged" in run:
+        request.applymarker(pytest.mark.xfail(reason=run["misjudged"], strict=True))
     for package in run.get("needs", ()):
         pytest.importorskip(package)
     monkeypatch.chdir(case / "before")
