@@ -4,18 +4,25 @@ The names in `__all__` stay valid in later releases. Nodes are those of the stan
 `Program` is only for handing to these functions.
 """
 
-import ast
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
-from codemods.analysis.calls import reads_named
-from codemods.analysis.flow import flow_from
-from codemods.analysis.modules import External
-from codemods.analysis.program import Program
-from codemods.analysis.syntax import Function, argument, call_of, position, statement_of
 from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.fixes.names import quoted, spell_import
 from codemods.operations import Delete, EditArguments, Insert, Operation, Replace, Wrap
-from codemods.passes.base import Pass
-from codemods.passes.support.names import quoted, spell_import
-from codemods.source.file import code_of, file_of, parent
+from codemods.queries import (
+    Program,
+    SourceFile,
+    argument,
+    calls_of,
+    code_of,
+    name_of,
+    origins_of,
+    parent,
+    statement_of,
+    uses_of,
+)
 
 __all__ = [
     "CannotFix",
@@ -43,48 +50,17 @@ __all__ = [
 ]
 
 
-def calls_of(program: Program, *names: str) -> list[ast.Call]:
-    """Every call of one of these dotted names, however it is imported, in source order."""
-    endings = {name.rpartition(".")[2] for name in names}
-    reads = (
-        read
-        for ending in endings
-        for file in program.snapshot.files_mentioning(ending)
-        for read in reads_named(file, ending)
-    )
-    calls = {call for read in reads if (call := call_of(read)) and name_of(program, read) in names}
-    return sorted(calls, key=position)
-
-
-def name_of(program: Program, node: ast.AST) -> str | None:
-    """The dotted name of the one import, or top-level function or class, that the node means."""
-    match list(program.values.objects(node)):
-        case [External(name)]:
-            return name
-        case [found] if isinstance(found, Function | ast.ClassDef) and isinstance(parent(found), ast.Module):
-            path = file_of(found).path
-            parts = [found.name] if path.stem == "__init__" else [found.name, path.stem]
-            for folder in path.parents:
-                if not program.modules.is_package(folder):
-                    break
-                parts.append(folder.name)
-            return ".".join(reversed(parts))
-    return None
-
-
-def origins_of(program: Program, node: ast.AST) -> list[ast.AST] | None:
-    """The calls, literals and other expressions that may have made the value; None if any is out of sight."""
-    origins = program.values.origins(node)
-    seen = [origin for origin in origins if isinstance(origin, ast.AST) and not _is_unresolved(origin)]
-    return sorted(seen, key=position) if seen and len(seen) == len(origins) else None
-
-
-def _is_unresolved(origin: ast.AST) -> bool:
-    """A trail that ends at a variable or parameter has not come to where the value is made."""
-    return isinstance(origin, ast.arg | ast.alias | ast.Name | ast.Attribute)
-
-
-def uses_of(program: Program, node: ast.AST) -> list[ast.expr] | None:
-    """The expressions that hold the value where it is finally used; None if it goes out of sight."""
-    flow = flow_from(program, node)
-    return None if flow.escapes else sorted(flow.found, key=position)
+@dataclass(frozen=True)
+class Pass:
+    name: str
+    subjects: Callable[[Program], Iterable[Any]]
+    """What to look at. Each is inspected alone, so a crash on one loses no other."""
+    inspect: Callable[[Program, Any], Iterable[Finding]]
+    tidy: Callable[[Program, SourceFile], list[Operation]] | None = None
+    """Clears away what a fix has left dead in a file, as part of that fix."""
+    errors: tuple[str, ...] = ()
+    """Regular expressions for the messages that the fault causes, by which `codemod explain` finds it."""
+    runs_once: bool = False
+    """Its fixes, one to a file, are made in the first round and not looked at again."""
+    doc: str = ""
+    """A summary line, then the sections Symptom, Cause, Example, Withheld and Reference."""

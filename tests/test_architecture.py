@@ -1,4 +1,7 @@
+"""The rules of docs/development.md about which module may import which."""
+
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +13,12 @@ LAYERS = [
     {"findings"},
     {"settings"},
     {"analysis"},
+    {"queries"},
     {"training"},
+    {"fixes"},
+    {"api"},
     {"passes", "rewrite"},
-    {"engine", "api"},
+    {"engine"},
     {"verify"},
     {"report"},
     {"lsp"},
@@ -20,25 +26,66 @@ LAYERS = [
     {"__main__", "__init__", "testing"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+TREES = {
+    path.relative_to(PACKAGE).with_suffix("").parts: ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def imports():
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                yield layer, getattr(node, "module", None) or node.names[0].name
+def dotted_imports(tree):
+    """Those inside functions and under TYPE_CHECKING count too."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names)
 
 
-def test_imports_point_one_way():
-    internal = {
-        (layer, module.split(".")[1]) for layer, module in imports() if module.startswith("codemods.")
-    }
-    assert [(one, other) for one, other in internal if one != other and RANK[one] <= RANK[other]] == []
+def module_of(dotted):
+    parts = tuple(dotted.split(".")[1:])
+    candidates = (parts, (*parts, "__init__"), parts[:-1], (*parts[:-1], "__init__"))
+    return next(candidate for candidate in candidates if candidate in TREES)
+
+
+IMPORTS = {
+    module: {module_of(name) for name in dotted_imports(tree) if name.startswith("codemods.")}
+    for module, tree in TREES.items()
+}
+EDGES = [(module, imported) for module in IMPORTS for imported in sorted(IMPORTS[module])]
+
+
+def test_imports_point_down():
+    edges = [(one, other) for one, other in EDGES if one[0] != other[0] and other != ("__init__",)]
+    assert [(one, other) for one, other in edges if RANK[one[0]] <= RANK[other[0]]] == []
+
+
+def test_imports_form_no_circle():
+    graphlib.TopologicalSorter(IMPORTS).prepare()  # raises CycleError, which lists the circle
+    assert ("analysis", "values", "origins") in IMPORTS["analysis", "program"]
+
+
+def test_local_analyses_know_nothing_of_the_project():
+    edges = [(one, other) for one, other in EDGES if one[:2] == ("analysis", "local")]
+    assert [(one, other) for one, other in edges if other[0] == "analysis" and other[1] != "local"] == []
+
+
+def test_no_family_of_passes_imports_another():
+    edges = [(one, other) for one, other in EDGES if one[0] == other[0] == "passes"]
+    assert [(one, other) for one, other in edges if one[1] != other[1]] == []
+
+
+def test_passes_and_fixes_ask_through_the_facade():
+    edges = [(one, other) for one, other in EDGES if one[0] in ("passes", "fixes")]
+    assert [(one, other) for one, other in edges if other[0] in ("analysis", "source")] == []
+
+
+def test_the_facade_offers_nothing_unused():
+    offered = {name.rpartition(".")[2] for name in dotted_imports(TREES["queries",])}
+    names = (name for tree in TREES.values() for name in dotted_imports(tree))
+    assert offered == {name.rpartition(".")[2] for name in names if name.startswith("codemods.queries.")}
 
 
 def test_only_the_rewriter_uses_libcst():
-    assert {layer for layer, module in imports() if module.startswith("libcst")} == {"rewrite"}
+    users = (module for module, tree in TREES.items() for name in dotted_imports(tree) if "libcst" in name)
+    assert {module[0] for module in users} == {"rewrite"}
 
 
 def test_a_clean_run_imports_nothing_heavy(project):

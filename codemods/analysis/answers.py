@@ -1,7 +1,5 @@
 """Answers that carry their gaps. A pass may claim that something is absent only from a complete one."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import dataclass
 from enum import Enum

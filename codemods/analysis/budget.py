@@ -5,8 +5,6 @@ edited is worked out with the wide ones. Hitting a limit counts as a fact that t
 so the engine withholds any fix that rests on it, through however many queries.
 """
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from codemods.analysis.budget import Limit
-from codemods.analysis.conditions import Condition, conditions_of
-from codemods.analysis.control import graph_of, point_of
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import Scope, class_of_method, scope_of
-from codemods.analysis.syntax import (
+from codemods.analysis.local.conditions import Condition, conditions_of
+from codemods.analysis.local.control_flow import graph_of, point_of
+from codemods.analysis.local.scopes import Scope, class_of_method, scope_of
+from codemods.analysis.local.syntax import (
     Function,
     assigned_in,
     cached,
@@ -21,6 +20,7 @@ from codemods.analysis.syntax import (
     read_in,
     statement_in,
 )
+from codemods.analysis.program import Program
 from codemods.analysis.unseen.callers import starts_a_worker
 from codemods.findings import CannotFix, place
 from codemods.source.file import children_last_first, parent

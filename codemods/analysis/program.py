@@ -5,97 +5,56 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from codemods.analysis.budget import Budget
-from codemods.analysis.calls import Calls, reads_named
-from codemods.analysis.classes import Classes
-from codemods.analysis.definitions import may_be_module
-from codemods.analysis.index import Index
+from codemods.analysis.local.definitions import may_be_module
+from codemods.analysis.local.syntax import position
 from codemods.analysis.memory import Memory, remembered
-from codemods.analysis.modules import External, Modules
-from codemods.analysis.syntax import position
-from codemods.analysis.unseen.routes import Routes
-from codemods.analysis.values import Values
+from codemods.analysis.project.calls import Calls
+from codemods.analysis.project.classes import Classes
+from codemods.analysis.project.context import Libraries, Project, UnseenQueries
+from codemods.analysis.project.records import Forwarded
+from codemods.analysis.project.references import reads_named
+from codemods.analysis.values.origins import Values
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
 
 _FEW_FILES = 20
-_BUILTIN_METHODS = frozenset({*dir(str), *dir(dict), *dir(list), "add"})
-
-Forwarded = ast.expr | list[ast.expr] | None
-"""The argument that a call returns, or the arguments that it returns as a tuple."""
 
 
 @dataclass(frozen=True)
-class Libraries:
-    """What the analysis needs to be told about code that it cannot see."""
+class Models:
+    """What the layers above tell a program about code that it cannot read."""
 
-    names: Collection[str]
+    libraries: Libraries
     forwarded: Callable[["Program", ast.Call], Forwarded]
-    unwrapping_attributes: Collection[str]
-    """Attributes that give back what a forwarding call wrapped."""
-    plain_methods: Collection[str]
-    """Methods of the libraries' commonest values, which only compute."""
-    model_methods: Collection[str]
-    """Methods of their other objects, which are the libraries' own unless the project defines them."""
-    bystanders: Collection[str]
-    """Further libraries that only record, display or load what they are given."""
-
-    topics: Collection[str]
-    """Words of which a file has one if it deals with what the passes look at."""
-
-    def is_plain_method(self, name: object) -> bool:
-        return name in _BUILTIN_METHODS or name in self.plain_methods
-
-    def is_common_method(self, name: object) -> bool:
-        return self.is_plain_method(name) or name in self.model_methods
+    unseen: Callable[["Program"], UnseenQueries]
 
 
-class Program:
-    # No __dict__, so that `cached` refuses it: that would hide which facts an answer rests on.
-    __slots__ = (
-        "_screen",
-        "budget",
-        "calls",
-        "classes",
-        "index",
-        "instances",
-        "libraries",
-        "memory",
-        "modules",
-        "settings",
-        "snapshot",
-        "unseen",
-        "values",
-    )
+class Program(Project):
+    __slots__ = ("_models", "_screen", "calls", "classes", "instances", "unseen", "values")
 
     def __init__(
         self,
         snapshot: Snapshot,
         settings: Settings,
-        libraries: Libraries,
+        models: Models,
         memory: Memory | None = None,
         *,
         is_screening: bool = False,
     ) -> None:
-        self.snapshot = snapshot
-        self.settings = settings
-        self.libraries = libraries
-        self.memory = memory or Memory(snapshot.facts)
-        self.budget = Budget(snapshot, is_screening=is_screening)
-        self.modules = Modules(snapshot, libraries.names, self.memory)
-        self.index = Index(snapshot, self.modules, self.budget, libraries.topics)
-        self.values = Values(self)
-        self.instances = Values(self, tell_apart=True)
+        super().__init__(snapshot, settings, models.libraries, memory, is_screening)
         self.classes = Classes(self)
-        self.calls = Calls(self)
-        self.unseen = Routes(self)
+        self.calls: Calls = Calls(self, self.classes)
+        self.values: Values = Values(self, self.classes, self.calls)
+        self.instances = Values(self, self.classes, self.calls, tell_apart=True)
+        self.unseen = models.unseen(self)
+        self._models = models
         self._screen: Program | None = None
 
     @property
     def screen(self) -> "Program":
         """The same code under tight limits, if it is large. It tells where to look, and supports no edit."""
         if self._screen is None and self.budget.calls_for_screening:
-            self._screen = Program(self.snapshot, self.settings, self.libraries, is_screening=True)
+            self._screen = Program(self.snapshot, self.settings, self._models, is_screening=True)
         return self._screen or self
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Program":
@@ -103,9 +62,7 @@ class Program:
 
     def _on(self, changed: int | None, snapshot: Snapshot) -> "Program":
         memory = None if changed is None else self.memory.without(changed)
-        edited = Program(
-            snapshot, self.settings, self.libraries, memory, is_screening=self.budget.is_screening
-        )
+        edited = Program(snapshot, self.settings, self._models, memory, is_screening=self.budget.is_screening)
         edited._screen = self._screen and self._screen._on(changed, snapshot)
         return edited
 
@@ -117,12 +74,7 @@ class Program:
 
     @remembered
     def forwarded(self, call: ast.Call) -> Forwarded:
-        return self.libraries.forwarded(self, call)
-
-    def callee_name(self, node: object) -> str:
-        """The dotted name of the outside function that the node calls, or an empty string."""
-        callees = self.values.callees(node) if isinstance(node, ast.Call) else ()
-        return callees[0].name if len(callees) == 1 and isinstance(callees[0], External) else ""
+        return self._models.forwarded(self, call)
 
     def reads_of(self, names: Collection[str], words: Collection[str]) -> list[ast.expr]:
         """Every read of one of these dotted names, in the files that contain one of the words."""

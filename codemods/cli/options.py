@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
+from codemods.api import Pass
 from codemods.cli.completion import complete_pass_list, complete_path
 from codemods.cli.output import Progress, fail, print_error, print_warning, standard_input
 from codemods.engine.journal import Journal
 from codemods.engine.registry import broken_plugins, known_passes, passes_near
 from codemods.engine.session import Session
 from codemods.findings import display_path
-from codemods.passes.base import Pass
 from codemods.settings import SettingsError, load_settings
 from codemods.source.discovery import Project, discover, find_root
 

@@ -8,8 +8,8 @@ import warnings
 from bisect import bisect_left
 from collections import Counter
 
-from codemods.analysis.scopes import unbound_names
-from codemods.analysis.syntax import Function
+from codemods.analysis.local.scopes import unbound_names
+from codemods.analysis.local.syntax import Function
 from codemods.findings import CannotFix, display_path
 from codemods.source import cells
 from codemods.source.diffing import Change, line_changes

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from codemods.analysis.program import Program
-from codemods.passes.base import Pass
+from codemods.api import Pass
 from codemods.source.file import SourceFile, file_of
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
+from codemods.api import Pass
 from codemods.engine.focus import focused, paths_in
 from codemods.findings import Finding
-from codemods.passes.base import Pass
 from codemods.source.file import SourceFile, file_of
 
 OnFailure = Callable[[Any, Exception], None]

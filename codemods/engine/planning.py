@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from codemods.analysis.program import Program
+from codemods.api import Pass
 from codemods.engine.journal import FileChange
 from codemods.engine.readability import unusable_files
 from codemods.engine.relocation import Relocator
 from codemods.engine.session import Session, as_reported, batches, paths_of
 from codemods.findings import CannotFix, Finding, Grade
-from codemods.passes.base import Pass
 from codemods.source.discovery import Project
 
 _MOST_ROUNDS = 5

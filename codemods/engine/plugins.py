@@ -12,9 +12,9 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from codemods.analysis.program import Program
+from codemods.api import Pass
 from codemods.findings import Finding, Fix
 from codemods.operations import Operation
-from codemods.passes.base import Pass
 from codemods.source.file import file_of
 
 _NAME = re.compile(r"\w[\w.-]*")

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from codemods.api import Pass
 from codemods.engine.focus import focused
 from codemods.passes import PASSES
-from codemods.passes.base import Pass
 
 GROUP = "torch_codemods.passes"
 

@@ -8,22 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from codemods.analysis.local.syntax import Function
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import Function
+from codemods.api import Pass
 from codemods.engine.checks import check_rewrite
 from codemods.engine.inspecting import inspect_all
 from codemods.engine.suppression import is_ignored, is_skipped
 from codemods.findings import CannotFix, Finding, Grade, Location, display_path, place
+from codemods.fixes.orphans import clear_orphans
 from codemods.operations import Move, NeedImport, Operation
-from codemods.passes.base import Pass
-from codemods.passes.support.orphans import clear_orphans
 from codemods.rewrite.apply import rewrite
 from codemods.settings import Settings
 from codemods.source.decoding import SourceError
 from codemods.source.discovery import Project
 from codemods.source.file import SourceFile, ancestors, file_of
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 
 _MOST_TIDY_ROUNDS = 6
 
@@ -77,7 +77,7 @@ class Session:
         self.settings = settings
         self.passes = [rule for rule in known if rule.name in settings.passes]
         self.on_progress = on_progress
-        self.original = program or Program(project.snapshot, settings, TORCH_LIBRARIES)
+        self.original = program or Program(project.snapshot, settings, TORCH_MODELS)
         self.errors: dict[str, None] = {}
         """Internal errors, in order and without repeats."""
         self.skipped: dict[Path, str] = {}

@@ -2,7 +2,7 @@
 
 import re
 
-from codemods.analysis.syntax import cached
+from codemods.analysis.local.syntax import cached
 from codemods.source.file import SourceFile
 
 _IGNORE = re.compile(r"#\s*codemod:\s*ignore\b(?:\s*\[([^\]]*)\])?")

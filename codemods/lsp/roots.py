@@ -17,7 +17,7 @@ from codemods.source.discovery import discover
 from codemods.source.folders import SKIPPED_FOLDERS
 from codemods.source.ignoring import Patterns
 from codemods.source.snapshot import Snapshot
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 
 # Every derived snapshot searches the edited files anew, so with many of them a new base is cheaper.
 _MOST_EDITED_FILES = 100
@@ -109,7 +109,7 @@ class Root:
             if len({*latest.snapshot.edited, *edits}) <= _MOST_EDITED_FILES:
                 return latest.with_edits(edits) if edits else latest
         snapshot = Snapshot(self.folder, contents, self._disk.snapshot.surroundings)
-        return Program(snapshot, self.settings, TORCH_LIBRARIES)
+        return Program(snapshot, self.settings, TORCH_MODELS)
 
 
 def _stamp(name: str) -> tuple[int, int] | None:

@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable, Iterable, Set
 from pathlib import Path
 
+from codemods.api import Pass
 from codemods.engine.focus import paths_in
 from codemods.engine.session import Session
 from codemods.findings import Finding
-from codemods.passes.base import Pass
 
 
 def survey(

@@ -4,64 +4,64 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
-from codemods.passes.base import Pass
-from codemods.passes.support.rebound import unless_rebound
+from codemods.api import Pass
+from codemods.fixes.patched_methods import unless_rebound
 
 # Later passes trace optimizers and schedulers, so the passes that sort those out come first.
-_NAMES = (
-    "removed-cuda-async",
-    "removed-transformers-adamw",
-    "removed-scheduler-verbose",
-    "removed-trainer-keyword",
-    "optimizer-scheduler-swapped",
-    "scheduler-shadows-optimizer",
-    "trainer-optimizers-malformed",
-    "optimizer-before-model-replaced",
-    "trainer-schedule-ignores-accumulation",
-    "trainer-plateau-misconfigured",
-    "device-move-after-load",
-    "device-move-after-optimizer",
-    "parameters-replaced-after-optimizer",
-    "tensor-moved-out-of-optimizer",
-    "ddp-before-conversion",
-    "parameters-stay-frozen",
-    "forward-without-grad",
-    "loss-cut-from-graph",
-    "reentrant-checkpoint-without-grad",
-    "scaler-steps-scheduler",
-    "scaler-second-plain-step",
-    "scaler-made-anew",
-    "scaler-never-updated",
-    "scaler-unscale-twice",
-    "scaler-clip-without-unscale",
-    "deepspeed-steps-plateau",
-    "trainer-deepspeed-plateau",
-    "scheduler-replaces-optimizer-step",
-    "scheduler-given-metric",
-    "scheduler-wrong-cadence",
-    "scheduler-steps-before-optimizer",
-    "scheduler-never-stepped",
-    "plateau-without-metric",
-    "plateau-before-evaluation",
-    "plateau-stepped-per-batch",
-    "plateau-wrong-mode",
-    "lightning-misspelt-key",
-    "lightning-plateau-without-monitor",
-    "lightning-schedule-interval",
-    "accelerate-repeats-plateau",
-    "apex-parallel",
-    "apex-fused",
-    "apex-amp",
-    "deprecated-amp-spelling",
+_MODULES = (
+    "upgrades.removed_cuda_async",
+    "upgrades.removed_transformers_adamw",
+    "upgrades.removed_scheduler_verbose",
+    "upgrades.removed_trainer_keyword",
+    "schedules.optimizer_scheduler_swapped",
+    "schedules.scheduler_shadows_optimizer",
+    "trainer.trainer_optimizers_malformed",
+    "devices.optimizer_before_model_replaced",
+    "trainer.trainer_schedule_ignores_accumulation",
+    "trainer.trainer_plateau_misconfigured",
+    "devices.device_move_after_load",
+    "devices.device_move_after_optimizer",
+    "devices.parameters_replaced_after_optimizer",
+    "devices.tensor_moved_out_of_optimizer",
+    "devices.ddp_before_conversion",
+    "gradients.parameters_stay_frozen",
+    "gradients.forward_without_grad",
+    "gradients.loss_cut_from_graph",
+    "gradients.reentrant_checkpoint_without_grad",
+    "scalers.scaler_steps_scheduler",
+    "scalers.scaler_second_plain_step",
+    "scalers.scaler_made_anew",
+    "scalers.scaler_never_updated",
+    "scalers.scaler_unscale_twice",
+    "scalers.scaler_clip_without_unscale",
+    "deepspeed.deepspeed_steps_plateau",
+    "deepspeed.trainer_deepspeed_plateau",
+    "schedules.scheduler_replaces_optimizer_step",
+    "schedules.scheduler_given_metric",
+    "schedules.scheduler_wrong_cadence",
+    "schedules.scheduler_steps_before_optimizer",
+    "schedules.scheduler_never_stepped",
+    "schedules.plateau_without_metric",
+    "schedules.plateau_before_evaluation",
+    "schedules.plateau_stepped_per_batch",
+    "schedules.plateau_wrong_mode",
+    "lightning.lightning_misspelt_key",
+    "lightning.lightning_plateau_without_monitor",
+    "lightning.lightning_schedule_interval",
+    "schedules.accelerate_repeats_plateau",
+    "apex.apex_parallel",
+    "apex.apex_fused",
+    "apex.apex_amp",
+    "upgrades.deprecated_amp_spelling",
 )
 
 
 def _load(name: str) -> Pass:
-    module = import_module(f"{__name__}.{name.replace('-', '_')}")
+    module = import_module(f"{__name__}.{name}")
     rule: Pass = module.PASS
-    if not name.startswith("apex-"):  # apex itself replaces these methods, and its passes weigh that
+    if not name.startswith("apex."):  # apex itself replaces these methods, and its passes weigh that
         rule = replace(rule, inspect=partial(unless_rebound, rule.inspect))
     return replace(rule, doc=module.__doc__ or "")
 
 
-PASSES = tuple(map(_load, _NAMES))
+PASSES = tuple(map(_load, _MODULES))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
-from codemods.passes.base import Pass
+from codemods.api import Pass
 
 _WIDEST_TEXT = 100
 _HEADING = re.compile(r"^(\w+)\n(?= {4})", re.MULTILINE)

@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from codemods import __version__
+from codemods.api import Pass
 from codemods.engine.planning import Plan, edits_of
 from codemods.engine.session import Session
 from codemods.findings import CannotFix, Finding, Location, display_path
-from codemods.passes.base import Pass
 from codemods.report import manual
 from codemods.report.regions import Region, region_of, replacements
 from codemods.report.remarks import remarks_on

@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from codemods.analysis.syntax import Function
+from codemods.analysis.local.syntax import Function
 from codemods.operations import AddParameter, DropImportedNames, EditArguments, EditEntries
 from codemods.rewrite.edits import Edit
 from codemods.source.file import SourceFile

@@ -2,8 +2,11 @@
 
 import ast
 
-from codemods.analysis.program import Forwarded, Libraries, Program
-from codemods.analysis.syntax import argument, has_unpacking, is_none, receiver
+from codemods.analysis.local.syntax import argument, has_unpacking, is_none, receiver
+from codemods.analysis.program import Models, Program
+from codemods.analysis.project.context import Libraries
+from codemods.analysis.project.records import Forwarded
+from codemods.analysis.unseen.routes import Routes
 from codemods.training import catalogue
 
 _MORE_METHODS = catalogue.names("item tolist clone dim numel chunk expand repeat resize max min")
@@ -42,12 +45,12 @@ def _forwarded(program: Program, call: ast.Call) -> Forwarded:
     return None
 
 
-TORCH_LIBRARIES = Libraries(
+_LIBRARIES = Libraries(
     catalogue.LIBRARIES,
-    _forwarded,
     ("module",),
     catalogue.TENSOR_METHODS | _MORE_METHODS,
     _MODEL_METHODS,
     _BYSTANDERS,
     ("optimizer", "scheduler", "scaler", ".backward(", "clip_grad", ".grad.", "grad_norm"),
 )
+TORCH_MODELS = Models(_LIBRARIES, _forwarded, Routes)

@@ -5,12 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from codemods.analysis.flow import flow_from
-from codemods.analysis.memory import remembered
-from codemods.analysis.modules import External
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import scope_of
-from codemods.analysis.syntax import (
+from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.syntax import (
     Function,
     argument,
     arguments,
@@ -23,7 +19,11 @@ from codemods.analysis.syntax import (
     position,
     receiver,
 )
-from codemods.analysis.values import Origin
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.modules import External
+from codemods.analysis.project.records import Origin
+from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 from codemods.training import catalogue
 

@@ -12,7 +12,7 @@ from codemods.settings import Settings
 from codemods.source.discovery import Project
 from codemods.source.snapshot import Snapshot
 from codemods.testing import case_id, find_cases
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 from codemods.training.roles import scheduler_creations
 
 SETTINGS = Settings(frozenset(rule.name for rule in PASSES))
@@ -24,7 +24,7 @@ CASES = [
 
 
 def fresh(root, contents):
-    return Program(Snapshot(root, contents), SETTINGS, TORCH_LIBRARIES)
+    return Program(Snapshot(root, contents), SETTINGS, TORCH_MODELS)
 
 
 def findings(program):

@@ -2,18 +2,18 @@ import ast
 
 import pytest
 
+from codemods.analysis.local.syntax import last_name
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import last_name
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 
 
 def reaches_goal(tmp_path, source):
     """Whether `goal()` can run after `start()` with no `stop()` in between."""
     path = tmp_path / "main.py"
-    program = Program(Snapshot(tmp_path, {path: source.encode()}), Settings(frozenset()), TORCH_LIBRARIES)
+    program = Program(Snapshot(tmp_path, {path: source.encode()}), Settings(frozenset()), TORCH_MODELS)
     start = next(call for call in program.snapshot.file(path).nodes(ast.Call) if last_name(call) == "start")
     visits = runs_after(
         program, start, wanted=lambda n: last_name(n) == "goal", until=lambda n: last_name(n) == "stop"

@@ -5,13 +5,13 @@ import pytest
 from codemods.analysis.program import Program
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 
 
 def probed(tmp_path, source, **modules):
     """What the argument of `probe(...)` may be."""
     contents = {tmp_path / f"{name}.py": text.encode() for name, text in {"main": source, **modules}.items()}
-    program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_LIBRARIES)
+    program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_MODELS)
     node = program.snapshot.file(tmp_path / "main.py").names["probe"][0]._parent.args[0]
     return {ast.unparse(o) if isinstance(o, ast.AST) else o.name for o in program.values.origins(node)}
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+from codemods.api import Pass
 from codemods.engine import registry
 from codemods.findings import Finding, Fix, Location
 from codemods.operations import Insert, Replace
-from codemods.passes.base import Pass
 
 
 def install(monkeypatch, operations):

@@ -9,7 +9,7 @@ from codemods.analysis.program import Program
 from codemods.settings import Settings
 from codemods.source.snapshot import Snapshot
 from codemods.testing import case_id, find_cases
-from codemods.training.libraries import TORCH_LIBRARIES
+from codemods.training.libraries import TORCH_MODELS
 
 CASES = [
     case
@@ -39,7 +39,7 @@ FILES = {
 )
 def test_files_meet_if_one_program_may_import_both(tmp_path, name, strangers):
     contents = {tmp_path / path: text.encode() for path, text in FILES.items()}
-    program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_LIBRARIES)
+    program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_MODELS)
     assert {
         p for p in FILES if not program.index.may_meet(tmp_path / p, frozenset([tmp_path / name]))
     } == strangers

@@ -9,8 +9,8 @@ from random import Random
 
 import pytest
 
-from codemods.analysis import importers
-from codemods.analysis.modules import Modules
+from codemods.analysis.project import importers
+from codemods.analysis.project.modules import Modules
 from codemods.source.snapshot import Snapshot
 from codemods.testing import case_id, find_cases
 from tests.properties.variations import VARIATIONS

@@ -1,16 +1,12 @@
 """The callers of a function that its name does not lead to, and the places where more may hide."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.calls import Link
-from codemods.analysis.memory import remembered
-from codemods.analysis.scopes import accepts, class_of_method, parameters, scope_of
-from codemods.analysis.syntax import (
+from codemods.analysis.local.computed_names import is_any_word, is_passed_on, may_spell, uses_nearby
+from codemods.analysis.local.scopes import accepts, class_of_method, parameters, scope_of
+from codemods.analysis.local.syntax import (
     PROPERTIES,
     Function,
     argument,
@@ -22,23 +18,22 @@ from codemods.analysis.syntax import (
     last_name,
     receiver,
 )
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Link
 from codemods.analysis.unseen.effort import cautiously
-from codemods.analysis.unseen.handed_on import calls_through_values
-from codemods.analysis.unseen.instances import (
+from codemods.analysis.unseen.escapes import (
     computed_calls,
     escapes_of,
     may_be_instance,
     may_be_lost_instance,
     reads_by_untraced_kin,
 )
-from codemods.analysis.unseen.keys import is_any_word, is_passed_on, may_spell, uses_nearby
+from codemods.analysis.unseen.function_values import calls_through_values
 from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
 from codemods.analysis.unseen.lookups import Lookup, may_call
-from codemods.analysis.unseen.objects import is_catalogued, may_hold_any_instance
+from codemods.analysis.unseen.unknown_code import is_catalogued, may_hold_any_instance
 from codemods.source.file import file_of
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
 
 _ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
 """How many arguments each of these puts ahead of its `args`."""

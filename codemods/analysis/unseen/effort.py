@@ -1,14 +1,11 @@
 """Bounds the model's questions about its own answers, which could lead through a whole project."""
 
-from __future__ import annotations
-
 import ast
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
+from codemods.analysis.program import Program
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 

@@ -1,31 +1,19 @@
 """The "may" edges of the call graph: the hooks and registry entries that an unresolved call may run."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Cause, Gap
+from codemods.analysis.local.computed_names import may_spell
+from codemods.analysis.local.scopes import accepts, binders, scope_of
+from codemods.analysis.local.syntax import Comprehension, Function, arguments, call_of, call_taking, last_name
 from codemods.analysis.memory import remembered
-from codemods.analysis.modules import External
-from codemods.analysis.scopes import accepts, binders, scope_of
-from codemods.analysis.syntax import (
-    Comprehension,
-    Function,
-    arguments,
-    call_of,
-    call_taking,
-    last_name,
-)
+from codemods.analysis.program import Program
+from codemods.analysis.project.modules import External
+from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.unseen.callers import starts_a_worker
-from codemods.analysis.unseen.keys import may_spell
-from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance, methods_named, root_of
-from codemods.analysis.values import Origin, Part
+from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_instance, methods_named, root_of
 from codemods.source.file import file_of, parent
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
 
 Hook = Function | ast.Lambda
 

@@ -1,21 +1,16 @@
 """Functions and classes that are fetched by a name chosen at run time, as in `getattr(models, args.arch)`."""
 
-from __future__ import annotations
-
 import ast
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from codemods.analysis.calls import reads_in
-from codemods.analysis.definitions import may_be_module
-from codemods.analysis.importers import holders_of_module, possible_importers
-from codemods.analysis.memory import remembered
-from codemods.analysis.modules import stem_of
-from codemods.analysis.scopes import accepts
-from codemods.analysis.syntax import (
+from codemods.analysis.local.computed_names import is_passed_on, may_spell, uses_nearby
+from codemods.analysis.local.definitions import may_be_module
+from codemods.analysis.local.scopes import accepts
+from codemods.analysis.local.syntax import (
     Function,
     attribute_on,
     cached,
@@ -27,12 +22,13 @@ from codemods.analysis.syntax import (
     last_name,
     sole_target,
 )
-from codemods.analysis.unseen.keys import is_passed_on, may_spell, uses_nearby
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.importers import holders_of_module, possible_importers
+from codemods.analysis.project.modules import stem_of
+from codemods.analysis.project.references import reads_in
 from codemods.source.file import SourceFile, parent
 from codemods.source.searching import whole_words
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
 
 _SEARCHES_ITSELF = re.compile(rb"(?<![\w.])(?:eval\s*\((?!self|\))|globals\s*\()")
 

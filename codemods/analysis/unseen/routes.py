@@ -1,20 +1,15 @@
 """The questions that the analyses of values and calls put to the model of code out of sight."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 from codemods.analysis.answers import Answer, Gap
-from codemods.analysis.calls import Link
-from codemods.analysis.definitions import Selector
-from codemods.analysis.syntax import Function
-from codemods.analysis.unseen import callers, instances, loading, stores
+from codemods.analysis.local.definitions import Selector
+from codemods.analysis.local.syntax import Function
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Item, Link
+from codemods.analysis.unseen import callers, escapes, loading, stores
 from codemods.source.file import SourceFile
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
 
 
 class Routes:
@@ -32,10 +27,10 @@ class Routes:
         return callers.unseen_arguments(self._program, parameter, function)
 
     def attribute_reads(self, name: str, owners: Collection[ast.ClassDef]) -> list[Gap]:
-        return instances.unseen_reads(self._program, name, tuple(owners)) if self._is_on else []
+        return escapes.unseen_reads(self._program, name, tuple(owners)) if self._is_on else []
 
     def may_be_instance(self, node: ast.expr, classes: Collection[ast.ClassDef]) -> bool:
-        return self._is_on and instances.may_be_lost_instance(self._program, node, classes)
+        return self._is_on and escapes.may_be_lost_instance(self._program, node, classes)
 
     def global_reads(self, home: SourceFile, name: str) -> Answer[ast.expr]:
         return loading.reads_and_lookups(self._program, home, name) if self._is_on else Answer()
@@ -43,7 +38,7 @@ class Routes:
     def global_stores(self, home: SourceFile, name: str) -> list[ast.AST]:
         return stores.patches_of(self._program, home, name) if self._is_on else []
 
-    def item_stores(self, container: ast.expr, key: Selector) -> list[stores.Item]:
+    def item_stores(self, container: ast.expr, key: Selector) -> list[Item]:
         return stores.items_put_into(self._program, container, key) if self._is_on else []
 
     def computed_stores(self, cls: ast.ClassDef, name: str) -> list[ast.expr]:

@@ -1,31 +1,20 @@
 """Stores that no reaching definition shows: into a container, by a computed name, or from another module."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
 
-from codemods.analysis.definitions import EACH, Path, Selector, selector_of
-from codemods.analysis.flow import flow_from
+from codemods.analysis.local.computed_names import is_any_word, may_spell
+from codemods.analysis.local.definitions import EACH, Selector, selector_of
+from codemods.analysis.local.scopes import class_of_self
+from codemods.analysis.local.syntax import attribute_on, call_of, call_taking, dotted, is_load
 from codemods.analysis.memory import remembered, remembered_or
-from codemods.analysis.modules import stem_of
-from codemods.analysis.scopes import class_of_self
-from codemods.analysis.syntax import attribute_on, call_of, call_taking, dotted, is_load
-from codemods.analysis.unseen.instances import computed_calls, may_be_instance
-from codemods.analysis.unseen.keys import is_any_word, may_spell
-from codemods.analysis.unseen.objects import is_unresolved, may_hold_any_instance
+from codemods.analysis.program import Program
+from codemods.analysis.project.modules import stem_of
+from codemods.analysis.project.records import Item
+from codemods.analysis.unseen.escapes import computed_calls, may_be_instance
+from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_instance
+from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
-
-if TYPE_CHECKING:
-    from codemods.analysis.program import Program
-
-
-class Item(NamedTuple):
-    """The value at `path` inside `source`. With the container itself as its source, it may be anything."""
-
-    source: ast.AST
-    path: Path = ()
 
 
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:

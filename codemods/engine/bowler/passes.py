@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from codemods.analysis.program import Program
+from codemods.api import Pass
 from codemods.engine.bowler.script import BowlerError, Postponed, Query, Script
 from codemods.engine.checks import check_rewrite
 from codemods.engine.suppression import is_ignored, is_skipped
 from codemods.findings import CannotFix, Finding, Fix, Location, display_path
 from codemods.operations import ReplaceText
-from codemods.passes.base import Pass
 from codemods.rewrite.apply import rewrite
 from codemods.source.decoding import SourceError, split_lines, with_plain_newlines
 from codemods.source.diffing import line_changes

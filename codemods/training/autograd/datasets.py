@@ -2,12 +2,12 @@
 
 import ast
 
-from codemods.analysis.flow import flow_from
+from codemods.analysis.local.scopes import binders
+from codemods.analysis.local.syntax import Function, argument, arguments, attribute_on, is_load, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.scopes import binders
-from codemods.analysis.syntax import Function, argument, arguments, attribute_on, is_load, last_name
-from codemods.analysis.values import Origin, Part
+from codemods.analysis.project.records import Origin, Part
+from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of
 from codemods.training.autograd.leaves import flags_in, makes_trainable
 from codemods.training.autograd.losses import runs_model

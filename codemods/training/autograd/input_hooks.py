@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from codemods.analysis.local.syntax import Function, argument, call_of, is_none, last_name, returned_values
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import Function, argument, call_of, is_none, last_name, returned_values
-from codemods.analysis.unseen.objects import is_unresolved
-from codemods.analysis.values import Origin
+from codemods.analysis.project.records import Origin
+from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.source.file import file_of
 from codemods.training.catalogue import names
 

@@ -3,11 +3,9 @@
 import ast
 from dataclasses import dataclass
 
-from codemods.analysis.conditions import known_at
-from codemods.analysis.definitions import EACH, assigned_value, reaching
-from codemods.analysis.flow import flow_from
-from codemods.analysis.program import Program
-from codemods.analysis.syntax import (
+from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.definitions import EACH, assigned_value, reaching
+from codemods.analysis.local.syntax import (
     argument,
     attribute_on,
     cached,
@@ -20,8 +18,10 @@ from codemods.analysis.syntax import (
     leaves_block,
     receiver,
 )
+from codemods.analysis.program import Program
+from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
-from codemods.training.models import PARAMETER_METHODS
+from codemods.training.models.usage import PARAMETER_METHODS
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from codemods.analysis.memory import remembered
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_method, class_of_self, scope_of
-from codemods.analysis.syntax import (
+from codemods.analysis.local.scopes import class_of_method, class_of_self, scope_of
+from codemods.analysis.local.syntax import (
     Function,
     argument,
     call_of,
@@ -19,10 +17,13 @@ from codemods.analysis.syntax import (
     receiver,
     returned_values,
 )
-from codemods.analysis.values import Origin, items_of
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin
+from codemods.analysis.values.origins import items_of
 from codemods.source.file import file_of
 from codemods.training.catalogue import names
-from codemods.training.models import is_layer
+from codemods.training.models.usage import is_layer
 
 NO_GRAPH_ERROR = r"element \d+ of (tensors|variables) does not require grad"
 MODEL_NAMES = ("model", "net")

@@ -2,9 +2,8 @@
 
 import ast
 
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import scope_of
-from codemods.analysis.syntax import (
+from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.syntax import (
     Function,
     arguments,
     calls_in,
@@ -12,6 +11,7 @@ from codemods.analysis.syntax import (
     last_name,
     statement_in,
 )
+from codemods.analysis.program import Program
 from codemods.training import catalogue
 
 _SWITCHES = catalogue.NO_GRAD | {"enable_grad"}

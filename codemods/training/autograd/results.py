@@ -5,12 +5,9 @@ import re
 from dataclasses import replace
 
 from codemods.analysis.budget import Limit
-from codemods.analysis.calls import Link
-from codemods.analysis.definitions import Path, may_be_module
-from codemods.analysis.memory import remembered
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_self
-from codemods.analysis.syntax import (
+from codemods.analysis.local.definitions import Path, may_be_module
+from codemods.analysis.local.scopes import class_of_self
+from codemods.analysis.local.syntax import (
     argument,
     attribute_on,
     executed,
@@ -18,6 +15,9 @@ from codemods.analysis.syntax import (
     receiver,
     returned_values,
 )
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Link
 from codemods.training.autograd import operators
 from codemods.training.autograd.datasets import may_yield_trainable, readers_of
 from codemods.training.autograd.losses import MODEL_NAMES, runs_model
@@ -35,7 +35,7 @@ from codemods.training.autograd.traces import (
     item_of,
 )
 from codemods.training.autograd.walk import Stack, Walk
-from codemods.training.provenance import may_come_from_outside
+from codemods.training.models.provenance import may_come_from_outside
 from codemods.training.roles import is_loss_call
 
 

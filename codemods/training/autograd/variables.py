@@ -5,14 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from codemods.analysis.calls import Link
-from codemods.analysis.definitions import EACH, Path, assigned_value, reaching, selector_of
-from codemods.analysis.flow import flow_from
-from codemods.analysis.memory import remembered
-from codemods.analysis.program import Program
-from codemods.analysis.scopes import class_of_method, class_of_self, default_of, scope_of
-from codemods.analysis.slices import options_behind
-from codemods.analysis.syntax import (
+from codemods.analysis.local.definitions import EACH, Path, assigned_value, reaching, selector_of
+from codemods.analysis.local.scopes import class_of_method, class_of_self, default_of, scope_of
+from codemods.analysis.local.syntax import (
     Function,
     arguments,
     attribute_on,
@@ -24,6 +19,11 @@ from codemods.analysis.syntax import (
     last_name,
     variables_in,
 )
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Link
+from codemods.analysis.values.slices import options_behind
+from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
 from codemods.training.autograd import operators
 from codemods.training.autograd.leaves import flags_in

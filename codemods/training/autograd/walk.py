@@ -6,23 +6,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from codemods.analysis.budget import Limit
-from codemods.analysis.calls import Link
-from codemods.analysis.definitions import Path
-from codemods.analysis.flow import flow_from
+from codemods.analysis.local.definitions import Path
+from codemods.analysis.local.syntax import Sequence
 from codemods.analysis.program import Program
-from codemods.analysis.syntax import (
-    Sequence,
-)
+from codemods.analysis.project.records import Link
+from codemods.analysis.values.uses import flow_from
 from codemods.training.autograd.leaves import is_gradient_wanted
 from codemods.training.autograd.losses import Loss
 from codemods.training.autograd.modes import may_turn_on, switch_over
-from codemods.training.autograd.traces import (
-    DATA,
-    UNKNOWN,
-    Kind,
-    Trace,
-    cut_by,
-)
+from codemods.training.autograd.traces import DATA, UNKNOWN, Kind, Trace, cut_by
 
 Stack = tuple[Link, ...]
 

@@ -1,0 +1,1 @@
+"""Questions about one function or file: syntax, scopes, control flow, reaching definitions and guards."""

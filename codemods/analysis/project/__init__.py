@@ -1,0 +1,1 @@
+"""The project's structure: modules, the index of files, classes and the call graph."""

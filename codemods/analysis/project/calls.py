@@ -1,0 +1,240 @@
+"""Links between calls and the project's functions."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator
+
+from codemods.analysis.answers import Answer, Cause, Gap
+from codemods.analysis.budget import Limit
+from codemods.analysis.local.scopes import (
+    class_of_method,
+    class_of_self,
+    loads,
+    own_class_named_by,
+    parameters,
+    scope_of,
+)
+from codemods.analysis.local.syntax import (
+    Function,
+    cached,
+    call_of,
+    calls_in,
+    decorator_names,
+    executed,
+    last_name,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.project.classes import Classes
+from codemods.analysis.project.context import Project
+from codemods.analysis.project.importers import possible_importers
+from codemods.analysis.project.records import Link
+from codemods.analysis.project.references import reads_in, reads_named
+from codemods.source.file import ancestors, file_of
+from codemods.source.members import properties_in
+
+_CALL_METHODS = ("__call__", "forward")
+
+
+class Calls:
+    def __init__(self, project: Project, classes: Classes) -> None:
+        self._classes = classes
+        self._project = project
+        self.memory = project.memory
+
+    @remembered
+    def links(self, call: ast.Call) -> list[Link]:
+        """The project functions that the call may run."""
+        classes = self._classes
+        found: list[Link] = []
+        for origin in self._project.values.callees(call):
+            if isinstance(origin, Function):
+                found.append(Link(call, origin, self._is_bound(call, origin)))
+            elif isinstance(origin, ast.ClassDef):
+                methods = classes.declared(classes.lineage(origin), "__init__")
+                found += [Link(call, m, True, constructs=True) for m in methods if isinstance(m, Function)]
+            elif isinstance(origin, ast.Call) and (functions := self.preset_by(origin)):
+                found += [Link(call, function, False, preset=origin) for function in functions]
+            else:
+                for cls in classes.of_instance(origin):
+                    named = (classes.declared(classes.lineage(cls), name) for name in _CALL_METHODS)
+                    found += [
+                        Link(call, m, True) for m in next(filter(None, named), []) if isinstance(m, Function)
+                    ]
+        return list(dict.fromkeys(found))
+
+    def preset_by(self, origin: object) -> list[Function]:
+        """The plain functions that a `functools.partial` call wraps."""
+        if not isinstance(origin, ast.Call) or last_name(origin) != "partial" or not origin.args:
+            return []
+        wrapped = self._project.values.origins(origin.args[0])
+        functions = [o for o in wrapped if isinstance(o, Function) and not class_of_method(o)]
+        is_partial = self._project.callee_name(origin) == "functools.partial"
+        return functions if is_partial and len(functions) == len(wrapped) else []
+
+    def _is_bound(self, call: ast.Call, function: Function) -> bool:
+        if class_of_method(function) is None:
+            return False
+        bases = self._project.values.origins(call.func.value) if isinstance(call.func, ast.Attribute) else ()
+        return "classmethod" in decorator_names(function) or not any(
+            isinstance(b, ast.ClassDef) for b in bases
+        )
+
+    @remembered
+    def is_seen_into(self, call: ast.Call) -> bool:
+        """Whether all that the call may run is project code."""
+        origins = self._project.values.callees(call)
+        known = (
+            isinstance(o, Function | ast.ClassDef) or self._classes.of_instance(o) or self.preset_by(o)
+            for o in origins
+        )
+        return all(known) and bool(self.links(call))
+
+    @remembered
+    def references(self, definition: Function | ast.ClassDef) -> Answer[ast.expr]:
+        """Reads of the definition's name, or of an alias for it, that may mean it."""
+        name, home = definition.name, file_of(definition)
+        index, owner = self._project.index, scope_of(definition)
+        if isinstance(owner, ast.Module):
+            others = reads_in(self._project, possible_importers(self._project, home, name), definition)
+            return Answer((*reads_named(home, name), *others.found), others.gaps)
+        if not isinstance(owner, ast.ClassDef):
+            return Answer(tuple(reads_named(home, name)))
+        paths = self._classes.possible_readers(name, [owner])
+        if index.is_common(name):
+            paths = sorted(set(paths) & set(self._project.snapshot.naming(owner.name)))
+        files = index.read(paths, definition)
+        reads = (node for file in dict.fromkeys([home, *files.found]) for node in reads_named(file, name))
+        return Answer(tuple(node for node in reads if self._may_be_member(node, owner)), files.gaps)
+
+    def _may_be_member(self, read: ast.expr, owner: ast.ClassDef) -> bool:
+        if not isinstance(read, ast.Attribute):
+            return scope_of(read) is owner
+        cls, classes = class_of_self(read.value), self._classes
+        return (
+            cls is None
+            or cls is owner
+            or cls in classes.family(owner)
+            or bool(classes.stores(cls, read.attr))
+        )
+
+    @remembered
+    def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
+        calls = (call_of(node) for node in self._class_reads(cls))
+        return [call for call in calls if call and cls in self._classes.made_by(call)]
+
+    def _class_reads(self, cls: ast.ClassDef) -> list[ast.expr]:
+        own = (read for known in self._classes.lineage(cls) for read in _own_class_callees(known))
+        return [*self.references(cls).found, *own]
+
+    @remembered
+    def callers(self, function: Function) -> Answer[Link]:
+        """The calls that may run it. The users of a package are no gap; see `may_be_called_from_outside`."""
+        if self._project.index.is_remote(file_of(function)):
+            return Answer((), (Gap(Cause.BUDGET, function),))
+        indirect = self._project.unseen.callers(function)
+        return Answer(tuple(dict.fromkeys((*self.calls_by_name(function), *indirect.found))), indirect.gaps)
+
+    @remembered
+    def calls_by_name(self, function: Function) -> list[Link]:
+        """Those of its callers that spell its name, or that of its class."""
+        owner = class_of_method(function)
+        if owner and function.name == "__init__":
+            family = [owner, *self._classes.descendants(owner)]
+            reads = [node for cls in family for node in self._class_reads(cls)]
+            reads += [node for cls in family for node in file_of(cls).attributes.get("__init__", ())]
+        else:
+            reads = list(self.references(function).found)
+        calls = dict.fromkeys(call for node in reads if (call := call_of(node)))
+        return [link for call in calls for link in self.links(call) if link.function is function]
+
+    def is_in_unused_factory(self, link: Link) -> bool:
+        """Whether the caller is one of the class's own methods such as `from_config`, which nothing names."""
+        factory, owner = scope_of(link.call), class_of_method(link.function)
+        return (
+            link.constructs
+            and owner is not None
+            and isinstance(factory, Function)
+            and not decorator_names(factory).isdisjoint(("classmethod", "staticmethod"))
+            and scope_of(factory) in self._classes.family(owner)
+            and not self.references(factory).found
+        )
+
+    @remembered
+    def _callees(self, node: ast.AST) -> list[Function]:
+        found = [link.function for call in calls_in(node) for link in self.links(call)]
+        if not self._project.budget.is_screening:
+            found += (function for inner in executed(node) for function in self.implied_by(inner))
+        return list(dict.fromkeys(found))
+
+    def implied_by(self, node: ast.AST) -> list[Function]:
+        """The methods that run for it with no call in the code: a property's, or a context manager's."""
+        if type(node) is ast.With:
+            members = [(item.context_expr, name) for item in node.items for name in ("__enter__", "__exit__")]
+        elif type(node) is ast.Attribute and node.attr in self._properties and not call_of(node):
+            members = [(node.value, node.attr)]
+        else:
+            return []
+        return [method for holder, name in members for method in self._methods(holder, name)]
+
+    @property
+    @remembered
+    def _properties(self) -> frozenset[str]:
+        snapshot = self._project.snapshot
+        return frozenset(
+            n for p in snapshot.mentioning("property") for n in properties_in(snapshot.contents[p])
+        )
+
+    @remembered
+    def _methods(self, holder: ast.expr, name: str) -> list[Function]:
+        classes = self._classes
+        if not self._project.snapshot.may_define(name):
+            return []
+        kinds = (
+            cls for origin in self._project.values.objects(holder) for cls in classes.of_instance(origin)
+        )
+        members = (member for cls in kinds for member in classes.declared(classes.lineage(cls), name))
+        return [m for m in members if isinstance(m, Function) and (name.startswith("__") or m.decorator_list)]
+
+    @remembered
+    def functions_run_by(self, node: ast.AST) -> list[Function]:
+        """The project functions that running the node may run, at any depth."""
+        found: dict[Function, None] = {}
+        level: list[ast.AST] = [node]
+        for depth in itertools.count(1):
+            if not level or self._project.budget.exceeds(Limit.DEPTH, depth, node):
+                break
+            new = {
+                callee: None for caller in level for callee in self._callees(caller) if callee not in found
+            }
+            found |= new
+            level = list(new)
+        return list(found)
+
+    def all_run_by(self, node: ast.AST) -> Iterator[ast.AST]:
+        for part in (node, *self.functions_run_by(node)):
+            yield from executed(part)
+
+    def reaches(self, code: ast.AST, node: ast.AST) -> bool:
+        """Whether the node is among `all_run_by(code)`."""
+        if node in executed(code):
+            return True
+        holder = next(
+            (above for above in ancestors(node) if isinstance(above, Function | ast.ClassDef)), None
+        )
+        functions = self.functions_run_by(code)
+        return holder in functions or node in functions
+
+    def runs(self, node: ast.AST, test: Callable[[ast.AST], object]) -> bool:
+        """Whether the node, or project code that it calls, holds something that passes the test."""
+        if any(map(test, executed(node))):
+            return True
+        return any(any(map(test, executed(function))) for function in self.functions_run_by(node))
+
+
+@cached
+def _own_class_callees(cls: ast.ClassDef) -> list[ast.expr]:
+    file = file_of(cls)
+    methods = (m for m in cls.body if isinstance(m, Function) and "classmethod" in decorator_names(m))
+    reads = [read for m in methods for first in parameters(m)[:1] for read in loads(first.arg, m)]
+    others = (*file.attributes.get("__class__", ()), *map(call_of, file.names.get("type", ())))
+    return [read for read in (*reads, *others) if read and call_of(read) and own_class_named_by(read) is cls]

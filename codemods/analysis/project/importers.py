@@ -1,0 +1,128 @@
+"""Which files can get a name from a module, however many others hand it on. Parses none of them."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from codemods.analysis.local.syntax import cached
+from codemods.analysis.memory import remembered
+from codemods.analysis.project.context import Project
+from codemods.analysis.project.modules import Module, ProjectModule, stem_of
+from codemods.source.file import SourceFile
+from codemods.source.imports import Import, imports_in
+from codemods.source.phrases import GAP, follows, has_attribute
+from codemods.source.searching import whole_words
+
+_ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\." + GAP + rb"__dict__)")
+
+
+@remembered
+def possible_importers(project: Project, file: SourceFile, name: str) -> dict[Path, list[str]]:
+    """The other files that may read the name, each with what it is called where they get it from."""
+    found: dict[Path, list[str]] = defaultdict(list)
+    offers = [(stem_of(file.path), spelling) for spelling in (name, *_synonyms(file).get(name, ()))]
+    seen, starred = set(offers), _taking(project, "*")
+    for stem, spelling in offers:
+        modules = project.modules.spellings(stem)
+        taking = _taking(project, spelling)
+        by_name = [taker for module in modules for taker in taking.get(module, ())]
+        by_star = [path for module in modules for path, _ in starred.get(module, ())]
+        readers = {path for path, _ in by_name} | _through_module(project, stem, spelling)
+        for path in readers | _naming(project, spelling).intersection(by_star):
+            found[path].append(spelling)
+        onward = [(path, renamed or spelling) for path, renamed in by_name]
+        for path, next_spelling in (*onward, *((path, spelling) for path in by_star)):
+            if (offer := (stem_of(path), next_spelling)) not in seen:
+                seen.add(offer)
+                offers.append(offer)
+    return {path: found[path] for path in sorted(found, key=str) if path != file.path}
+
+
+def holders_of_module(project: Project, stem: Path) -> Iterator[tuple[Path, list[str]]]:
+    """The files that may import the module itself and use it as a value, each with its names for it."""
+    for path in project.modules.naming_in_imports(stem.name):
+        imports = (i for i in _imports(project, path) if stem.name in _bound_parts(i))
+        data = project.snapshot.contents[path]
+        if names := {name for i in imports if _is_used_whole(name := i.renamed or stem.name, data)}:
+            yield path, sorted(names)
+
+
+def _bound_parts(statement: Import) -> list[str]:
+    """`import a.b` gives access to both, and `import a.b as c` to the last alone."""
+    parts = (statement.name or statement.module).split(".")
+    return parts[-1:] if statement.renamed else parts
+
+
+def _is_used_whole(name: str, data: bytes) -> bool:
+    word = name.encode()
+    return any(
+        _ENDS_A_VALUE.match(data, at + len(word))
+        or (follows((b"=",), data, at) and not data.startswith(b".", at + len(word)))
+        for at in whole_words(word, data)
+    )
+
+
+@cached
+def _synonyms(file: SourceFile) -> dict[str, list[str]]:
+    """`Old = New` at the top level, by `New`."""
+    found = defaultdict(list)
+    for statement in file.tree.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=synonym)], value=ast.Name(id=name)):
+                found[name].append(synonym)
+    return found
+
+
+@remembered
+def _taking(project: Project, name: str) -> dict[Module, list[tuple[Path, str | None]]]:
+    """The files with `from module import name`, each with any new name, by the module."""
+    snapshot, modules = project.snapshot, project.modules
+    found = defaultdict(list)
+    for path in snapshot.mentioning("import *") if name == "*" else snapshot.naming(name):
+        for statement in _imports(project, path) if name.encode() in modules.imported_words_of(path) else ():
+            if statement.name == name:
+                module = modules.resolve(path, statement.module, statement.level, name)
+                found[module].append((path, statement.renamed))
+    return found
+
+
+def _through_module(project: Project, stem: Path, name: str) -> set[Path]:
+    """The files that may read `module.name`."""
+    readers = _with_attribute(project, name)
+    named = readers and readers & _naming(project, stem.name)
+    return {path for path in named if _may_hold_module(project, path, stem)}
+
+
+@remembered
+def _with_attribute(project: Project, name: str) -> frozenset[Path]:
+    snapshot, word = project.snapshot, name.encode()
+    return frozenset(path for path in snapshot.naming(name) if has_attribute(word, snapshot.contents[path]))
+
+
+@remembered
+def _may_hold_module(project: Project, path: Path, stem: Path) -> bool:
+    """By its own name, as part of a package above it, or from a star import."""
+    top = project.modules.outermost(stem)
+    routes = {*stem.parts[len(top.parts) - 1 :], "*"}
+    if project.modules.imported_words_of(path).isdisjoint(word.encode() for word in routes):
+        return False
+    for statement in _imports(project, path):
+        if statement.name in routes:
+            return True
+        if statement.name is None and not routes.isdisjoint(statement.module.split(".")):
+            module = project.modules.resolve(path, statement.module, 0)
+            if isinstance(module, ProjectModule) or project.modules.may_be_own(module):
+                return True
+    return False
+
+
+@remembered
+def _imports(project: Project, path: Path) -> list[Import]:
+    return imports_in(project.snapshot.contents[path])
+
+
+@remembered
+def _naming(project: Project, name: str) -> frozenset[Path]:
+    return frozenset(project.snapshot.naming(name))

@@ -1,0 +1,177 @@
+"""Which files a search has to read. A repository may hold many programs that never meet."""
+
+import ast
+import os
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from codemods.analysis.answers import Answer, Cause, Gap
+from codemods.analysis.budget import Budget, Limit, is_large
+from codemods.analysis.memory import remembered
+from codemods.analysis.project.modules import Modules
+from codemods.findings import display_path
+from codemods.source.file import SourceFile, file_of
+from codemods.source.snapshot import Snapshot
+
+LOADERS = frozenset(
+    {
+        "import_module",
+        "__import__",
+        "module_from_spec",
+        "load_module",
+        "load_source",
+        "run_path",
+        "run_module",
+    }
+)
+"""Functions that return a module, or its variables, by a name or a path."""
+_LOADING_WORDS = (*sorted(LOADERS), "pydoc", "instantiate", "hub.load", "fromfile", "exec(", "%run")
+_LOADS_BY_NAME = re.compile(
+    rb"\b(?:%b|pydoc|instantiate(?=\()|hub\.load|Config\.fromfile)\b|(?<![\w.])exec\(|%%run\b"
+    % "|".join(sorted(LOADERS)).encode()
+)
+
+
+class Index:
+    def __init__(self, snapshot: Snapshot, modules: Modules, budget: Budget, topics: Collection[str]) -> None:
+        self._topics = topics
+        self.memory = modules.memory
+        self._snapshot = snapshot
+        self._modules = modules
+        self._budget = budget
+
+    def read(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
+        """Parses the files for a search that starts at the node, as far as the budget allows."""
+        home = file_of(at).path
+        if self._budget.is_much(paths):
+            paths = paths if self._budget.is_screening else self.beside(paths, home)
+            if self._budget.exceeds(Limit.BYTES, self._snapshot.size_of(paths), at):
+                return Answer((), (Gap(Cause.BUDGET, at),))
+        files = {path: self._snapshot.file(path) for path in paths}
+        unreadable = (path for path, file in files.items() if file is None and self.beside([path], home))
+        gaps = (Gap(Cause.UNREADABLE_FILE, at, display_path(path)) for path in unreadable)
+        return Answer(tuple(filter(None, files.values())), tuple(gaps))
+
+    def read_beside(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
+        """As `read`, for a search by name alone: only the files that may run together with the node.
+
+        The off-topic files of a very large package count as a library's, which knows no user's names.
+        """
+        home = file_of(at).path
+        if not self._budget.is_screening:
+            top = self._modules.outermost(home)
+            near = (
+                path for path in paths if not self._is_remote(path) or self._modules.outermost(path) == top
+            )
+            paths = self.beside(near, home)
+        return self.read(paths, at)
+
+    def is_common(self, name: str) -> bool:
+        """Whether screening should pass over a name that much of a large project has. Never otherwise."""
+        return self._budget.is_screening and self._is_in_much_code(name)
+
+    @remembered
+    def _is_in_much_code(self, name: str) -> bool:
+        found: list[Path] = []
+        for path in self._snapshot.first_naming(name):
+            found.append(path)
+            if self._budget.is_much(found):
+                return True
+        return False
+
+    def is_in_large_package(self, path: Path) -> bool:
+        """Whether its top-level package is more than one search may read."""
+        return is_large(self._snapshot.size) and self._is_large(self._modules.outermost(path))
+
+    @remembered
+    def _is_large(self, top: Path) -> bool:
+        paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
+        return is_large(self._snapshot.size_of(paths))
+
+    def is_remote(self, file: SourceFile) -> bool:
+        """Whether it is an off-topic file of such a package. Its routes out of sight count as open."""
+        return self._is_remote(file.path)
+
+    def _is_remote(self, path: Path) -> bool:
+        return self.is_in_large_package(path) and path not in self._on_topic
+
+    @property
+    @remembered
+    def _on_topic(self) -> frozenset[Path]:
+        return frozenset(self._snapshot.mentioning(*self._topics))
+
+    def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
+        """Those that may run in one program with `home`, through imports or by being loaded by name."""
+        homes = frozenset([home])
+        roots = self._loading_roots(self._modules.outermost(home))
+        return [path for path in paths if str(path).startswith(roots) or self.may_meet(path, homes)]
+
+    @remembered
+    def _loading_roots(self, top: Path) -> tuple[str, ...]:
+        """The folders from which a program that may hold this module or package may load more by name."""
+        folders, roots = set(top.parents), set[Path]()
+        for own, above in self._loaders_reach:
+            if not own.isdisjoint(folders) or not above.isdisjoint(self._above(frozenset([top]))):
+                roots |= own
+        return self._prefixes(frozenset(roots))
+
+    @property
+    @remembered
+    def _loaders_reach(self) -> list[tuple[set[Path], set[Path]]]:
+        """For each package or module with a loader, the folders of all that may import it, and those."""
+        tops = sorted(set(map(self._modules.outermost, self.loaders)))
+        aboves = (self._above(frozenset([top])) for top in tops)
+        return [({user.parent for user in users}, users) for users in aboves]
+
+    @remembered
+    def _prefixes(self, folders: frozenset[Path]) -> tuple[str, ...]:
+        outermost = (folder for folder in folders if folders.isdisjoint(folder.parents))
+        return tuple(os.path.join(folder, "") for folder in outermost)  # noqa: PTH118  (pathlib is slow)
+
+    @property
+    @remembered
+    def loaders(self) -> list[Path]:
+        """The files that may load code by a name or a path."""
+        paths = self._snapshot.mentioning(*_LOADING_WORDS)
+        return [path for path in paths if _LOADS_BY_NAME.search(self._snapshot.contents[path])]
+
+    def may_meet(self, path: Path, others: frozenset[Path]) -> bool:
+        """Whether some file may import both it and one of the others, however indirectly. Parses nothing."""
+        return path in others or not self._above(frozenset([path])).isdisjoint(self._above(others))
+
+    @remembered
+    def _above(self, paths: frozenset[Path]) -> set[Path]:
+        """Their top-level packages or modules, and all that may import those."""
+        found = set(map(self._modules.outermost, paths))
+        pending = list(found)
+        while pending:
+            new = self._directly_above(pending.pop()) - found
+            found |= new
+            pending += new
+        return found
+
+    @remembered
+    def _directly_above(self, top: Path) -> set[Path]:
+        users = self._modules.naming_in_imports(top.stem)
+        if self._modules.is_package(top):  # a script in one of its plain folders needs no name for it
+            users += (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
+        return set(map(self._modules.outermost, users))
+
+    def may_run_with(self, own: Collection[SourceFile], other: SourceFile) -> bool:
+        """Whether a program that runs some of `own` may hold `other` too. Finer than `beside`, and slower."""
+        return self._may_load(own, other) or self._may_load(list(self._users(own)), other)
+
+    def _may_load(self, starts: Collection[SourceFile], other: SourceFile) -> bool:
+        running = self._modules.with_imports(starts)
+        search_path = {self._modules.outermost(file.path).parent for file in running}
+        loads_by_name = any(file.path in self.loaders or "eval" in file.names for file in running)
+        return loads_by_name or not search_path.isdisjoint(other.path.parents)
+
+    def _users(self, own: Collection[SourceFile]) -> Iterable[SourceFile]:
+        """The files that import one of these, or their package."""
+        modules = self._modules
+        for top in {modules.outermost(file.path) for file in own}:
+            for user in filter(None, map(self._snapshot.file, modules.naming_in_imports(top.stem))):
+                if any(modules.outermost(file.path) == top for file in modules.imports(user)):
+                    yield user

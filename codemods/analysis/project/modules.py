@@ -1,0 +1,288 @@
+"""Which file of the project an import means."""
+
+import ast
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from codemods.analysis.local.syntax import dotted, statement_of
+from codemods.analysis.memory import Memory, remembered
+from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.imports import imported_words
+from codemods.source.phrases import has_attribute, phrase
+from codemods.source.snapshot import Snapshot
+
+_LISTS_EXPORTS = re.compile(
+    rb"""\n__all__ = [\[(](?:\s|,|"\w+"|'\w+'|#[^\r\n]*+)++[\])][ \t]*(?:[#\r\n]|\Z)"""
+)
+_LAST_FOLDER = re.compile(r"(\w+)/?$")
+_STAR_IMPORT = re.compile(rb"from\b[\s\\]*([\w.]+)[\s\\]*\bimport[\s\\]*\*")
+
+
+class External(NamedTuple):
+    """A module or object from outside the project, by its dotted name."""
+
+    name: str
+
+
+class ProjectModule(NamedTuple):
+    stem: Path
+    """Its path without `.py` or `/__init__.py`."""
+
+
+Module = External | ProjectModule
+
+
+@lru_cache(maxsize=4096)
+def stem_of(path: Path) -> Path:
+    return path.parent if path.name == "__init__.py" else path.with_suffix("")
+
+
+def _stays_in_package(sources: list[bytes]) -> bool:
+    return all(re.match(rb"\.\w", source) for source in sources)
+
+
+class Modules:
+    def __init__(self, snapshot: Snapshot, libraries: Collection[str], memory: Memory) -> None:
+        self.memory = memory
+        self._snapshot = snapshot
+        self._well_known = {*libraries, *sys.stdlib_module_names}
+
+    @property
+    @remembered
+    def _folders(self) -> set[str]:
+        found, level = set[str](), set(map(str, self._snapshot.scripts))
+        while level := set(map(os.path.dirname, level)) - found:  # pathlib is slow for thousands
+            found |= level
+        return found
+
+    @property
+    @remembered
+    def _stems_by_name(self) -> dict[str, list[str]]:
+        """Of the modules and folders."""
+        files = (
+            path.removesuffix(".py") for path in map(str, self._snapshot.scripts) if path.endswith(".py")
+        )
+        inside = str(self._snapshot.root)
+        found = defaultdict(list)
+        for stem in sorted({*files, *(folder for folder in self._folders if folder.startswith(inside))}):
+            found[stem.rpartition(os.sep)[2]].append(stem)
+        return found
+
+    @remembered
+    def _path(self, stem: Path) -> Path | None:
+        candidates = (stem / "__init__.py", stem.parent / f"{stem.name}.py")
+        return next((path for path in candidates if path in self._snapshot.contents), None)
+
+    @remembered
+    def is_package(self, folder: Path) -> bool:
+        return folder / "__init__.py" in self._snapshot.contents
+
+    @remembered
+    def source(self, module: ProjectModule) -> SourceFile | None:
+        path = self._path(module.stem)
+        return self._snapshot.file(path) if path else None
+
+    def may_be_source(self, module: object, file: SourceFile) -> bool:
+        is_source = isinstance(module, ProjectModule) and self._path(module.stem) == file.path
+        return is_source or module in self.spellings(stem_of(file.path))
+
+    def may_export(self, module: ProjectModule, name: str) -> bool:
+        """Whether a star import from it can bring the name, as far as bytes tell."""
+        path = self._path(module.stem)
+        naming = self._exporters(name)
+        if path is None or path in naming:
+            return path is not None
+        sources = self._star_sources(path)
+        if path.name == "__init__.py" and _stays_in_package(sources):
+            folder = f"{path.parent}{os.sep}"
+            return any(str(other).startswith(folder) for other in naming) or self._has_other_stars(folder)
+        return bool(sources)
+
+    @remembered
+    def _exporters(self, name: str) -> list[Path]:
+        quoted = [f"{quote}{name}{quote}".encode() for quote in "'\""]
+        files = ((path, self._snapshot.contents[path]) for path in self._snapshot.naming(name))
+        return [path for path, data in files if not self._has_all(path) or any(q in data for q in quoted)]
+
+    @remembered
+    def _has_all(self, path: Path) -> bool:
+        """Whether `__all__` is one plain list that nothing adds to."""
+        data = self._snapshot.contents[path]
+        return data.count(b"__all__") == 1 and _LISTS_EXPORTS.search(data) is not None
+
+    def _has_other_stars(self, folder: str) -> bool:
+        return any(path.startswith(folder) for path in self._outward_star_importers)
+
+    @property
+    @remembered
+    def _outward_star_importers(self) -> list[str]:
+        starred = self._snapshot.mentioning("import *")
+        return [str(path) for path in starred if not _stays_in_package(self._star_sources(path))]
+
+    def _star_sources(self, path: Path) -> list[bytes]:
+        return _STAR_IMPORT.findall(self._snapshot.contents[path])
+
+    @remembered
+    def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
+        stem = self._through_links(module.stem, [name])
+        return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
+
+    def _through_links(self, folder: Path, parts: list[str]) -> Path:
+        for part in parts:
+            folder = self._snapshot.surroundings.links.get(folder / part, folder / part)
+        return folder
+
+    def _linked(self, path: Path, parts: list[str]) -> ProjectModule | None:
+        """The module, if the import leads through a link in or above the importer's folder."""
+        for base in path.parents if self._snapshot.surroundings.links else ():
+            if (stem := self._through_links(base, parts)) != base.joinpath(*parts):
+                return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
+            if self._path(base.joinpath(*parts)):
+                break
+        return None
+
+    @remembered
+    def _nearby(self, name: str, folder: Path) -> list[Path]:
+        """What a top-level name may mean without help from `sys.path`, the likeliest first."""
+        root = self._snapshot.root
+        upwards = [above for above in (folder, *folder.parents) if above.is_relative_to(root)]
+        # A package's own folder is rarely on the path, so `pkg/torch.py` hides nothing.
+        bases = [base for base in (*upwards, root / "src") if not self.is_package(base)]
+        if name in self._well_known:
+            return [base / name for base in bases if self._path(base / name)]
+        stems = [base / name for base in (*bases, *upwards)]
+        return [*filter(self._path, stems), *(stem for stem in stems if str(stem) in self._folders)]
+
+    @remembered
+    def _elsewhere(self, name: str) -> list[Path]:
+        """What it may mean in a script that extends `sys.path` to reach its neighbours."""
+        return [stem for stem in self._namesakes(name) if not self.is_package(stem.parent)]
+
+    def _namesakes(self, name: str) -> list[Path]:
+        return [] if name in self._well_known else list(map(Path, self._stems_by_name.get(name, ())))
+
+    @remembered
+    def _added_to_search_path(self, path: Path) -> set[str]:
+        """The names of the folders that the file's own lines put on `sys.path`."""
+        file = self._snapshot.file(path) if phrase("sys.path").is_in(self._snapshot.contents[path]) else None
+        reads = (
+            read for read in (file.attributes.get("path", ()) if file else ()) if dotted(read) == "sys.path"
+        )
+        changes = (
+            s for s in map(statement_of, reads) if isinstance(s, ast.Expr | ast.Assign | ast.AugAssign)
+        )
+        texts = (node.value for s in changes for node in ast.walk(s) if isinstance(node, ast.Constant))
+        return {name for text in texts if isinstance(text, str) for name in _LAST_FOLDER.findall(text)}
+
+    def _absolute(self, path: Path, parts: list[str], member: str | None) -> Module:
+        def has_it(top: Path) -> bool:
+            stem = top.joinpath(*parts[1:])
+            return bool(self._path(stem) or (member and self._path(stem / member)))
+
+        nearby, added = self._nearby(parts[0], path.parent), self._added_to_search_path(path)
+        named = (
+            [s for s in self._namesakes(parts[0]) if s.parent.name in added and has_it(s)] if added else []
+        )
+        beside = (stem for stem in nearby if stem.parent == path.parent)
+        top = next(filter(has_it, (*beside, *(named if len(named) == 1 else ()), *nearby)), None)
+        if top is None and not any(map(self._path, nearby)):
+            elsewhere = self._elsewhere(parts[0])
+            fitting = list(filter(has_it, elsewhere))
+            # A module or package wins over a plain folder, wherever they are on the path.
+            fitting = list(filter(self._path, fitting or elsewhere)) or fitting
+            if len(fitting) > 1 and has_it(fitting[0]):
+                return External(".".join(parts))
+            top = fitting[0] if len(fitting) == 1 else None
+        top = top or next(iter(nearby), None)
+        return ProjectModule(top.joinpath(*parts[1:])) if top else External(".".join(parts))
+
+    def may_be_own(self, outside: External) -> bool:
+        """Whether it may be one of several namesakes in the project, which `sys.path` chooses between."""
+        top, *rest = outside.name.split(".")
+        return any(self._path(stem) or self._path(stem.joinpath(*rest[:1])) for stem in self._elsewhere(top))
+
+    @remembered
+    def spellings(self, stem: Path) -> list[Module]:
+        """All that an import of the module may be resolved to."""
+        tops = (top for top in (stem, *stem.parents) if top in self._elsewhere(top.name))
+        return [ProjectModule(stem), *(External(".".join(stem.relative_to(t.parent).parts)) for t in tops)]
+
+    @remembered
+    def resolve(self, path: Path, name: str, level: int, member: str | None = None) -> Module:
+        """`member` is what the statement takes from the module."""
+        parts = name.split(".") if name else []
+        if level:
+            folders = path.parents
+            return ProjectModule(self._through_links(folders[min(level, len(folders)) - 1], parts))
+        if linked := self._linked(path, parts):
+            return linked
+        is_own_name = name.partition(".")[0] in self._stems_by_name
+        return self._absolute(path, parts, member) if is_own_name else External(name)
+
+    @remembered
+    def imported(self, alias: ast.alias) -> tuple[Module, str | None]:
+        """The module that an import binds, or takes the returned name from."""
+        statement, file = parent(alias), file_of(alias)
+        if isinstance(statement, ast.ImportFrom):
+            return self.resolve(file.path, statement.module or "", statement.level, alias.name), alias.name
+        whole = self.resolve(file.path, alias.name, 0)
+        depth = 0 if alias.asname else alias.name.count(".")
+        if depth and isinstance(whole, ProjectModule):
+            return ProjectModule(whole.stem.parents[depth - 1]), None
+        return External(alias.name.partition(".")[0]) if depth else whole, None
+
+    @remembered
+    def imports(self, file: SourceFile) -> list[SourceFile]:
+        modules: list[Module | None] = []
+        for alias in file.nodes(ast.alias):
+            module, name = self.imported(alias)
+            modules.append(module)
+            if name is None:
+                modules.append(self.resolve(file.path, alias.name, 0))
+            elif isinstance(module, ProjectModule):
+                modules.append(self.submodule(module, name))
+        return [found for m in modules if isinstance(m, ProjectModule) and (found := self.source(m))]
+
+    def with_imports(self, files: Collection[SourceFile]) -> set[SourceFile]:
+        """The files and all of the project that they import, however indirectly."""
+        found, pending = set(files), list(files)
+        while pending:
+            new = set(self.imports(pending.pop())) - found
+            found |= new
+            pending += new
+        return found
+
+    @remembered
+    def may_take(self, path: Path, name: str) -> bool:
+        """Whether the file may take the name from another module, as far as bytes tell."""
+        word = name.encode()
+        is_imported = not self.imported_words_of(path).isdisjoint((word, b"*"))
+        return is_imported or has_attribute(word, self._snapshot.contents[path])
+
+    @remembered
+    def imported_words_of(self, path: Path) -> set[bytes]:
+        return imported_words(self._snapshot.contents[path])
+
+    def naming_in_imports(self, name: str) -> list[Path]:
+        """The files whose imports have the word, or the name of a link to a module that is called so."""
+        links = self._snapshot.surroundings.links
+        words = {name, *(link.name for link, target in links.items() if target.name == name)}
+        naming = ((path, os.fsencode(word)) for word in sorted(words) for path in self._snapshot.naming(word))
+        return [path for path, word in naming if word in self.imported_words_of(path)]
+
+    def outermost(self, path: Path) -> Path:
+        """The top-level package that the file is in, or else the file itself."""
+        return self._top_package(path.parent) or path
+
+    @remembered
+    def _top_package(self, folder: Path) -> Path | None:
+        """The outermost of the packages that lead down to the folder, if it is one."""
+        return (
+            (folder.name and self._top_package(folder.parent)) or folder if self.is_package(folder) else None
+        )

@@ -1,0 +1,38 @@
+"""Finds the reads of a name, under any alias that a file gives it."""
+
+import ast
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from codemods.analysis.answers import Answer
+from codemods.analysis.local.syntax import cached, is_load, sole_target
+from codemods.analysis.project.context import Project
+from codemods.source.file import SourceFile, parent
+
+
+@cached
+def reads_named(file: SourceFile, name: str) -> list[ast.expr]:
+    """Reads of the name, of attributes called so, and of what the file renames it to."""
+    aliases = [alias.asname for alias in file.nodes(ast.alias) if alias.name == name and alias.asname]
+    reads: list[ast.expr] = [*file.attributes.get(name, ())]
+    for spelling in dict.fromkeys((name, *aliases)):
+        reads += file.names.get(spelling, ())
+    for node in list(reads):
+        if renamed := _alias_assigned_from(node):
+            reads += file.names.get(renamed, ()) if renamed != name else ()
+    return list(dict.fromkeys(filter(is_load, reads)))
+
+
+def _alias_assigned_from(node: ast.expr) -> str | None:
+    above = parent(node)
+    target = sole_target(above)
+    return target.id if isinstance(target, ast.Name) and is_load(node) else None
+
+
+def reads_in(project: Project, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> Answer[ast.expr]:
+    """As `reads_named`, for some names in each of several files. The search starts at the node."""
+    files = project.index.read(spellings, at)
+    reads = (
+        read for file in files.found for name in spellings[file.path] for read in reads_named(file, name)
+    )
+    return Answer(tuple(dict.fromkeys(reads)), files.gaps)

@@ -1,0 +1,370 @@
+"""Where a value comes from: follows it back through variables, attributes, arguments and returns."""
+
+import ast
+import builtins
+import re
+from collections.abc import Iterable, Iterator
+
+from codemods.analysis.budget import Limit
+from codemods.analysis.local.definitions import (
+    EACH,
+    Path,
+    Selector,
+    additions,
+    assigned_value,
+    may_be_module,
+    outlives,
+    reaching,
+    selector_of,
+)
+from codemods.analysis.local.scopes import binders, class_of_self, default_of, scope_of
+from codemods.analysis.local.syntax import (
+    PROPERTIES,
+    Function,
+    Sequence,
+    argument,
+    arguments,
+    cached,
+    decorator_names,
+    dotted,
+    is_load,
+    is_none,
+    last_name,
+    returned_values,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.project.calls import Calls
+from codemods.analysis.project.classes import Classes
+from codemods.analysis.project.context import Project
+from codemods.analysis.project.modules import External, Module
+from codemods.analysis.project.records import Origin, Part
+from codemods.source.file import SourceFile, file_of
+
+_LONGEST_PATH = 4
+"""A value that lies deeper inside containers counts as unknown."""
+_SUGGESTS_A_CLASS = re.compile(r"^[A-Z]|(cls|class|_fn|factory|optimizer|scheduler)$")
+_MUTABLE = ast.Dict | ast.List | ast.DictComp | ast.ListComp
+_RECORDS = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
+_TAKE_A_VALUE = frozenset(
+    {ast.Name, ast.Attribute, ast.Subscript, ast.arg, ast.alias, ast.Call}
+    | {ast.IfExp, ast.BoolOp, ast.NamedExpr, ast.Await}
+)
+
+
+_Lead = tuple[Origin, Path]
+
+
+class Values:
+    def __init__(self, project: Project, classes: Classes, calls: Calls, *, tell_apart: bool = False) -> None:
+        """With `tell_apart`, each of a scope's several calls of one factory is an origin of its own."""
+        self._project = project
+        self._classes, self._calls = classes, calls
+        self._tell_apart = tell_apart
+        self.memory = project.memory
+
+    def origins(self, node: ast.AST, path: Path = ()) -> tuple[Origin, ...]:
+        """All that an expression, target or parameter may hold."""
+        return self.memory.recall_circular(Values._origins, self, (node, path, self._tell_apart))
+
+    def _origins(self, node: ast.AST, path: Path, _tell_apart: bool) -> tuple[Origin, ...]:
+        return self._trace([(node, path)])
+
+    def origins_at(self, variable: str, at: ast.AST) -> tuple[Origin, ...]:
+        """What a name or dotted name would hold, were it read at `at`."""
+        return self._trace(self._variable(variable, at, ()))
+
+    def objects(self, node: ast.AST, path: Path = ()) -> set[Origin]:
+        """The origins, without None."""
+        return {o for o in self.origins(node, path) if type(o) is not ast.Constant or o.value is not None}
+
+    @remembered
+    def callees(self, call: ast.Call) -> tuple[Origin, ...]:
+        """What the call may run. Empty for a method of a tensor or a builtin, which is not worth tracing."""
+        func = call.func
+        if own := self._classes.meant_by(func):
+            return tuple(own)
+        if self.is_plain_method(func):
+            return ()
+        return tuple(origin for origin in self.origins(func) if not is_none(origin))
+
+    def is_plain_method(self, func: ast.expr) -> bool:
+        """Whether it is a method such as `view` or `get`, which the project does not define or store."""
+        if not isinstance(func, ast.Attribute):
+            return False
+        project, name = self._project, func.attr
+        is_plain = project.libraries.is_plain_method(name)
+        if not project.budget.is_screening:
+            is_own = not is_plain or self._may_be_own_member(name)
+        elif is_plain:
+            is_own = name in _functions_named_in(file_of(func))
+        else:
+            is_own = project.snapshot.may_define(name) or bool(_SUGGESTS_A_CLASS.search(name))
+        return not (is_own or class_of_self(func.value) or may_be_module(func.value))
+
+    @remembered
+    def _may_be_own_member(self, name: str) -> bool:
+        snapshot = self._project.snapshot
+        return snapshot.may_define(name) or bool(snapshot.mentioning(f"{name} =", f'"{name}",', f"'{name}',"))
+
+    def external_name(self, node: ast.AST) -> str | None:
+        """The dotted name of what the node means, if that is one thing from outside the project."""
+        origins = self.objects(node)
+        only = origins.pop() if len(origins) == 1 else None
+        return only.name if isinstance(only, External) else None
+
+    def constant(self, node: ast.AST) -> ast.Constant | None:
+        origins = self.origins(node)
+        constants = [origin for origin in origins if isinstance(origin, ast.Constant)]
+        agree = len(constants) == len(origins) and len({repr(c.value) for c in constants}) == 1
+        return constants[0] if agree else None
+
+    def _trace(self, start: Iterable[_Lead]) -> tuple[Origin, ...]:
+        found: dict[Origin, None] = {}
+        seen: set[_Lead] = set()
+        pending, budget = list(start), self._project.budget
+        longest = budget.allowance(Limit.TRAIL)
+        while pending:
+            lead = pending.pop()
+            if lead in seen:
+                continue
+            seen.add(lead)
+            origin, path = lead
+            leads_on = type(origin) in _TAKE_A_VALUE or (path and isinstance(origin, ast.AST))
+            traceable = leads_on and len(path) <= _LONGEST_PATH
+            if traceable and len(seen) > longest:
+                traceable = not budget.exceeds(Limit.TRAIL, len(seen), origin)  # type: ignore[arg-type]
+            earlier = self._earlier(origin, path, self._tell_apart) if traceable else ()  # type: ignore[arg-type]
+            # A lead that gives itself may be, among other things, an end of the trail.
+            if not earlier or lead in earlier:
+                for key in path:
+                    origin = Part(origin, key)
+                found[origin] = None
+            pending += earlier
+        return tuple(found)
+
+    @remembered
+    def _earlier(self, node: ast.AST, path: Path, _tell_apart: bool) -> list[_Lead]:
+        """Many trails run through the same nodes."""
+        return list(self._step(node, path))
+
+    def _step(self, node: ast.AST, path: Path) -> Iterable[_Lead]:
+        match node:
+            case ast.Name() | ast.Attribute() | ast.Subscript() if not is_load(node):
+                source = assigned_value(node)
+                return [(source[0], source[1] + path)] if source else []
+            case ast.Name(id=name):
+                added = additions(node, "append") if path else []
+                return [*self._variable(name, node, path), *((item, path[1:]) for item in added)]
+            case ast.Attribute(value=base, attr=name):
+                added = additions(node, "append") if path else []
+                leads = self._attribute(self.origins(base), name, dotted(node), node, path)
+                return [*leads, *((item, path[1:]) for item in added)]
+            case ast.Subscript(value=base, slice=index) if not isinstance(index, ast.Slice):
+                return [(base, (selector_of(index), *path))]
+            case ast.arg():
+                return self._parameter(node, path)
+            case ast.alias():
+                module, member = self._project.modules.imported(node)
+                return self._module_member(module, member, path) if member else [(module, path)]
+            case ast.Call():
+                return self._result(node, path)
+            case ast.IfExp(body=one, orelse=other):
+                return [(one, path), (other, path)]
+            case ast.BoolOp(values=choices):
+                return [(choice, path) for choice in choices]
+            case ast.NamedExpr(value=value) | ast.Await(value=value):
+                return [(value, path)]
+        return self._items(node, path) if path else []
+
+    def _items(self, container: ast.AST, path: Path) -> list[_Lead]:
+        written: list[_Lead] = [(item, path[1:]) for item in items_of(container, path[0])]
+        if not isinstance(container, _MUTABLE):
+            return written
+        spread = _spread_into(container)
+        unpacked = [
+            (other, path) for other in spread if not isinstance(other, ast.Dict) or items_of(other, path[0])
+        ]
+        return [*(written or [(container, path)]), *unpacked, *self._put_into(container, path)]
+
+    def _put_into(self, container: ast.expr, path: Path) -> list[_Lead]:
+        items = self._project.unseen.item_stores(container, path[0])
+        return [(item.source, item.path + path[1:]) for item in items]
+
+    def _variable(self, variable: str, at: ast.AST, path: Path) -> Iterable[_Lead]:
+        base, _, name = variable.rpartition(".")
+        if base:
+            return self._attribute(self.origins_at(base, at), name, variable, at, path)
+        found = reaching(at, name).binders
+        if found:
+            is_global = scope_of(at) is not file_of(at).tree and scope_of(found[0]) is file_of(at).tree
+            return [
+                (binder, path) for binder in (*found, *(self._patches(found[0], name) if is_global else ()))
+            ]
+        if hasattr(builtins, name):
+            return [(External(f"builtins.{name}"), path)]
+        return self._star_imported(file_of(at), name, path, set())
+
+    def _patches(self, binder: ast.AST, name: str) -> list[ast.AST]:
+        """What other modules store in a global variable."""
+        is_variable = isinstance(binder, ast.Name)
+        return self._project.unseen.global_stores(file_of(binder), name) if is_variable else []
+
+    def _star_imported(self, file: SourceFile, name: str, path: Path, seen: set[SourceFile]) -> list[_Lead]:
+        seen.add(file)
+        guesses: list[_Lead] = []
+        for alias in reversed(binders("*", file.tree)):
+            assert isinstance(alias, ast.alias)
+            module, _ = self._project.modules.imported(alias)
+            if isinstance(module, External):
+                guesses.append((External(f"{module.name}.{name}"), path))
+            elif not self._project.modules.may_export(module, name):
+                continue
+            elif (source := self._project.modules.source(module)) and source not in seen:
+                if found := binders(name, source.tree):
+                    return [(binder, path) for binder in found]
+                guesses += self._star_imported(source, name, path, seen)
+        return [guess for guess in guesses if not isinstance(guess[0], External)] or guesses
+
+    def _module_member(self, module: Module, name: str, path: Path) -> list[_Lead]:
+        if isinstance(module, External):
+            return [(External(f"{module.name}.{name}"), path)]
+        settings = self._project.settings
+        # A team's declared factory is taken at its word, even where its source is at hand.
+        for factory in (*settings.optimizer_factories, *settings.scheduler_factories):
+            if f"{'.'.join(module.stem.parts)}.{name}".endswith(f".{factory}"):
+                return [(External(factory), path)]
+        if submodule := self._project.modules.submodule(module, name):
+            leads: list[_Lead] = [(submodule, path)]
+        else:
+            leads = []
+        if source := self._project.modules.source(module):
+            found = [(binder, path) for binder in binders(name, source.tree) if outlives(binder)]
+            found += [(store, path) for store in (self._patches(found[0][0], name) if found else ())]
+            leads = [*found, *leads] or self._star_imported(source, name, path, set())
+        return leads or [(Part(module, name), path)]
+
+    def _attribute(
+        self, bases: Iterable[Origin], name: str, variable: str | None, at: ast.AST, path: Path
+    ) -> Iterator[_Lead]:
+        if variable:
+            local = reaching(at, variable)
+            yield from ((store, path) for store in local.binders)
+            # A placeholder may be filled in by a method that is called in between.
+            sources = [assigned_value(store) for store in local.binders]
+            if not local.from_entry and not any(source and is_none(source[0]) for source in sources):
+                return
+        for base in bases:
+            if isinstance(base, Module):
+                yield from self._module_member(base, name, path)
+            elif not is_none(base):
+                found = self._members(base, name, at)
+                if not found and name in self._project.libraries.unwrapping_attributes:
+                    found = [base]
+                if not found or self._may_be_overridden_unseen(base):
+                    found = [*found, Part(base, name)]
+                yield from ((member, path) for member in found)
+
+    def _may_be_overridden_unseen(self, base: Origin) -> bool:
+        project, owner = self._project, class_of_self(base)
+        return owner is not None and not project.budget.is_screening and self._classes.has_unseen_heirs(owner)
+
+    def _members(self, base: Origin, name: str, at: ast.AST) -> list[Origin]:
+        found: list[Origin] = []
+        for member in self._classes.members(base, name, at):
+            if isinstance(member, Function) and decorator_names(member) & PROPERTIES:
+                found += returned_values(member)
+            elif not (isinstance(member, Function) and "setter" in decorator_names(member)):
+                found.append(member)
+        if isinstance(base, ast.Call) and (given := argument(base, None, name)) and not found:
+            return [given] if self.external_name(base.func) in _RECORDS else []
+        return found
+
+    def _parameter(self, parameter: ast.arg, path: Path) -> Iterator[_Lead]:
+        project, function = self._project, scope_of(parameter)
+        if not isinstance(function, Function) or class_of_self(parameter):
+            return
+        if parameter in (function.args.vararg, function.args.kwarg):
+            return
+        calls = self._calls
+        callers = [link for link in calls.callers(function).found if not calls.is_in_unused_factory(link)]
+        default = default_of(parameter)
+        others = project.unseen.arguments(parameter, function) if callers else [parameter]
+        yield from ((other, path) for other in others)
+        for caller in callers:
+            given = caller.argument_for(parameter)
+            if given is not None:
+                yield given, path
+            elif default is None or caller.unpacks:
+                yield parameter, path
+        if default is not None and (not callers or any(c.argument_for(parameter) is None for c in callers)):
+            yield default, path
+
+    def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
+        calls = self._calls
+        functions = [link.function for link in calls.links(call) if not link.constructs]
+        twins = (
+            link.call
+            for function in functions
+            for link in calls.calls_by_name(function)
+            if link.call is not call
+        )
+        if not any(scope_of(twin) is scope_of(call) for twin in twins):
+            return False
+        results = self._project.values.objects(call, path)
+        return all(isinstance(o, ast.Call) and scope_of(o) in calls.functions_run_by(call) for o in results)
+
+    def _imported_by(self, call: ast.Call) -> Module | None:
+        """The module of `importlib.import_module("name")`."""
+        if last_name(call) != "import_module" or len(arguments(call)) != 1 or not call.args:
+            return None
+        name = self.constant(call.args[0])
+        if name is None or not isinstance(name.value, str) or name.value.startswith("."):
+            return None
+        return self._project.modules.resolve(file_of(call).path, name.value, 0)
+
+    def _result(self, call: ast.Call, path: Path) -> Iterator[_Lead]:
+        forwarded = self._project.forwarded(call)
+        if isinstance(forwarded, ast.expr):
+            yield forwarded, path
+        elif forwarded is not None:
+            if path and isinstance(path[0], int) and path[0] < len(forwarded):
+                yield forwarded[path[0]], path[1:]
+        elif module := self._imported_by(call):
+            yield module, path
+        elif self._tell_apart and self._is_repeated_factory(call, path):
+            yield call, path
+        elif path and dotted(call.func) == "dict" and (given := argument(call, None, str(path[0]))):
+            yield given, path[1:]
+            yield from self._put_into(call, path)
+        else:
+            links = [link for link in self._calls.links(call) if not link.constructs]
+            results = [value for link in links for value in returned_values(link.function)]
+            yield from ((value, path) for value in results)
+            if not links or not self._calls.is_seen_into(call) or self._classes.made_by(call):
+                yield call, path
+
+
+@cached
+def _functions_named_in(file: SourceFile) -> set[str]:
+    return {function.name for function in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef)}
+
+
+def _spread_into(container: ast.AST) -> list[ast.expr]:
+    """The dicts that `{**other}` unpacks."""
+    pairs = zip(container.keys, container.values, strict=True) if isinstance(container, ast.Dict) else ()
+    return [value for key, value in pairs if key is None]
+
+
+def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:
+    """The items of a literal container that the key may select."""
+    if isinstance(container, Sequence) and not any(isinstance(i, ast.Starred) for i in container.elts):
+        items = container.elts
+        if isinstance(key, int):
+            return [items[key]] if -len(items) <= key < len(items) else []
+        return list(items)
+    if isinstance(container, ast.Dict):
+        pairs = zip(container.keys, container.values, strict=True)
+        return [
+            v for k, v in pairs if k and (key is EACH or not isinstance(k, ast.Constant) or k.value == key)
+        ]
+    return [container.elt] if isinstance(container, ast.ListComp | ast.GeneratorExp) else []

@@ -1,0 +1,306 @@
+"""Where a value goes: follows it forwards through variables, attributes, arguments and returns."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from codemods.analysis.answers import Answer, Cause, Gap
+from codemods.analysis.local.definitions import EACH, Path, outlives, reaching, selector_of
+from codemods.analysis.local.scopes import (
+    Scope,
+    class_of_self,
+    comprehension_binder,
+    loads,
+    owner_of,
+    scope_of,
+)
+from codemods.analysis.local.syntax import (
+    Function,
+    Sequence,
+    attribute_on,
+    cached,
+    call_of,
+    call_taking,
+    calls_in,
+    dotted,
+    executed,
+    fetches_by_string,
+    is_load,
+    is_only_looked_at,
+    last_name,
+    statement_of,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.importers import possible_importers
+from codemods.analysis.project.modules import ProjectModule
+from codemods.analysis.project.references import reads_in
+from codemods.source.file import file_of, parent
+
+_LONGEST_PATH = 3
+"""A value that lies deeper inside containers counts as escaped."""
+
+_Lead = tuple[ast.AST, Path]
+
+
+@dataclass(frozen=True)
+class Flow(Answer[ast.expr]):
+    """`found` has the expressions that hold the value where it ends up: `use.attr`, `f(use)`, `if use`."""
+
+    bindings: tuple[ast.AST, ...] = ()
+    """The targets and parameters that take the value, nearest first."""
+
+    @property
+    def escapes(self) -> list[ast.AST]:
+        """Where it cannot be followed further."""
+        return [gap.at for gap in self.gaps]
+
+
+@remembered
+def flow_from(program: Program, start: ast.AST) -> Flow:
+    """`start` is an expression, a target or a parameter."""
+    return _Follower(program).follow(start)
+
+
+class _Follower:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._uses: list[ast.expr] = []
+        self._bindings: list[ast.AST] = []
+        self._gaps: list[Gap] = []
+
+    def follow(self, start: ast.AST) -> Flow:
+        leads: list[_Lead] = [(start, ())]
+        seen = set(leads)
+        for node, path in leads:
+            is_binder = isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store)
+            if len(path) > _LONGEST_PATH:
+                self._gaps.append(Gap(Cause.ESCAPE, node))
+                continue
+            for lead in self._bind(node, path) if is_binder else self._pass_on(node, path):
+                if lead not in seen:
+                    seen.add(lead)
+                    leads.append(lead)
+        return Flow(tuple(self._uses), tuple(dict.fromkeys(self._gaps)), tuple(self._bindings))
+
+    def _escape(self, node: ast.AST) -> list[_Lead]:
+        self._gaps.append(Gap(Cause.ESCAPE, node))
+        return []
+
+    def _pass_on(self, node: ast.AST, path: Path) -> Iterable[_Lead]:
+        above = parent(node)
+        match above:
+            case ast.Assign(targets=targets):
+                return [(target, path) for target in targets]
+            case ast.AnnAssign(target=target):
+                return [(target, path)]
+            case ast.NamedExpr(target=target):
+                return [(target, path), (above, path)]
+            case ast.Tuple(elts=items) | ast.List(elts=items):
+                exact = not any(isinstance(item, ast.Starred) for item in items)
+                return [(above, (items.index(node) if exact else EACH, *path))]  # type: ignore[arg-type]
+            case ast.Dict(keys=keys, values=values) if node in values:
+                return [(above, (selector_of(keys[values.index(node)]), *path))]
+            case ast.ListComp(elt=item) if node is item:
+                return [(above, (EACH, *path))]
+            case ast.BoolOp() | ast.Await():
+                return [(above, path)]
+            case ast.IfExp(test=test) if node is not test:
+                return [(above, path)]
+            case ast.Return():
+                return self._return(node, path)
+            case ast.Subscript(slice=index) if path and node is not index:
+                key = selector_of(index)
+                fits = EACH in (key, path[0]) or key == path[0] or (isinstance(key, int) and key < 0)
+                onward = path if isinstance(index, ast.Slice) else path[1:]
+                return [(above, onward)] if fits and is_load(above) else []
+            case ast.For(target=target) | ast.comprehension(target=target) if path:
+                return [(target, path[1:])]
+            case ast.Expr():
+                return []
+        if call := call_taking(node):
+            return self._argument(call, node, path)
+        ends = (
+            ast.Attribute,
+            ast.Call,
+            ast.Compare,
+            ast.UnaryOp,
+            ast.FormattedValue,
+            ast.BinOp,
+            ast.Subscript,
+        )
+        if path or not (isinstance(above, ends) or getattr(above, "test", None) is node):
+            return self._escape(node)
+        return self._use(node)
+
+    def _use(self, node: ast.AST) -> list[_Lead]:
+        assert isinstance(node, ast.expr)
+        self._uses.append(node)
+        attribute = attribute_on(node)
+        if (
+            attribute
+            and is_load(attribute)
+            and attribute.attr in self._program.libraries.unwrapping_attributes
+        ):
+            return [(attribute, ())]
+        call = call_of(attribute)
+        return [(call, ())] if call and self._program.forwarded(call) is node else []
+
+    def _argument(self, call: ast.Call, node: ast.AST, path: Path) -> Iterator[_Lead]:
+        forwarded = self._program.forwarded(call)
+        if forwarded is node:
+            yield call, path
+        elif isinstance(forwarded, list) and node in forwarded:
+            yield call, (forwarded.index(node), *path)
+        elif field := self._program.classes.field_for(call, node):
+            yield field, path
+        else:
+            for link in self._program.calls.links(call):
+                parameter = link.parameter_for(node)
+                yield from [(parameter, path)] if parameter else self._escape(node)
+            if not self._program.calls.is_seen_into(call):
+                yield from self._escape(node) if path else self._use(node)
+
+    def _return(self, node: ast.AST, path: Path) -> list[_Lead]:
+        function = scope_of(node)
+        if not isinstance(function, Function):
+            return self._escape(node)
+        callers = self._program.calls.callers(function)
+        if callers.gaps or not callers.found:
+            self._escape(node)
+        return [(link.call, path) for link in callers.found]
+
+    def _bind(self, binder: ast.AST, path: Path) -> Iterable[_Lead]:
+        if isinstance(binder, Sequence):
+            if not path or any(isinstance(item, ast.Starred) for item in binder.elts):
+                return self._escape(binder)
+            return [(item, path[1:]) for index, item in enumerate(binder.elts) if path[0] in (EACH, index)]
+        if not path:
+            self._bindings.append(binder)
+        if isinstance(binder, ast.Name | ast.arg):
+            return [(read, path) for read in self._variable_reads(binder)]
+        if isinstance(binder, ast.Attribute):
+            return [(read, path) for read in self._attribute_reads(binder)]
+        return self._escape(binder)
+
+    def _variable_reads(self, binder: ast.Name | ast.arg) -> list[ast.expr]:
+        name = last_name(binder)
+        if comprehension_binder(name, binder):
+            inside = executed(statement_of(binder))
+            return [n for n in inside if isinstance(n, ast.Name) and is_load(n) and n.id == name]
+        owner = owner_of(name, binder)
+        if isinstance(owner, ast.ClassDef) or (owner is None and isinstance(scope_of(binder), ast.ClassDef)):
+            return self._field_reads(binder, name)
+        if owner is None or _exposes_variables(owner):
+            self._escape(binder)
+        if owner is None:
+            return []
+        reads: list[ast.expr] = [n for n in loads(name, owner) if binder in reaching(n, name).binders]
+        if isinstance(owner, ast.Module) and outlives(binder):
+            reads += self._imported_reads(binder, name)
+        return reads
+
+    def _field_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
+        program, owner = self._program, scope_of(binder)
+        assert isinstance(owner, ast.ClassDef)
+        if name not in program.classes.fields(owner):
+            self._escape(binder)
+        return [
+            read
+            for read in self._reads_of_attribute(binder, name, [owner])
+            if any(
+                owner in program.classes.lineage(cls)
+                for o in program.values.objects(read.value)
+                for cls in ([o] if isinstance(o, ast.ClassDef) else program.classes.of_instance(o))
+            )
+        ]
+
+    def _imported_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
+        program, home = self._program, file_of(binder)
+        reads = reads_in(program, possible_importers(program, home, name), binder)
+        from_afar = program.unseen.global_reads(home, name)
+        self._gaps += (*reads.gaps, *from_afar.gaps)
+        held = program.values.objects(binder)
+        return [
+            read
+            for read in dict.fromkeys((*reads.found, *from_afar.found))
+            if self._is_imported(read) and held & program.values.objects(read)
+        ]
+
+    def _is_imported(self, read: ast.expr) -> bool:
+        if isinstance(read, ast.Attribute):
+            return any(isinstance(o, ProjectModule) for o in self._program.values.origins(read.value))
+        return all(isinstance(binder, ast.alias) for binder in reaching(read, last_name(read)).binders)
+
+    def _attribute_reads(self, store: ast.Attribute) -> list[ast.expr]:
+        classes = self._program.classes
+        holders = self._program.values.objects(store.value)
+        owners = [cls for holder in holders for cls in classes.of_instance(holder)]
+        # A base class from outside, other than a plain container of layers, may read any attribute.
+        if not owners or any(classes.external_bases(cls) - {"torch.nn.Module"} for cls in owners):
+            self._escape(store)
+        if outlives(store):
+            self._gaps += self._program.unseen.attribute_reads(store.attr, dict.fromkeys(owners))
+        reads = self._reads_of_attribute(store, store.attr, owners)
+        return [read for read in reads if self._may_read(read, store, owners)]
+
+    def _reads_of_attribute(
+        self, binder: ast.AST, name: str, owners: list[ast.ClassDef]
+    ) -> Iterator[ast.Attribute]:
+        """On anything. Those that may be out of sight are noted as gaps."""
+        files = self._program.index.read(self._program.classes.possible_readers(name, owners), binder)
+        self._gaps += files.gaps
+        for file in dict.fromkeys([file_of(binder), *files.found]):
+            fetches = fetches_by_string(file, name)
+            self._gaps += (
+                Gap(Cause.LOOKUP_BY_NAME, call) for call in fetches if self._may_fetch(call, owners)
+            )
+            yield from filter(is_load, file.attributes.get(name, ()))
+
+    def _may_fetch(self, fetch: ast.Call, owners: list[ast.ClassDef]) -> bool:
+        program = self._program
+        if last_name(fetch) != "getattr" or not owners:
+            return True
+        held = (
+            cls for origin in program.values.objects(fetch.args[0]) for cls in program.classes.behind(origin)
+        )
+        return not set(owners).isdisjoint(held) or program.unseen.may_be_instance(fetch.args[0], owners)
+
+    def _may_read(self, read: ast.Attribute, store: ast.Attribute, owners: list[ast.ClassDef]) -> bool:
+        classes, variable = self._program.classes, dotted(read)
+        if variable and variable == dotted(store) and scope_of(read) is scope_of(store):
+            local = reaching(read, variable)
+            if store in local.binders or not local.from_entry:
+                return store in local.binders
+            if getattr(scope_of(store), "name", "") == "__init__":
+                return False
+        reader = class_of_self(read.value)
+        if not outlives(store) or (reader and not any(reader in classes.family(cls) for cls in owners)):
+            return False
+        holders = self._program.values.objects(read.value)
+        readers = [cls for holder in holders for cls in classes.of_instance(holder)]
+        if holders & self._program.values.objects(store.value) or set(readers) & set(owners):
+            return not (variable and class_of_self(read.value)) or self._is_not_overwritten(read, variable)
+        if not _is_used_as_option(read) and self._program.unseen.may_be_instance(read.value, owners):
+            self._escape(read)
+        return False
+
+    def _is_not_overwritten(self, read: ast.Attribute, variable: str) -> bool:
+        local = reaching(read, variable)
+        placeholders = (self._program.values.objects(binder) for binder in local.binders)
+        return local.from_entry or not all(placeholders)
+
+
+@cached
+def _exposes_variables(scope: Scope) -> bool:
+    return any(dotted(call.func) in ("locals", "globals", "eval", "exec") for call in calls_in(scope))
+
+
+def _is_used_as_option(read: ast.Attribute) -> bool:
+    """Whether it is treated as a text or a table of settings, as `args.scheduler` is."""
+    member = attribute_on(read)
+    if member and call_of(member):
+        return hasattr(str, member.attr) or hasattr(dict, member.attr)
+    if member and not attribute_on(member) and member.attr not in ("step", "param_groups"):
+        return True
+    return isinstance(parent(read), ast.Compare | ast.FormattedValue) or is_only_looked_at(read)

@@ -1,0 +1,1 @@
+"""Edits that several families of passes build on."""

@@ -1,0 +1,31 @@
+"""Adds, drops and renames the items of a dict, whether it is written `{...}` or `dict(...)`."""
+
+import ast
+from collections.abc import Collection, Mapping
+
+from codemods.fixes.names import quoted
+from codemods.operations import EditArguments, EditEntries, Operation, RenameKeyword, Replace
+from codemods.queries import code_of
+
+
+def add_entries(table: ast.Dict | ast.Call, items: Mapping[str, str]) -> Operation:
+    if isinstance(table, ast.Call):
+        return EditArguments(table, add=tuple(f"{name}={code}" for name, code in items.items()))
+    return EditEntries(table, add=tuple(f"{quoted(name, table)}: {code}" for name, code in items.items()))
+
+
+def drop_entries(
+    table: ast.Dict | ast.Call, names: Collection[str], *, keeps_comments: bool = False
+) -> Operation:
+    if isinstance(table, ast.Call):
+        dropped = tuple(keyword for keyword in table.keywords if keyword.arg in names)
+        return EditArguments(table, drop=dropped, keeps_comments=keeps_comments)
+    return EditEntries(table, drop=tuple(names), keeps_comments=keeps_comments)
+
+
+def rename_entry(key: ast.expr | ast.keyword, old: str, new: str) -> Operation:
+    """`key` is a string, a keyword, or the target of `table[key] = value`."""
+    if isinstance(key, ast.keyword):
+        return RenameKeyword(key, new)
+    spelling = key.slice if isinstance(key, ast.Subscript) else key
+    return Replace(spelling, code_of(spelling).replace(old, new, 1))

@@ -1,0 +1,144 @@
+"""Names for new code: free ones, imported ones, and those that already hold a value."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+from codemods.findings import CannotFix, place
+from codemods.operations import NeedImport, Operation
+from codemods.queries import (
+    External,
+    Function,
+    Origin,
+    Program,
+    Scope,
+    Values,
+    ancestors,
+    binders,
+    call_taking,
+    calls_in,
+    dotted,
+    escapes_of,
+    executed,
+    file_of,
+    imported_as,
+    last_name,
+    may_be_instance,
+    may_hold_any_instance,
+    outer_scopes,
+    owner_of,
+    reaching,
+    scope_of,
+    variables_in,
+)
+
+_COPIERS = ("__getstate__", "__reduce__", "__reduce_ex__", "__copy__", "__deepcopy__")
+
+
+def _spellings(preferred: Sequence[str]) -> Iterator[str]:
+    yield from preferred
+    yield from (f"{preferred[0]}_{number}" for number in itertools.count(2))
+
+
+def free_variable(preferred: Sequence[str], scope: Scope) -> str:
+    """A name that nothing in the scope, or nested in it, binds or reads."""
+    file = file_of(scope)
+
+    def is_used(name: str) -> bool:
+        parameters = (node for node in file.nodes(ast.arg) if node.arg == name)
+        nodes = (*file.names.get(name, ()), *parameters)
+        return bool(binders(name, scope)) or any(scope in ancestors(node) for node in nodes)
+
+    return next(name for name in _spellings(preferred) if not is_used(name))
+
+
+def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef) -> str:
+    """A name that nothing reads or sets on an instance. Raises CannotFix if any new one would be noticed."""
+    family = program.classes.family(cls)
+    for slots in (binder for member in family for binder in binders("__slots__", member)):
+        raise CannotFix(f"`__slots__` at {place(slots)} allows no new `{preferred[0]}`; add it there")
+    for copier in (binder for member in family for name in _COPIERS for binder in binders(name, member)):
+        raise CannotFix(f"{place(copier)} says what a copy keeps, which would lack a new `{preferred[0]}`")
+    for constructor in _constructors_of_their_own(program, cls):
+        raise CannotFix(
+            f"the constructor at {place(constructor)} skips that of its base class, so its instances would "
+            f"lack a new `{preferred[0]}`"
+        )
+    for listing in (lookup.result for lookup in escapes_of(program, cls).lookups if lookup.key is None):
+        raise CannotFix(
+            f"{place(listing)} goes through every attribute, so it would meet a new `{preferred[0]}` too; "
+            "list the attributes there"
+        )
+
+    def is_used(name: str) -> bool:
+        if any(binders(name, member) or name in file_of(member).attributes for member in family):
+            return True
+        others = program.index.read_beside(program.classes.possible_readers(name, [cls]), cls)
+        members = (member for file in others.found for member in file.attributes.get(name, ()))
+        texts = (text for file in others.found for text in file.nodes(ast.Constant) if text.value == name)
+        setters = (call for call in map(call_taking, texts) if call and last_name(call).endswith("attr"))
+        holders = (*(member.value for member in members), *(call.args[0] for call in setters))
+        return bool(others.gaps) or any(
+            may_hold_any_instance(program, h) or may_be_instance(program, h, cls) for h in holders
+        )
+
+    return next(name for name in _spellings(preferred) if not is_used(name))
+
+
+def _constructors_of_their_own(program: Program, cls: ast.ClassDef) -> Iterator[Function]:
+    """Those of the subclasses that call no other, though a base class in the project has one."""
+    classes = program.classes
+    for heir in classes.descendants(cls):
+        for own in (binder for binder in binders("__init__", heir) if isinstance(binder, Function)):
+            inherited = classes.declared(classes.lineage(heir)[1:], "__init__")
+            if inherited and not any(last_name(call) == "__init__" for call in calls_in(own)):
+                yield own
+
+
+def spell_import(program: Program, name: str, at: ast.AST) -> tuple[str, list[Operation]]:
+    """How to write a dotted name at this node, through the closest import; and any import that it needs."""
+    file = file_of(at)
+    spellings = []
+    for alias in file.nodes(ast.alias):
+        local = imported_as(alias)
+        found = reaching(at, local)
+        if local == "*" or alias not in found.binders or found.from_entry:
+            continue
+        origin, *others = program.values.origins_at(local, at)
+        if isinstance(origin, External) and not others and f"{name}.".startswith(f"{origin.name}."):
+            spellings.append(local + name.removeprefix(origin.name))
+    if spellings:
+        return min(spellings, key=len), []
+    package = name.partition(".")[0]
+    if owner_of(package, at) not in (None, file.tree) or any(
+        not isinstance(binder, ast.alias) for binder in binders(package, file.tree)
+    ):
+        raise CannotFix(f"the name `{package}` means something else here")
+    return name, [NeedImport(file.tree, package)]
+
+
+def variable_holding(
+    program: Program, at: ast.AST, fits: Callable[[set[Origin]], object], values: Values | None = None
+) -> str | None:
+    """A variable that is surely bound at `at` and whose possible values fit."""
+    scope = scope_of(at)
+    candidates = [node.arg for node in executed(scope) if isinstance(node, ast.arg)]
+    for visible in outer_scopes(scope):
+        candidates += [dotted(node) or "" for node in variables_in(visible)]
+    if isinstance(scope, Function) and (cls := scope_of(scope)) and isinstance(cls, ast.ClassDef):
+        candidates += [dotted(node) or "" for method in cls.body for node in variables_in(method)]
+    for variable in sorted(dict.fromkeys(candidates), key=lambda variable: variable.count(".") > 1):
+        if variable.count(".") <= 2 and not reaching(at, variable.partition(".")[0]).from_entry:
+            held = {
+                o
+                for o in (values or program.values).origins_at(variable, at)
+                if not isinstance(o, ast.Constant)
+            }
+            if held and fits(held):
+                return variable
+    return None
+
+
+def quoted(text: str, at: ast.AST) -> str:
+    quote = file_of(at).quote
+    return f"{quote}{text}{quote}"

@@ -1,0 +1,131 @@
+"""Writes a planned step, and brings the scheduler to it."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from codemods.findings import CannotFix, Fix, Promise, place
+from codemods.fixes.declarations import declare_if_unbound, declare_on_base
+from codemods.fixes.pruning import Pruner, with_comment_of
+from codemods.fixes.stepping.crossing import check_count_is_private, check_crossing
+from codemods.fixes.stepping.step import Step
+from codemods.fixes.threading import Carrier
+from codemods.operations import EditArguments
+from codemods.queries import (
+    Function,
+    Program,
+    Scope,
+    arguments,
+    bound_at_exit,
+    class_of_self,
+    code_of,
+    common_block,
+    conditions_of,
+    dotted,
+    enclosing_loops,
+    flow_from,
+    is_main_guard,
+    is_none,
+    known_at,
+    last_name,
+    scope_of,
+    self_name,
+    statement_in,
+)
+from codemods.training.roles import Update, may_run_library
+from codemods.training.schedules.steps import SchedulerStep
+
+
+def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, update: Update) -> Fix:
+    bindings = list(dict.fromkeys(b for call in schedulers for b in flow_from(program, call).bindings))
+    homes: dict[Scope, str] = {scope_of(b): dotted(b) or last_name(b) for b in bindings}
+    carrier = Carrier(program, homes, program.values.objects(update.optimizer), ("scheduler", "lr_scheduler"))
+    name = _attribute_at_hand(program, bindings, schedulers, step) or carrier.name_at(
+        step.optimizer, step.after
+    )
+    operations, may_be_none = list(carrier.operations), bool(carrier.optional)
+    for edit in operations:
+        if isinstance(edit, EditArguments) and may_run_library(program, edit.node):
+            raise CannotFix(
+                f"the call at {place(edit.node)} may run a library's code, which takes no scheduler"
+            )
+    for scope, variable in homes.items():
+        needs = carrier.needs[scope]
+        targets = [b for b in bindings if scope_of(b) is scope and (dotted(b) or last_name(b)) == variable]
+        is_attribute = "." in name and "." in variable
+        reads = [(variable, at) for at in needs] or ([(name, step.after)] if is_attribute else [])
+        for spelling, at in reads:
+            may_be_none |= _may_be_none(program, schedulers, spelling, at)
+        if may_be_none:
+            continue
+        is_read_elsewhere = not needs and (is_attribute or carrier.read_from_outside[scope])
+        if is_read_elsewhere and not (bound_at_exit(scope, targets) and _always_runs(program, scope)):
+            raise CannotFix(f"`{variable}` is set under a condition, so it may not exist at the step")
+        declarations = declare_if_unbound(variable, targets, needs)
+        declarations += declare_on_base(program, name, targets, step.after) if is_attribute else []
+        operations += declarations
+        may_be_none = bool(declarations)
+    operations += step.operations(name, may_be_none=may_be_none)
+    return Fix(f"Step `{name}` {step.when}", operations, step.grade, step.doubts, [Promise.SCHEDULE])
+
+
+def _may_be_none(program: Program, schedulers: Sequence[ast.Call], variable: str, at: ast.AST) -> bool:
+    others = [origin for origin in program.values.origins_at(variable, at) if origin not in schedulers]
+    if not all(map(is_none, others)):
+        raise CannotFix(f"`{variable}` may hold something else by the time of the step")
+    return bool(others)
+
+
+def _always_runs(program: Program, scope: Scope) -> bool:
+    if not isinstance(scope, Function) or scope.name == "__init__":
+        return True
+    callers = program.calls.callers(scope)
+    tests = (condition.test for link in callers.found for condition in conditions_of(link.call))
+    return bool(callers.found) and all(is_main_guard(test) for test in tests)
+
+
+def _attribute_at_hand(
+    program: Program, bindings: list[ast.AST], schedulers: Sequence[ast.Call], step: Step
+) -> str | None:
+    owner = self_name(step.after)
+    names = (f"{owner}.{binder.attr}" for binder in bindings if owner and isinstance(binder, ast.Attribute))
+    return next(
+        (name for name in names if schedulers[0] in program.values.origins_at(name, step.after)), None
+    )
+
+
+def _check_move(program: Program, old: SchedulerStep, step: Step) -> None:
+    block = common_block([old.statement, step.after])
+    if block and enclosing_loops(old.call) == enclosing_loops(step.after):
+        start, end = (block.index(statement_in(block, s) or s) for s in (old.statement, step.after))
+        # A step with no metric has never run, so nothing has relied on its place.
+        if arguments(old.call):
+            check_crossing(program, old.schedulers, block[min(start, end) + 1 : max(start, end + 1)])
+    else:
+        # Code out of sight may step it too.
+        for scheduler in () if step.metric else old.schedulers:
+            flow_from(program, scheduler).all("uses of the scheduler")
+        check_count_is_private(program, old.schedulers)
+
+
+def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
+    """The planned step takes the place of one that stands elsewhere."""
+    if old.other_steps:
+        raise CannotFix("it is stepped in other places too; keep the one step that belongs")
+    _check_move(program, old, step)
+    pruner = Pruner()
+    pruner.remove(old.statement)
+    if scope_of(old.call) is not scope_of(step.after) and not class_of_self(
+        getattr(old.receiver, "value", None)
+    ):
+        added = add_step(program, old.schedulers, step, old.updates[0])
+        return replace(
+            added, operations=[*with_comment_of(old.statement, added.operations), *pruner.operations()]
+        )
+    name = code_of(old.receiver)
+    if not set(old.schedulers) & set(program.values.origins_at(name, step.after)):
+        raise CannotFix(f"`{name}` is not at hand at {place(step.after)}, where its step belongs")
+    is_guarded = any(old.is_presence_test(term.test) for term in known_at(old.call))
+    added_here = with_comment_of(old.statement, step.operations(name, may_be_none=is_guarded))
+    operations = [*added_here, *pruner.operations()]
+    return Fix(f"Step `{name}` {step.when}", operations, step.grade, step.doubts, [Promise.SCHEDULE])

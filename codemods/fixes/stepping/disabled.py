@@ -1,0 +1,56 @@
+"""Finds a step that its author has switched off. That is a decision, and it is not ours to undo."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+
+from codemods.findings import CannotFix, Location
+from codemods.queries import (
+    Function,
+    Program,
+    SourceFile,
+    call_of,
+    cell_at,
+    file_of,
+    flow_from,
+    is_notebook,
+    last_name,
+    parent,
+    position,
+)
+
+_STEP = re.compile(r"""(\w+)["'\]]*\s*\.\s*step\w*\s*\(|\.step\(\s*(?:[\w.]*\.)?(\w+)\s*\)""")
+
+
+def check_not_disabled(
+    program: Program, made: Collection[ast.AST], code: Collection[ast.AST], word: str
+) -> None:
+    """`made` creates the object, `code` is the training, and `word` is in the usual names for the object."""
+    bindings = [binder for node in made for binder in flow_from(program, node).bindings]
+    names = set(map(last_name, bindings))
+    helpers = [function for node in code for function in program.calls.functions_run_by(node)]
+    for file in dict.fromkeys(map(file_of, sorted((*bindings, *code, *helpers), key=position))):
+        stepped = {last_name(method.value) for method in file.attributes.get("step", ()) if call_of(method)}
+        for line, text in _unrun_lines(file):
+            for match in _STEP.finditer(text):
+                name = match[1] or match[2]
+                # The parameter that brought it there may have gone too, so its name is a guess.
+                if name in names or (word in name.lower() and name not in stepped):
+                    raise CannotFix(
+                        f"its step is commented out at {_place(file, line)}; restore that, or remove `{name}`"
+                    )
+
+
+def _unrun_lines(file: SourceFile) -> Iterator[tuple[int, str]]:
+    """Comments, and strings that stand as statements without being docstrings."""
+    yield from sorted(file.comments.items())
+    for statement in file.nodes(ast.Expr):
+        owner = parent(statement)
+        is_docstring = isinstance(owner, Function | ast.ClassDef | ast.Module) and owner.body[0] is statement
+        if isinstance(statement.value, ast.Constant) and not is_docstring:
+            yield from enumerate(str(statement.value.value).splitlines(), statement.lineno)
+
+
+def _place(file: SourceFile, line: int) -> str:
+    cell, start = cell_at(file.lines, line) if is_notebook(file.path) else (None, 0)
+    return Location(file.path, line, 1, line, 1, "", cell, start).label

@@ -1,0 +1,100 @@
+"""Chooses between the two kinds of step, and shows that the step does no harm."""
+
+import ast
+from collections.abc import Sequence
+
+from codemods.findings import CannotFix, place
+from codemods.fixes.stepping.crossing import is_resumed, state_read_in
+from codemods.fixes.stepping.disabled import check_not_disabled
+from codemods.fixes.stepping.fitting import fit_length
+from codemods.fixes.stepping.plain import plain_step
+from codemods.fixes.stepping.plateau import mode_of, plateau_step
+from codemods.fixes.stepping.rivals import weigh_rivals
+from codemods.fixes.stepping.step import Step
+from codemods.queries import (
+    Program,
+    block_of,
+    conditions_of,
+    contains,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    position,
+    scope_of,
+    statement_in,
+)
+from codemods.training import catalogue
+from codemods.training.loops.levels import Nesting, nestings
+from codemods.training.roles import Update, outermost_updates, scheduler_kind
+
+
+def plan_step(
+    program: Program, schedulers: Sequence[ast.Call], updates: Sequence[Update], *, is_new: bool = False
+) -> Step:
+    """The one step that serves all the schedulers, which are alternatives for the same variable.
+
+    `is_new` if they have no step today, so that the author may not want one.
+    """
+    updates = [
+        update
+        for update in outermost_updates(program, updates)
+        if not _runs_before(update.call, schedulers[0])
+    ]
+    found = [nesting for update in updates for nesting in nestings(program, update, schedulers[0])]
+    found = [nesting for nesting in found if not _runs_before(nesting.levels[-1].statement, schedulers[0])]
+    if not found:
+        raise CannotFix("no loop around the optimizer's step is in sight")
+    if is_new:
+        check_not_disabled(program, schedulers, [nesting.levels[-1].loop for nesting in found], "sched")
+    plateaus = {scheduler_kind(program, call) in catalogue.PLATEAU_SCHEDULERS for call in schedulers}
+    if len(plateaus) > 1:
+        raise CannotFix("it may be a ReduceLROnPlateau or another kind, and they are stepped differently")
+    if plateaus == {True}:
+        step = plateau_step(program, (mode_of(program, call) for call in schedulers), found)
+    else:
+        step = plain_step(program, schedulers, updates, found)
+    weigh_rivals(program, schedulers, found, step, is_strict=is_new)
+    if is_new and is_resumed(program, schedulers):
+        _keep_ahead_of_checkpoint(program, schedulers, found, step)
+    if plateaus == {False}:
+        fit_length(program, schedulers, found, step)
+    return step
+
+
+def _keep_ahead_of_checkpoint(
+    program: Program, schedulers: Sequence[ast.Call], found: list[Nesting], step: Step
+) -> None:
+    """A checkpoint between an epoch's training and its step would cost each resumed run a step."""
+    for nesting in found:
+        if len(nesting.levels) == 1 or program.calls.reaches(nesting.batches.loop, step.after):
+            continue
+        between = _between(program, nesting, step.after)
+        if read := state_read_in(program, schedulers, between):
+            batches, epochs = nesting.batches, nesting.epochs
+            is_once = len(found) == 1 and len(nesting.levels) == 2 and not conditions_of(batches.loop)
+            has_exit = any(isinstance(node, ast.Return) for node in executed(batches.loop))
+            if step.metric or not is_once or has_exit or not epochs or nesting.is_repeated:
+                raise CannotFix(
+                    f"its step would follow the checkpoint at {place(read)}, and be lost on resuming"
+                )
+            step.after, step.optimizer = batches.loop, batches.optimizer
+
+
+def _between(program: Program, nesting: Nesting, last: ast.stmt) -> list[ast.stmt]:
+    """What runs from the end of the batch loop up to and including this statement."""
+    found: list[ast.stmt] = []
+    outer = (call for call in nesting.route if not program.calls.reaches(nesting.batches.loop, call))
+    for node in (nesting.batches.loop, *outer):
+        for statement in enclosing_statements(node):
+            block = block_of(statement)
+            end = statement_in(block, last)
+            found += block[block.index(statement) + 1 : block.index(end) + 1 if end else None]
+            if end:
+                return found
+    return found
+
+
+def _runs_before(training: ast.AST, scheduler: ast.Call) -> bool:
+    """An earlier stage of training, which the schedule is not for."""
+    is_earlier = scope_of(training) is scope_of(scheduler) and position(training) < position(scheduler)
+    return is_earlier and not any(contains(loop, scheduler) for loop in enclosing_loops(training))

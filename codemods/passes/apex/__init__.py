@@ -1,0 +1,1 @@
+"""Passes that replace NVIDIA apex with native PyTorch."""

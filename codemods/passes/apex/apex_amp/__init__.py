@@ -1,0 +1,120 @@
+"""NVIDIA apex amp is used, which was deleted from apex in May 2025.
+
+Symptom
+    `ImportError: cannot import name 'amp' from 'apex'`, or, behind a guarded import, training that
+    silently runs in float32.
+
+Cause
+    torch has had its own mixed precision since 1.6. It differs from apex: gradients stay scaled until
+    `unscale_` or `step`, casts apply only inside a region, and only `scaler.step` skips a bad step.
+    What apex had in float32 gets a `.float()` where that matters: a model's results under O2 and O3, an
+    `einsum` that is filled with -1e9, and float64 inputs. So does a tensor that is kept for code outside the
+    region. An optimizer that may have no gradients, such as that of one task's head, steps only if it has.
+
+Example
+    ```diff
+     import torch
+    -from apex import amp
+     model = torch.nn.Linear(4, 2).cuda()
+     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    -model, optimizer = amp.initialize(model, optimizer, opt_level="O1")
+    +scaler = torch.cuda.amp.GradScaler()
+     for x, y in loader:
+    -    loss = criterion(model(x), y)
+    -    with amp.scale_loss(loss, optimizer) as scaled:
+    -        scaled.backward()
+    -    optimizer.step()
+    +    with torch.cuda.amp.autocast():
+    +        loss = criterion(model(x), y)
+    +    scaler.scale(loss).backward()
+    +    scaler.step(optimizer)
+    +    scaler.update()
+    ```
+
+Withheld
+    An `initialize` is converted with all its sites or not at all. It is left for wrappers that cannot be
+    seen into, closures, a model that is made float16 by hand, code between micro-batches that depends on
+    the gradients' size, values put into `.grad` ahead of a backward pass, float64 inputs that cannot be
+    cast, and any other use of amp in the same program.
+    An unused import stays if its success decides what runs. `fp16_utils` and `contrib` are reported with
+    advice. docs/leaving-apex.md has the whole mapping.
+
+Reference
+    https://pytorch.org/docs/stable/notes/amp_examples.html
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Location, place
+from codemods.operations import Operation, Replace
+from codemods.passes.apex.advice import advice, message
+from codemods.passes.apex.apex_amp.backwards import hoist_shared_openings, parameters_code
+from codemods.passes.apex.apex_amp.conversion import convert
+from codemods.passes.apex.apex_amp.groups import INITIALIZE, MASTER_PARAMS, SCALE_LOSS, Group, groups
+from codemods.passes.apex.equivalents import idle_imports
+from codemods.passes.apex.leftovers import clear_leftovers
+from codemods.passes.apex.uses import Family, apex_files, uses_in
+from codemods.queries import Program, SourceFile, call_of
+
+NAME = Family.AMP.value
+
+
+def _subjects(program: Program) -> list[Group | SourceFile]:
+    return [*groups(program), *apex_files(program)]
+
+
+def _inspect(program: Program, subject: Group | SourceFile) -> Iterator[Finding]:
+    return _inspect_group(program, subject) if isinstance(subject, Group) else _inspect_file(program, subject)
+
+
+def _inspect_group(program: Program, group: Group) -> Iterator[Finding]:
+    if len(group.calls(MASTER_PARAMS)) == len(group.uses):
+        for call in group.calls(MASTER_PARAMS):
+            yield Finding.planned(
+                NAME, call, message(MASTER_PARAMS), partial(_list_parameters, program, call)
+            )
+        return
+    lead = next((use for use in group.uses if call_of(use.node) in group.initializers), group.uses[0])
+    finding = Finding.planned(NAME, lead.node, message(lead.name), lambda: convert(program, group))
+    others = (
+        Finding(NAME, Location.of(use.node), message(use.name)) for use in group.uses if use is not lead
+    )
+    yield replace(finding, related=tuple(others))
+
+
+def _list_parameters(program: Program, call: ast.Call) -> Fix:
+    for other in (
+        use for group in groups(program) for use in group.uses if use.name in (INITIALIZE, SCALE_LOSS)
+    ):
+        raise CannotFix(f"it may belong with `{other.name}` at {place(other.node)}, which has to go first")
+    return Fix("List the optimizer's parameters directly", [Replace(call, parameters_code(program, call))])
+
+
+def _inspect_file(program: Program, file: SourceFile) -> Iterator[Finding]:
+    grouped = {use for group in groups(program) for use in group.uses}
+    for use in uses_in(program, file):
+        if use not in grouped and Family.of(use.name) is Family.AMP:
+            yield Finding(NAME, Location.of(use.node), message(use.name), reason=advice(use.name))
+    yield from idle_imports(program, file, Family.AMP)
+
+
+def _tidy(program: Program, file: SourceFile) -> list[Operation]:
+    return clear_leftovers(program, file, Family.AMP) or hoist_shared_openings(file)
+
+
+PASS = Pass(
+    NAME,
+    _subjects,
+    _inspect,
+    tidy=_tidy,
+    errors=(
+        r"name 'amp' from 'apex'",
+        r"No module named 'apex(\.amp|\.fp16_utils)?'",
+        r"(?i)install apex",
+        r"'apex' has no attribute 'amp'",
+    ),
+)

@@ -1,0 +1,101 @@
+"""Converts the ways in which apex let code opt out of its casts."""
+
+import ast
+
+from codemods.findings import CannotFix, place
+from codemods.fixes.names import spell_import
+from codemods.operations import Delete, Insert, Operation, Replace
+from codemods.passes.apex.apex_amp.groups import DISABLE_CASTS, FLOAT_FUNCTION, Group
+from codemods.passes.apex.apex_amp.scaler import native_call
+from codemods.queries import (
+    Function,
+    Program,
+    attribute_on,
+    call_of,
+    class_of_method,
+    dotted,
+    flow_from,
+    last_name,
+    loads,
+    parameters,
+    parent,
+    reaching,
+    read_in,
+    scope_of,
+    sole_target,
+    statement_of,
+)
+from codemods.queries import Sequence as Unpacking
+from codemods.training.catalogue import TENSOR_METHODS
+
+
+def convert_casts(program: Program, group: Group) -> list[Operation]:
+    operations: list[Operation] = []
+    for call in group.calls(DISABLE_CASTS):
+        code, imports = native_call(program, "autocast", call, "enabled=False")
+        operations += [Replace(call, code), *imports]
+    for node in group.nodes(FLOAT_FUNCTION):
+        wrapping = call_of(node)
+        operations += _define_wrapper(program, wrapping) if wrapping else _decorate(program, node)
+    return operations
+
+
+def _decorate(program: Program, decorator: ast.expr) -> list[Operation]:
+    function = parent(decorator)
+    assert isinstance(function, Function)
+    # `custom_fwd` keeps its state on the first argument, which a list or a number does not allow.
+    if not class_of_method(function) and not _takes_a_tensor_first(program, function):
+        raise CannotFix(
+            f"`custom_fwd` needs a tensor or `self` as the first argument of `{function.name}` at "
+            f"{place(function)}; cast its arguments with `.float()` and turn autocast off inside it"
+        )
+    float32, needed = spell_import(program, "torch.float32", decorator)
+    code, imports = native_call(program, "custom_fwd", decorator, f"cast_inputs={float32}")
+    return [Replace(decorator, code), *imports, *needed]
+
+
+def _takes_a_tensor_first(program: Program, function: Function) -> bool:
+    first = next(iter(parameters(function)), None)
+    callers = program.calls.callers(function).all(f"callers of `{function.name}`")
+    if first is None or any(not link.call.args for link in callers):
+        return False
+    reads = (read for read in loads(first.arg, function) if reaching(read, read.id).binders == (first,))
+    return any(last_name(attribute_on(read)) in TENSOR_METHODS for read in reads)
+
+
+def _define_wrapper(program: Program, call: ast.Call) -> list[Operation]:
+    """For `name = amp.float_function(function)`, whose parameters are out of sight."""
+    statement = statement_of(call)
+    name = last_name(sole_target(statement))
+    wrapped = dotted(call.args[0]) if len(call.args) == 1 else None
+    flow = flow_from(program, call)
+    calls = list(map(call_of, flow.found))
+    is_flat = not flow.gaps and all(
+        c and not c.keywords and not any(isinstance(a, Unpacking) for a in c.args) for c in calls
+    )
+    if wrapped is None or name in read_in(call) or isinstance(scope_of(call), ast.ClassDef):
+        raise CannotFix(
+            f"`{name}` at {place(call)} needs a wrapper that casts its arguments with `.float()` and turns "
+            "autocast off; write that first"
+        )
+    autocast, imports = native_call(program, "autocast", call, "enabled=False")
+    torch, needed = spell_import(program, "torch", call)
+    widened = f"a.float() if {torch}.is_tensor(a) and a.dtype == {torch}.float16 else a"
+    if is_flat:
+        code = (
+            f"def {name}(*args):\n"
+            f"\targs = [{widened} for a in args]\n"
+            f"\twith {autocast}:\n"
+            f"\t\treturn {wrapped}(*args)"
+        )
+    else:
+        code = (
+            f"def {name}(*args, **kwargs):\n"
+            "\tdef widen(a):\n"
+            "\t\tif type(a) in (list, tuple):\n"
+            "\t\t\treturn type(a)(map(widen, a))\n"
+            f"\t\treturn {widened}\n"
+            f"\twith {autocast}:\n"
+            f"\t\treturn {wrapped}(*widen(args), **{{key: widen(a) for key, a in kwargs.items()}})"
+        )
+    return [Insert(statement, "before", code), Delete(statement), *imports, *needed]

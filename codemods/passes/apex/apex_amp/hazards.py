@@ -1,0 +1,72 @@
+"""Code that ran under apex's casts but fails under autocast."""
+
+import ast
+from collections.abc import Collection
+
+from codemods.findings import CannotFix, place
+from codemods.passes.apex.apex_amp.groups import SCALE_LOSS, Group
+from codemods.queries import (
+    Function,
+    Program,
+    SourceFile,
+    calls_in,
+    decorator_names,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    ingredients,
+    last_name,
+    parent,
+    receiver,
+    scope_of,
+    untraced_overrides,
+)
+from codemods.training.roles import is_backward
+
+_NEEDS_MATCHING_TYPES = frozenset(
+    {"backward", "enable_grad", "mm", "bmm", "matmul", "addmm", "linear", "einsum", "conv1d", "conv2d"}
+)
+
+
+def check_autograd_functions(files: Collection[SourceFile]) -> None:
+    """A hand-written backward pass runs outside autocast, and meets float16 where it expects float32."""
+    for file in sorted(files, key=lambda file: file.path):
+        for cls in file.nodes(ast.ClassDef):
+            methods = (m for m in cls.body if isinstance(m, Function) and m.name == "backward")
+            for method in methods if "Function" in map(last_name, cls.bases) else ():
+                mixes = any(
+                    isinstance(node, ast.MatMult)
+                    or (isinstance(node, ast.Call) and last_name(node) in _NEEDS_MATCHING_TYPES)
+                    for node in ast.walk(method)
+                )
+                if mixes and "custom_bwd" not in decorator_names(method):
+                    raise CannotFix(f"`{cls.name}` at {place(cls)} first needs `custom_fwd` and `custom_bwd`")
+
+
+def check_no_untraced_override(program: Program, backwards: Collection[ast.Call]) -> None:
+    """A subclass's own backward pass would reach the scaler's step unscaled."""
+    methods = dict.fromkeys(scope for scope in map(scope_of, backwards) if isinstance(scope, Function))
+    for override in (other for method in methods for other in untraced_overrides(program, method)):
+        if any(is_backward(call) and call not in backwards for call in calls_in(override)):
+            raise CannotFix(
+                f"`{override.name}` at {place(override)} may run in place of the scaled backward pass; "
+                "import its base class by name"
+            )
+
+
+def check_no_native_path(program: Program, group: Group) -> None:
+    """A second scaler, or a disabled region inside an enabled one, would spoil a native path that exists."""
+    for call in group.calls(SCALE_LOSS):
+        branches = [s for s in enclosing_statements(call) if isinstance(s, ast.If)][:2]
+        has_scaler = any(receiver(inner, "scale") for branch in branches for inner in calls_in(branch))
+        body = next(iter(enclosing_loops(call)), scope_of(call))
+        contexts = [item.context_expr for item in executed(body) if isinstance(item, ast.withitem)]
+        sources = ingredients(program, *(c for c in contexts if not isinstance(c, ast.Call) or not c.args))
+        if has_scaler or any(
+            "autocast" in last_name(node)
+            for node in sources
+            if node not in contexts and parent(node) not in contexts
+        ):
+            raise CannotFix(
+                f"the loop at {place(call)} has a native amp path too; keep that and delete apex's"
+            )

@@ -1,0 +1,171 @@
+"""What the arguments of one `amp.initialize` call mean natively."""
+
+import ast
+from dataclasses import dataclass, replace
+
+from codemods.findings import CannotFix, place
+from codemods.fixes.names import quoted
+from codemods.passes.apex.apex_amp.groups import INITIALIZE, Group, scale_set_by
+from codemods.passes.apex.availability import availability
+from codemods.queries import (
+    Condition,
+    Program,
+    argument,
+    assigned_between,
+    block_of,
+    code_of,
+    dict_entries,
+    is_boolean,
+    is_none,
+    is_pure,
+    last_name,
+    loads,
+    operand,
+    options_behind,
+    owner_of,
+    parent,
+    read_in,
+    scope_of,
+    sole_target,
+    statement_of,
+)
+
+_PARAMETERS = (
+    *("models", "optimizers", "enabled", "opt_level", "cast_model_type", "patch_torch_functions"),
+    *("keep_batchnorm_fp32", "master_weights", "loss_scale", "cast_model_outputs", "num_losses"),
+    *("verbosity", "min_loss_scale", "max_loss_scale"),
+)
+_DROPPED = ("keep_batchnorm_fp32", "master_weights", "verbosity", "num_losses")
+_WITHOUT_EQUIVALENT = (
+    *("cast_model_type", "patch_torch_functions", "cast_model_outputs", "min_loss_scale", "max_loss_scale"),
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    call: ast.Call
+    enabled: ast.expr | None
+    level: ast.expr | None
+    first_scale: str | None
+    notes: tuple[str, ...]
+    stores: tuple[ast.stmt, ...]
+    """The statements that add options to a dict, which go with the call."""
+
+
+@dataclass(frozen=True)
+class Levels:
+    """O2 and O3 cast the model and its inputs and results. O1 casts operations, wherever they are."""
+
+    may_cast_outputs: bool
+    casts_outputs: bool
+    """As written, or by default."""
+    casts_only_the_model: bool
+
+
+def levels_of(program: Program, group: Group) -> Levels:
+    possible: set[object] = set()
+    usual: set[object] = set()
+    for call in group.calls(INITIALIZE):
+        level = read_options(program, call).level
+        values = {getattr(o, "value", None) for o in program.values.origins(level)} if level else {"O1"}
+        options = options_behind(program, level) if level else []
+        possible |= values
+        usual |= values | {getattr(argument(option, None, "default"), "value", None) for option in options}
+    return Levels(
+        may_cast_outputs=not possible <= {"O0", "O1"},
+        casts_outputs=not usual.isdisjoint(("O2", "O3")),
+        casts_only_the_model=bool(possible) and possible <= {"O0", "O2", "O3"},
+    )
+
+
+def read_options(program: Program, call: ast.Call) -> Options:
+    found = {name: argument(call, index, name) for index, name in enumerate(_PARAMETERS)}
+    unpacked, stores = _unpacked(program, call)
+    found |= unpacked
+    given = {name: node for name, node in found.items() if node and not is_none(node)}
+    for name in _WITHOUT_EQUIVALENT:
+        if name in given:
+            raise CannotFix(
+                f"`{name}` at {place(call)} has no native equivalent; remove it if you can do without"
+            )
+    notes = []
+    level = given.get("opt_level")
+    if level and getattr(program.values.constant(level), "value", None) not in ("O0", "O1"):
+        notes.append("Levels O2 and O3 now behave like O1: weights stay in float32, which takes more memory.")
+    if "num_losses" in given:
+        notes.append("All losses now share one loss scale.")
+    scale = given.get("loss_scale")
+    if scale and getattr(scale, "value", None) != "dynamic":
+        notes.append("The loss scale is now always dynamic, and a step that overflows is skipped.")
+    return Options(call, given.get("enabled"), level, _number(scale), tuple(notes), tuple(stores))
+
+
+def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], list[ast.stmt]]:
+    """The options in a `**` dict that is written out in the same function, and serves nothing else."""
+    refusal = CannotFix(
+        f"the options of `amp.initialize` at {place(call)} are unpacked; write them in the call"
+    )
+    if any(isinstance(given, ast.Starred) for given in call.args):
+        raise refusal
+    options: dict[str, ast.expr] = {}
+    stores: list[ast.stmt] = []
+    for variable in (keyword.value for keyword in call.keywords if keyword.arg is None):
+        entries = dict_entries(program, variable)
+        if entries is None or not isinstance(variable, ast.Name) or {"models", "optimizers"} & entries.keys():
+            raise refusal
+        changed = assigned_between(next(iter(entries.values()), call), call)
+        if not all(scope_of(v) is scope_of(call) and not read_in(v) & changed for v in entries.values()):
+            raise refusal
+        options |= entries
+        for read in loads(variable.id, owner_of(variable.id, call) or scope_of(call)):
+            statement = statement_of(read)
+            is_store = sole_target(statement) is parent(read) and last_name(parent(read)) in _DROPPED
+            if read is not variable and not (is_store and is_pure(getattr(statement, "value", read))):
+                raise refusal
+            stores += [statement] if read is not variable else []
+    return options, stores
+
+
+def with_first_scale(every: list[Options], group: Group) -> list[Options]:
+    """Takes in a scale that the script sets by hand, straight after `initialize`."""
+    for node in group.first_scales:
+        block, value = block_of(statement_of(node)), scale_set_by(node)
+        previous = block[: block.index(statement_of(node))][-1:]
+        if len(every) > 1 or value is None or previous != [statement_of(every[0].call)]:
+            raise CannotFix(
+                f"the loss scale is set by hand at {place(node)}; `scaler.update(scale)` does that"
+            )
+        every = [replace(every[0], first_scale=code_of(value))]
+    return every
+
+
+def _number(node: ast.expr | None) -> str | None:
+    try:
+        return str(float(str(node.value))) if isinstance(node, ast.Constant) else None
+    except ValueError:
+        return None
+
+
+def enabled_code(program: Program, options: Options, conditions: list[Condition]) -> str | None:
+    """A real bool, as autocast demands, that is true exactly when apex cast; None for always."""
+    wanted = [*conditions, *([Condition(options.enabled, True)] if options.enabled else [])]
+    parts: dict[str, str] = {}
+    for term in (term for condition in wanted for term in condition.terms()):
+        known = (
+            bool(term.test.value) if isinstance(term.test, ast.Constant) else availability(program, term.test)
+        )
+        if known is None:
+            is_bool = not term.holds or is_boolean(program, term.test)
+            _add(parts, term.code() if is_bool else f"bool({code_of(term.test)})")
+        elif known != term.holds:
+            return "False"
+    if isinstance(options.level, ast.Constant):
+        if options.level.value == "O0":
+            return "False"
+    elif options.level:
+        _add(parts, f"{operand(options.level)} != {quoted('O0', options.call)}")
+    return " and ".join(parts.values()) or None
+
+
+def _add(parts: dict[str, str], code: str) -> None:
+    parts.setdefault(ast.dump(ast.parse(code)), code)

@@ -1,0 +1,130 @@
+"""The imports and uses of apex in a file."""
+
+import ast
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+from codemods.queries import (
+    External,
+    Program,
+    SourceFile,
+    attribute_on,
+    imported_as,
+    is_load,
+    is_none,
+    is_only_tested,
+    parent,
+    position,
+    remembered,
+)
+
+_WORDS = (
+    "apex",
+    "amp.initialize",
+    "amp.scale_loss",
+    "amp.master_params",
+    "amp.state_dict",
+    "amp.load_state_dict",
+)
+_QUALIFIED = re.compile(rb"\b(apex|amp)[\s\\]*\.[\s\\]*\w")
+_FP16_UTILS = frozenset(
+    {"BN_convert_float", "network_to_half", "prep_param_lists", "model_grads_to_master_grads", "tofp16"}
+    | {
+        "master_params_to_model_params",
+        "to_python_float",
+        "clip_grad_norm",
+        "convert_module",
+        "convert_network",
+    }
+    | {"FP16Model", "FP16_Optimizer", "LossScaler", "DynamicLossScaler"}
+)
+
+
+class Family(Enum):
+    """The parts of apex, by the pass that answers for each."""
+
+    AMP = "apex-amp"
+    PARALLEL = "apex-parallel"
+    FUSED = "apex-fused"
+
+    @staticmethod
+    def of(name: str) -> "Family":
+        part = f"{name}.".split(".")[1]
+        if part == "parallel":
+            return Family.PARALLEL
+        return Family.FUSED if part in ("optimizers", "normalization") else Family.AMP
+
+
+@dataclass(frozen=True)
+class Use:
+    node: ast.expr
+    name: str
+    """The full dotted name, such as `apex.amp.initialize`."""
+
+    @property
+    def is_amp(self) -> bool:
+        return self.name == "apex" or f"{self.name}.".startswith("apex.amp.")
+
+
+def apex_name(program: Program, node: ast.AST) -> str | None:
+    names = (origin.name for origin in program.values.origins(node) if isinstance(origin, External))
+    return next((name for name in names if name.partition(".")[0] == "apex"), None)
+
+
+@remembered
+def apex_imports(program: Program, file: SourceFile) -> list[ast.alias]:
+    """Imports from apex, and of `amp` by way of another module of the project."""
+
+    def is_from_apex(alias: ast.alias) -> bool:
+        module, _ = program.modules.imported(alias)
+        if isinstance(module, External):
+            return module.name.partition(".")[0] == "apex"
+        return alias.name == "amp" and apex_name(program, alias) is not None
+
+    return list(filter(is_from_apex, file.nodes(ast.alias)))
+
+
+def imported_name(program: Program, alias: ast.alias) -> str:
+    """`apex.amp` for `import apex.amp`, although that binds only `apex`."""
+    return alias.name if isinstance(parent(alias), ast.Import) else apex_name(program, alias) or "apex"
+
+
+@remembered
+def apex_files(program: Program) -> list[SourceFile]:
+    snapshot = program.snapshot
+    paths = (
+        path
+        for path in snapshot.mentioning(*_WORDS)
+        if _QUALIFIED.search(snapshot.contents[path])
+        or program.modules.imported_words_of(path) & {b"apex", b"amp"}
+    )
+    return [file for path in paths if (file := snapshot.file(path))]
+
+
+@remembered
+def families_in_use(program: Program) -> set[Family]:
+    return {Family.of(use.name) for file in apex_files(program) for use in uses_in(program, file)}
+
+
+def is_presence_test(node: ast.expr) -> bool:
+    """`amp` in `if amp:` or `amp is None`."""
+    above = parent(node)
+    return is_only_tested(node) or (isinstance(above, ast.Compare) and is_none(above.comparators[0]))
+
+
+@remembered
+def uses_in(program: Program, file: SourceFile) -> list[Use]:
+    names = {"amp", "apex", *map(imported_as, apex_imports(program, file))}
+    if "*" in names:
+        names |= _FP16_UTILS
+    reads: list[ast.expr] = [node for name in names for node in file.names.get(name, ())]
+    reads += [node for node in file.attributes.get("amp", ()) if not apex_name(program, node.value)]
+    found = []
+    for node in reads:
+        if is_load(node) and apex_name(program, node):
+            while (outer := attribute_on(node)) and is_load(outer):
+                node = outer
+            if not is_presence_test(node):
+                found.append(Use(node, apex_name(program, node) or "apex"))
+    return sorted(found, key=lambda use: position(use.node))

@@ -1,0 +1,1 @@
+"""Passes for plateau schedulers under DeepSpeed."""

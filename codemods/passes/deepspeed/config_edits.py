@@ -1,0 +1,69 @@
+"""Takes blocks out of a DeepSpeed config, and writes their values elsewhere."""
+
+import ast
+
+from codemods.findings import CannotFix, display_path, place
+from codemods.fixes.dict_edits import drop_entries
+from codemods.fixes.names import quoted
+from codemods.operations import Operation
+from codemods.queries import (
+    assigned_between,
+    bound_on_every_path,
+    code_of,
+    file_of,
+    is_config,
+    is_load,
+    is_pure,
+    owner_of,
+    position,
+    reaching,
+    read_in,
+    scope_of,
+)
+from codemods.training.deepspeed.configs import Config
+
+_JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
+
+
+def label_of(config: Config) -> str:
+    return display_path(file_of(config.literal).path) if config.is_file else "the DeepSpeed config"
+
+
+def drop_blocks(config: Config, *keys: str) -> Operation:
+    if config.rival:
+        raise CannotFix(
+            f"{place(config.rival)} uses {label_of(config)} too; "
+            f"give this run a copy without `{'` and `'.join(keys)}`"
+        )
+    assert isinstance(config.literal, ast.Dict | ast.Call)
+    return drop_entries(config.literal, keys)
+
+
+def notes_on_editing(config: Config) -> list[str]:
+    return [f"Any other job that is launched with {label_of(config)} changes too."] if config.is_file else []
+
+
+def code_at(value: ast.expr, at: ast.AST) -> str:
+    """Python code that has the same value at another place."""
+    match value:
+        case ast.Constant(value=str(text)) if text.isidentifier():
+            return quoted(text, at)
+        case ast.List(elts=items):
+            return f"[{', '.join(code_at(item, at) for item in items)}]"
+        case ast.Name(id=word) if is_config(file_of(value).path) and word in _JSON_WORDS:
+            return _JSON_WORDS[word]
+    names = [node for node in ast.walk(value) if isinstance(node, ast.Name) and is_load(node)]
+    first, last = sorted((value, at), key=position)
+    is_changed = scope_of(value) is scope_of(at) and read_in(value) & assigned_between(first, last)
+    if is_changed or not is_pure(value) or not all(_means_the_same(name, at) for name in names):
+        raise CannotFix(f"`{code_of(value)}` is needed at {place(at)}, where it may not have the same value")
+    return code_of(value)
+
+
+def _means_the_same(name: ast.Name, at: ast.AST) -> bool:
+    owner, binders = owner_of(name.id, name), reaching(name, name.id).binders
+    if owner is not owner_of(name.id, at) or set(binders) != set(reaching(at, name.id).binders):
+        return False
+    if owner is None:
+        return file_of(name) is file_of(at)
+    return owner is not scope_of(at) or isinstance(binders[0], ast.arg) or bound_on_every_path(at, binders)

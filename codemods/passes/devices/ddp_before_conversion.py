@@ -1,0 +1,243 @@
+"""A model changes its dtype, or first reaches its device, after DistributedDataParallel wrapped it.
+
+Symptom
+    After a dtype change, none that is visible: each process trains a model of its own. Before the move:
+    `ValueError: DistributedDataParallel device_ids and output_device arguments only work with ...`.
+
+Cause
+    The wrapper hooks into the parameters as they are when it is made. A conversion discards those hooks,
+    so gradients are no longer averaged.
+
+Example
+    ```diff
+     import torch
+     model = torch.nn.Linear(4, 2)
+    +model.to(rank)
+     model = torch.nn.parallel.DistributedDataParallel(model, device_ids=[rank])
+    -model.to(rank)
+    ```
+
+Withheld
+    If the conversion has a condition of its own, sits in another function, or would cross code that uses
+    the model. A conversion for evaluation or export, with no backward pass after it, is not reported.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.nn.parallel.DistributedDataParallel.html
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, place
+from codemods.operations import Delete, Move, Operation, Replace
+from codemods.queries import (
+    Origin,
+    Program,
+    argument,
+    arguments,
+    assigned_in,
+    attribute_on,
+    block_of,
+    call_of,
+    call_taking,
+    class_of_self,
+    code_of,
+    common_block,
+    contains,
+    dotted,
+    enclosing_statements,
+    file_of,
+    is_none,
+    is_pure,
+    last_name,
+    operand,
+    operand_as_written,
+    parent,
+    position,
+    read_in,
+    receiver,
+    runs_after,
+    scope_of,
+    sole_target,
+    spliced,
+    statement_in,
+    statement_of,
+)
+from codemods.training import catalogue
+from codemods.training.devices.hoisting import Crossing
+from codemods.training.models.provenance import may_come_from_outside
+from codemods.training.models.usage import is_layer, moved_by
+from codemods.training.roles import is_backward, uses_of
+
+NAME = "ddp-before-conversion"
+_WRAPPERS = frozenset(
+    name for name in catalogue.PARALLEL_WRAPPERS if name.startswith("torch.") and "Distributed" in name
+)
+_CASTS = ("half", "bfloat16", "double")
+_CONVERSIONS = (*_CASTS, "float", "to", "cuda")
+_DTYPES = frozenset(f"torch.{name}" for name in (*_CASTS, "float16", "float64"))
+
+
+def _subjects(program: Program) -> list[ast.Call]:
+    wraps = filter(None, map(call_of, program.reads_of(_WRAPPERS, ("DistributedDataParallel",))))
+    return [wrap for wrap in wraps if _may_be_converted(wrap)]
+
+
+def _may_be_converted(wrap: ast.Call) -> bool:
+    """A cheap test by spelling, since tracing a library's models is slow."""
+    if isinstance(parent(wrap), ast.Return | ast.Attribute):
+        return True
+    names = {"module", last_name(sole_target(statement_of(wrap))), last_name(argument(wrap, 0, "module"))}
+    methods = (method for name in _CONVERSIONS for method in file_of(wrap).attributes.get(name, ()))
+    return any(
+        last_name(method.value) in names
+        and (scope_of(method) is not scope_of(wrap) or position(method) > position(wrap))
+        for method in methods
+    )
+
+
+def _inspect(program: Program, wrap: ast.Call) -> Iterator[Finding]:
+    given = argument(wrap, 0, "module")
+    if given is None or may_come_from_outside(program, given):
+        return
+    models = program.values.objects(given)
+    if not models or not all(isinstance(model, ast.Call) for model in models):
+        return
+    converted = (use for use in uses_of(program, models) if last_name(attribute_on(use)) in _CONVERSIONS)
+    own = (use for use in converted if program.instances.objects(use) & program.instances.objects(given))
+    calls = [call for use in own if (call := call_of(attribute_on(use)))]
+    try:
+        casts = _late_casts(program, wrap, models, calls)
+        moves = _late_moves(program, wrap, models, calls)
+    except CannotFix:
+        return  # the order of events cannot be told
+    for call in dict.fromkeys((*moves, *casts)):
+        message = (
+            f"The model is still on the CPU when it is wrapped with `device_ids` at {place(wrap)}."
+            if call in moves
+            else f"The dtype changes after the wrap at {place(wrap)}, so gradients are no longer averaged."
+        )
+        yield Finding.planned(NAME, call, message, partial(_fix, program, wrap, given, call))
+
+
+def _is_cast(program: Program, call: ast.Call) -> bool:
+    given = arguments(call) if receiver(call, "to") else []
+    return last_name(call) in _CASTS or any(program.values.external_name(node) in _DTYPES for node in given)
+
+
+def _first_after(
+    program: Program, wrap: ast.Call, calls: list[ast.Call], models: set[Origin]
+) -> list[ast.Call]:
+    """Those of the calls that come between the wrap and the start of training."""
+    visits = runs_after(
+        program, wrap, wanted=calls.__contains__, until=lambda n: n in calls or n in models or is_backward(n)
+    )
+    return [call for call in calls if any(visit.node is call for visit in visits)]
+
+
+def _is_untouched(program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]) -> bool:
+    """Whether no path from the model's creation to the wrap has one of the calls."""
+    return not any(
+        runs_after(
+            program, model, wanted=calls.__contains__, until=lambda node: node is wrap or node in calls
+        )
+        and any(runs_after(program, c, wanted=lambda n: n is wrap, until=models.__contains__) for c in calls)
+        for model in models
+        if isinstance(model, ast.AST)
+    )
+
+
+def _late_casts(
+    program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]
+) -> list[ast.Call]:
+    casts = [call for call in calls if _is_cast(program, call)]
+    if not casts or _is_told(program, models, "dtype") or not _is_untouched(program, wrap, models, casts):
+        return []
+
+    def ends(node: ast.AST) -> bool:
+        undoes = last_name(node) == "float" and node in calls
+        return undoes or node is wrap or node in models or program.callee_name(node) in _WRAPPERS
+
+    late = _first_after(program, wrap, casts, models)
+    return [cast for cast in late if runs_after(program, cast, wanted=is_backward, until=ends)]
+
+
+def _late_moves(
+    program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]
+) -> list[ast.Call]:
+    devices = argument(wrap, 1, "device_ids")
+    moves = [call for call in calls if moved_by(program, call)]
+    if not moves or devices is None or all(map(is_none, program.values.origins(devices))):
+        return []
+    if not all(is_layer(program, model) for model in models) or _is_told(program, models, "device"):
+        return []
+    handed_on = (call_taking(use) for use in uses_of(program, models))
+    movers = moves + [call for call in handed_on if call and call is not wrap and last_name(call) != "print"]
+    return _first_after(program, wrap, moves, models) if _is_untouched(program, wrap, models, movers) else []
+
+
+def _is_told(program: Program, models: set[Origin], word: str) -> bool:
+    """Whether the model may have its device or dtype from the start."""
+    for model in (model for model in models if isinstance(model, ast.Call)):
+        if any(name.startswith("set_default_") for name in file_of(model).attributes):
+            return True
+        if any(isinstance(statement, ast.With) for statement in enclosing_statements(model)):
+            return True
+        if any(word in (given.arg or word) for given in model.keywords):
+            return True
+        inside = (node for node in program.calls.all_run_by(model) if node is not model)
+        subjects = filter(None, (receiver(node, "to", "cuda", *_CASTS) for node in inside))
+        if any(class_of_self(subject) or is_layer(program, subject) for subject in subjects):
+            return True
+    return False
+
+
+def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> Fix:
+    title = "Convert the model before it is wrapped"
+    subject = receiver(call, last_name(call))
+    suffix = f".{last_name(call)}({', '.join(map(code_of, (*call.args, *call.keywords)))})"
+    if subject is wrap:
+        return Fix(title, [Replace(call, spliced(wrap, {given: operand_as_written(given) + suffix}))])
+    block = common_block([wrap, call]) or []
+    first, last = statement_in(block, wrap), statement_in(block, call)
+    if first is None or last is None or subject is None or block.index(first) >= block.index(last):
+        raise CannotFix(f"it is far from the wrap; convert the model before {place(wrap)}")
+    statement, above = statement_of(call), parent(statement_of(call))
+    target = sole_target(statement)
+    is_guarded = isinstance(last, ast.If) and above is last and last.body == [statement] and not last.orelse
+    if (
+        parent(call) is not statement
+        or not (isinstance(statement, ast.Expr) or (target and dotted(target) == dotted(subject)))
+        or not (statement is last or is_guarded)
+        or not all(map(is_pure, (*arguments(call), *([last.test] if isinstance(last, ast.If) else []))))
+    ):
+        raise CannotFix(f"its statement does more than convert; convert the model before {place(wrap)}")
+    crossed = [
+        later
+        for outer in enclosing_statements(wrap)
+        if contains(first, outer)
+        for later in block_of(outer)[block_of(outer).index(outer) + 1 :]
+        if outer is not first or block.index(later) < block.index(last)
+    ]
+    crossing = Crossing(program, program.instances.objects(given))
+    inputs = read_in(last) - read_in(subject)
+    if not all(map(crossing.allows, crossed)) or any(inputs & assigned_in(s) for s in crossed):
+        raise CannotFix(f"code in between depends on it; convert the model before {place(wrap)}")
+    is_alone = first is statement_of(wrap)
+    inner = receiver(given, "to", "cuda") or given
+    # A cast and a move can run in either order.
+    is_same = dotted(subject) in (dotted(given), dotted(inner) if moved_by(program, call) is None else None)
+    if is_alone and is_same and dotted(subject):
+        return Fix(title, [Move(last, first, "(?i)mov|device|gpu|cuda|cast|convert|precision|half|16")])
+    if is_guarded:
+        raise CannotFix(
+            f"it runs under a condition; convert the model under the same one before {place(wrap)}"
+        )
+    # Where the wrap is optional, the later call still serves the path without it.
+    operations: list[Operation] = [Replace(given, operand(given) + suffix)]
+    return Fix(title, [*operations, Delete(last)] if is_alone else operations)
+
+
+PASS = Pass(NAME, _subjects, _inspect, errors=(r"device_ids and output_device arguments only work with",))

@@ -1,0 +1,60 @@
+"""The model moves to its device after the optimizer's state was loaded.
+
+Symptom
+    On resuming: `RuntimeError: Expected all tensors to be on the same device`, in `optimizer.step()`.
+
+Cause
+    `optimizer.load_state_dict` puts the state where each parameter is at that moment, whatever
+    `map_location` said. A later move leaves the state behind.
+
+Example
+    ```diff
+     import torch
+     model = torch.nn.Linear(4, 2)
+    +model.to(device)
+     optimizer = torch.optim.Adam(model.parameters())
+     optimizer.load_state_dict(checkpoint["optimizer"])
+    -model.to(device)
+     model(batch).backward()
+     optimizer.step()
+    ```
+
+Withheld
+    The move is not hoisted over code that the device matters to: a new layer, a copy, a forward pass,
+    random initialisation, a wrapper, a call out of sight, a hook that uses the weights. The state is then
+    reloaded after the move instead.
+    Scripts that carry the state across themselves, or never step again, are not reported.
+    There is no fix if a later move has some of the optimizer's weights on another device while they train,
+    and no finding if all are back on the CPU by then.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.optim.Optimizer.load_state_dict.html
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import Finding, Fix, Promise
+from codemods.passes.devices.moving import rescue_state
+from codemods.queries import Program
+from codemods.training.devices.late_moves import LateMove, late_moves
+from codemods.training.roles import optimizer_creations
+
+NAME = "device-move-after-load"
+_MESSAGE = "The model moves after the optimizer's state was loaded, so that state stays on the old device."
+
+
+def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
+    for late in late_moves(program, optimizer):
+        if late.loads and late.strands_state:
+            yield Finding.planned(NAME, late.move, _MESSAGE, partial(_fix, program, late))
+
+
+def _fix(program: Program, late: LateMove) -> Fix:
+    return replace(rescue_state(program, late), promises=[Promise.RESUME])
+
+
+PASS = Pass(NAME, optimizer_creations, _inspect, errors=(r"Expected all tensors to be on the same device",))

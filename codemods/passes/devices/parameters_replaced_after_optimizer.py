@@ -1,0 +1,230 @@
+"""A model gets new Parameter objects after its optimizer took the old ones.
+
+Symptom
+    None that is visible. The loss stays where it is.
+
+Cause
+    `to_empty` from the meta device and `load_state_dict(assign=True)` replace the parameters, as does
+    every conversion under `set_overwrite_module_params_on_conversion(True)`. The optimizer keeps the old
+    ones, which get no gradients.
+
+Example
+    ```diff
+     import torch
+     model = torch.nn.Linear(4, 2)
+    -optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     model.load_state_dict(weights, assign=True)
+    +optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     for batch in loader:
+         model(batch).backward()
+         optimizer.step()
+    ```
+
+Withheld
+    If the optimizer is used before the replacement, or is made in another block. There `assign=True` is
+    dropped instead, graded `review`, unless the model is on the meta device. Also withheld if the new
+    parameters go to code that cannot be seen, and not reported if something else steps them.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.nn.Module.html#torch.nn.Module.load_state_dict
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.operations import EditArguments, Move, Operation
+from codemods.queries import (
+    Origin,
+    Program,
+    argument,
+    assigned_in,
+    attribute_on,
+    block_of,
+    call_of,
+    contains,
+    enclosing_statements,
+    executed,
+    file_of,
+    ingredients,
+    is_pure,
+    last_name,
+    leaves_block,
+    parent,
+    read_in,
+    receiver,
+    runs_after,
+    sole_target,
+    statement_in,
+    statement_of,
+)
+from codemods.training.models.other_updaters import (
+    is_updated_otherwise,
+    reads_after,
+    require_no_other_updater,
+    weight_uses,
+)
+from codemods.training.models.usage import (
+    PARAMETER_METHODS,
+    models_of,
+    moved_by,
+    owners_of,
+    parameter_sources,
+)
+from codemods.training.roles import optimizer_creations, scheduler_kind, updates_of, uses_of
+
+NAME = "parameters-replaced-after-optimizer"
+_OVERWRITE = "set_overwrite_module_params_on_conversion"
+_SWAP = "set_swap_module_params_on_conversion"
+_MESSAGE = "This gives the model new parameters, so the optimizer made earlier trains nothing."
+
+
+def _subjects(program: Program) -> list[ast.Call]:
+    """The optimizers in files that replace a model's parameters or make such a model."""
+    if _switched_on(program, _SWAP):
+        return []
+    files = {file_of(flag) for flag in _switched_on(program, _OVERWRITE)}
+    for file in program.snapshot.files_mentioning(".to_empty(", "assign=True", "assign=(True"):
+        methods = (*file.attributes.get("to_empty", ()), *file.attributes.get("load_state_dict", ()))
+        for call in filter(None, map(call_of, methods)):
+            model = receiver(call, "to_empty" if argument(call, 2, "assign") is None else "load_state_dict")
+            if model:
+                made = (origin for origin in program.values.objects(model) if isinstance(origin, ast.Call))
+                files |= {file, *map(file_of, made)}
+    return [call for call in optimizer_creations(program) if file_of(call) in files] if files else []
+
+
+def _switched_on(program: Program, flag: str) -> list[ast.Call]:
+    calls = map(call_of, program.reads_of({f"torch.__future__.{flag}"}, (flag,)))
+    return [call for call in calls if call and _is_true(argument(call, 0, "value"))]
+
+
+def _is_true(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is True
+
+
+def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
+    models = models_of(program, optimizer)
+    instances = {o for owner in owners_of(program, optimizer) for o in program.instances.objects(owner)}
+    uses = (use for use in uses_of(program, models) if instances & program.instances.objects(use))
+    calls = [c for use in uses if (c := call_of(attribute_on(use))) and _replaces(program, c, models)]
+    if not calls:
+        return
+    updates = [update.call for update in updates_of(program, [optimizer])]
+
+    def renews(node: ast.AST) -> bool:
+        regroups = last_name(node) == "add_param_group" or (
+            isinstance(node, ast.Assign) and last_name(sole_target(node)) in ("params", "param_groups")
+        )
+        return regroups or node in models or node in optimizer_creations(program)
+
+    def mends(node: ast.AST) -> bool:
+        return renews(node) or (isinstance(node, ast.If) and any(map(renews, executed(node))))
+
+    try:
+        reached = runs_after(
+            program, optimizer, wanted=calls.__contains__, until=lambda n: renews(n) or n in calls
+        )
+        late = [
+            v.node for v in reached if runs_after(program, v.node, wanted=updates.__contains__, until=mends)
+        ]
+    except CannotFix:
+        return
+    for call in (call for call in calls if call in late):
+        if not is_updated_otherwise(program, _later_uses(program, call)):
+            yield Finding.planned(NAME, call, _MESSAGE, partial(_fix, program, optimizer, call, models))
+
+
+def _later_uses(program: Program, call: ast.Call) -> list[ast.AST]:
+    """Where the model and its new parameters end up."""
+    model = receiver(call, last_name(call))
+    return weight_uses(program, reads_after(statement_of(call), model) if model else [])
+
+
+def _replaces(program: Program, call: ast.Call, models: set[Origin]) -> bool:
+    if receiver(call, "load_state_dict"):
+        return _is_true(argument(call, 2, "assign")) and not program.calls.links(call)
+    if receiver(call, "to_empty"):  # between real devices it keeps the Parameter objects
+        return any(_is_on_meta(program, model) for model in models)
+    if moved_by(program, call) or receiver(call, "half", "bfloat16", "double"):
+        flags = _switched_on(program, _OVERWRITE)
+        return any(runs_after(program, flag, wanted=lambda n: n is call, until=_sets_flag) for flag in flags)
+    return False
+
+
+def _sets_flag(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and last_name(node) == _OVERWRITE
+
+
+def _is_on_meta(program: Program, model: Origin) -> bool:
+    if not isinstance(model, ast.Call):
+        return False
+    contexts = [
+        i.context_expr for s in enclosing_statements(model) if isinstance(s, ast.With) for i in s.items
+    ]
+    moves = (call_of(attribute_on(use)) for use in uses_of(program, [model]))
+    devices = [
+        *contexts,
+        *(given.value for given in model.keywords),
+        *(
+            device
+            for move in moves
+            if move and last_name(move) == "to" and (device := argument(move, 0, "device"))
+        ),
+    ]
+    return any(
+        last_name(node) == "init_empty_weights" or (isinstance(node, ast.Constant) and node.value == "meta")
+        for node in ingredients(program, *devices)
+    )
+
+
+def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Origin]) -> Fix:
+    require_no_other_updater(program, optimizer, _later_uses(program, call))
+    if operations := _postpone(program, optimizer, call):
+        return Fix("Make the optimizer after the parameters are replaced", operations)
+    assign = argument(call, 2, "assign") if receiver(call, "load_state_dict") else None
+    if assign is None or any(_is_on_meta(program, model) for model in models):
+        raise CannotFix("the optimizer's creation cannot safely be moved; make it after this call")
+    dropped = assign if assign in call.args else parent(assign)
+    assert dropped
+    note = "The weights are now copied in, so they keep the model's dtype and device, not the checkpoint's."
+    return Fix("Load without `assign=True`", [EditArguments(call, drop=(dropped,))], Grade.REVIEW, [note])
+
+
+def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Operation]:
+    """Moves the optimizer below the call, with what gathers its parameters and with its schedulers."""
+    first = statement_of(optimizer)
+    block = block_of(first)
+    last = statement_in(block, call)
+    if last is None or last is block[-1] or block.index(last) <= block.index(first):
+        return []
+    sources = parameter_sources(program, optimizer)
+    gathering = [statement_in(block, node) for node in sources if receiver(node, *PARAMETER_METHODS)]
+    if not gathering or None in gathering:
+        return []
+    span = block[min(block.index(s) for s in (first, *gathering) if s) : block.index(last) + 1]
+    moving: list[ast.stmt] = []
+    for statement in span:
+        made = {name for moved in moving for name in assigned_in(moved)}
+        needed = {name for moved in moving for name in read_in(moved)}
+        is_source = any(contains(statement, node) for node in sources)
+        if statement is first or statement in gathering or made & read_in(statement):
+            value = statement.value if isinstance(statement, ast.Assign) else None
+            if statement is last or value is None:
+                return []
+            if not (value is optimizer or scheduler_kind(program, value) or is_source or is_pure(value)):
+                return []
+            moving.append(statement)
+        elif (
+            leaves_block(statement)
+            or (made | needed) & assigned_in(statement) - read_in(call)
+            or any(last_name(node) == "requires_grad" for node in executed(statement))
+            or any(program.calls.reaches(statement, use) for use in uses_of(program, [optimizer]))
+        ):
+            return []
+    return [Move(statement, block[block.index(last) + 1], "(?i)optimi|schedul") for statement in moving]
+
+
+PASS = Pass(NAME, _subjects, _inspect)

@@ -1,0 +1,1 @@
+"""Passes for gradients that cannot reach the weights."""

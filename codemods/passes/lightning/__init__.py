@@ -1,0 +1,1 @@
+"""Passes for the scheduler options that a LightningModule returns."""

@@ -1,0 +1,253 @@
+"""`configure_optimizers` returns a key or a shape that Lightning ignores or rejects.
+
+Symptom
+    A warning, `Found unsupported keys in the optimizer configuration`, and a rate that never changes.
+    Or `MisconfigurationException: Unknown configuration for model optimizers`.
+
+Cause
+    Beside "optimizer" Lightning reads only "lr_scheduler" and "monitor". "scheduler", "interval" and the
+    other options belong in a dict under "lr_scheduler". A pair has to be two lists.
+
+Example
+    ```diff
+     import lightning as L
+     import torch
+
+     class Model(L.LightningModule):
+         def configure_optimizers(self):
+             optimizer = torch.optim.Adam(self.parameters())
+             scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 10)
+    -        return {"optimizer": optimizer, "scheduler": scheduler}
+    +        return {"optimizer": optimizer, "lr_scheduler": scheduler}
+    ```
+
+Withheld
+    If other code reads the result, if the module steps the scheduler itself, if the scheduler may be None,
+    and for a key that resembles none of Lightning's. The fix is graded `review` if the scheduler's class is
+    unknown, or if it puts `"interval": "step"` into force for a schedule that may count epochs. A scheduler
+    that goes to unknown code, which may step it, is only reported.
+
+Reference
+    https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
+from codemods.fixes.dict_edits import add_entries, rename_entry
+from codemods.fixes.names import quoted
+from codemods.operations import Operation, Replace, Surround
+from codemods.passes.lightning.scheduler_options import choose_monitor, require_private, set_options
+from codemods.queries import Function, Program, Sequence, is_load, parent, require_not_handed_out
+from codemods.training.lightning import config
+from codemods.training.lightning.config import Schedule, Slot
+from codemods.training.lightning.modules import hooks, may_be_manual, stepped_by_hand
+from codemods.training.lightning.tables import Entry, Table, flow_of, is_dict, table_of
+from codemods.training.lightning.units import Evidence, counts_updates
+from codemods.training.roles import holds_only, is_optimizer, optimizers_of
+
+NAME = "lightning-misspelt-key"
+_OUTER_KEYS = ("optimizer", "lr_scheduler", "monitor")
+_OPTIONS = ("interval", "frequency", "name", "strict", "reduce_on_plateau")
+_INNER_KEYS = ("scheduler", "monitor", *_OPTIONS, "opt_idx")
+_INTERVALS = dict.fromkeys(("steps", "batch", "iter", "iteration"), "step") | {"epochs": "epoch"}
+
+
+def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
+    for result in config.results(program, hook):
+        if isinstance(result, Sequence) and _is_bare_pair(program, result):
+            message = "Lightning takes an optimizer and a scheduler as two lists, not as a pair."
+            yield Finding.planned(NAME, result, message, partial(_make_lists, program, hook, result))
+    for table, is_alone in config.outer_tables(program, hook):
+        # Before Lightning 2, "frequency" in a list of dicts set how the optimizers take turns.
+        valid = _OUTER_KEYS if is_alone else (*_OUTER_KEYS, "frequency")
+        if strays := [entry for entry in table.entries if entry.name not in valid]:
+            message = f'Lightning does not read "{strays[0].name}" in the dict of an optimizer.'
+            plan = partial(_mend_outer, program, hook, table, is_alone, strays)
+            yield Finding.planned(NAME, strays[0].key, message, plan)
+    origins = (o for slot in config.slots(program, hook) for o in program.values.origins(slot.node))
+    for table in filter(None, (table_of(program, origin) for origin in dict.fromkeys(origins))):
+        for entry in table.entries:
+            if entry.name not in _INNER_KEYS:
+                message = f'Lightning does not read "{entry.name}" in the dict of a scheduler.'
+                yield Finding.planned(
+                    NAME, entry.key, message, partial(_mend_inner, program, hook, table, entry)
+                )
+            elif entry.name == "interval" and _text(entry.value) not in (None, "step", "epoch"):
+                if not may_be_manual(program, hook):
+                    message = 'Lightning takes only "step" or "epoch" for "interval".'
+                    yield Finding.planned(NAME, entry.value, message, partial(_mend_interval, entry.value))
+
+
+def _text(node: ast.expr) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _holds_scheduler(program: Program, node: ast.expr) -> bool:
+    found = config.schedules_in(program, Slot(node, None, False))
+    return any(schedule.options or config.creations(program, schedule.scheduler) for schedule in found)
+
+
+def _is_bare_pair(program: Program, pair: ast.Tuple | ast.List) -> bool:
+    if len(pair.elts) != 2 or any(isinstance(item, ast.Starred) for item in pair.elts):
+        return False
+    first, second = pair.elts
+    items = second.elts if isinstance(second, ast.List) else [second]
+    is_container = any(is_dict(o) or isinstance(o, Sequence) for o in program.values.objects(first))
+    is_single = holds_only(program, first, is_optimizer) or any(
+        (given := optimizers_of(program, config.creations(program, item)))
+        and given == program.values.objects(first)
+        for item in items
+    )
+    return is_single and not is_container and any(_holds_scheduler(program, item) for item in items)
+
+
+def _require_unstepped(program: Program, hook: Function, node: ast.expr) -> None:
+    """Lightning is about to take the scheduler on."""
+    if config.may_be_none(program, node):
+        raise CannotFix("the scheduler may be None, which Lightning rejects; return it only if there is one")
+    for schedule in (
+        () if may_be_manual(program, hook) else config.schedules_in(program, Slot(node, None, False))
+    ):
+        _require_no_other_step(program, hook, schedule)
+
+
+def _require_no_other_step(program: Program, hook: Function, schedule: Schedule) -> None:
+    if step := stepped_by_hand(program, hook, schedule.scheduler):
+        raise CannotFix(f"{place(step)} steps the scheduler, and Lightning would too; keep one of the two")
+    for made in config.creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
+
+
+def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) -> Fix:
+    bare = [item for item in pair.elts if not isinstance(item, ast.List)]
+    for item in bare:
+        require_private(program, item)
+        if unpacked := flow_of(program, item).bindings:
+            raise CannotFix(
+                f"{place(unpacked[0])} unpacks the pair; make two lists in `configure_optimizers`"
+            )
+    for item in getattr(pair.elts[1], "elts", pair.elts[1:]):
+        _require_unstepped(program, hook, item)
+    return Fix("Return two lists", [Surround(item, "[", "]") for item in bare], promises=[Promise.SCHEDULE])
+
+
+def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) -> str:
+    """The key that a stray one stands for: by what it holds, or else by its spelling."""
+    if _holds_scheduler(program, entry.value):
+        found = [key for key in keys if key.endswith("scheduler")]
+    elif holds_only(program, entry.value, is_optimizer):
+        found = ["optimizer"]
+    else:
+        found = [config.key_like(entry.name, keys) or ""]
+    if found[0] not in keys or table.named(found[0]):
+        raise CannotFix(f'remove "{entry.name}", or pass its value to the scheduler or Trainer that takes it')
+    flow = flow_of(program, table.node)
+    for use in (*flow.found, *flow.escapes):
+        above = parent(use)
+        if isinstance(above, ast.Attribute | ast.Compare) or (
+            isinstance(above, ast.Subscript) and is_load(above)
+        ):
+            raise CannotFix(f"{place(use)} reads the dict too; rename the key in both places")
+    return found[0]
+
+
+def _mend_outer(program: Program, hook: Function, table: Table, is_alone: bool, strays: list[Entry]) -> Fix:
+    doubts = []
+    moved = [entry for entry in strays if entry.name in _OPTIONS]
+    renamed = {entry: _meant(program, table, entry, _OUTER_KEYS) for entry in strays if entry not in moved}
+    edits = [rename_entry(entry.key, entry.name, name) for entry, name in renamed.items()]
+    adopted = [entry for entry, name in renamed.items() if name == "lr_scheduler"]
+    if len({entry.name for entry in renamed}) > len(set(renamed.values())):
+        raise CannotFix("several keys stand for the same one; return one dict for each optimizer")
+    for entry in adopted:
+        _require_unstepped(program, hook, entry.value)
+        if any(isinstance(o, Sequence | ast.Constant) for o in program.values.objects(entry.value)):
+            raise CannotFix('"lr_scheduler" takes one scheduler; return two lists for several')
+        if not _holds_scheduler(program, entry.value):
+            doubts.append("Lightning will now step this scheduler, so it has to follow torch's interface.")
+    slots = [Slot(entry.value, table, is_alone) for entry in (*adopted, *table.named("lr_scheduler"))]
+    found = [schedule for slot in slots for schedule in config.schedules_in(program, slot)]
+    if moved and len(found) != 1:
+        raise CannotFix(f'move "{moved[0].name}" into the dict of the scheduler that it is for')
+    for schedule in found if moved or adopted else ():
+        more_edits, more_doubts = _complete(program, hook, schedule, moved, "monitor" in renamed.values())
+        edits += more_edits
+        doubts += more_doubts
+    titles = [f'rename "{entry.name}" to "{name}"' for entry, name in renamed.items()]
+    titles += ["nest the scheduler's options"] if moved else []
+    title = ", ".join(dict.fromkeys(titles))
+    grade = Grade.REVIEW if doubts else Grade.CERTAIN
+    return Fix(title[0].upper() + title[1:], edits, grade, doubts, [Promise.SCHEDULE])
+
+
+def _complete(
+    program: Program, hook: Function, schedule: Schedule, moved: list[Entry], gains_monitor: bool
+) -> tuple[list[Operation], list[str]]:
+    """Move the options in, and leave no plateau scheduler without a monitor. Returns edits and doubts."""
+    outer, made = schedule.slot.outer, config.creations(program, schedule.scheduler)
+    assert outer
+    if twice := next((entry for entry in moved if schedule.named(entry.name) or gains_monitor), None):
+        raise CannotFix(f'keep "{twice.name}" and "monitor" only in the dict of the scheduler')
+    is_automatic = not may_be_manual(program, hook)
+    watches = is_automatic and any(config.is_plateau(program, creation) for creation in made)
+    doubts = _interval_doubts(program, hook, schedule, moved) if is_automatic else []
+    if any(entry.name == "reduce_on_plateau" for entry in moved) and not watches:
+        raise CannotFix('"reduce_on_plateau" is for a scheduler that takes a metric; remove it')
+    new = {}
+    is_nested = bool(moved or schedule.options or not schedule.slot.is_alone)
+    if is_nested and is_automatic and not schedule.named("monitor") and (watches or moved):
+        moved = [entry for entry in outer.entries if entry in moved or entry.name == "monitor"]
+    if watches and not (schedule.named("monitor") or outer.named("monitor") or gains_monitor):
+        new["monitor"], more = choose_monitor(program, hook, schedule)
+        doubts += more
+    if is_nested and (new or moved):
+        return set_options(program, schedule, new, moved), doubts
+    return [add_entries(outer.node, new)] if new else [], doubts
+
+
+def _interval_doubts(program: Program, hook: Function, schedule: Schedule, entries: list[Entry]) -> list[str]:
+    changed = {e.name for e in entries if getattr(e.value, "value", None) not in ("epoch", 1)}
+    if "interval" not in changed:
+        return ['The ignored "frequency" now takes effect.'] if "frequency" in changed else []
+    made = config.creations(program, schedule.scheduler)
+    if any(config.is_plateau(program, creation) for creation in made):
+        raise CannotFix('a plateau scheduler has no validation key at every step; remove "interval"')
+    _require_no_other_step(program, hook, schedule)
+    if made and all(counts_updates(program, creation) is Evidence.SHOWN for creation in made):
+        return []
+    return ["It has been stepped once per epoch so far; check that its length suits the new interval."]
+
+
+def _mend_inner(program: Program, hook: Function, table: Table, entry: Entry) -> Fix:
+    name = _meant(program, table, entry, _INNER_KEYS)
+    edits = [rename_entry(entry.key, entry.name, name)]
+    meant = [Entry(name, entry.key, entry.value)]
+    found = (schedule for schedule in config.schedules(program, hook) if schedule.options == table)
+    doubts = [doubt for schedule in found for doubt in _interval_doubts(program, hook, schedule, meant)]
+    grade = Grade.REVIEW if doubts else Grade.CERTAIN
+    return Fix(f'Rename "{entry.name}" to "{name}"', edits, grade, doubts, [Promise.SCHEDULE])
+
+
+def _mend_interval(value: ast.expr) -> Fix:
+    text = (_text(value) or "").lower()
+    interval = _INTERVALS.get(text, text)
+    if interval not in ("step", "epoch"):
+        raise CannotFix('write "step" to step it after every update, or else "epoch"')
+    return Fix(f'Write "{interval}"', [Replace(value, quoted(interval, value))], promises=[Promise.SCHEDULE])
+
+
+PASS = Pass(
+    NAME,
+    hooks,
+    _inspect,
+    errors=(
+        r"Found unsupported keys in the (optimizer configuration|lr scheduler dict)",
+        r"Unknown configuration for model optimizers",
+        r'The lr scheduler dict must have the key "scheduler"',
+        r'The "interval" key in lr scheduler dict must be',
+    ),
+)

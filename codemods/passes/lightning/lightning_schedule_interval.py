@@ -1,0 +1,108 @@
+"""A schedule that counts updates is handed to Lightning, which steps it once per epoch.
+
+Symptom
+    The rate never leaves its warm-up, or barely decays. Lightning warns only of a OneCycleLR in a dict.
+
+Cause
+    A scheduler is stepped once per epoch unless its dict says `"interval": "step"`.
+
+Example
+    ```diff
+     import lightning as L
+     from torch.optim import SGD
+     from torch.optim.lr_scheduler import OneCycleLR
+
+     class Model(L.LightningModule):
+         def configure_optimizers(self):
+             optimizer = SGD(self.parameters())
+             scheduler = OneCycleLR(optimizer, 0.1, self.trainer.estimated_stepping_batches)
+    -        return [optimizer], [scheduler]
+    +        return [optimizer], [{"scheduler": scheduler, "interval": "step"}]
+    ```
+
+Withheld
+    If the same place also returns a schedule that may count epochs, or sets a "frequency". The fix is graded
+    `review` if only the scheduler's class or a name suggests updates, or if "epoch" is spelt out. A length
+    in epochs, manual optimization and a module that does its own stepping are not reported. A scheduler that
+    goes to unknown code, which may step it, is only reported.
+
+Reference
+    https://lightning.ai/docs/pytorch/stable/common/optimization.html#learning-rate-scheduling
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
+from codemods.fixes.names import quoted
+from codemods.operations import Operation, Replace
+from codemods.passes.lightning.scheduler_options import set_options
+from codemods.queries import Function, Program, last_name, require_not_handed_out
+from codemods.training.lightning.config import Schedule, creations, hooks_sharing, schedules, surely_arrives
+from codemods.training.lightning.modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand
+from codemods.training.lightning.tables import is_dict
+from codemods.training.lightning.units import Evidence, counts_updates
+
+NAME = "lightning-schedule-interval"
+
+
+def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
+    for schedule in schedules(program, hook):
+        if not _is_per_epoch(program, schedule):
+            continue
+        # Whoever wrote "epoch" may have meant it, so a hint is not enough.
+        enough = [Evidence.SHOWN] if schedule.named("interval") else list(Evidence)
+        faulty = [
+            made
+            for made in creations(program, schedule.scheduler)
+            if counts_updates(program, made) in enough and surely_arrives(program, hook, schedule, made)
+        ]
+        sharing = hooks_sharing(program, schedule) if faulty else []
+        if faulty and all(_is_left_to_lightning(program, other, schedule) for other in sharing):
+            message = f"This {last_name(faulty[0])} counts updates, but Lightning steps it once per epoch."
+            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, schedule))
+
+
+def _is_per_epoch(program: Program, schedule: Schedule) -> bool:
+    # A misspelt or misplaced "interval" is for lightning-misspelt-key to mend.
+    if schedule.has_slip_for("interval") or (schedule.slot.outer and schedule.slot.outer.named("interval")):
+        return False
+    given = (entry.value for entry in schedule.named("interval"))
+    return all(isinstance(value, ast.Constant) and value.value == "epoch" for value in given)
+
+
+def _is_left_to_lightning(program: Program, hook: Function, schedule: Schedule) -> bool:
+    return not (
+        may_be_manual(program, hook)
+        or has_own_stepping_rule(program, hook)
+        or stepped_by_hand(program, hook, schedule.scheduler)
+    )
+
+
+def _fix(program: Program, schedule: Schedule) -> Fix:
+    evidence = [counts_updates(program, made) for made in creations(program, schedule.scheduler)]
+    held = [origin for origin in program.values.objects(schedule.scheduler) if not is_dict(origin)]
+    if None in evidence or len(evidence) != len(held):
+        raise CannotFix('other schedulers end up here too; set "interval" to "step" for this one alone')
+    if any(
+        getattr(program.values.constant(e.value), "value", None) != 1 for e in schedule.named("frequency")
+    ):
+        raise CannotFix('its "frequency" counts epochs now; set both that and "interval" by hand')
+    for made in creations(program, schedule.scheduler):
+        require_not_handed_out(program, made, "the scheduler", "step it")
+    edits: list[Operation] = []
+    step, doubts = quoted("step", schedule.scheduler), []
+    if Evidence.LIKELY in evidence:
+        doubts.append("Check that the schedule's length is a number of updates.")
+    for entry in schedule.named("interval"):
+        edits.append(Replace(entry.value, step))
+        doubts.append('"epoch" was spelt out; if it is meant, give the length in epochs instead.')
+    if not schedule.named("interval"):
+        edits += set_options(program, schedule, {"interval": step}, [])
+    grade = Grade.REVIEW if doubts else Grade.CERTAIN
+    return Fix("Step it after every update", edits, grade, doubts, [Promise.SCHEDULE])
+
+
+PASS = Pass(NAME, hooks, _inspect, errors=(r"`OneCycleLR` scheduler is using 'interval': 'epoch'",))

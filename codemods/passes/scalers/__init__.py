@@ -1,0 +1,1 @@
+"""Passes for misuse of `GradScaler`."""

@@ -1,0 +1,160 @@
+"""A GradScaler steps its optimizer again and again without `update()` in between.
+
+Symptom
+    On the second step: `RuntimeError: step() has already been called since the last update().` Nothing
+    shows on a machine where the scaler is disabled.
+
+Cause
+    `update()` adjusts the scale and readies the scaler for the next step. It is missing, lacks its
+    parentheses, or stands where it runs less often than the step.
+
+Example
+    ```diff
+     import torch
+     scaler = torch.amp.GradScaler("cuda")
+     for batch in loader:
+         scaler.scale(model(batch)).backward()
+         scaler.step(optimizer)
+    +    scaler.update()
+    ```
+
+Withheld
+    If several optimizers are stepped and no one place follows them all, or if unknown code that is given
+    the scaler's owner runs after the step. A scaler that is handed to code out of sight is not reported.
+
+Reference
+    https://pytorch.org/docs/stable/notes/amp_examples.html#typical-mixed-precision-training
+"""
+
+import ast
+from collections.abc import Iterator
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, place
+from codemods.fixes.pruning import Pruner, with_comment_of
+from codemods.operations import Insert, Operation
+from codemods.passes.scalers.preconditions import require_no_hidden_call
+from codemods.queries import (
+    Loop,
+    Program,
+    assigned_in,
+    block_of,
+    common_block,
+    conditions_of,
+    enclosing_loops,
+    known_at,
+    leaves_block,
+    operand,
+    parent,
+    position,
+    read_in,
+    same_code,
+    scope_of,
+    statement_in,
+    statement_of,
+)
+from codemods.training.scalers.calls import (
+    Scaler,
+    conditions_beyond,
+    first_of,
+    optimizer_of,
+    scalers,
+    subject_of,
+)
+
+NAME = "scaler-never-updated"
+_MESSAGE = "No `update()` follows this step, so the next step raises."
+_NO_PLACE = "no one place follows the steps of all optimizers; call `update()` once, after the last of them"
+
+
+def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
+    steps = [step for step in scaler.steps if _lacks_update(program, scaler, step)]
+    if steps and scaler.is_in_sight and first_of(program, scaler, steps[0]):
+        yield Finding.planned(NAME, steps[0], _MESSAGE, lambda: _fix(program, scaler, steps))
+
+
+def _lacks_update(program: Program, scaler: Scaler, step: ast.Call) -> bool:
+    if scaler.updates:
+        loop = scaler.loop_around(step)
+        if loop is None:
+            return False
+        updates = {node for node in program.calls.all_run_by(loop) if scaler.starts_afresh(node)}
+        if updates and not (len(updates) == 1 and _runs_only_at_times(scaler, updates.pop(), step, loop)):
+            return False
+        # A loop over optimizers steps each of them once.
+        if len(program.instances.objects(optimizer_of(step))) > 1:
+            return False
+    return scaler.reaches(step, lambda node: node is step, scaler.starts_afresh)
+
+
+def _runs_only_at_times(scaler: Scaler, update: ast.AST, step: ast.Call, loop: Loop) -> bool:
+    """Whether it has slipped into a later `if` that tests the loop's counter, as one for logging does."""
+    if scaler.steps != [step] or update not in scaler.updates or not isinstance(loop, ast.For):
+        return False
+    guard = statement_in(block_of(statement_of(step)), update)
+    counters = assigned_in(loop.target)
+    return (
+        isinstance(guard, ast.If)
+        and position(guard) > position(step)
+        and any(read_in(term.test) & counters for term in conditions_beyond(update, step))
+        and not any(read_in(term.test) & counters for term in known_at(step))
+        and not conditions_of(step, loop)
+    )
+
+
+def _fix(program: Program, scaler: Scaler, steps: list[ast.Call]) -> Fix:
+    rounds: dict[ast.AST, list[ast.Call]] = {}
+    for step in steps:
+        require_no_hidden_call(program, scaler, step, scaler.steps.__contains__, "update")
+        rounds.setdefault(scaler.loop_around(step) or scope_of(step), []).append(step)
+    operations: list[Operation] = []
+    for together in rounds.values():
+        code = f"{operand(subject_of(together[0]))}.update()"
+        operations += [Insert(last, "after", code) for last in _last_statements(scaler, together)]
+    removed = list(map(statement_of, scaler.uncalled_updates))
+    for update in scaler.updates:
+        # With no step since the last `update()`, another one raises.
+        if any(
+            scaler.reaches(step, [update].__contains__, lambda n: n in scaler.steps and n not in steps)
+            for step in steps
+        ):
+            if update.args or update.keywords or len(steps) < len(scaler.steps):
+                raise CannotFix(f"the `update()` at {place(update)} comes too late; call it after each step")
+            removed.append(statement_of(update))
+    pruner = Pruner()
+    for statement in removed:
+        pruner.remove(statement)
+        operations = with_comment_of(statement, operations)
+    return Fix("Call `update()` after the step", [*operations, *pruner.operations()])
+
+
+def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
+    """Where a round of steps is over. An update between two optimizers changes the scale under the second."""
+    if not all(isinstance(parent(step), ast.Expr | ast.Assign) for step in steps):
+        raise CannotFix("the step is part of a larger statement; call `update()` after it")
+    statements = [_with_loop_over_optimizers(scaler, step) for step in steps]
+    if all(same_code(optimizer_of(step), optimizer_of(steps[0])) for step in steps):
+        lasts = statements
+    else:
+        block = common_block(statements) or []
+        spread = [statement for step in steps if (statement := statement_in(block, step))]
+        if not set(statements) & set(block) or any(
+            map(leaves_block, block[block.index(spread[0]) : block.index(spread[-1]) + 1])
+        ):
+            raise CannotFix(_NO_PLACE)
+        lasts = spread[-1:]
+    for step, statement in zip(steps, statements, strict=True):
+        later = scaler.runs_after(step, wanted=scaler.steps.__contains__, until=scaler.scales.__contains__)
+        for other in (visit.node for visit in later if isinstance(visit.node, ast.Call)):
+            is_shared_helper = other is step and statement is parent(step) and not scaler.loop_around(step)
+            if is_shared_helper or not (other in steps or same_code(other, step)):
+                raise CannotFix(_NO_PLACE)
+    return lasts
+
+
+def _with_loop_over_optimizers(scaler: Scaler, step: ast.Call) -> ast.stmt:
+    inner = [loop for loop in enclosing_loops(step) if scaler.loop_around(loop.body[0]) is not loop]
+    return inner[0] if inner and inner[0] is enclosing_loops(step)[0] else statement_of(step)
+
+
+PASS = Pass(NAME, scalers, _inspect, errors=(r"step\(\) has already been called since the last update\(\)",))

@@ -1,0 +1,233 @@
+"""`unscale_` can run twice for one optimizer before the scaler is updated.
+
+Symptom
+    `RuntimeError: unscale_() has already been called on this optimizer since the last update().` Under
+    gradient accumulation it stays hidden for as long as the count is 1.
+
+Cause
+    Gradients can be divided by the scale only once, after the last backward pass of an update.
+
+Example
+    ```diff
+     import torch
+     scaler = torch.amp.GradScaler("cuda")
+     for index, batch in enumerate(loader, 1):
+         scaler.scale(model(batch)).backward()
+    -    scaler.unscale_(optimizer)
+    -    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+         if index % 4 == 0:
+    +        scaler.unscale_(optimizer)
+    +        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+             scaler.step(optimizer)
+             scaler.update()
+    ```
+
+Withheld
+    If code other than a clip reads the gradients of each micro-batch, or the norm is used on each.
+    Also if unknown code that can get at the scaler runs in between, since that may call `update()`.
+    Moving a clip is graded `review`, since it then bounds the sum and not each part.
+
+Reference
+    https://pytorch.org/docs/stable/notes/amp_examples.html#gradient-accumulation
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.fixes.pruning import Pruner
+from codemods.operations import Insert, Move
+from codemods.passes.scalers.preconditions import require_no_hidden_call
+from codemods.queries import (
+    Program,
+    Test,
+    assigned_in,
+    block_of,
+    bound_on_every_path,
+    calls_in,
+    common_block,
+    conditions_of,
+    contains,
+    dotted,
+    enclosing_loops,
+    executed,
+    is_load,
+    is_pure,
+    operand,
+    parent,
+    position,
+    read_in,
+    same_code,
+    scope_of,
+    statement_in,
+    statement_of,
+    variables_in,
+)
+from codemods.training.scalers.calls import (
+    Scaler,
+    conditions_beyond,
+    first_of,
+    is_clip,
+    is_same_optimizer,
+    is_zeroing,
+    optimizer_of,
+    scalers,
+    subject_of,
+)
+from codemods.training.scalers.gradient_reads import may_read_gradients
+
+NAME = "scaler-unscale-twice"
+
+
+def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
+    for unscale in scaler.unscales if scaler.updates else ():
+        if not first_of(program, scaler, unscale):
+            continue
+        earlier = [other for other in scaler.unscales if _precedes(program, scaler, other, unscale)]
+        if earlier:
+            message = f"The gradients were already unscaled at {place(earlier[0])}, so this call raises."
+            yield Finding.planned(
+                NAME, unscale, message, partial(_drop_one, program, scaler, earlier, unscale)
+            )
+        elif _repeats(program, scaler, unscale):
+            message = "This `unscale_` can run again before `update()` has, and then raises."
+            yield Finding.planned(NAME, unscale, message, partial(_run_once, program, scaler, unscale))
+
+
+def _precedes(program: Program, scaler: Scaler, first: ast.Call, second: ast.Call) -> bool:
+    def ends(node: ast.AST) -> bool:
+        return scaler.starts_afresh(node) or node in scaler.steps
+
+    if first is second or not is_same_optimizer(program, optimizer_of(first), optimizer_of(second)):
+        return False
+    # Two calls that each have a test of their own may exclude one another.
+    if conditions_beyond(first, second) and conditions_beyond(second, first):
+        return False
+    is_behind = scope_of(first) is scope_of(second) and position(second) < position(first)
+    return not is_behind and scaler.reaches(first, lambda node: node is second, ends)
+
+
+def _repeats(program: Program, scaler: Scaler, unscale: ast.Call) -> bool:
+    loop = scaler.loop_around(unscale)
+    home = loop or scope_of(unscale)
+    updates = [update for update in scaler.updates if contains(home, update)]
+    if not updates or enclosing_loops(unscale)[:1] != ([loop] if loop else []):
+        return False
+    if loop is None and len(program.instances.objects(optimizer_of(unscale))) > 1:
+        return False
+    changing = assigned_in(home)
+    own_tests = [term.test for term in conditions_beyond(unscale, updates[0])]
+    if any(read_in(node) & changing for node in (optimizer_of(unscale), *own_tests)):
+        return False
+
+    def ends(node: ast.AST) -> bool:
+        return (
+            scaler.starts_afresh(node)
+            or isinstance(node, ast.Break)
+            or bool(loop and isinstance(node, ast.Return))
+        )
+
+    return all(map(is_pure, own_tests)) and scaler.reaches(unscale, lambda node: node is unscale, ends)
+
+
+def _drop_one(program: Program, scaler: Scaler, earlier: list[ast.Call], second: ast.Call) -> Fix:
+    first = earlier[0]
+    if len(earlier) > 1 or scope_of(first) is not scope_of(second):
+        raise CannotFix("the calls are far apart; keep the one that follows the last backward pass")
+
+    require_no_hidden_call(program, scaler, first, lambda n: n is second or n in scaler.steps, "update")
+
+    def runs_between(test: Test) -> bool:
+        return bool(scaler.runs_after(first, wanted=test, until=lambda n: n is second or n in scaler.steps))
+
+    pruner = Pruner()
+    if not runs_between(scaler.backwards.__contains__):
+        if not bound_on_every_path(second, [first]):
+            raise CannotFix(f"the call at {place(first)} does not always run; unscale once, ahead of both")
+        spare = second
+    elif runs_between(partial(may_read_gradients, program)) or conditions_beyond(second, first):
+        raise CannotFix("gradients are read between two backward passes; read them after the last one")
+    else:
+        spare = first
+    if not isinstance(parent(spare), ast.Expr):
+        raise CannotFix("the call is part of a larger statement")
+    pruner.remove(statement_of(spare))
+    return Fix(f"Remove the `unscale_` at {place(spare)}", pruner.operations())
+
+
+def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
+    require_no_hidden_call(program, scaler, unscale, lambda n: n is unscale or n in scaler.steps, "update")
+    if scaler.reaches(unscale, scaler.backwards.__contains__, lambda n: is_zeroing(n) or n in scaler.steps):
+        return _move_to_step(program, scaler, unscale)
+    loop = scaler.loop_around(unscale)
+    skips = scaler.runs_after(
+        unscale,
+        wanted=lambda node: isinstance(node, ast.Continue) and enclosing_loops(node)[:1] == [loop],
+        until=lambda node: node is unscale or node in scaler.scales or scaler.starts_afresh(node),
+    )
+    if not skips or any(conditions_beyond(unscale, skip.node) for skip in skips):
+        raise CannotFix("call `update()` also where the step is skipped")
+    code = f"{operand(subject_of(unscale))}.update()"
+    return Fix(
+        "Update the scaler where the step is skipped",
+        [Insert(statement_of(skip.node), "before", code) for skip in skips],
+    )
+
+
+def _move_to_step(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
+    by_hand = CannotFix("move it, and the code that reads the gradients, to just before the step")
+    steps = [
+        step
+        for step in scaler.steps
+        if same_code(optimizer_of(step), optimizer_of(unscale))
+        and scope_of(step) is scope_of(unscale)
+        and scaler.loop_around(step) is scaler.loop_around(unscale)
+    ]
+    block = common_block([unscale, *steps]) if len(steps) == 1 else None
+    if block is None:
+        raise by_hand
+    start, end = statement_in(block, unscale), statement_in(block, steps[0])
+    if start is None or end is None or block.index(start) >= block.index(end):
+        raise by_hand
+    if any(scope_of(step) is scope_of(unscale) and scaler.loop_around(step) is None for step in scaler.steps):
+        if scaler.loop_around(unscale):
+            raise CannotFix("another step follows the loop; unscale and clip just before each of the two")
+    between = block[block.index(start) : block.index(end)]
+    moving = [s for s in between if s is start or program.calls.runs(s, partial(may_read_gradients, program))]
+    guards = [condition.test for condition in conditions_of(steps[0], end)]
+    target = end.body[0] if isinstance(end, ast.If) else end
+    if (
+        not all(_only_unscales_or_clips(program, scaler, statement) for statement in moving)
+        or any(call in scaler.backwards for s in (*between, end) for call in calls_in(s))
+        or (isinstance(end, ast.If) and not statement_in(end.body, steps[0]))
+        or len(guards) > 1
+    ):
+        raise by_hand
+    made = {name for statement in moving for name in assigned_in(statement)}
+    needed = {name for statement in moving for name in read_in(statement)}
+    after_target = block_of(target)[block_of(target).index(target) :]
+    for read in variables_in(scope_of(unscale)):
+        if is_load(read) and dotted(read) in made and not statement_in([*moving, *after_target], read):
+            raise CannotFix(f"`{dotted(read)}` is used at {place(read)}, also where there is no step")
+    if any("." in name for name in made) or any(needed & assigned_in(s) for s in between if s not in moving):
+        raise by_hand
+    clips = any(is_clip(program, node) for statement in moving for node in executed(statement))
+    return Fix(
+        "Unscale once, just before the step",
+        [Move(statement, target, "(?i)unscal|clip") for statement in moving],
+        Grade.REVIEW if clips else Grade.CERTAIN,
+        ["The clip now bounds the accumulated gradient, not that of each micro-batch."] if clips else [],
+    )
+
+
+def _only_unscales_or_clips(program: Program, scaler: Scaler, statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.If):
+        inner = (*statement.body, *statement.orelse)
+        return is_pure(statement.test) and all(_only_unscales_or_clips(program, scaler, s) for s in inner)
+    value = statement.value if isinstance(statement, ast.Expr | ast.Assign) else statement
+    return value in scaler.unscales or is_clip(program, value)
+
+
+PASS = Pass(NAME, scalers, _inspect, errors=(r"unscale_\(\) has already been called on this optimizer",))

@@ -1,0 +1,1 @@
+"""Passes for learning-rate schedulers in hand-written training loops."""

@@ -1,0 +1,124 @@
+"""ReduceLROnPlateau is stepped with no metric, or with the number of the epoch.
+
+Symptom
+    `TypeError: step() missing 1 required positional argument: 'metrics'`; or, given the epoch, a rate that
+    is cut again and again.
+
+Cause
+    Unlike the other schedulers, it has to be told the value that it watches.
+
+Example
+    ```diff
+     import torch
+     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+     for epoch in range(10):
+         for x, y in loader:
+             torch.nn.functional.mse_loss(model(x), y).backward()
+             optimizer.step()
+         with torch.no_grad():
+             val_loss = torch.nn.functional.mse_loss(model(val_x), val_y)
+    -    scheduler.step()
+    +    scheduler.step(val_loss)
+    ```
+
+Withheld
+    If no validation value fits its `mode`, or several do, or the value may be a vector or a placeholder.
+    A step that has to leave the batch loop is graded `review`, and so is one that also serves other kinds of
+    scheduler and has to ask which it has.
+    Nothing is reported if the project replaces `step`, on the scheduler or on its class.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Promise
+from codemods.fixes.stepping.adding import relocate_step
+from codemods.fixes.stepping.planning import plan_step
+from codemods.fixes.stepping.step import Step
+from codemods.operations import EditArguments
+from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
+from codemods.queries import (
+    Program,
+    argument,
+    arguments,
+    assigned_in,
+    block_of,
+    code_of,
+    enclosing_loops,
+    has_unpacking,
+    statement_in,
+)
+from codemods.training.loops.counters import counts_rounds
+from codemods.training.schedules.steps import (
+    SchedulerStep,
+    follows_every_update,
+    is_in_batch_loop,
+    is_plateau,
+    mixed_steps,
+    plateau_steps,
+)
+
+NAME = "plateau-without-metric"
+
+
+def _subjects(program: Program) -> list[SchedulerStep]:
+    mixed = (step for step in mixed_steps(program) if may_be_chosen(program, _plateaus(program, step)))
+    return [*plateau_steps(program), *mixed]
+
+
+def _plateaus(program: Program, step: SchedulerStep) -> list[ast.Call]:
+    return [call for call in step.schedulers if is_plateau(program, call)]
+
+
+def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
+    metric = argument(step.call, 0, "metrics")
+    if has_unpacking(step.call) or (metric and not counts_rounds(program, metric)):
+        return
+    given = f"`{code_of(metric)}`, which only counts up" if metric else "no metric"
+    message = f"ReduceLROnPlateau is stepped with {given}."
+    yield Finding.planned(NAME, step.call, message, partial(_fix, program, step))
+
+
+def _fix(program: Program, old: SchedulerStep) -> Fix:
+    plateaus = _plateaus(program, old)
+    step = plan_step(program, plateaus, old.updates)
+    if len(plateaus) < len(old.schedulers):
+        if arguments(old.call) or not _has_metric_at_hand(old, step):
+            raise CannotFix(
+                f"the other kinds need this step; give ReduceLROnPlateau its own, with `{step.metric}`"
+            )
+        return step_by_kind(program, old, step.metric)
+    if is_in_batch_loop(program, old):
+        step.doubts.append("The step moves out of the batch loop; check that `patience` counts epochs.")
+    if not _has_metric_at_hand(old, step):
+        if not old.runs_every_round and not follows_every_update(old):
+            raise CannotFix(
+                f"`{step.metric}` is not ready where the step runs; move the step below evaluation"
+            )
+        return relocate_step(program, old, step)
+    edit = EditArguments(old.call, (step.metric,), (*old.call.args, *old.call.keywords))
+    return Fix(f"Give it `{step.metric}`", [edit], step.grade, step.doubts, [Promise.SCHEDULE])
+
+
+def _has_metric_at_hand(old: SchedulerStep, step: Step) -> bool:
+    if step.ready is None or step.preparation or step.conditions:
+        return False
+    block = block_of(step.ready)
+    own = statement_in(block, old.call)
+    between = block[block.index(step.ready) + 1 : block.index(own)] if own else []
+    is_below = own is not None and block.index(own) > block.index(step.ready)
+    is_same_round = enclosing_loops(old.call) == enclosing_loops(step.ready)
+    return (
+        is_below
+        and is_same_round
+        and not any(step.metric.partition("[")[0] in assigned_in(s) for s in between)
+    )
+
+
+PASS = Pass(NAME, _subjects, _inspect, errors=(r"missing 1 required positional argument: 'metrics'",))

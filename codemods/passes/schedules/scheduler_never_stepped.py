@@ -1,0 +1,210 @@
+"""A learning-rate scheduler is created, and nothing ever steps it.
+
+Symptom
+    None that is visible. The rate stays constant, or at 0 under a warm-up schedule.
+
+Cause
+    A scheduler changes the rate only when `step` is called. ReduceLROnPlateau also has to be given
+    the metric that it watches.
+
+Example
+    ```diff
+     import torch
+     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer)
+     for epoch in range(10):
+         for x, y in loader:
+             torch.nn.functional.mse_loss(model(x), y).backward()
+             optimizer.step()
+         with torch.no_grad():
+             val_loss = torch.nn.functional.mse_loss(model(val_x), val_y)
+    +    scheduler.step(val_loss)
+    ```
+
+Withheld
+    If its step is commented out, or other code sets the rate. If the schedule's length does not fit the
+    run, or its formula may raise. If no single validation number fits the plateau scheduler's `mode`, or the
+    step would follow a checkpoint. A schedule that must not pass its end, such as OneCycleLR, is stepped
+    under a test unless it provably lasts the run. The fix is graded `review` if nothing shows whether the
+    schedule counts epochs or updates. A scheduler that is handed to code out of sight, such as a Trainer,
+    is not reported.
+    Nor is one that a loop advances through `last_epoch`. There is no fix if `last_epoch` is anything but
+    where the loop resumes, if the scheduler only takes over the state of another stage, or if `step` is
+    replaced. Nor if the project patches its class or a base, which may make it step itself.
+
+Reference
+    https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, place
+from codemods.fixes.stepping import add_step, plan_step
+from codemods.queries import (
+    Function,
+    Origin,
+    Program,
+    attribute_on,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    file_of,
+    flow_from,
+    ingredients,
+    known_at,
+    last_name,
+    position,
+    remembered,
+    scope_of,
+)
+from codemods.training import catalogue
+from codemods.training.loops.counters import counts_rounds
+from codemods.training.loops.levels import bound_of, nestings
+from codemods.training.patching import class_patch_of, rebinding_of
+from codemods.training.roles import (
+    Treatment,
+    Update,
+    optimizers_of,
+    scheduler_creations,
+    scheduler_kind,
+    treatment,
+    updates_of,
+    uses_of,
+)
+from codemods.training.schedules.lengths import quantities
+from codemods.training.schedules.positions import given_positions
+
+NAME = "scheduler-never-stepped"
+_NOT_A_STEP = (Treatment.STATE, Treatment.LOOKED_AT, Treatment.INNER_OPTIMIZER, Treatment.AS_SCHEDULER)
+
+
+def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
+    if (
+        not _is_unstepped(program, scheduler)
+        or scheduler_kind(program, scheduler) in catalogue.CONSTANT_SCHEDULERS
+    ):
+        return
+    if any(_follows_a_loop(program, given) for given in given_positions(program, scheduler)):
+        return
+    alternatives = _alternatives(program, scheduler)
+    if alternatives[0] is not scheduler:
+        return
+    updates = updates_of(program, optimizers_of(program, [scheduler]))
+    if any(nestings(program, update, scheduler) for update in updates):
+        message = f"This {last_name(scheduler)} is never stepped, so the learning rate never follows it."
+        yield Finding.planned(NAME, scheduler, message, partial(_fix, program, alternatives, updates))
+
+
+def _is_unstepped(program: Program, scheduler: ast.Call) -> bool:
+    flow = flow_from(program, scheduler)
+    if (
+        flow.escapes
+        or "_" in map(last_name, flow.bindings)
+        or any(last_name(attribute_on(use)) == "step" for use in flow.found)
+    ):
+        return False
+    # One of the project's own may be driven through any of its methods, or by hooks that it installs.
+    if program.classes.made_by(scheduler) and any(attribute_on(use) for use in flow.found):
+        return False
+    return all(treatment(program, use) in _NOT_A_STEP for use in flow.found)
+
+
+def _follows_a_loop(program: Program, given: ast.expr) -> bool:
+    """Whether each round of a loop puts the schedule at a new position, which advances it without a step."""
+    scope = scope_of(given)
+    callers = program.calls.callers(scope).found if isinstance(scope, Function) else ()
+    loops = [loop for node in (given, *(link.call for link in callers)) for loop in enclosing_loops(node)]
+    sources = (node for node in ingredients(program, given) if isinstance(node, ast.Name | ast.Attribute))
+    return bool(loops) and any(counts_rounds(program, node) for node in sources)
+
+
+def _require_position_is_a_start(program: Program, scheduler: ast.Call, updates: list[Update]) -> None:
+    """A run that resumes goes from the position to a fixed end. Otherwise each run may be one step."""
+    loops = [n.levels[-1].loop for update in updates for n in nestings(program, update, scheduler)]
+    for given in given_positions(program, scheduler):
+        start = quantities(program, ingredients(program, given))
+        for loop in loops:
+            header, bound = loop.test if isinstance(loop, ast.While) else loop.iter, bound_of(program, loop)
+            end = quantities(program, executed(bound)) if bound else set()
+            ends = (part for origin in end if isinstance(origin, ast.BinOp) for part in executed(origin))
+            is_relative = quantities(program, executed(given)) & (end | quantities(program, list(ends)))
+            if not bound or is_relative or not start & quantities(program, ingredients(program, header)):
+                raise CannotFix(f"{place(given)} sets its `last_epoch`, which may be how it is advanced")
+
+
+def _require_own_checkpoint(program: Program, scheduler: ast.Call) -> None:
+    """One that only ever takes over another's state may be there to hold the rate that was reached."""
+    for load in _members(program, scheduler, "load_state_dict"):
+        is_optional = _is_optional(program, load, scheduler)
+        others = (
+            other
+            for other in scheduler_creations(program)
+            if not is_optional or file_of(other) is file_of(scheduler)
+            if _members(program, other, "state_dict")
+        )
+        is_inherited = any(_members(program, other, "step") for other in others)
+        is_saved = _members(program, scheduler, "state_dict")
+        if is_inherited or (_members(program, scheduler, "get_last_lr") and not is_saved):
+            raise CannotFix(
+                f"{place(load)} restores it from another stage of training, so it may be paused on purpose"
+            )
+
+
+def _is_optional(program: Program, load: ast.AST, scheduler: ast.Call) -> bool:
+    """Whether a run can also start afresh."""
+    scope = scope_of(load)
+    is_elsewhere = isinstance(scope, Function) and scope is not scope_of(scheduler)
+    callers = program.calls.callers(scope).found if is_elsewhere and isinstance(scope, Function) else ()
+    return any(
+        set(known_at(node)) - set(known_at(scheduler))
+        or any(isinstance(statement, ast.Try) for statement in enclosing_statements(node))
+        for node in (load, *(link.call for link in callers))
+    )
+
+
+def _members(program: Program, scheduler: ast.Call, name: str) -> list[ast.Attribute]:
+    members = map(attribute_on, uses_of(program, [scheduler]))
+    return [member for member in members if member and member.attr == name]
+
+
+def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:
+    """The unstepped schedulers of this optimizer that may end up in the same variable."""
+
+    def variables(call: ast.Call) -> set[object]:
+        return {(scope_of(b), dotted(b) or last_name(b)) for b in flow_from(program, call).bindings}
+
+    by_optimizer = _schedulers_by_optimizer(program)
+    others = (call for origin in optimizers_of(program, [scheduler]) for call in by_optimizer.get(origin, ()))
+    alike = [
+        call for call in others if variables(call) & variables(scheduler) and _is_unstepped(program, call)
+    ]
+    return sorted({scheduler, *alike}, key=position)
+
+
+@remembered
+def _schedulers_by_optimizer(program: Program) -> dict[Origin, list[ast.Call]]:
+    found: dict[Origin, list[ast.Call]] = {}
+    for scheduler in scheduler_creations(program):
+        for optimizer in optimizers_of(program, [scheduler]):
+            found.setdefault(optimizer, []).append(scheduler)
+    return found
+
+
+def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) -> Fix:
+    if not any(flow_from(program, call).bindings for call in schedulers):
+        raise CannotFix("it is not kept in a variable")
+    for scheduler in schedulers:
+        if site := rebinding_of(program, [scheduler], "step"):
+            raise CannotFix(f"{place(site)} replaces `step`, so it may do something else")
+        if patch := class_patch_of(program, scheduler):
+            raise CannotFix(f"{place(patch)} patches its class, so it may be stepped from there")
+        _require_position_is_a_start(program, scheduler, updates)
+        _require_own_checkpoint(program, scheduler)
+    return add_step(program, schedulers, plan_step(program, schedulers, updates, is_new=True), updates[0])
+
+
+PASS = Pass(NAME, scheduler_creations, _inspect)

@@ -1,0 +1,209 @@
+"""The scheduler is stepped ahead of the optimizer.
+
+Symptom
+    "UserWarning: Detected call of `lr_scheduler.step()` before `optimizer.step()`", and a schedule that
+    runs one step early.
+
+Cause
+    Since torch 1.1 a scheduler sets its first rate when it is made, so stepping it first skips that rate.
+
+Example
+    ```diff
+     import torch
+     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 100)
+     for batch in loader:
+         model(batch).backward()
+    -    scheduler.step()
+         optimizer.step()
+    +    scheduler.step()
+    ```
+
+Withheld
+    If the round may end between the two, or the code between them saves the scheduler or the optimizer,
+    reads `last_epoch`, or sets the rate. A step that is given the epoch, or that skips the first round,
+    gives the right rates and is not reported. Nor is one of several steps, unless the others are in the
+    opposite branch or only catch up with a resumed run. Nothing is reported if `optimizer.step` is stored or
+    handed on, since updates may then come first unseen.
+    A formula that takes one off the position allows for the early step, and is not reported.
+
+Reference
+    https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Promise, place
+from codemods.fixes.pruning import Pruner
+from codemods.fixes.stepping.crossing import check_crossing
+from codemods.fixes.stepping.plain import end_of_update
+from codemods.operations import Insert, Move, Operation
+from codemods.queries import (
+    Condition,
+    Function,
+    Program,
+    arguments,
+    assigned_in,
+    attribute_on,
+    block_of,
+    code_of,
+    conditions_of,
+    contains,
+    enclosing_loops,
+    enclosing_statements,
+    is_load,
+    is_pure,
+    last_name,
+    leaves_block,
+    parameters,
+    read_in,
+    runs_after,
+    scope_of,
+)
+from codemods.training.roles import uses_of
+from codemods.training.schedules.steps import (
+    SchedulerStep,
+    has_unseen_updates,
+    plain_steps,
+    runs_update,
+    scheduler_steps,
+)
+
+NAME = "scheduler-steps-before-optimizer"
+_TOPIC = r"(?i)sched|\blr\b|rate|decay|anneal"
+
+
+def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
+    if arguments(step.call) or program.settings.torch.below("1.1"):
+        return
+    if not all(_is_apart(program, step, other) for other in step.other_steps):
+        return
+    own = _statement_ahead_of_training(program, step)
+    if own is None or _may_skip_first_round(program, step, own) or not _comes_first(program, step):
+        return
+    if has_unseen_updates(program, step):
+        return
+    if any(_counts_from_one(program, scheduler) for scheduler in step.schedulers):
+        return
+    message = "The scheduler is stepped before the optimizer, so its schedule runs one step early."
+    yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, own))
+
+
+def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
+    """Whether its own formula takes one off the position, and so allows for the early step."""
+    given = (origin for node in arguments(scheduler) for origin in program.values.objects(node))
+    formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
+    positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
+    for node in (node for code in (*formulas, *program.classes.behind(scheduler)) for node in ast.walk(code)):
+        match node:
+            case ast.BinOp(left=left, op=ast.Sub(), right=ast.Constant(value=1)) if (
+                last_name(left) in positions
+            ):
+                return True
+    return False
+
+
+def _is_apart(program: Program, step: SchedulerStep, other: ast.Call) -> bool:
+    """Whether the other step is in the opposite branch, or only catches up with a resumed run."""
+    own = conditions_of(step.call)
+    if any(Condition(condition.test, not condition.holds) in own for condition in conditions_of(other)):
+        return True
+    loops = enclosing_loops(other)
+    return bool(loops) and not runs_update(program, loops[-1], step)
+
+
+def _statement_ahead_of_training(program: Program, step: SchedulerStep) -> ast.stmt | None:
+    """The statement around the step whose later siblings, and no earlier ones, update the weights."""
+    loop = next(iter(enclosing_loops(step.call)), None)
+    if loop is None and not isinstance(scope_of(step.call), Function):
+        return None
+    for statement in enclosing_statements(step.call):
+        block = block_of(statement)
+        training = [index for index, sibling in enumerate(block) if runs_update(program, sibling, step)]
+        if statement is loop or training:
+            return statement if statement is not loop and block.index(statement) < training[0] else None
+    return None
+
+
+def _may_skip_first_round(program: Program, step: SchedulerStep, own: ast.stmt) -> bool:
+    for call in _calls_leading_to(program, step.call):
+        around = enclosing_loops(call)
+        if around and any(read_in(c.test) & assigned_in(around[-1]) for c in conditions_of(call, around[-1])):
+            return True
+    loops = enclosing_loops(step.call)
+    tests = [term.test for term in step.own_conditions(own) if not _is_training_phase(step, term)]
+    if not loops:
+        return bool(tests)  # anything may change between two calls
+    return any(read_in(test) & assigned_in(loops[-1]) or not is_pure(test) for test in tests)
+
+
+def _is_training_phase(step: SchedulerStep, term: Condition) -> bool:
+    code = term.code().lower()
+    return step.is_phase_test(term.test) and ("==" in code) == ("train" in code)
+
+
+def _calls_leading_to(program: Program, call: ast.Call) -> list[ast.Call]:
+    found = [call]
+    for inner in found:
+        if isinstance(scope := scope_of(inner), Function):
+            found += [link.call for link in program.calls.callers(scope).found if link.call not in found]
+    return found[1:]
+
+
+def _comes_first(program: Program, step: SchedulerStep) -> bool:
+    attributes = (attribute_on(use) for use in uses_of(program, step.schedulers))
+    if any(node and node.attr == "last_epoch" and not is_load(node) for node in attributes):
+        return False  # the count is set back by hand
+    updates = {update.call for update in step.updates}
+    try:
+        found = runs_after(
+            program, step.schedulers[0], wanted=lambda n: n is step.call, until=updates.__contains__
+        )
+    except CannotFix:
+        return False
+    # A trainer's method may be called from out of sight.
+    scopes = {scope_of(call) for call in (step.call, *_calls_leading_to(program, step.call))}
+    entries = (
+        scope for scope in scopes if isinstance(scope, Function) and not program.calls.callers(scope).found
+    )
+    return bool(found) or (scope_of(step.schedulers[0]) not in scopes and any(entries))
+
+
+def _fix(program: Program, step: SchedulerStep, own: ast.stmt) -> Fix:
+    block = block_of(own)
+    last = [sibling for sibling in block if runs_update(program, sibling, step)][-1]
+    for statement in block[block.index(own) : block.index(last) + 1]:
+        if leaves_block(statement):
+            raise CannotFix(f"the round may end at {place(statement)}; move the step below the optimizer's")
+    anchor = end_of_update(last) if isinstance(last, ast.Expr) else last
+    # Schedulers that move one after the other keep their order.
+    steps = {other.guarded for other in scheduler_steps(program)}
+    for following in takewhile(steps.__contains__, block[block.index(anchor) + 1 :]):
+        anchor = following
+    check_crossing(program, step.schedulers, block[block.index(own) + 1 : block.index(anchor) + 1])
+    # Behind a caller that is out of sight, the first round may be skipped or the optimizer stepped already.
+    if isinstance(scope := scope_of(step.call), Function) and not enclosing_loops(step.call):
+        program.calls.callers(scope).all(f"callers of `{scope.name}`")
+    operations: list[Operation] = [Move(own, anchor, _TOPIC, "after")]
+    if own is not step.guarded:
+        if not all(
+            isinstance(s, ast.If)
+            for s in enclosing_statements(step.call)
+            if contains(own, s) and s is not step.statement
+        ):
+            raise CannotFix(
+                f"it is part of the statement at {place(own)}; move the step below the optimizer's"
+            )
+        tests = [term.code() for condition in conditions_of(step.call, own) for term in condition.terms()]
+        pruner = Pruner()
+        pruner.remove(step.statement)
+        code = f"if {' and '.join(tests)}:\n\t{code_of(step.call)}"
+        operations = [Insert(anchor, "after", code), *pruner.operations()]
+    return Fix("Step the scheduler after the optimizer", operations, promises=[Promise.SCHEDULE])
+
+
+PASS = Pass(NAME, plain_steps, _inspect, errors=(r"lr_scheduler\.step\(\)`? before",))

@@ -1,0 +1,126 @@
+"""A schedule that counts updates is stepped once per epoch, or the reverse.
+
+Symptom
+    None that is visible. OneCycleLR stays near its lowest rate, a warm-up spends the first epoch at 0, and
+    a cosine over the epochs swings within each.
+
+Cause
+    A scheduler knows only how often `step` was called.
+
+Example
+    ```diff
+     import torch
+     batches = torch.utils.data.DataLoader(data)
+     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+     scheduler = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1.0, 10 * len(batches))
+     for epoch in range(10):
+         for batch in batches:
+             model(batch).backward()
+             optimizer.step()
+    -    scheduler.step()
+    +        scheduler.step()
+    ```
+
+Withheld
+    Nothing is reported unless the schedule's length is computed from the number of batches, or is the
+    number of epochs. The move out of the batch loop is graded `review`, and so is dropping a step per epoch
+    from a schedule that is stepped after each update as well. There is no fix if other code reads
+    `last_epoch`, if the scheduler is handed to code out of sight, or if more steps would overwrite a rate
+    that is set by hand.
+    Nothing is reported if an outer loop runs through the batches that the length counts, as when each makes
+    several updates. Nor if the values that may reach the length disagree on its unit, if a division cancels
+    the number of batches, or if `optimizer.step` is stored or handed on.
+
+Reference
+    https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise
+from codemods.fixes.pruning import Pruner
+from codemods.fixes.stepping.adding import relocate_step
+from codemods.fixes.stepping.fitting import fit_length, follow_batches
+from codemods.fixes.stepping.plain import after_update
+from codemods.fixes.stepping.planning import plan_step
+from codemods.fixes.stepping.rivals import weigh_rivals
+from codemods.queries import Program, arguments, last_name
+from codemods.training.loops.levels import Nesting, nestings
+from codemods.training.roles import outermost_updates
+from codemods.training.schedules.cadence import Unit, stated_unit
+from codemods.training.schedules.steps import (
+    SchedulerStep,
+    follows_every_update,
+    has_unseen_updates,
+    innermost_loops,
+    is_in_batch_loop,
+    nestings_of,
+    plain_steps,
+)
+
+NAME = "scheduler-wrong-cadence"
+
+
+def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
+    found = nestings_of(program, step)
+    if arguments(step.call) or not found or has_unseen_updates(program, step):
+        return
+    units = {stated_unit(program, scheduler, nesting) for scheduler in step.schedulers for nesting in found}
+    name = last_name(step.schedulers[0])
+    is_too_rare = units == {Unit.UPDATE} and _is_once_per_epoch(program, step, found)
+    if step.other_steps:
+        if is_too_rare and _is_stepped_per_update(program, step):
+            message = f"This {name} is stepped after each update, and once more per epoch."
+            yield Finding(NAME, Location.of(step.call), message, _drop(step))
+    elif is_too_rare:
+        message = f"This {name} counts updates, but is stepped once per epoch."
+        yield Finding.planned(NAME, step.call, message, partial(_step_per_update, program, step))
+    elif units == {Unit.EPOCH} and is_in_batch_loop(program, step) and follows_every_update(step):
+        # A schedule with restarts may well be meant to swing.
+        if "Restarts" not in name:
+            message = f"This {name} counts epochs, but is stepped with every batch."
+            yield Finding.planned(NAME, step.call, message, partial(_step_per_epoch, program, step))
+
+
+def _is_once_per_epoch(program: Program, step: SchedulerStep, found: list[Nesting]) -> bool:
+    loops = innermost_loops(program, step)
+    epochs = {nesting.epochs.loop for nesting in found if nesting.epochs}
+    return step.runs_every_round and bool(loops) and loops <= epochs
+
+
+def _is_stepped_per_update(program: Program, step: SchedulerStep) -> bool:
+    others = [other for other in plain_steps(program) if other.call in step.other_steps]
+    return any(
+        other.schedulers == step.schedulers
+        and is_in_batch_loop(program, other)
+        and follows_every_update(other)
+        for other in others
+    )
+
+
+def _drop(step: SchedulerStep) -> Fix:
+    pruner = Pruner()
+    pruner.remove(step.statement)
+    return Fix("Drop the step per epoch", pruner.operations(), Grade.REVIEW, promises=[Promise.SCHEDULE])
+
+
+def _step_per_update(program: Program, old: SchedulerStep) -> Fix:
+    updates = outermost_updates(program, old.updates)
+    found = [nesting for update in updates for nesting in nestings(program, update, old.schedulers[0])]
+    step = follow_batches(program, old.schedulers, found) or after_update(updates)
+    weigh_rivals(program, old.schedulers, found, step, is_strict=True)
+    fit_length(program, old.schedulers, found, step)
+    return relocate_step(program, old, step)
+
+
+def _step_per_epoch(program: Program, old: SchedulerStep) -> Fix:
+    step = plan_step(program, old.schedulers, old.updates)
+    if step.when != "once per epoch":
+        raise CannotFix("either multiply its length by the number of batches, or step it once per epoch")
+    step.doubts.append("Multiplying its length by the number of batches would do as well.")
+    return relocate_step(program, old, step)
+
+
+PASS = Pass(NAME, plain_steps, _inspect)

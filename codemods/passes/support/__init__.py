@@ -1,1 +1,0 @@
-"""Pieces of fixes that several passes share."""

@@ -1,1 +1,0 @@
-"""What the passes that remove apex share."""

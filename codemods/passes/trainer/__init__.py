@@ -1,0 +1,1 @@
+"""Passes for the optimizer and scheduler of Hugging Face's Trainer."""

@@ -1,0 +1,217 @@
+"""A schedule for Trainer is sized in batches, although gradients are accumulated.
+
+Symptom
+    None that is visible. Training ends early in the schedule: with 4 accumulation steps, a warm-up of
+    25% lasts the whole run.
+
+Cause
+    Trainer steps the scheduler once per update, and makes one update for every
+    `gradient_accumulation_steps` batches. It rounds up at the end of each epoch.
+
+Example
+    ```diff
+     import math
+     from transformers import Trainer, TrainingArguments, get_linear_schedule_with_warmup
+
+     args = TrainingArguments("out", num_train_epochs=3, gradient_accumulation_steps=4)
+    -steps = len(data) // args.train_batch_size * 3
+    +steps = math.ceil(len(data) / (args.train_batch_size * args.gradient_accumulation_steps)) * 3
+     scheduler = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+     trainer = Trainer(model, args, train_dataset=data, optimizers=(optimizer, scheduler))
+    ```
+
+Withheld
+    If other code depends on the same count, or the warm-up is counted separately. The fix is graded
+    `review`, since the learning rate may have been tuned to the old schedule. A length that is not
+    recognisably samples / batch size * epochs is not reported.
+
+Reference
+    https://huggingface.co/docs/transformers/main_classes/trainer#transformers.TrainingArguments
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
+from codemods.fixes.names import spell_import, variable_holding
+from codemods.operations import Operation, Replace
+from codemods.queries import (
+    Program,
+    ancestors,
+    argument,
+    arguments,
+    code_of,
+    contains,
+    dotted,
+    flow_from,
+    grouped,
+    ingredients,
+    last_name,
+    operand,
+    parent,
+    reaching,
+    sole_target,
+    statement_of,
+)
+from codemods.training.roles import optimizer_given_to
+from codemods.training.trainer.schedules import Product, Sizes, runs_by_epochs, total_of
+from codemods.training.trainer.trainers import Trainer, is_customised, optimizer_pair, trainers
+
+NAME = "trainer-schedule-ignores-accumulation"
+_ACCUMULATION = "gradient_accumulation_steps"
+_MESSAGE = "This length counts batches, but Trainer steps the schedule once per accumulated update."
+_ADVICE = f"divide the schedule's lengths by `{_ACCUMULATION}`, or pass None and set `lr_scheduler_type`"
+_PRINTS = frozenset({"print", "info", "debug"})
+_INTERVALS = frozenset({"logging_steps", "eval_steps", "save_steps"})
+
+
+def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
+    pair = optimizer_pair(program, trainer)
+    if pair is None or not trainer.arguments.value(_ACCUMULATION) or not runs_by_epochs(trainer):
+        return
+    sizes = Sizes(program, trainer)
+    if sizes.setting(_ACCUMULATION) == Product() or is_customised(program, trainer, "lr_scheduler"):
+        return
+    for scheduler in program.values.origins(pair[1]):
+        if isinstance(scheduler, ast.Call) and (total := _length_in_batches(program, sizes, scheduler)):
+            yield Finding.planned(NAME, total, _MESSAGE, partial(_fix, program, trainer, total))
+
+
+def _length_in_batches(program: Program, sizes: Sizes, scheduler: ast.Call) -> ast.expr | None:
+    batches = sizes.batches_per_epoch().times(sizes.setting("num_train_epochs"))
+    if total := total_of(program, scheduler):
+        return total if sizes.of(total) == batches else None
+    epochs, each = argument(scheduler, None, "epochs"), argument(scheduler, None, "steps_per_epoch")
+    is_cycle = program.callee_name(scheduler).endswith(".OneCycleLR")
+    return (
+        each if is_cycle and epochs and each and sizes.of(each).times(sizes.of(epochs)) == batches else None
+    )
+
+
+def _fix(program: Program, trainer: Trainer, total: ast.expr) -> Fix:
+    sizes = Sizes(program, trainer)
+    scheduler = next(above for above in ancestors(total) if isinstance(above, ast.Call))
+    if any(other is not trainer and _is_given(program, other, scheduler) for other in trainers(program)):
+        raise CannotFix(f"another Trainer gets its schedule from the same code; {_ADVICE}")
+    counts = [node for node in _terms(sizes, total) if _feeds_only(program, node, scheduler, set())]
+    # Rounding each epoch gives the very number of updates, so the innermost such count is the best.
+    per_epoch = [node for node in counts if sizes.of(node) == sizes.batches_per_epoch()]
+    whole = [node for node in counts if sizes.of(node) == sizes.of(total)]
+    count = (per_epoch or whole)[-1]
+    if _is_counted_elsewhere(program, sizes, scheduler, count):
+        raise CannotFix(f"the scheduler's other arguments are counted separately; {_ADVICE}")
+    if not per_epoch and last_name(scheduler) == "OneCycleLR":
+        raise CannotFix("OneCycleLR fails past its last step; round the updates of each epoch up")
+    divisor, dividend = _accumulation_at(program, trainer, count), grouped(count)
+    if isinstance(count, ast.BinOp) and not isinstance(count.op, ast.Mult):
+        divisor = f"({_factor(count.right)} * {divisor})"
+        dividend = _factor(sizes.inside(count.left) or count.left if _is_sum(count.left) else count.left)
+    if isinstance(rounded := parent(count), ast.BinOp) and sizes.inside(rounded) is count:
+        count = rounded  # `+ 1` only stood for rounding up
+    code, above = f"{dividend} / {divisor}", parent(count)
+    imports: list[Operation] = []
+    if last_name(above) != "ceil":
+        ceil, imports = spell_import(program, "math.ceil", count)
+        code = f"{ceil}({code})"
+    replaced: ast.AST = count
+    if isinstance(above, ast.Call) and dotted(above.func) == "int":
+        replaced = above
+    elif isinstance(above, ast.BinOp) and isinstance(above.op, ast.Mult):  # drops the count's parentheses
+        sides = (code if side is count else _factor(side) for side in (above.left, above.right))
+        replaced, code = above, " * ".join(sides)
+    return Fix(
+        "Count updates", [Replace(replaced, code), *imports], Grade.REVIEW, promises=[Promise.SCHEDULE]
+    )
+
+
+def _is_given(program: Program, trainer: Trainer, scheduler: ast.Call) -> bool:
+    pair = optimizer_pair(program, trainer)
+    return pair is not None and scheduler in program.values.origins(pair[1])
+
+
+def _is_sum(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+
+
+def _factor(node: ast.expr) -> str:
+    return code_of(node) if isinstance(getattr(node, "op", None), ast.Mult) else operand(node)
+
+
+def _terms(sizes: Sizes, node: ast.expr) -> list[ast.expr]:
+    """The node and what it is multiplied from, outermost first."""
+    found = [node]
+    for term in found:
+        parts = [term.left, term.right] if isinstance(term, ast.BinOp) else []
+        inner = sizes.inside(term)
+        found += [part for part in ([inner] if inner else parts) if part not in found]
+    return found
+
+
+def _feeds_only(program: Program, node: ast.AST, scheduler: ast.Call, seen: set[ast.AST]) -> bool:
+    """Whether nothing but the scheduler and messages would notice another value."""
+    if node in seen or contains(scheduler, node) or _is_indifferent(node):
+        return True
+    seen.add(node)
+    statement = statement_of(node)
+    calls = (above for above in ancestors(node) if isinstance(above, ast.Call))
+    target = sole_target(statement)
+    if target is None or any(
+        last_name(c) not in ("int", "round", "ceil", "floor", "max", "min") for c in calls
+    ):
+        return False
+    flow = flow_from(program, target)
+    is_in_sight = all(map(_is_indifferent, flow.escapes))
+    return is_in_sight and all(_feeds_only(program, use, scheduler, seen) for use in flow.found)
+
+
+def _is_indifferent(use: ast.AST) -> bool:
+    # Trainer ignores its own warm-up when it is given a scheduler, and counts its intervals in updates too.
+    return getattr(parent(use), "arg", "") in _INTERVALS or any(
+        getattr(above, "arg", "") == "warmup_steps" or last_name(above) in _PRINTS for above in ancestors(use)
+    )
+
+
+def _is_counted_elsewhere(program: Program, sizes: Sizes, scheduler: ast.Call, count: ast.expr) -> bool:
+    """Whether a warm-up takes the dataset's size by another way, or allows for accumulation already."""
+    lengths = [given for given in arguments(scheduler) if given is not optimizer_given_to(program, scheduler)]
+    accumulation = sizes.setting(_ACCUMULATION)
+    return any(
+        last_name(node) in ("len", "num_rows", _ACCUMULATION)
+        or _divides_again(sizes, node)
+        or (
+            isinstance(node, ast.Name | ast.Attribute)
+            and accumulation.powers
+            and sizes.of(node) == accumulation
+        )
+        for node in ingredients(
+            program, *lengths, opaque=lambda node: node is count or isinstance(node, ast.Attribute)
+        )
+        if node is not count
+    )
+
+
+def _divides_again(sizes: Sizes, node: ast.AST) -> bool:
+    """`steps // 10 // 4`, where 4 is the number of accumulation steps."""
+    match node:
+        case ast.BinOp(ast.BinOp() | ast.Call(), ast.Div() | ast.FloorDiv(), divisor):
+            return sizes.of(divisor) == sizes.setting(_ACCUMULATION)
+    return False
+
+
+def _accumulation_at(program: Program, trainer: Trainer, at: ast.expr) -> str:
+    given = trainer.arguments.value(_ACCUMULATION)
+    assert given
+    variable = dotted(given)
+    if variable and program.values.origins_at(variable, at) == program.values.origins(given):
+        if not reaching(at, variable.partition(".")[0]).from_entry:
+            return variable
+    if holder := variable_holding(program, at, lambda held: held == {trainer.arguments_call}):
+        return f"{holder}.{_ACCUMULATION}"
+    if isinstance(given, ast.Constant):
+        return code_of(given)
+    raise CannotFix(f"the number of accumulation steps is not at hand here; {_ADVICE}")
+
+
+PASS = Pass(NAME, trainers, _inspect)

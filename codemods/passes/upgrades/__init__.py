@@ -1,0 +1,1 @@
+"""Passes for spellings that a library or Python has removed or deprecated."""

@@ -1,0 +1,270 @@
+"""A scheduler is given `verbose`, which torch 2.7 removed.
+
+Symptom
+    `TypeError: __init__() got an unexpected keyword argument 'verbose'`. As ReduceLROnPlateau's fifth
+    argument it silently becomes `threshold`.
+
+Cause
+    It printed each change of rate; `get_last_lr()` takes its place.
+
+Example
+    ```diff
+     from torch.optim.lr_scheduler import ReduceLROnPlateau
+    -scheduler = ReduceLROnPlateau(optimizer, patience=2, verbose=True)
+    +scheduler = ReduceLROnPlateau(optimizer, patience=2)
+    ```
+
+Withheld
+    If it comes in a `**` dict that other code uses too, if the scheduler calls `print_lr`, which went with
+    it, or if the `verbose` attribute is read and no constructor of the project's can set it instead. A call
+    that asks for torch's version or catches the TypeError is not reported. The fix is graded `review` if
+    the target stays below torch 2.7.
+    There is no fix if a decorator, a metaclass or a patch may change the constructor, and no finding if
+    that names `verbose`.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
+"""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
+from codemods.fixes.dict_edits import drop_entries
+from codemods.operations import EditArguments, Insert, Operation
+from codemods.queries import (
+    External,
+    Function,
+    Program,
+    argument,
+    attribute_on,
+    binders,
+    call_taking,
+    calls_in,
+    class_of_method,
+    class_of_self,
+    code_of,
+    contains,
+    dict_entries,
+    file_of,
+    flow_from,
+    is_load,
+    is_pure,
+    known_at,
+    last_name,
+    parameters,
+    parent,
+    reaching,
+    receiver,
+    returned_values,
+    scope_of,
+    self_name,
+    statement_of,
+    stray_members,
+)
+from codemods.training import catalogue
+from codemods.training.patching import rebinding_of, rebindings
+from codemods.training.roles import scheduler_creations, scheduler_kind
+from codemods.training.schedules.steps import has_fallback
+
+NAME = "removed-scheduler-verbose"
+_POSITIONS = {"ReduceLROnPlateau": 4} | {
+    kind: position + 1 for kind, position in catalogue.LAST_EPOCH_POSITIONS.items()
+}
+_LAST_OF_PLATEAU = 9
+
+
+def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
+    """The calls that reach one of torch's constructors, each with the class."""
+    found = [
+        (c, scheduler_kind(program, c) or "")
+        for c in scheduler_creations(program)
+        if not program.calls.links(c)
+    ]
+    for base in program.reads_of(catalogue.SCHEDULER_BASES, ("lr_scheduler",)):
+        name = program.values.external_name(base) or ""
+        preset = call_taking(base)
+        if preset and program.callee_name(preset) == "functools.partial" and len(preset.args) == 1:
+            found.append((preset, name))
+        cls = parent(base)
+        constructors = (
+            binders("__init__", cls) if isinstance(cls, ast.ClassDef) and len(cls.bases) == 1 else []
+        )
+        calls = (call for constructor in constructors for call in calls_in(constructor))
+        found += [(call, name) for call in calls if _is_base_constructor(program, call, name)]
+    return [(call, kind) for call, kind in found if kind.startswith("torch.")]
+
+
+def _is_base_constructor(program: Program, call: ast.Call, base: str) -> bool:
+    owner = receiver(call, "__init__")
+    return owner is not None and (last_name(owner) == "super" or program.values.external_name(owner) == base)
+
+
+def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Finding]:
+    call, kind = subject
+    given = _verbose_in(program, call, kind.rpartition(".")[2])
+    # Code that asks for torch's version passes it only where it still exists.
+    asks_for_version = any("version" in ast.unparse(term.test).lower() for term in known_at(call))
+    if given and not asks_for_version and not has_fallback(call):
+        message = "`verbose` was removed from the schedulers in torch 2.7."
+        changes = list(_constructor_changes(program, call, kind))
+        if not changes:
+            yield Finding.planned(NAME, given, message, partial(_fix, program, call, given))
+        elif not any(_names_verbose(program, change) for change in changes):
+            reason = f"{place(changes[0])} may give the class a constructor that still takes it"
+            yield Finding(NAME, Location.of(given), message, reason=reason)
+
+
+def _constructor_changes(program: Program, call: ast.Call, kind: str) -> Iterator[ast.AST]:
+    """The decorators, metaclasses and patches that may stand between the call and torch's constructor."""
+    for cls in program.classes.behind(call):
+        yield from (node for node in cls.decorator_list if not _only_registers(program, node))
+        yield from (keyword.value for keyword in cls.keywords if last_name(keyword.value) != "ABCMeta")
+        for name in ("__init__", "__new__", "__init_subclass__"):
+            yield from binders(name, cls)
+    if site := rebinding_of(program, [call], "__init__"):
+        yield site
+    for site, owner in rebindings(program, "__init__"):
+        origins = program.values.objects(owner)
+        names = {origin.name for origin in origins if isinstance(origin, External)}
+        is_known = bool(origins) and all(isinstance(origin, External | ast.ClassDef) for origin in origins)
+        if kind in names or (
+            not is_known and b"lr_scheduler" in program.snapshot.contents[file_of(site).path]
+        ):
+            yield site
+
+
+def _definitions(program: Program, node: ast.AST) -> list[ast.AST]:
+    return [o for o in program.values.objects(node) if isinstance(o, Function | ast.Lambda | ast.ClassDef)]
+
+
+def _only_registers(program: Program, decorator: ast.expr) -> bool:
+    """Whether it is seen to return the class that it is given, with its constructor untouched."""
+    found = program.values.objects(decorator)
+    for function in found:
+        if not isinstance(function, Function):
+            return False
+        given = {parameter.arg for parameter in parameters(function)}
+        ran = program.calls.all_run_by(function)
+        if any({last_name(n), getattr(n, "value", "")} & {"__init__", "__new__", "setattr"} for n in ran):
+            return False
+        if not all(isinstance(v, ast.Name) and v.id in given for v in returned_values(function)):
+            return False
+    return bool(found)
+
+
+def _names_verbose(program: Program, change: ast.AST) -> bool:
+    parts = ast.walk(statement_of(change) if isinstance(change, ast.Attribute) else change)
+    code = [
+        change,
+        *(d for n in parts if isinstance(n, ast.Name | ast.Attribute) for d in _definitions(program, n)),
+    ]
+    return any(
+        isinstance(node, ast.arg | ast.Constant)
+        and "verbose" in (last_name(node), getattr(node, "value", ""))
+        for definition in code
+        for node in ast.walk(definition)
+    )
+
+
+def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.keyword | None:
+    for keyword in call.keywords:
+        entries = dict_entries(program, keyword.value) if keyword.arg is None else None
+        if keyword.arg == "verbose" or "verbose" in (entries or ()):
+            return keyword
+    # `Base.__init__(self, ...)` has one more.
+    shift = int(last_name(call) == "__init__" and any(map(class_of_self, call.args[:1])))
+    if kind not in _POSITIONS:
+        return None
+    given = argument(call, _POSITIONS[kind] + shift, "verbose")
+    is_flag = isinstance(getattr(given, "value", None), bool) or last_name(given) == "verbose"
+    if is_flag or kind != "ReduceLROnPlateau":
+        return given
+    return argument(call, _LAST_OF_PLATEAU + shift, "verbose")  # where it stood from torch 1.7
+
+
+def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix:
+    value = given.value if isinstance(given, ast.keyword) else given
+    edit: Operation = EditArguments(call, drop=(given,))
+    if isinstance(given, ast.keyword) and given.arg is None:
+        edit, value = _drop_entry(program, value), (dict_entries(program, value) or {})["verbose"]
+    if any(isinstance(part, ast.NamedExpr) or receiver(part, "pop") for part in ast.walk(value)):
+        raise CannotFix(f"`{code_of(value)}` has an effect of its own; run it ahead of the call")
+    kept = _keep_attribute(program, call, value)
+    is_silent = getattr(program.values.constant(value), "value", True) is False
+    notes = (
+        []
+        if is_silent or kept
+        else ["Changes of rate are no longer printed; `scheduler.get_last_lr()` has the rate."]
+    )
+    grade = Grade.CERTAIN if program.settings.torch.may_reach("2.7") else Grade.REVIEW
+    return Fix("Drop `verbose`", [*kept, edit], grade, notes)
+
+
+def _keep_attribute(program: Program, call: ast.Call, value: ast.expr) -> list[Operation]:
+    """What sets `verbose` on the scheduler as torch used to, if anything reads it."""
+    own = class_of_method(scope_of(call)) if last_name(call) == "__init__" else None
+    for read in _reads_of(program, call, own, "print_lr"):
+        raise CannotFix(f"{place(read)} calls `print_lr`, which was removed with it; take both out")
+    reads = _reads_of(program, call, own, "verbose")
+    if not reads:
+        return []
+    instance, statement = self_name(call), statement_of(call)
+    if own is None or instance is None or not contains(call, value) or not is_pure(value):
+        raise CannotFix(f"{place(reads[0])} reads the `verbose` that torch stored; keep it in a variable")
+    if any(getattr(origin, "value", None) == "deprecated" for origin in program.values.origins(value)):
+        raise CannotFix(f'{place(reads[0])} reads `verbose`, which torch set to False for "deprecated"')
+    variable = f"{instance}.verbose"
+    if not reaching(statement, variable).from_entry:
+        return []
+    # Ahead of the call, since torch's constructor takes the first step.
+    return [Insert(statement, "above", f"{variable} = {code_of(value)}")]
+
+
+def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: str) -> list[ast.AST]:
+    """The reads of an attribute that the scheduler had from torch. `own` is the class that makes the call."""
+    classes = program.classes.family(own) if own else program.classes.behind(call)
+    if name != "verbose" and program.classes.declared(classes, name):
+        return []
+    inside = (
+        node
+        for cls in classes
+        for node in file_of(cls).attributes.get(name, ())
+        if class_of_self(node.value) is cls
+    )
+    heirs = [own, *program.classes.descendants(own)] if own else []
+    made = [c for cls in heirs for c in program.calls.constructions(cls)] if own else [call]
+    outside = [attribute_on(use) for creation in made for use in flow_from(program, creation).found]
+    # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.
+    strays = (stray for creation in made for stray in stray_members(program, creation, name))
+    outside += [stray for stray in strays if "sched" in code_of(stray.value).lower()]
+    reads = [node for node in (*inside, *outside) if node and node.attr == name and is_load(node)]
+    return [*reads, *(call for cls in classes for call in _fetches(cls, name))]
+
+
+def _fetches(cls: ast.ClassDef, name: str) -> Iterator[ast.Call]:
+    for node in ast.walk(cls):
+        match node:
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(key), *_]):
+                if key == name and class_of_self(owner):
+                    yield node
+
+
+def _drop_entry(program: Program, options: ast.expr) -> Operation:
+    (made,) = program.values.origins(options)
+    assert isinstance(made, ast.Dict | ast.Call)
+    flow = flow_from(program, made)
+    schedulers = [call for call, _ in _subjects(program)]
+    if not all(_is_unpacked_into(use, schedulers) for use in (*flow.found, *flow.escapes)):
+        raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
+    return drop_entries(made, ["verbose"])
+
+
+def _is_unpacked_into(node: ast.AST, calls: list[ast.Call]) -> bool:
+    keyword = parent(node)
+    return isinstance(keyword, ast.keyword) and keyword.arg is None and parent(keyword) in calls
+
+
+PASS = Pass(NAME, _subjects, _inspect, errors=(r"unexpected keyword argument 'verbose'",))

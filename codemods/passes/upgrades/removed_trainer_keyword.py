@@ -1,0 +1,284 @@
+"""Trainer or TrainingArguments is given a keyword that transformers has removed.
+
+Symptom
+    `TypeError: TrainingArguments.__init__() got an unexpected keyword argument 'evaluation_strategy'`.
+
+Cause
+    `evaluation_strategy` became `eval_strategy`, `tokenizer` became `processing_class`, `no_cuda` became
+    `use_cpu`, `group_by_length` became `train_sampling_strategy`, and `warmup_steps` took over from
+    `warmup_ratio`. Others, such as `logging_dir` and `overwrite_output_dir`, are simply gone, and are
+    left out. Trainer also passes new arguments to `compute_loss`, `training_step`, `log` and
+    `_get_train_sampler`. trl's Trainers and configs inherit all of this.
+
+Example
+    With `--target-transformers 5.15`:
+
+    ```diff
+     from transformers import Trainer, TrainingArguments
+
+    -args = TrainingArguments("out", evaluation_strategy="epoch", warmup_ratio=0.1)
+    -trainer = Trainer(model, args, tokenizer=tokenizer)
+    +args = TrainingArguments("out", eval_strategy="epoch", warmup_steps=0.1)
+    +trainer = Trainer(model, args, processing_class=tokenizer)
+    ```
+
+Withheld
+    If the target allows a version that lacks the new keyword, if nothing does what the old one did, or if
+    other code reads it. With no target, keywords that late 4.x releases know are graded `review`, and those
+    that need 5.0 are only reported. Leaving out a keyword that had an effect is graded `review`. Nothing is
+    reported if the target stays below the removal, if the code tests for the version, or if the project
+    ships its own transformers. An override that gains `num_items_in_batch` also turns
+    `model_accepts_loss_kwargs` off, or Trainer would stop dividing its loss by the accumulation steps. That
+    is withheld if a related class uses the count or sets `loss_is_scaled_for_ga`, if Trainer has a
+    `compute_loss_func`, or if a `training_step` leaves dividing to Accelerate. `warmup_ratio` stays if the
+    arguments go to unknown code, which may take `warmup_steps` for a count.
+
+Reference
+    https://github.com/huggingface/transformers/blob/main/MIGRATION_GUIDE_V5.md
+"""
+
+import ast
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.fixes.dict_edits import drop_entries
+from codemods.fixes.names import quoted
+from codemods.operations import Operation, Replace
+from codemods.passes.upgrades.trainer_overrides import COUNT, outdated_overrides
+from codemods.queries import (
+    Program,
+    ancestors,
+    attribute_on,
+    calls_in,
+    file_of,
+    flow_from,
+    grouped,
+    is_load,
+    is_pure,
+    last_name,
+    parent,
+    require_no_stray_member,
+    require_not_handed_out,
+    stray_members,
+)
+from codemods.training.trainer import removals as changes
+from codemods.training.trainer.options import Options, Setting, keywords_of
+from codemods.training.trainer.removals import CHANGES, Change
+from codemods.training.trainer.trainers import (
+    TRAINERS,
+    TRAINING_ARGUMENTS,
+    classes_made,
+    constructions,
+    is_from_trl,
+    parsed_arguments,
+    subclasses,
+)
+from codemods.training.vendoring import own_copy_of, require_no_inner_copy
+
+NAME = "removed-trainer-keyword"
+_RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."
+
+_PATH_CALLS = frozenset({"join", "str", "Path", "format", "strftime", "now"})
+
+_Site = ast.expr | ast.ClassDef
+_Subject = tuple[_Site, frozenset[str]]
+
+
+def _subjects(program: Program) -> Iterator[_Subject]:
+    if own_copy_of(program, "transformers", "TrainingArguments"):
+        return
+    if constructions(program, TRAINING_ARGUMENTS) or parsed_arguments(program):
+        for change in (change for change in CHANGES if change.owner is TRAINING_ARGUMENTS and change.new):
+            yield from ((read, change.owner) for read in changes.reads_through_trainers(program, change))
+    yield from ((target, TRAINING_ARGUMENTS) for target in parsed_arguments(program))
+    for kinds in (TRAINING_ARGUMENTS, TRAINERS):
+        yield from ((call, kinds) for call in constructions(program, kinds))
+        for cls in subclasses(program, kinds):
+            yield cls, kinds
+            yield from ((call, kinds) for call in changes.base_constructor_calls(program, cls, kinds))
+
+
+def _inspect(program: Program, subject: _Subject) -> Iterator[Finding]:
+    node, kinds = subject
+    for change in CHANGES:
+        if change.owner is kinds and program.settings.transformers.may_reach(change.removed_in):
+            yield from _uses_of_old_name(program, node, change)
+    if isinstance(node, ast.ClassDef) and kinds is TRAINERS:
+        yield from outdated_overrides(program, NAME, node)
+
+
+def _uses_of_old_name(program: Program, node: _Site, change: Change) -> Iterator[Finding]:
+    if isinstance(node, ast.ClassDef):
+        options, attributes = Options(), changes.attributes_in(program, node, change)
+    elif isinstance(node, ast.Attribute) and is_load(node):
+        options, attributes = Options(), [node] if node.attr == change.old else []
+    else:
+        options = keywords_of(program, node) if isinstance(node, ast.Call) else Options()
+        attributes = changes.attributes_of(program, node, change)
+    given = options.all(change.old)
+    if given and isinstance(node, ast.Call):
+        readers = (r for s in given for r in changes.other_readers(program, options, s.key, change))
+        is_taken_out = any(
+            changes.picked_key(r) == change.old and last_name(attribute_on(r)) != "get" for r in readers
+        )
+        if (
+            is_taken_out
+            or changes.is_guarded(program, node)
+            or not changes.reaches_library(program, node, change)
+        ):
+            given = []
+    # Any attribute can be assigned, so one that the program sets itself is still there to read.
+    if not all(map(is_load, attributes)) and (change.owner is TRAINERS or not change.new):
+        attributes = []
+    sites: list[ast.AST] = [*(setting.key for setting in given), *attributes]
+    if sites := [site for site in sites if not changes.is_guarded(program, site)]:
+        message = f"`{change.old}` was removed in transformers {change.removed_in}."
+        yield Finding.planned(NAME, sites[0], message, partial(_fix, program, node, options, sites, change))
+
+
+def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.AST], change: Change) -> Fix:
+    require_no_inner_copy(program, "transformers", "TrainingArguments")
+    given = [setting for setting in options.all(change.old) if setting.key in sites]
+    if change.owner is TRAINING_ARGUMENTS and isinstance(node, ast.Call):
+        _require_no_stray_read(program, node, change)
+    if change.loss is not None:
+        if len(given) != len(sites) or changes.reads_through_trainers(program, change):
+            raise CannotFix("the script reads it, and the arguments no longer hold it; keep it in a variable")
+        return _leave_out(program, options, given, change)
+    grade, notes = _grade(program, change)
+    if change.owner is TRAINERS and _needs_new_trl(program, node):
+        grade, notes = Grade.REVIEW, [*notes, f"`{change.new}` needs trl 0.12."]
+    if options.all(change.new):
+        raise CannotFix(f"`{change.new}` is given too; keep that one, with the value that you mean")
+    for setting in given:
+        if readers := changes.other_readers(program, options, setting.key, change):
+            raise CannotFix(
+                f"{place(readers[0])} uses the same dict; rename the key to `{change.new}` for both"
+            )
+    operations: list[Operation] = [Replace(site, _renamed(site, change)) for site in sites]
+    if change.old == "warmup_ratio":
+        notes += _check_ratio(program, node, given, change)
+    elif change.old == "group_by_length":
+        if len(given) != len(sites):
+            raise CannotFix(f'compare `{change.new}` with "group_by_length" where the flag is read')
+        operations = [operation for setting in given for operation in _as_strategy(setting, change)]
+    return Fix(f"Write `{change.new}`", operations, grade, notes)
+
+
+def _require_no_stray_read(program: Program, call: ast.Call, change: Change) -> None:
+    """`trainer.args.old` has a finding of its own."""
+    mended = changes.reads_through_trainers(program, change)
+    for read in stray_members(program, call, change.old):
+        if read not in mended and not changes.is_guarded(program, read) and not _is_passed_on(read, change):
+            raise CannotFix(f"{place(read)} may read it from these arguments; change both by hand")
+
+
+def _is_passed_on(read: ast.Attribute, change: Change) -> bool:
+    """`old=options.old` copies the script's own option."""
+    return getattr(parent(read), "arg", None) in (change.old, change.new)
+
+
+def _leave_out(program: Program, options: Options, given: list[Setting], change: Change) -> Fix:
+    operations: list[Operation] = []
+    for setting in given:
+        holder = parent(setting.key)
+        if readers := changes.other_readers(program, options, setting.key, change):
+            raise CannotFix(f"{place(readers[0])} uses the same dict; keep the key from TrainingArguments")
+        has_effect = any(last_name(call) not in _PATH_CALLS for call in calls_in(setting.value))
+        is_bound = any(isinstance(part, ast.NamedExpr) for part in ast.walk(setting.value))
+        if (
+            not isinstance(holder, ast.Dict | ast.Call)
+            or is_bound
+            or (has_effect and not is_pure(setting.value))
+        ):
+            raise CannotFix("nothing took its place; remove it, and whatever only serves it")
+        operations.append(drop_entries(holder, [change.old]))
+    doubts = [change.loss] if change.loss and _is_missed(program, options, given, change) else []
+    if not program.settings.transformers.at_least(change.removed_in):
+        doubts.append(f"The project allows transformers before {change.removed_in}, which still takes it.")
+    return Fix(f"Remove `{change.old}`", operations, Grade.REVIEW if doubts else Grade.CERTAIN, doubts)
+
+
+def _is_missed(program: Program, options: Options, given: list[Setting], change: Change) -> bool:
+    """Whether the keyword asked for something that transformers 5 does not do anyway."""
+
+    def values(settings: list[Setting]) -> set[object]:
+        origins = (origin for setting in settings for origin in program.values.origins(setting.value))
+        items = (item for origin in origins for item in getattr(origin, "elts", [origin]))
+        return {item.value if isinstance(item, ast.Constant) else item for item in items}
+
+    if change.old == "logging_dir":
+        return not values(options.all("report_to")) <= {"none", "wandb", "mlflow", None}
+    return not values(given) <= {True, "auto"}
+
+
+def _needs_new_trl(program: Program, node: ast.AST) -> bool:
+    """A trl that works with transformers 5 is new enough."""
+    made = classes_made(program, node) or [c for c in (node, *ancestors(node)) if isinstance(c, ast.ClassDef)]
+    return any(is_from_trl(program, cls) for cls in made) and not program.settings.transformers.at_least(
+        "5.0"
+    )
+
+
+def _grade(program: Program, change: Change) -> tuple[Grade, list[str]]:
+    target = program.settings.transformers
+    if not change.new:
+        raise CannotFix("no keyword took its place one for one; remove it, or see the v5 migration guide")
+    if target.at_least(change.added_in):
+        return Grade.CERTAIN, []
+    if target.lowest or change.added_in.startswith("5"):
+        raise CannotFix(
+            f"`{change.new}` does the same only from transformers {change.added_in}; "
+            "pin that or later, or pass --target-transformers"
+        )
+    return Grade.REVIEW, [f"`{change.new}` needs transformers {change.added_in}, and the project pins none."]
+
+
+def _renamed(site: ast.AST, change: Change) -> str:
+    start, end = file_of(site).span(site)
+    text = file_of(site).text[start:end]
+    if isinstance(site, ast.Attribute):
+        return text.removesuffix(change.old) + change.new
+    return text.replace(change.old, change.new, 1)
+
+
+def _check_ratio(program: Program, node: ast.AST, given: list[Setting], change: Change) -> list[str]:
+    uses = flow_from(program, node).found if given else []
+    is_count_read = any(last_name(attribute_on(use)) == change.new for use in uses)
+    if not given or is_count_read or changes.reads_through_trainers(program, change):
+        raise CannotFix("`warmup_steps` now holds either a count or a ratio; use `get_warmup_steps(total)`")
+    origins = [origin for setting in given for origin in program.values.origins(setting.value)]
+    known = [origin.value for origin in origins if isinstance(origin, ast.Constant)]
+    if not all(isinstance(value, int | float) and value < 1 for value in known):
+        raise CannotFix("`warmup_steps` is a ratio only if it is a number below 1; give the number of steps")
+    if isinstance(node, ast.Call) and not changes.is_base_constructor(node):
+        require_not_handed_out(program, node, "the arguments", "take `warmup_steps` for a count")
+        require_no_stray_member(program, node, "the arguments", change.new)
+    return [] if len(known) == len(origins) else [_RATIO_NOTE]
+
+
+def _as_strategy(setting: Setting, change: Change) -> list[Operation]:
+    flag = setting.value
+    on, off = quoted(change.old, flag), quoted("random", flag)
+    code = f"{on} if {grouped(flag)} else {off}"
+    if isinstance(flag, ast.Constant):
+        code = on if flag.value else off
+    if isinstance(setting.key, ast.keyword):
+        return [Replace(setting.key, f"{change.new}={code}")]
+    return [Replace(setting.key, _renamed(setting.key, change)), Replace(flag, code)]
+
+
+_OLD_NAMES = "|".join(change.old for change in CHANGES)
+PASS = Pass(
+    NAME,
+    _subjects,
+    _inspect,
+    errors=(
+        rf"__init__\(\) got an unexpected keyword argument '({_OLD_NAMES})'",
+        rf"(Trainer|TrainingArguments)' object has no attribute '({_OLD_NAMES})'",
+        rf"compute_loss\(\) got an unexpected keyword argument '{COUNT}'",
+        r"(training_step|\.log|_get_train_sampler)\(\) takes \d positional arguments? but \d were given",
+    ),
+)

@@ -1,0 +1,243 @@
+"""`transformers.AdamW` is used, which transformers 4.50 removed.
+
+Symptom
+    `ImportError: cannot import name 'AdamW' from 'transformers'`.
+
+Cause
+    It gave way to `torch.optim.AdamW`, whose defaults differ: `eps` is 1e-8, not 1e-6, and
+    `weight_decay` is 0.01, not 0. Changing only the import changes training.
+
+Example
+    ```diff
+    -from transformers import AdamW
+    +from torch.optim import AdamW
+    -optimizer = AdamW(model.parameters(), lr=2e-5)
+    +optimizer = AdamW(model.parameters(), lr=2e-5, eps=1e-6, weight_decay=0.0)
+    ```
+
+Withheld
+    For `correct_bias=False`, which torch has no equivalent for; for `**kwargs` that are not written out;
+    and where the class is passed around and not all its calls are in sight. The fix is graded `review` if
+    the target stays below transformers 4.50. Nothing is reported if the project puts an `AdamW` into
+    transformers, or ships a copy of transformers that has one. If that copy lies inside another package and
+    the project changes `sys.path`, the fix is withheld.
+
+Reference
+    https://pytorch.org/docs/stable/generated/torch.optim.AdamW.html
+"""
+
+import ast
+from collections.abc import Iterator
+
+from codemods.api import Pass
+from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.fixes.names import spell_import
+from codemods.operations import Delete, DropImportedNames, EditArguments, Insert, Operation, Replace
+from codemods.queries import (
+    External,
+    Program,
+    SourceFile,
+    ancestors,
+    argument,
+    binders,
+    block_of,
+    call_of,
+    code_of,
+    dict_entries,
+    file_of,
+    flow_from,
+    imported_as,
+    ingredients,
+    is_in_annotation,
+    is_searched_at_run_time,
+    is_type_test,
+    last_name,
+    loads,
+    parent,
+    position,
+    possible_importers,
+    reaching,
+    reads_in,
+    reads_named,
+    scope_of,
+    sole_target,
+    statement_of,
+)
+from codemods.training import catalogue
+from codemods.training.vendoring import own_copy_of, patch_of, require_no_inner_copy
+
+NAME = "removed-transformers-adamw"
+_MESSAGE = "`transformers.AdamW` was removed in transformers 4.50."
+_REMOVED = ("correct_bias", "no_deprecation_warning")
+_OLD_DEFAULTS = ((3, "eps", "1e-6"), (4, "weight_decay", "0.0"))
+_NOTE = "torch adds `eps` after the bias correction, not before, so updates differ where gradients are tiny."
+
+
+def _subjects(program: Program) -> list[SourceFile]:
+    snapshot = program.snapshot
+    paths = (path for path in snapshot.mentioning("AdamW") if b"transformers" in snapshot.contents[path])
+    if own_copy_of(program, "transformers", "AdamW") or patch_of(program, "transformers", "AdamW"):
+        return []
+    return [
+        file for path in paths if program.modules.may_take(path, "AdamW") and (file := snapshot.file(path))
+    ]
+
+
+def _inspect(program: Program, file: SourceFile) -> Iterator[Finding]:
+    def is_old(node: ast.AST) -> bool:
+        return program.values.external_name(node) in catalogue.TRANSFORMERS_ADAMW
+
+    aliases = [
+        a for a in file.nodes(ast.alias) if a.name == "AdamW" and _is_from_transformers(a) and is_old(a)
+    ]
+    aliases = [alias for alias in aliases if not _has_fallback(alias)]
+    reads = [node for node in reads_named(file, "AdamW") if is_old(node) and not _is_borrowed(node, aliases)]
+    if aliases or reads:
+        first = min((*aliases, *reads), key=position)
+        yield Finding.planned(NAME, first, _MESSAGE, lambda: _fix(program, aliases, reads))
+
+
+def _is_from_transformers(alias: ast.alias) -> bool:
+    return (getattr(parent(alias), "module", None) or "").startswith("transformers")
+
+
+def _has_fallback(alias: ast.alias) -> bool:
+    """`try: from transformers import AdamW`, with another AdamW in the handler."""
+    is_tried = any(isinstance(above, ast.Try) for above in ancestors(alias))
+    others = binders(imported_as(alias), scope_of(alias))
+    return is_tried and not all(
+        isinstance(other, ast.alias) and _is_from_transformers(other) for other in others
+    )
+
+
+def _is_borrowed(read: ast.expr, aliases: list[ast.alias]) -> bool:
+    """Whether the name comes from another module of the project, whose import is the one to report."""
+    found = reaching(read, read.id).binders if isinstance(read, ast.Name) else ()
+    return any(isinstance(binder, ast.alias) and binder not in aliases for binder in found)
+
+
+def _fix(program: Program, aliases: list[ast.alias], reads: list[ast.expr]) -> Fix:
+    require_no_inner_copy(program, "transformers", "AdamW")
+    operations: list[Operation] = []
+    for alias in aliases:
+        operations += _import_from_torch(program, alias)
+    for read in reads:
+        call = call_of(read)
+        operations += _keep_old_behaviour(program, call) if call else []
+        spelling = code_of(read)
+        if not isinstance(read, ast.Name) or not reaching(read, read.id).binders:
+            spelling, imports = spell_import(program, "torch.optim.AdamW", read)
+            operations += imports
+        if call is None and not is_in_annotation(read) and not is_type_test(read):
+            _check_is_only_called(program, read)
+            partial, imports = spell_import(program, "functools.partial", read)
+            defaults = ", ".join(f"{name}={value}" for _, name, value in _OLD_DEFAULTS)
+            spelling = f"{partial}({spelling}, {defaults})"
+            operations += imports
+        operations += [Replace(read, spelling)] if spelling != code_of(read) else []
+    grade = Grade.CERTAIN if program.settings.transformers.may_reach("4.50") else Grade.REVIEW
+    return Fix("Use `torch.optim.AdamW` with the old defaults", operations, grade, [_NOTE] if reads else [])
+
+
+def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
+    statement, name = parent(alias), imported_as(alias)
+    assert isinstance(statement, ast.ImportFrom)
+    _check_is_private(program, alias)
+    code = f"from torch.optim import {code_of(alias)}"
+    twins = (other for other in binders(name, scope_of(alias)) if statement_of(other) in block_of(statement))
+    has_torch = any(program.values.external_name(other) == "torch.optim.AdamW" for other in twins)
+    if len(statement.names) == 1:
+        return [Delete(statement) if has_torch else Replace(statement, code)]
+    return [
+        *([] if has_torch else [Insert(statement, "before", code)]),
+        DropImportedNames(statement, (alias,)),
+    ]
+
+
+def _check_is_private(program: Program, alias: ast.alias) -> None:
+    """Calls that reach the class through this module would get torch's defaults unnoticed."""
+    file, name = file_of(alias), imported_as(alias)
+    if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file, name):
+        raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
+    for read in reads_in(program, possible_importers(program, file, name), file.tree).all(
+        f"uses of `{name}`"
+    ):
+        if isinstance(read, ast.Attribute):
+            is_own = all(isinstance(module, External) for module in program.values.origins(read.value))
+        else:
+            found = reaching(read, last_name(read)).binders
+            is_own = any(isinstance(binder, ast.alias) and _is_from_transformers(binder) for binder in found)
+        if not is_own and program.values.external_name(read) in catalogue.TRANSFORMERS_ADAMW:
+            raise CannotFix(f"{place(read)} gets the class from this module; import it there directly")
+
+
+def _check_is_only_called(program: Program, read: ast.expr) -> None:
+    """A class that is chosen at run time can carry the old defaults as a `partial`."""
+    flow = flow_from(program, read)
+    calls = [call_of(use) for use in flow.found]
+    if flow.escapes or not calls or not all(call and _suits_a_partial(program, call) for call in calls):
+        raise CannotFix(
+            f"at {place(read)} the class is not called directly, so its old defaults cannot be kept"
+        )
+
+
+def _suits_a_partial(program: Program, call: ast.Call) -> bool:
+    given = {keyword.arg for keyword in call.keywords} | _unpacked(program, call).keys()
+    return len(call.args) <= 2 and given.isdisjoint(_REMOVED) and not _integer_betas(program, call)
+
+
+def _unpacked(program: Program, call: ast.Call) -> dict[str, ast.expr]:
+    """The items of `**` dicts that are written out in a variable which serves only this call."""
+    found: dict[str, ast.expr] = {}
+    is_known = not any(isinstance(given, ast.Starred) for given in call.args)
+    for variable in (keyword.value for keyword in call.keywords if keyword.arg is None):
+        entries = dict_entries(program, variable)
+        made = program.values.origins(variable)[0]
+        target = sole_target(parent(made)) if entries is not None and isinstance(made, ast.AST) else None
+        is_known &= isinstance(target, ast.Name) and loads(target.id, scope_of(target)) == [variable]
+        found |= entries or {}
+    if not is_known or not found.keys().isdisjoint(_REMOVED):
+        raise CannotFix(
+            f"the call at {place(call)} unpacks its arguments, which may rely on the old defaults"
+        )
+    return found
+
+
+def _integer_betas(program: Program, call: ast.Call) -> list[ast.Constant]:
+    """torch rejects betas of mixed types."""
+    betas = getattr(argument(call, 2, "betas") or _unpacked(program, call).get("betas"), "elts", ())
+    return [beta for beta in betas if isinstance(beta, ast.Constant) and isinstance(beta.value, int)]
+
+
+def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
+    unpacked = _unpacked(program, call)
+    bias = argument(call, 5, "correct_bias")
+    if bias and not getattr(program.values.constant(bias), "value", False):
+        raise CannotFix(
+            f"torch's AdamW always corrects the bias, which `correct_bias` at {place(call)} may turn off"
+        )
+    groups = argument(call, 0, "params")
+    for source in (
+        ingredients(program, groups, opaque=lambda node: isinstance(node, ast.Attribute)) if groups else ()
+    ):
+        if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
+            dict_entries(program, source) or ()
+        ):
+            raise CannotFix(f"torch's AdamW would ignore the `correct_bias` of the group at {place(source)}")
+    removed = (given for given in call.keywords if given.arg in _REMOVED)
+    drop = (*call.args[5:], *removed)
+    add = tuple(
+        f"{name}={value}"
+        for index, name, value in _OLD_DEFAULTS
+        if not argument(call, index, name) and name not in unpacked
+    )
+    operations: list[Operation] = [EditArguments(call, add, drop)] if add or drop else []
+    return [*operations, *(Replace(beta, f"{beta.value!r}.0") for beta in _integer_betas(program, call))]
+
+
+PASS = Pass(
+    NAME,
+    _subjects,
+    _inspect,
+    errors=(r"cannot import name 'AdamW' from 'transformers", r"transformers\S* has no attribute '?AdamW"),
+)

@@ -1,0 +1,119 @@
+"""The one door through which passes and fixes ask about code. `codemods.api` is its stable part.
+
+docs/development.md says which query answers what. The meaning of PyTorch code is in `codemods.training`.
+"""
+
+from codemods.analysis.answers import Answer
+from codemods.analysis.budget import Limit
+from codemods.analysis.local.conditions import (
+    Condition,
+    conditions_of,
+    grouped,
+    is_only_tested,
+    is_pure,
+    known_at,
+    operand,
+    operand_as_written,
+)
+from codemods.analysis.local.definitions import (
+    EACH,
+    Path,
+    Selector,
+    additions,
+    assigned_between,
+    assigned_value,
+    bound_at_exit,
+    bound_on_every_path,
+    may_be_module,
+    reaching,
+    selector_of,
+)
+from codemods.analysis.local.scopes import (
+    Scope,
+    binders,
+    class_of_method,
+    class_of_self,
+    comprehension_binder,
+    default_of,
+    imported_as,
+    loads,
+    outer_scopes,
+    owner_of,
+    parameters,
+    scope_of,
+)
+from codemods.analysis.local.syntax import (
+    Comprehension,
+    Function,
+    Loop,
+    Sequence,
+    additions_in,
+    argument,
+    arguments,
+    assigned_in,
+    attribute_on,
+    block_of,
+    cached,
+    call_of,
+    call_taking,
+    calls_in,
+    common_block,
+    contains,
+    decorator_names,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    flattened,
+    has_unpacking,
+    holds_comments,
+    is_in_annotation,
+    is_load,
+    is_main_guard,
+    is_none,
+    is_only_looked_at,
+    is_type_test,
+    last_name,
+    leaves_block,
+    position,
+    read_in,
+    receiver,
+    returned_values,
+    same_code,
+    sole_target,
+    statement_in,
+    statement_of,
+    variables_in,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.order import Test, Visit, may_be_caught, runs_after
+from codemods.analysis.program import Program
+from codemods.analysis.project.classes import self_name
+from codemods.analysis.project.importers import possible_importers
+from codemods.analysis.project.modules import External
+from codemods.analysis.project.records import Link, Origin, Part
+from codemods.analysis.project.references import reads_in, reads_named
+from codemods.analysis.stable import calls_of, name_of, origins_of, uses_of
+from codemods.analysis.unseen.callers import may_be_called_from_outside
+from codemods.analysis.unseen.escapes import escapes_of, may_be_instance
+from codemods.analysis.unseen.exposure import (
+    may_get_at,
+    require_no_stray_member,
+    require_not_handed_out,
+    stray_members,
+    unknown_takers,
+)
+from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, hooks_run_by
+from codemods.analysis.unseen.lookups import is_searched_at_run_time
+from codemods.analysis.unseen.stores import patches_of
+from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_instance, untraced_overrides
+from codemods.analysis.values.origins import Values, items_of
+from codemods.analysis.values.slices import dict_entries, ingredients, is_boolean, options_behind
+from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.writes import aliases_of, field_writes
+from codemods.source.cells import cell_at
+from codemods.source.configs import is_config
+from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent, spliced
+from codemods.source.masking import ASYNC_STAND_IN
+from codemods.source.notebook import is_notebook
+from codemods.source.phrases import GAP

@@ -1,0 +1,1 @@
+"""DeepSpeed engines and their configs."""

@@ -1,0 +1,120 @@
+"""What a call of `deepspeed.initialize` is given, and what becomes of its results."""
+
+import ast
+from dataclasses import dataclass
+
+from codemods.analysis.local.scopes import binders
+from codemods.analysis.local.syntax import (
+    Function,
+    Sequence,
+    argument,
+    attribute_on,
+    call_of,
+    call_taking,
+    has_unpacking,
+    returned_values,
+    sole_target,
+)
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin, Part
+from codemods.analysis.values.slices import command_line_options, dict_entries
+from codemods.analysis.values.uses import flow_from
+from codemods.source.file import file_of, parent
+from codemods.training.deepspeed.configs import Block, Config, block_in, config_of
+from codemods.training.roles import scheduler_kind
+
+PLATEAU = "torch.optim.lr_scheduler.ReduceLROnPlateau"
+_INITIALIZE = "deepspeed.initialize"
+_INITIALIZE_WORDS = ("deepspeed.initialize", "from deepspeed import", "import deepspeed as")
+
+
+@dataclass(frozen=True)
+class Engine:
+    call: ast.Call
+    target: ast.expr | None
+    """What takes the engine itself."""
+    optimizer_target: ast.expr | None
+    """What takes the second result."""
+    scheduler_target: ast.expr | None
+    """What takes the fourth result."""
+    uses: list[ast.expr]
+    config: Config | None
+
+    @property
+    def optimizer(self) -> ast.expr | None:
+        return argument(self.call, 2, "optimizer")
+
+    @property
+    def scheduler(self) -> ast.expr | None:
+        return argument(self.call, 5, "lr_scheduler")
+
+    def attributes(self, *names: str) -> list[ast.Attribute]:
+        return [found for use in self.uses if (found := attribute_on(use)) and found.attr in names]
+
+
+def initializations(program: Program) -> list[ast.Call]:
+    return list(filter(None, map(call_of, program.reads_of({_INITIALIZE}, _INITIALIZE_WORDS))))
+
+
+def engine_of(program: Program, call: ast.Call) -> Engine:
+    above = parent(call)
+    target = second = fourth = None
+    if isinstance(above, ast.Subscript) and getattr(above.slice, "value", None) == 0:
+        target = sole_target(parent(above))
+    elif isinstance(results := sole_target(above), Sequence):
+        target = results.elts[0]
+        second = next((item for item in results.elts[1:2] if not isinstance(item, ast.Starred)), None)
+        fourth = None if isinstance(results.elts[-1], ast.Starred) else results.elts[-1]
+    uses = list(flow_from(program, target).found) if target else []
+    given = _config_given(program, call)
+    return Engine(call, target, second, fourth, uses, config_of(program, given) if given else None)
+
+
+def _config_given(program: Program, call: ast.Call) -> ast.expr | None:
+    given = argument(call, 10, "config") or argument(call, None, "config_params")
+    if given or not argument(call, 0, "args"):
+        return given
+    options = [o for o in command_line_options(program, "deepspeed_config") if file_of(o) is file_of(call)]
+    return argument(options[0], None, "default") if len(options) == 1 else None
+
+
+def configured_plateau(program: Program, engine: Engine) -> Block | None:
+    """A scheduler that is passed in takes the place of the config's."""
+    is_passed = has_unpacking(engine.call) or (engine.scheduler and program.values.objects(engine.scheduler))
+    block = block_in(program, engine.config, "scheduler") if engine.config and not is_passed else None
+    return block if block and block.kind == "ReduceLROnPlateau" else None
+
+
+def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
+    """Where a plateau scheduler is given ZeRO's wrapper, which is not a `torch.optim.Optimizer`."""
+    zero = engine.config.entries.get("zero_optimization") if engine.config else None
+    stage = (dict_entries(program, zero) or {}).get("stage") if zero else None
+    if not stage or not getattr(program.values.constant(stage), "value", 0):
+        return []
+    wrappers = {Part(engine.call, 1), Part(Part(engine.call, 0), "optimizer")}
+    starts = filter(None, (engine.optimizer_target, *engine.attributes("optimizer")))
+    uses = (use for start in starts for use in (start, *flow_from(program, start).found))
+    return [
+        use
+        for use in dict.fromkeys(uses)
+        if (call := call_taking(use))
+        and program.callee_name(call) == PLATEAU
+        and wrappers.issuperset(program.values.objects(use))
+    ]
+
+
+def is_plateau(program: Program, origin: Origin) -> bool:
+    """A subclass with a `step` of its own may be made for being stepped without a metric."""
+    if not isinstance(origin, ast.Call) or scheduler_kind(program, origin) != PLATEAU:
+        return False
+    return not any(binders("step", cls) for cls in program.classes.behind(origin))
+
+
+def plateau_made_by(program: Program, factory: Origin) -> ast.Call | None:
+    """The call that holds the options, if this is a function or `partial` that makes a plateau scheduler."""
+    if isinstance(factory, ast.Call) and program.callee_name(factory) == "functools.partial":
+        return factory if factory.args and program.values.external_name(factory.args[0]) == PLATEAU else None
+    results = [factory.body] if isinstance(factory, ast.Lambda) else []
+    results += returned_values(factory) if isinstance(factory, Function) else []
+    only, *others = {origin for result in results for origin in program.values.origins(result)} or [None]
+    return only if isinstance(only, ast.Call) and not others and is_plateau(program, only) else None

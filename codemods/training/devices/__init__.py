@@ -1,0 +1,1 @@
+"""Moves of models and tensors between devices."""

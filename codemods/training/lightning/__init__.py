@@ -1,0 +1,1 @@
+"""LightningModules: their optimizer configuration and what they log."""

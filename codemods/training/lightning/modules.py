@@ -1,0 +1,120 @@
+"""LightningModules, the Trainers that run them, and who steps their schedulers."""
+
+import ast
+
+from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.scopes import class_of_method, class_of_self
+from codemods.analysis.local.syntax import (
+    Function,
+    argument,
+    arguments,
+    attribute_on,
+    call_of,
+    calls_in,
+    is_load,
+    last_name,
+    read_in,
+    receiver,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.unseen.exposure import unknown_takers
+from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.uses import flow_from
+from codemods.source.file import ancestors, file_of
+from codemods.training.lightning.tables import flow_of, objects_in_order
+
+_PACKAGES = ("lightning.", "pytorch_lightning.")
+_HOOK = "configure_optimizers"
+_SCHEDULER_GETTERS = ("lr_schedulers", "lr_scheduler_configs")
+
+
+def _is_lightning(name: str, ending: str) -> bool:
+    return name.startswith(_PACKAGES) and name.endswith(f".{ending}")
+
+
+@remembered
+def hooks(program: Program) -> list[Function]:
+    """Every `configure_optimizers` of a LightningModule."""
+    files = program.snapshot.files_mentioning(f"def {_HOOK}")
+    named = (f for file in files for f in file.nodes(ast.FunctionDef) if f.name == _HOOK)
+    return [function for function in named if modules_using(program, function)]
+
+
+def modules_using(program: Program, hook: Function) -> list[ast.ClassDef]:
+    """The LightningModules that run the hook: their own, inherited, mixed in or through `super()`."""
+    classes, owner = program.classes, class_of_method(hook)
+
+    def runs_hook(cls: ast.ClassDef) -> bool:
+        own = classes.declared(classes.lineage(cls), _HOOK)
+        return hook in own or any(hook in program.calls.functions_run_by(method) for method in own)
+
+    return [
+        cls
+        for cls in ((owner, *classes.descendants(owner)) if owner else ())
+        if any(_is_lightning(base, "LightningModule") for base in classes.external_bases(cls))
+        and runs_hook(cls)
+    ]
+
+
+def _lineages(program: Program, hook: Function) -> list[ast.ClassDef]:
+    lines = (program.classes.lineage(cls) for cls in modules_using(program, hook))
+    return list(dict.fromkeys(cls for line in lines for cls in line))
+
+
+def may_be_manual(program: Program, hook: Function) -> bool:
+    """Under manual optimization Lightning steps no scheduler, and reads neither monitor nor interval."""
+    name, classes = "automatic_optimization", program.classes
+    for cls in _lineages(program, hook):
+        for setting in (*classes.stores(cls, name), *classes.declared([cls], name)):
+            if getattr(program.values.constant(setting), "value", None) is not True:
+                return True
+        if any(cls in ancestors(node) for node in file_of(cls).attributes.get("manual_backward", ())):
+            return True
+    return False
+
+
+def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> ast.AST | None:
+    """Where the project steps the scheduler itself, other than in `lr_scheduler_step`."""
+    for origin in objects_in_order(program, scheduler):
+        flow = flow_of(program, origin)
+        for use in (*flow.found, *flow.escapes):
+            is_possible_read = use in flow.escapes and isinstance(use, ast.Attribute) and is_load(use)
+            if last_name(attribute_on(use)) == "step" or (is_possible_read and _may_be_stepped(program, use)):
+                return use
+    own = _lineages(program, hook)
+    for file in program.snapshot.files_mentioning(*(f".{getter}" for getter in _SCHEDULER_GETTERS)):
+        for method in file.attributes.get("step", ()):
+            for getter in ingredients(program, method.value):
+                if isinstance(getter, ast.Attribute) and getter.attr in _SCHEDULER_GETTERS:
+                    if class_of_self(getter.value) in (None, *own):
+                        return method
+        for read in (read for getter in _SCHEDULER_GETTERS for read in file.attributes.get(getter, ())):
+            if class_of_self(read.value) in (None, *own) and _may_be_stepped(program, call_of(read) or read):
+                return read
+    return None
+
+
+def _may_be_stepped(program: Program, value: ast.AST) -> bool:
+    is_stepped = any(last_name(attribute_on(use)) == "step" for use in flow_from(program, value).found)
+    return is_stepped or bool(unknown_takers(program, value))
+
+
+def has_own_stepping_rule(program: Program, hook: Function) -> bool:
+    """Whether an override of `lr_scheduler_step` does other than advance the scheduler by one."""
+    for cls in _lineages(program, hook):
+        for method in program.classes.declared([cls], "lr_scheduler_step"):
+            steps = [call for call in calls_in(method) if receiver(call, "step")]
+            given = {last_name(node) for call in steps for node in arguments(call)}
+            tested = {name for call in steps for term in known_at(call) for name in read_in(term.test)}
+            if not steps or (given | tested) - {"metric"} or len(steps) != len(calls_in(method)):
+                return True
+    return False
+
+
+def trainer_options(program: Program, keyword: str) -> list[ast.expr]:
+    """What the project's Trainers are given under this keyword."""
+    files = program.snapshot.files_mentioning(keyword)
+    named = (call for file in files for call in file.nodes(ast.Call) if argument(call, None, keyword))
+    trainers = (call for call in named if _is_lightning(program.callee_name(call), "Trainer"))
+    return [given for call in trainers if (given := argument(call, None, keyword))]

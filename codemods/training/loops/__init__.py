@@ -1,0 +1,1 @@
+"""Training loops: their nesting, their counters and how often they run."""

@@ -1,0 +1,152 @@
+"""The loops around an update, across calls, and which of them counts epochs."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from codemods.analysis.answers import Answer, Gap
+from codemods.analysis.budget import Limit
+from codemods.analysis.local.scopes import class_of_self, owner_of, parameters, scope_of
+from codemods.analysis.local.syntax import (
+    Function,
+    Loop,
+    Sequence,
+    arguments,
+    dotted,
+    enclosing_loops,
+    statement_in,
+)
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Link
+from codemods.training.roles import Update
+
+
+@dataclass(frozen=True)
+class Level:
+    loop: Loop
+    statement: ast.stmt
+    """The statement of the loop's body that leads to the update."""
+    optimizer: str | None
+    """How the optimizer is spelt there."""
+
+
+@dataclass(frozen=True)
+class Nesting:
+    levels: tuple[Level, ...]
+    """Innermost first."""
+    is_whole: bool
+    """The calls lead back to where the scheduler is made, so no loop is out of sight."""
+    route: tuple[ast.Call, ...] = field(default=(), compare=False)
+    """The update, then the calls that lead to it."""
+    gaps: tuple[Gap, ...] = field(default=(), compare=False)
+    """Other code may make one of those calls too."""
+    is_repeated: bool = field(default=False, compare=False)
+    """The same loops are run from several places."""
+
+    @property
+    def batches(self) -> Level:
+        return self.levels[0]
+
+    @property
+    def epochs(self) -> Level | None:
+        """With one loop only, that loop."""
+        outer = [level for level in self.levels[1:] if not phases_of(level.loop)] or self.levels[:1]
+        if len(outer) > 1:
+            outer = [level for level in outer if _mentions_epochs(level.loop)]
+        return outer[0] if len(outer) == 1 else None
+
+
+def _mentions_epochs(loop: Loop) -> bool:
+    header = [loop.test] if isinstance(loop, ast.While) else [loop.target, loop.iter]
+    return any("epoch" in ast.unparse(part).lower() for part in header)
+
+
+def phases_of(loop: Loop) -> list[ast.Constant]:
+    """The names in `for phase in ["train", "val"]`."""
+    items = loop.iter.elts if isinstance(loop, ast.For) and isinstance(loop.iter, Sequence) else []
+    names = [item for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)]
+    return names if len(names) == len(items) else []
+
+
+def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesting]:
+    """For each way of calling it, the loops that repeat the update without repeating `creation`."""
+
+    def climb(
+        route: tuple[ast.Call, ...], optimizer: str | None, levels: tuple[Level, ...], gaps: tuple[Gap, ...]
+    ) -> Iterator[Nesting]:
+        node = route[-1]
+        # A second visit shows that the loops are repeated. A third shows nothing more.
+        visits[node, optimizer, levels] += 1
+        if visits[node, optimizer, levels] > 2:
+            return
+        if program.budget.exceeds(Limit.STEPS, len(visits), node) or program.budget.exceeds(
+            Limit.DEPTH, len(route) - 1, node
+        ):
+            yield Nesting(levels, False, route, gaps)
+            return
+        for loop in enclosing_loops(node):
+            if program.calls.reaches(loop, creation):
+                yield Nesting(levels, True, route, gaps)
+                return
+            statement = statement_in(loop.body, node)
+            assert statement
+            levels += (Level(loop, statement, optimizer),)
+        scope = scope_of(node)
+        is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
+        callers = program.calls.callers(scope) if isinstance(scope, Function) and not is_whole else Answer()
+        onward = [link for link in callers.found if link.call not in route]
+        gaps += callers.gaps
+        if not onward:
+            yield Nesting(levels, is_whole, route, gaps)
+        for link in onward:
+            spelling = _spelling_in_caller(optimizer, node, link)
+            if spelling is None or owned & set(program.values.origins_at(spelling, link.call)):
+                yield from climb((*route, link.call), spelling, levels, gaps)
+
+    owned = _optimizers_in_play(program, update, creation)
+    visits: Counter[object] = Counter()
+    found = Counter(n for n in climb((update.call,), dotted(update.optimizer), (), ()) if n.levels)
+    return [replace(nesting, is_repeated=count > 1) for nesting, count in found.items()]
+
+
+def _optimizers_in_play(program: Program, update: Update, creation: ast.Call) -> set[object]:
+    """Of all that a shared loop may update, what belongs with this creation."""
+    held: set[object] = set(program.values.objects(update.optimizer))
+    return (
+        held
+        & {creation, *(origin for node in arguments(creation) for origin in program.values.objects(node))}
+        or held
+    )
+
+
+def _spelling_in_caller(variable: str | None, at: ast.AST, link: Link) -> str | None:
+    if variable is None:
+        return None
+    root, dot, rest = variable.partition(".")
+    if owner_of(root, at) is not link.function:
+        return variable if owner_of(root, at) is owner_of(root, link.call) else None
+    named = (*parameters(link.function), *link.function.args.kwonlyargs)
+    parameter = next((p for p in named if p.arg == root), None)
+    if parameter is None:
+        return None
+    given = link.argument_for(parameter)
+    if class_of_self(parameter) and link.bound and isinstance(link.call.func, ast.Attribute):
+        given = link.call.func.value
+    if isinstance(given, ast.Constant):
+        return "None"
+    spelling = dotted(given) if given else None
+    return spelling and spelling + dot + rest
+
+
+def bound_of(program: Program, loop: Loop) -> ast.expr | None:
+    """What sets the number of rounds: `n` in `range(1, n + 1)` or in `while i < n`."""
+    if isinstance(loop, ast.While):
+        return loop.test.comparators[0] if isinstance(loop.test, ast.Compare) else None
+    origins = program.values.origins(loop.iter)
+    rounds = origins[0] if len(origins) == 1 else None
+    while isinstance(rounds, ast.Call) and rounds.args:
+        if (dotted(rounds.func) or "").rpartition(".")[2] in ("range", "trange"):
+            return rounds.args[min(1, len(rounds.args) - 1)]
+        rounds = rounds.args[0]
+    return None

@@ -1,0 +1,1 @@
+"""Validation metrics: where they are computed, and whether they fall or rise."""

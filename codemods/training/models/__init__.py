@@ -1,0 +1,1 @@
+"""Models and their parameters: what runs, replaces and updates them."""

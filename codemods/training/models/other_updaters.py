@@ -1,0 +1,133 @@
+"""What may train a module's weights apart from the optimizer in hand."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.syntax import (
+    Comprehension,
+    attribute_on,
+    call_of,
+    call_taking,
+    dotted,
+    executed,
+    is_load,
+    last_name,
+    position,
+    same_code,
+    statement_of,
+)
+from codemods.analysis.order import runs_after
+from codemods.analysis.program import Program
+from codemods.analysis.unseen.unknown_code import is_unresolved
+from codemods.analysis.values.uses import flow_from
+from codemods.findings import CannotFix, place
+from codemods.source.file import parent
+from codemods.training import catalogue
+from codemods.training.models.in_place import is_overwritten
+from codemods.training.models.usage import PARAMETER_METHODS
+from codemods.training.roles import is_optimizer, takes_gradient, update_by, updates_of
+
+_REGROUPS = catalogue.names("list tuple set dict filter chain sorted reversed zip enumerate")
+_WEIGHTS = ("weight", "bias")
+_UPDATE_HOOK = "register_post_accumulate_grad_hook"
+
+
+def reads_after(statement: ast.stmt, spelling: ast.expr) -> list[ast.expr]:
+    """The later reads in the statement's scope that are spelt alike."""
+    return [
+        node
+        for node in executed(scope_of(statement))
+        if type(node) is type(spelling) and isinstance(node, ast.expr) and is_load(node)
+        if position(statement_of(node)) > position(statement) and same_code(node, spelling)
+    ]
+
+
+def weight_uses(program: Program, modules: Iterable[ast.AST]) -> list[ast.AST]:
+    """Where these modules, their parameters, or collections of those end up."""
+    starts, ends = list(modules), dict[ast.AST, None]()
+    for start in starts:
+        flow = flow_from(program, start)
+        for end in (*flow.found, *flow.escapes):
+            if (onward := _holder_of(end)) is None:
+                ends[end] = None
+            elif onward not in starts:
+                starts.append(onward)
+    return list(ends)
+
+
+def _holder_of(node: ast.AST) -> ast.AST | None:
+    above = parent(node)
+    if isinstance(above, ast.Attribute):
+        if above.attr in PARAMETER_METHODS:
+            return call_of(above)
+        return above if above.attr in _WEIGHTS and is_load(above) else None
+    if isinstance(above, ast.For | ast.comprehension) and above.iter is node:
+        return above.target.elts[-1] if isinstance(above.target, ast.Tuple) else above.target
+    if isinstance(above, Comprehension | ast.Starred | ast.BinOp):
+        return above
+    return call_taking(node) if last_name(call_taking(node)) in _REGROUPS else None
+
+
+def has_own_optimizer(program: Program, uses: list[ast.AST], optimizer: ast.Call) -> bool:
+    """Whether another optimizer is given the weights."""
+    return any(call is not optimizer and is_optimizer(program, call) for call in _takers(uses))
+
+
+def is_updated_otherwise(program: Program, uses: list[ast.AST]) -> bool:
+    """Whether the weights are stepped by hand, or by what a factory out of sight makes of them."""
+    if _is_updated_by_hand(uses) or _UPDATE_HOOK in map(last_name, map(attribute_on, uses)):
+        return True
+    for call in _takers(uses):
+        if takes_gradient(program, call):
+            return True
+        if not is_optimizer(program, call) and not program.calls.links(call):
+            if program.forwarded(call) is None and any(map(update_by, flow_from(program, call).found)):
+                return True
+    return False
+
+
+def require_no_other_updater(program: Program, optimizer: ast.Call, uses: list[ast.AST]) -> None:
+    """Nothing, or raises CannotFix if unknown code is given the weights, or training writes to them."""
+    writes = set(_writes(uses))
+    for update in updates_of(program, [optimizer]) if writes else ():
+        for visit in runs_after(program, update.call, wanted=writes.__contains__, until=writes.__contains__):
+            raise CannotFix(
+                f"{place(visit.node)} sets the new weights by hand; "
+                "if the optimizer should train them too, build it later"
+            )
+    for call in _takers(uses):
+        if not is_optimizer(program, call) and is_unresolved(program, call):
+            raise CannotFix(
+                f"{place(call)} hands the new weights to code that cannot be seen, which may train them; "
+                "if it does not, build the optimizer later"
+            )
+
+
+def _takers(uses: list[ast.AST]) -> Iterator[ast.Call]:
+    return filter(None, map(call_taking, uses))
+
+
+def _is_updated_by_hand(uses: list[ast.AST]) -> bool:
+    """Whether one function reads the weights' gradients and then writes to the weights."""
+    readers = [statement_of(use) for use in uses if last_name(attribute_on(use)) == "grad"]
+    return any(
+        scope_of(reader) is scope_of(write) and position(reader) <= position(write)
+        for write in _writes(uses)
+        for reader in readers
+    )
+
+
+def _writes(uses: list[ast.AST]) -> list[ast.AST]:
+    reads = [use for use in uses if is_load(use) or not hasattr(use, "ctx")]
+    # The target of `p -= step` or of `head.weight -= step` is no read, so it is not among the uses.
+    names = {(scope_of(read), read.id) for read in reads if isinstance(read, ast.Name)}
+    targets = (
+        node.target
+        for scope in dict.fromkeys(map(scope_of, reads))
+        for node in executed(scope)
+        if isinstance(node, ast.AugAssign)
+        if (scope, dotted(node.target)) in names
+        or (last_name(node.target) in _WEIGHTS and getattr(node.target, "value", None) in reads)
+    )
+    return list(filter(is_overwritten, (*reads, *targets)))

@@ -1,0 +1,1 @@
+"""Gradient scalers, and the code that depends on the size of gradients."""

@@ -1,0 +1,167 @@
+"""Code that depends on the size of the parameters' gradients."""
+
+import ast
+from functools import partial
+from typing import TypeGuard
+
+from codemods.analysis.local.definitions import assigned_value, reaching
+from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.syntax import (
+    Function,
+    argument,
+    arguments,
+    attribute_on,
+    call_of,
+    dotted,
+    is_load,
+    is_none,
+    last_name,
+    receiver,
+    variables_in,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin
+from codemods.analysis.unseen.hooks import Hook, computes_a_result, hooks_leading_to, hooks_run_by
+from codemods.analysis.values.slices import ingredients
+from codemods.source.file import SourceFile, file_of, parent
+from codemods.training import catalogue
+from codemods.training.models.usage import PARAMETER_METHODS
+from codemods.training.roles import is_backward, takes_gradient
+
+_INDIFFERENT = catalogue.NO_GRAD | catalogue.names(
+    "zero_grad enable_grad requires_grad_ retain_grad grad clip clip_"
+)
+_WORDS_OF_GRADIENT_WORK = ("clip", "grad_norm", "gradients(", ".backward(")
+_YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_params", "Parameter", "weight"})
+
+
+def may_read_gradients(program: Program, node: ast.AST) -> bool:
+    """Whether the node reads them, or may run a hook that does."""
+    if is_gradient_read(program, node) or reads_implicitly(program, node):
+        return True
+    return isinstance(node, ast.Call) and may_run_gradient_hook(
+        program, node, by_signature=not computes_a_result(node)
+    )
+
+
+def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
+    return _may_run_gradient_hook(program, call, by_signature)
+
+
+@remembered
+def _may_run_gradient_hook(program: Program, call: ast.Call, by_signature: bool) -> bool:
+    hooks = partial(_gradient_hooks, program, file_of(call))
+    run = hooks_run_by(program, call, hooks, by_signature=by_signature)
+    return not all(_is_whole_update(program, hook) for hook in run)
+
+
+def reads_implicitly(program: Program, node: ast.AST) -> bool:
+    """Whether a property or a context manager at the node reads gradients."""
+    is_read = partial(is_gradient_read, program)
+    return any(program.calls.runs(method, is_read) for method in program.calls.implied_by(node))
+
+
+@remembered
+def _gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
+    """The hooks that may run beside this file, and that read gradients or add to them."""
+    if program.budget.is_screening:
+        return []
+    paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_WORDS_OF_GRADIENT_WORK)}
+    sites: list[ast.AST] = []
+    for file in program.index.read_beside(sorted(paths), home.tree).found:
+        calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(call))
+        nodes = (*file.attributes.get("grad", ()), *calls)
+        sites += (n for n in nodes if is_gradient_read(program, n) or _is_plain_backward(program, n))
+    return hooks_leading_to(program, sites)
+
+
+def _may_be_gradient_work(call: ast.Call) -> bool:
+    """Whether it is named so, or is an alias of something that is. Spares tracing each call of the file."""
+    binders = reaching(call, call.func.id).binders if isinstance(call.func, ast.Name) else ()
+    values = (source[0] for source in map(assigned_value, binders) if source)
+    names = [last_name(call), *(binder.name for binder in binders if isinstance(binder, ast.alias))]
+    names += (last_name(node) for value in values for node in variables_in(value))
+    return any(word in name for name in names for word in ("grad", "clip", "backward"))
+
+
+def _is_plain_backward(program: Program, node: ast.AST) -> bool:
+    return is_backward(node) and isinstance(node, ast.Call) and not program.calls.is_seen_into(node)
+
+
+@remembered
+def _is_whole_update(program: Program, hook: Hook) -> bool:
+    """Whether it has a backward pass and a step of its own, as a program's entry point does."""
+    runs = program.calls.runs
+    return runs(hook, is_backward) and runs(hook, lambda node: receiver(node, "step"))
+
+
+def is_gradient_read(program: Program, node: ast.AST) -> bool:
+    match node:
+        case ast.Attribute(attr="grad"):
+            return reads_gradient(node) and not _is_input(program, node.value)
+        case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value="grad"), *_]):
+            return True
+        case ast.Call() if not program.calls.is_seen_into(node) and not takes_gradient(program, node):
+            names = {last_name(node), *(_name_of(program, callee) for callee in program.values.callees(node))}
+            if any(("grad" in name or "clip" in name) and name not in _INDIFFERENT for name in names):
+                return True
+            return last_name(node) in ("apply", "map") and any(
+                _is_reader(program, given) for given in arguments(node)
+            )
+    return False
+
+
+def _name_of(program: Program, callee: Origin) -> str:
+    """The callee's own name, behind any alias or `partial`."""
+    if isinstance(callee, ast.Call) and last_name(callee) == "partial" and callee.args:
+        return (program.values.external_name(callee.args[0]) or last_name(callee.args[0])).rpartition(".")[2]
+    return str(getattr(callee, "name", "")).rpartition(".")[2]
+
+
+def _is_reader(program: Program, given: ast.expr) -> bool:
+    functions = (
+        origin for origin in program.values.objects(given) if isinstance(origin, Function | ast.Lambda)
+    )
+    return any(last_name(node) == "grad" for function in functions for node in ast.walk(function))
+
+
+def reads_input_gradient(program: Program, node: ast.AST) -> bool:
+    return reads_gradient(node) and _is_input(program, node.value)
+
+
+def reads_gradient(grad: ast.AST) -> TypeGuard[ast.Attribute]:
+    """A use of `.grad` other than to reset it or to ask whether it exists."""
+    if not isinstance(grad, ast.Attribute) or grad.attr != "grad":
+        return False
+    above = parent(grad)
+    is_reset = not is_load(grad) and is_none((assigned_value(grad) or (None,))[0])
+    is_tested = isinstance(above, ast.Compare) and is_none(above.comparators[0])
+    is_zeroed = last_name(attribute_on(grad)) == "zero_"
+    return not (is_reset or is_tested or is_zeroed or call_of(grad))
+
+
+def _is_input(program: Program, tensor: ast.expr) -> bool:
+    """A tensor that was asked for its gradient by hand. apex left such gradients scaled too."""
+    variable = dotted(tensor)
+    if variable is None:
+        return False
+    sources = ingredients(program, tensor, opaque=lambda node: isinstance(node, ast.arg))
+    if not _YIELDS_PARAMETERS.isdisjoint(map(last_name, sources)):
+        return False
+    asked = (attribute_on(node) for node in variables_in(scope_of(tensor)) if dotted(node) == variable)
+    return any(map(_asks_for_gradient, (*sources, *asked)))
+
+
+def _asks_for_gradient(node: ast.AST | None) -> bool:
+    if isinstance(node, ast.Attribute):
+        return node.attr == "requires_grad_" or (node.attr == "requires_grad" and not is_load(node))
+    return isinstance(node, ast.keyword) and node.arg == "requires_grad"
+
+
+def owners_of_parameters(program: Program, parameters: ast.expr) -> set[Origin]:
+    """The model in `model.parameters()`, or the optimizer in `master_params(optimizer)`."""
+    owner = receiver(parameters, *PARAMETER_METHODS)
+    if isinstance(parameters, ast.Call) and last_name(parameters) == "master_params":
+        owner = argument(parameters, 0, "optimizer")
+    return program.values.objects(owner) if owner else set()

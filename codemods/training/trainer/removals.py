@@ -1,0 +1,220 @@
+"""What transformers has taken out of Trainer and TrainingArguments, and the code that still spells it."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.scopes import class_of_self, loads, parameters
+from codemods.analysis.local.syntax import (
+    Function,
+    attribute_on,
+    call_of,
+    call_taking,
+    enclosing_statements,
+    is_load,
+    last_name,
+)
+from codemods.analysis.program import Program
+from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.uses import flow_from
+from codemods.source.file import ancestors, file_of, parent
+from codemods.training.trainer.options import Options
+from codemods.training.trainer.trainers import (
+    TRAINERS,
+    TRAINING_ARGUMENTS,
+    classes_made,
+    is_kind_of,
+    makes,
+    subclasses,
+)
+
+
+@dataclass(frozen=True)
+class Change:
+    owner: frozenset[str]
+    old: str
+    removed_in: str
+    new: str = ""
+    added_in: str = ""
+    loss: str | None = None
+    """For a keyword that can just be left out: what is lost by that, or "" if nothing is."""
+
+
+_GONE_IN_5 = (
+    "adafactor include_inputs_for_metrics include_tokens_per_second jit_mode_eval past_index ray_scope"
+    " push_to_hub_model_id push_to_hub_organization tpu_num_cores fsdp_min_num_params"
+    " fsdp_transformer_layer_cls_to_wrap use_legacy_prediction_loop"
+)
+_NEEDLESS_IN_5 = {
+    "overwrite_output_dir": "",
+    "save_safetensors": "Checkpoints are always written as safetensors now.",
+    "use_mps_device": "Trainer picks MPS by itself; `use_cpu=True` turns that off.",
+    **dict.fromkeys(
+        ("fp16_opt_level", "fp16_backend", "half_precision_backend"), "Trainer now always uses torch.amp."
+    ),
+}
+CHANGES = (
+    Change(TRAINERS, "tokenizer", "5.0", "processing_class", "4.46"),
+    Change(TRAINING_ARGUMENTS, "evaluation_strategy", "4.51", "eval_strategy", "4.41"),
+    Change(TRAINING_ARGUMENTS, "no_cuda", "5.0", "use_cpu", "4.32"),
+    Change(TRAINING_ARGUMENTS, "warmup_ratio", "5.15", "warmup_steps", "5.0"),
+    Change(TRAINING_ARGUMENTS, "group_by_length", "5.2", "train_sampling_strategy", "5.2"),
+    Change(TRAINING_ARGUMENTS, "per_gpu_train_batch_size", "5.0", "per_device_train_batch_size", "4.0"),
+    Change(TRAINING_ARGUMENTS, "per_gpu_eval_batch_size", "5.0", "per_device_eval_batch_size", "4.0"),
+    Change(TRAINING_ARGUMENTS, "push_to_hub_token", "5.0", "hub_token", "4.11"),
+    Change(
+        TRAINING_ARGUMENTS,
+        "logging_dir",
+        "5.15",
+        loss="TensorBoard's logs go under `output_dir`, unless TENSORBOARD_LOGGING_DIR is set.",
+    ),
+    *(Change(TRAINING_ARGUMENTS, name, "5.0", loss=loss) for name, loss in _NEEDLESS_IN_5.items()),
+    *(Change(TRAINING_ARGUMENTS, name, "5.0") for name in _GONE_IN_5.split()),
+)
+_PROBES = re.compile(r"(?i)version|signature|argspec|hasattr|fields|co_varnames")
+_CATCHES = frozenset({"", "Exception", "TypeError", "AttributeError"})
+
+
+def is_own(program: Program, cls: ast.ClassDef, change: Change) -> bool:
+    """Whether a subclass gives the old name a meaning of its own, as a field or an attribute."""
+    classes = program.classes
+    return bool(classes.external_bases(cls) - change.owner) or any(
+        classes.declared([member], name) or classes.stores(member, name)
+        for member in classes.family(cls)
+        for name in (change.old, "__getattr__")
+    )
+
+
+def reaches_library(program: Program, call: ast.Call, change: Change) -> bool:
+    """Whether the old keyword, given to this call, arrives at transformers' own constructor."""
+    lineage = program.classes.behind(call)
+    if is_base_constructor(call):
+        owner = next(above for above in ancestors(call) if isinstance(above, ast.ClassDef))
+        lineage = program.classes.lineage(owner)[1:]
+    for cls in lineage:
+        if program.classes.external_bases(cls) - change.owner or change.old in program.classes.fields(cls):
+            return False
+        for method in program.classes.declared([cls], "__init__"):
+            if not isinstance(method, Function) or not _passes_on(method, change.old):
+                return False
+    return True
+
+
+def is_base_constructor(call: ast.Call) -> bool:
+    return last_name(call) == "__init__"
+
+
+def _passes_on(method: Function, name: str) -> bool:
+    rest = method.args.kwarg
+    if rest is None or name in map(last_name, (*parameters(method), *method.args.kwonlyargs)):
+        return False
+    is_taken = any(isinstance(node, ast.Constant) and node.value == name for node in ast.walk(method))
+    takers = (call_taking(read) for read in loads(rest.arg, method))
+    return not is_taken and any(call and is_base_constructor(call) for call in takers)
+
+
+def base_constructor_calls(program: Program, cls: ast.ClassDef, kinds: frozenset[str]) -> list[ast.Call]:
+    """`super().__init__(...)` and `Trainer.__init__(self, ...)`."""
+    if program.classes.external_bases(cls) - kinds:
+        return []
+    return [
+        call
+        for method in file_of(cls).attributes.get("__init__", ())
+        if next((above for above in ancestors(method) if isinstance(above, ast.ClassDef)), None) is cls
+        and (last_name(method.value) == "super" or program.values.external_name(method.value) in kinds)
+        and (call := call_of(method))
+    ]
+
+
+def attributes_of(program: Program, source: ast.expr, change: Change) -> list[ast.Attribute]:
+    """Where the old name is an attribute of what the source holds, and of nothing else."""
+    found = [
+        a for use in flow_from(program, source).found if (a := attribute_on(use)) and a.attr == change.old
+    ]
+    made = (cls for origin in program.values.objects(source) for cls in classes_made(program, origin))
+    if not found or any(isinstance(cls, ast.ClassDef) and is_own(program, cls, change) for cls in made):
+        return []
+    return [attribute for attribute in found if _holds_only(program, attribute.value, change.owner)]
+
+
+def _holds_only(program: Program, node: ast.expr, kinds: frozenset[str]) -> bool:
+    return all(makes(program, origin, kinds) for origin in program.values.objects(node))
+
+
+def attributes_in(program: Program, cls: ast.ClassDef, change: Change) -> list[ast.Attribute]:
+    """The reads of `self.old` in a subclass that expect the library's attribute."""
+    reads = [a for a in file_of(cls).attributes.get(change.old, ()) if class_of_self(a.value) is cls]
+    return [] if not reads or is_own(program, cls, change) else reads
+
+
+def reads_through_trainers(program: Program, change: Change) -> list[ast.Attribute]:
+    """`trainer.args.old` and, in a Trainer, `self.args.old`."""
+    if any(is_own(program, cls, change) for cls in subclasses(program, TRAINING_ARGUMENTS)):
+        return []
+    files = program.snapshot.files_mentioning(f".args.{change.old}")
+    reads = (read for file in files for read in file.attributes.get(change.old, ()) if is_load(read))
+    return [
+        read
+        for read in reads
+        if isinstance(read.value, ast.Attribute)
+        and read.value.attr == "args"
+        and _is_trainer(program, read.value.value)
+    ]
+
+
+def _is_trainer(program: Program, node: ast.expr) -> bool:
+    if cls := class_of_self(node):
+        return is_kind_of(program, cls, TRAINERS)
+    return bool(program.values.objects(node)) and _holds_only(program, node, TRAINERS)
+
+
+def is_guarded(program: Program, node: ast.AST) -> bool:
+    """Whether the code already chooses by the installed version, by testing for it or by trying."""
+    tests = [condition.test for condition in known_at(node)]
+    tests += [above.test for above in ancestors(node) if isinstance(above, ast.IfExp)]
+    if any(_PROBES.search(last_name(part)) for part in ingredients(program, *tests)):
+        return True
+    attempts = (s for s in enclosing_statements(node) if isinstance(s, ast.Try))
+    return any(
+        not _CATCHES.isdisjoint(map(last_name, getattr(handler.type, "elts", [handler.type])))
+        and (last_name(handler.type) not in ("", "Exception") or len(attempt.body) == 1)
+        for attempt in attempts
+        for handler in attempt.handlers
+    )
+
+
+def other_readers(program: Program, options: Options, key: ast.AST, change: Change) -> list[ast.AST]:
+    """What else may look at this key of a dict that is unpacked into a constructor."""
+    holder = parent(key)
+    if isinstance(holder, ast.Call) and (makes(program, holder, change.owner) or is_base_constructor(holder)):
+        return []
+    journeys = [flow_from(program, made) for made in options.dicts]
+    ends = [node for flow in journeys for node in (*flow.found, *flow.escapes)]
+    return [node for node in ends if not _is_indifferent(program, options, node, change)]
+
+
+def _is_indifferent(program: Program, options: Options, use: ast.AST, change: Change) -> bool:
+    above, method = parent(use), call_of(attribute_on(use))
+    if isinstance(above, ast.Subscript):
+        return bool(last_name(above)) and (last_name(above) != change.old or isinstance(above.ctx, ast.Store))
+    if method:
+        return last_name(method) == "update" or picked_key(use) not in (None, change.old)
+    if isinstance(above, ast.BinOp):
+        merged = flow_from(program, above)
+        return all(_is_indifferent(program, options, n, change) for n in (*merged.found, *merged.escapes))
+    call = call_taking(use)
+    if call is None:
+        return isinstance(above, ast.FormattedValue)
+    is_constructor = makes(program, call, change.owner)
+    is_accepted = (is_constructor or is_base_constructor(call)) and reaches_library(program, call, change)
+    return is_accepted or call in options.dicts or last_name(call) == "print"
+
+
+def picked_key(use: ast.AST) -> object:
+    """The key in `use.get("key")`, `use.pop("key")` or `del use["key"]`."""
+    above, method = parent(use), call_of(attribute_on(use))
+    if isinstance(above, ast.Subscript):
+        return last_name(above) if isinstance(above.ctx, ast.Del) else None
+    is_lookup = method and method.args and last_name(method) in ("get", "pop", "setdefault")
+    return getattr(method.args[0], "value", None) if method and is_lookup else None
