@@ -4,7 +4,7 @@ docs/development.md says which query answers what. The meaning of PyTorch code i
 """
 
 from codemods.analysis.answers import Answer
-from codemods.analysis.budget import Limit
+from codemods.analysis.guards import is_version_guarded, may_be_caught, tries_around
 from codemods.analysis.local.conditions import (
     Condition,
     conditions_of,
@@ -15,10 +15,10 @@ from codemods.analysis.local.conditions import (
     operand,
     operand_as_written,
 )
+from codemods.analysis.local.containers import Entry, is_dict, items_of, written_entries
 from codemods.analysis.local.definitions import (
     EACH,
     Path,
-    Selector,
     additions,
     assigned_between,
     assigned_value,
@@ -86,7 +86,7 @@ from codemods.analysis.local.syntax import (
     variables_in,
 )
 from codemods.analysis.memory import remembered
-from codemods.analysis.order import Test, Visit, may_be_caught, runs_after
+from codemods.analysis.order import Test, Visit, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.classes import self_name
 from codemods.analysis.project.importers import possible_importers
@@ -107,8 +107,12 @@ from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, 
 from codemods.analysis.unseen.lookups import is_searched_at_run_time
 from codemods.analysis.unseen.stores import patches_of
 from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_instance, untraced_overrides
-from codemods.analysis.values.origins import Values, items_of
-from codemods.analysis.values.slices import dict_entries, ingredients, is_boolean, options_behind
+from codemods.analysis.values.command_line import is_boolean, options_behind
+from codemods.analysis.values.dicts import Options, entries_of, initial_entries, keywords_of, table_of
+from codemods.analysis.values.numbers import Amount
+from codemods.analysis.values.origins import Values
+from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.trails import Lead, Trails
 from codemods.analysis.values.uses import flow_from
 from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar, cast
 
+from codemods.analysis.budget import Budget
 from codemods.source.facts import Facts
 from codemods.source.file import fact_about
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
+_StandIn = Callable[[Any], object]
 _Arguments = tuple[Hashable, ...]
 _Answers = dict[_Arguments, tuple[Any, int]]
 """Each with the facts that it rests on."""
@@ -71,6 +73,10 @@ class _HasMemory(Protocol):
     memory: Memory
 
 
+class _HasBudget(_HasMemory, Protocol):
+    budget: Budget
+
+
 def remembered(query: _Query) -> _Query:
     """For a function of a program, or a method of one of its analyses. The answer must hold neither."""
 
@@ -86,21 +92,26 @@ def remembered(query: _Query) -> _Query:
     return cast(_Query, remembering)
 
 
-def remembered_or(meanwhile: Callable[[Any], object]) -> Callable[[_Query], _Query]:
-    """As `remembered`, for a question about one node whose answer may depend on itself.
+def cautiously(worst_case: _StandIn, meanwhile: _StandIn | None = None) -> Callable[[_Query], _Query]:
+    """As `remembered`, for a question about one node that counts against the budget for unseen code.
 
-    While it is being worked out, `meanwhile` gives the most cautious answer for the node.
+    `worst_case` gives the answer once that budget is spent. `meanwhile`, which defaults to it, gives the
+    answer that the question sees of itself while it is being worked out.
     """
 
     def decorate(query: _Query) -> _Query:
-        def boxed(owner: _HasMemory, node: Hashable, _query: object) -> tuple[object]:
-            return (query(owner, node),)
+        def counted(owner: _HasBudget, node: Hashable, _query: object) -> tuple[object]:
+            with owner.budget.side_question():
+                return (query(owner, node),)
 
         @functools.wraps(query)
-        def remembering(owner: _HasMemory, node: Hashable) -> object:
-            found = owner.memory.recall_circular(boxed, owner, (node, query))
-            return found[0] if found else meanwhile(node)
+        def bounded(owner: _HasBudget, node: Hashable) -> object:
+            memory, arguments = owner.memory, (node, query)
+            if arguments not in memory.answers[counted] and not owner.budget.allows_side_question:
+                return worst_case(node)
+            found = memory.recall_circular(counted, owner, arguments)
+            return found[0] if found else (meanwhile or worst_case)(node)
 
-        return cast(_Query, remembering)
+        return cast(_Query, bounded)
 
     return decorate

@@ -9,17 +9,7 @@ from codemods.analysis.budget import Limit
 from codemods.analysis.local.conditions import Condition, conditions_of
 from codemods.analysis.local.control_flow import graph_of, point_of
 from codemods.analysis.local.scopes import Scope, class_of_method, scope_of
-from codemods.analysis.local.syntax import (
-    Function,
-    assigned_in,
-    cached,
-    enclosing_loops,
-    enclosing_statements,
-    executed,
-    last_name,
-    read_in,
-    statement_in,
-)
+from codemods.analysis.local.syntax import Function, assigned_in, cached, enclosing_loops, executed, read_in
 from codemods.analysis.program import Program
 from codemods.analysis.unseen.callers import starts_a_worker
 from codemods.findings import CannotFix, place
@@ -64,29 +54,6 @@ def runs_after(
     Raises CannotFix if there are too many paths.
     """
     return _Walk(program, start, wanted, until, truth, again=again).run()
-
-
-def may_be_caught(program: Program, node: ast.AST) -> bool:
-    """Whether a handler, here or in a caller in sight, may let the program carry on after an error."""
-    sites, seen = [node], set[Scope]()
-    for site in sites:
-        if any(_catches(statement, site) for statement in enclosing_statements(site)):
-            return True
-        if isinstance(scope := scope_of(site), Function) and scope not in seen:
-            seen.add(scope)
-            sites += (link.call for link in program.calls.callers(scope).found)
-    return False
-
-
-def _catches(statement: ast.stmt, node: ast.AST) -> bool:
-    if isinstance(statement, ast.With):
-        return any(last_name(item.context_expr) == "suppress" for item in statement.items)
-    guards = isinstance(statement, ast.Try) and statement_in(statement.body, node)
-    return any(
-        last_name(handler.type) != "KeyboardInterrupt"
-        and not (len(handler.body) == 1 and isinstance(handler.body[0], ast.Raise))
-        for handler in (getattr(statement, "handlers", ()) if guards else ())
-    )
 
 
 @cached

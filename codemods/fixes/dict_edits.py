@@ -24,8 +24,7 @@ def drop_entries(
 
 
 def rename_entry(key: ast.expr | ast.keyword, old: str, new: str) -> Operation:
-    """`key` is a string, a keyword, or the target of `table[key] = value`."""
+    """Renames a key that is spelt as a string or as a keyword."""
     if isinstance(key, ast.keyword):
         return RenameKeyword(key, new)
-    spelling = key.slice if isinstance(key, ast.Subscript) else key
-    return Replace(spelling, code_of(spelling).replace(old, new, 1))
+    return Replace(key, code_of(key).replace(old, new, 1))

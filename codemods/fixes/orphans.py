@@ -13,7 +13,6 @@ from codemods.queries import (
     Origin,
     Program,
     SourceFile,
-    ancestors,
     assigned_in,
     binders,
     cached,
@@ -31,6 +30,7 @@ from codemods.queries import (
     read_in,
     scope_of,
     statement_of,
+    tries_around,
 )
 
 
@@ -111,10 +111,7 @@ def _is_unread(program: Program, binder: ast.alias | ast.Name) -> bool:
 def _only_binds(program: Program, alias: ast.alias) -> bool:
     """Whether importing it does nothing else that the program may rely on."""
     module, _ = program.modules.imported(alias)
-    if (
-        any(isinstance(above, ast.Try) for above in ancestors(alias))
-        or file_of(alias).path.stem == "__init__"
-    ):
+    if tries_around(alias) or file_of(alias).path.stem == "__init__":
         return False
     if isinstance(module, External):
         return module.name.partition(".")[0] in {*sys.stdlib_module_names, "torch"}

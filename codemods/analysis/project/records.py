@@ -6,7 +6,7 @@ import ast
 from typing import NamedTuple
 
 from codemods.analysis.local.definitions import Path, Selector
-from codemods.analysis.local.scopes import parameters
+from codemods.analysis.local.scopes import default_of, parameters
 from codemods.analysis.local.syntax import Function, argument, has_unpacking
 from codemods.analysis.project.modules import External, ProjectModule
 from codemods.source.file import parent
@@ -59,6 +59,10 @@ class Link(NamedTuple):
             [*self.call.keywords, *self.preset.keywords],
         )
         return argument(both, index, parameter.arg)
+
+    def value_for(self, parameter: ast.arg) -> ast.expr | None:
+        """The argument, or else the default unless `*` or `**` may fill the parameter."""
+        return self.argument_for(parameter) or (None if self.unpacks else default_of(parameter))
 
     def parameter_for(self, given: ast.AST) -> ast.arg | None:
         named = (*parameters(self.function)[self.bound :], *self.function.args.kwonlyargs)

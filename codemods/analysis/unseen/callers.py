@@ -18,10 +18,9 @@ from codemods.analysis.local.syntax import (
     last_name,
     receiver,
 )
-from codemods.analysis.memory import remembered
+from codemods.analysis.memory import cautiously, remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.escapes import (
     computed_calls,
     escapes_of,

@@ -21,10 +21,9 @@ from codemods.analysis.local.syntax import (
     is_only_looked_at,
     last_name,
 )
-from codemods.analysis.memory import remembered, remembered_or
+from codemods.analysis.memory import cautiously, remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
-from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.function_values import calls_through_values
 from codemods.analysis.unseen.loading import fetches_by_name
 from codemods.analysis.unseen.lookups import Lookup, in_table
@@ -49,15 +48,10 @@ class Escapes(NamedTuple):
     """Where its members are fetched by a key, or listed."""
 
 
-@remembered_or(lambda _cls: Escapes())
+@cautiously(lambda cls: Escapes(exposures=(cls,)), meanwhile=lambda _cls: Escapes())
 def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
-    if _is_too_large(program, cls) or not program.budget.allows_side_question:
+    if _is_too_large(program, cls):
         return Escapes(exposures=(cls,))
-    with program.budget.side_question():
-        return _escapes_along_trails(program, cls)
-
-
-def _escapes_along_trails(program: Program, cls: ast.ClassDef) -> Escapes:
     exposures: list[ast.AST] = []
     lookups: list[Lookup] = []
     for flow in _flows(program, cls):

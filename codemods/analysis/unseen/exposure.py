@@ -14,7 +14,7 @@ from codemods.findings import CannotFix, place
 def unknown_takers(program: Program, start: ast.AST) -> list[ast.Call]:
     """The calls of unknown code that are given the value, by itself or in a container."""
     flow = flow_from(program, start)
-    ends = (end for end in (*flow.found, *flow.escapes) if not is_only_looked_at(end))
+    ends = (end for end in flow.ends if not is_only_looked_at(end))
     takers = dict.fromkeys(map(call_taking, ends))
     return [call for call in takers if call and is_unresolved(program, call)]
 

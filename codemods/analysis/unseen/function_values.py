@@ -16,9 +16,9 @@ from codemods.analysis.local.syntax import (
     is_type_test,
     last_name,
 )
+from codemods.analysis.memory import cautiously
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
-from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.unknown_code import is_catalogued
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent

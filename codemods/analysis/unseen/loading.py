@@ -9,14 +9,13 @@ from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.local.computed_names import is_any_word, may_spell, pattern_of
 from codemods.analysis.local.definitions import may_be_module, reaching
 from codemods.analysis.local.syntax import Function, attribute_on, call_of, last_name, sole_target
-from codemods.analysis.memory import remembered
+from codemods.analysis.memory import cautiously, remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.index import LOADERS
 from codemods.analysis.project.modules import External, ProjectModule, stem_of
 from codemods.analysis.project.records import Origin
 from codemods.analysis.project.references import reads_named
-from codemods.analysis.unseen.effort import cautiously
 from codemods.analysis.unseen.lookups import Lookup, in_module, in_table, may_call, module_lookups
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import display_path

@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterator
 
 from codemods.analysis.local.computed_names import is_any_word, may_spell
-from codemods.analysis.local.definitions import EACH, Selector, selector_of
+from codemods.analysis.local.containers import item_writes_by
+from codemods.analysis.local.definitions import EACH, Selector, assigned_value
 from codemods.analysis.local.scopes import class_of_self
-from codemods.analysis.local.syntax import attribute_on, call_of, call_taking, dotted, is_load
-from codemods.analysis.memory import remembered, remembered_or
+from codemods.analysis.local.syntax import call_taking, dotted, is_load, last_name
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import stem_of
 from codemods.analysis.project.records import Item
@@ -24,56 +25,38 @@ def items_put_into(program: Program, container: ast.expr, key: Selector) -> list
         return [anything]
     with program.budget.side_question():
         flow = flow_from(program, container)
-        uses = (use for use in (*flow.found, *flow.escapes) if isinstance(use, ast.expr))
+        uses = (use for use in flow.ends if isinstance(use, ast.expr))
         return [item for use in uses for item in _put_through(program, use, key, anything)]
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:
-    above, method = parent(use), attribute_on(use)
-    if isinstance(above, ast.Subscript) and above.value is use and isinstance(above.ctx, ast.Store):
-        if isinstance(above.slice, ast.Slice):
-            yield Item(above, (EACH,))
-        elif _may_be(above.slice, key) and not isinstance(parent(above), ast.AugAssign):
-            yield Item(above)
-    elif method and (call := call_of(method)):
-        match method.attr, call.args:
-            case ("append" | "add", [item]) | ("insert", [_, item]):
-                yield Item(item)
-            case "setdefault", [index, item] if _may_be(index, key):
-                yield Item(item)
-            case "extend", [items]:
-                yield Item(items, (EACH,))
-            case "update", others:
-                spread = [*others, *(given.value for given in call.keywords if given.arg is None)]
-                yield from (Item(other, (key,)) for other in spread if not _surely_lacks(other, key))
-                yield from (Item(k.value) for k in call.keywords if k.arg and key in (EACH, k.arg))
-    elif (call := call_taking(use)) and is_unresolved(program, call) and isinstance(parent(call), ast.Expr):
+    for write in (write for write in item_writes_by(use) if write.may_set(key)):
+        if write.merged:
+            yield Item(write.merged, (key if last_name(write.at) == "update" else EACH,))
+        elif isinstance(write.at, ast.Subscript) and assigned_value(write.at):
+            yield Item(write.at, (EACH,) if isinstance(write.key, ast.Slice) else ())
+        elif write.value:
+            yield Item(write.value)
+        elif isinstance(parent(write.at), ast.withitem | ast.Starred):
+            yield anything
+    if (call := call_taking(use)) and is_unresolved(program, call) and isinstance(parent(call), ast.Expr):
         yield anything
-
-
-def _may_be(index: ast.expr, key: Selector) -> bool:
-    own = selector_of(index)
-    return EACH in (own, key) or own == key or any(isinstance(k, int) and k < 0 for k in (own, key))
-
-
-def _surely_lacks(other: ast.expr, key: Selector) -> bool:
-    return isinstance(other, ast.Dict) and not any(k is None or _may_be(k, key) for k in other.keys)
 
 
 def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:
     """The values of the `setattr` calls that may set it."""
-    return [call.args[2] for call in _settings_on(program, cls) if may_spell(call.args[1], name)]
+    calls = program.memory.recall_circular(_settings_on, program, (cls, "setattr"))
+    return [call.args[2] for call in calls if may_spell(call.args[1], name)]
 
 
-@remembered_or(lambda _cls: [])
-def _settings_on(program: Program, cls: ast.ClassDef) -> list[ast.Call]:
+def _settings_on(program: Program, cls: ast.ClassDef, setter: str) -> tuple[ast.Call, ...]:
     with program.budget.side_question():
-        calls = (call for call in computed_calls(program, "setattr", cls) if len(call.args) == 3)
-        return [
+        calls = (call for call in computed_calls(program, setter, cls) if len(call.args) == 3)
+        return tuple(
             c
             for c in calls
             if not _copies_options(program, c, cls) and may_be_instance(program, c.args[0], cls)
-        ]
+        )
 
 
 def _copies_options(program: Program, call: ast.Call, cls: ast.ClassDef) -> bool:

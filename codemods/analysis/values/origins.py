@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from codemods.analysis.budget import Limit
+from codemods.analysis.local.containers import is_dict, items_of
 from codemods.analysis.local.definitions import (
     EACH,
     Path,
-    Selector,
     additions,
     assigned_value,
     may_be_module,
@@ -21,7 +21,6 @@ from codemods.analysis.local.scopes import binders, class_of_self, default_of, s
 from codemods.analysis.local.syntax import (
     PROPERTIES,
     Function,
-    Sequence,
     argument,
     arguments,
     cached,
@@ -30,6 +29,8 @@ from codemods.analysis.local.syntax import (
     is_load,
     is_none,
     last_name,
+    position,
+    receiver,
     returned_values,
 )
 from codemods.analysis.memory import remembered
@@ -37,7 +38,7 @@ from codemods.analysis.project.calls import Calls
 from codemods.analysis.project.classes import Classes
 from codemods.analysis.project.context import Project
 from codemods.analysis.project.modules import External, Module
-from codemods.analysis.project.records import Origin, Part
+from codemods.analysis.project.records import Link, Origin, Part
 from codemods.source.file import SourceFile, file_of
 
 _LONGEST_PATH = 4
@@ -76,6 +77,10 @@ class Values:
     def objects(self, node: ast.AST, path: Path = ()) -> set[Origin]:
         """The origins, without None."""
         return {o for o in self.origins(node, path) if type(o) is not ast.Constant or o.value is not None}
+
+    def nodes(self, node: ast.AST) -> list[ast.AST]:
+        """The origins that are nodes, without None and in source order."""
+        return sorted((origin for origin in self.objects(node) if isinstance(origin, ast.AST)), key=position)
 
     @remembered
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
@@ -141,6 +146,10 @@ class Values:
                 found[origin] = None
             pending += earlier
         return tuple(found)
+
+    def sources(self, node: ast.AST, path: Path) -> list[_Lead]:
+        """One step towards the origins. A node that is among its own sources may hold more."""
+        return self._earlier(node, path, self._tell_apart)
 
     @remembered
     def _earlier(self, node: ast.AST, path: Path, _tell_apart: bool) -> list[_Lead]:
@@ -294,10 +303,16 @@ class Values:
             given = caller.argument_for(parameter)
             if given is not None:
                 yield given, path
+            elif (unpacked := _unpacked_dict(caller)) and self._holds_only_dicts(unpacked):
+                yield unpacked, (parameter.arg, *path)
             elif default is None or caller.unpacks:
                 yield parameter, path
         if default is not None and (not callers or any(c.argument_for(parameter) is None for c in callers)):
             yield default, path
+
+    def _holds_only_dicts(self, node: ast.expr) -> bool:
+        held = self.objects(node)
+        return bool(held) and all(map(is_dict, held))
 
     def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
         calls = self._calls
@@ -333,6 +348,8 @@ class Values:
             yield module, path
         elif self._tell_apart and self._is_repeated_factory(call, path):
             yield call, path
+        elif (item := _item_behind_view(call, path)) and self._holds_only_dicts(item[0]):
+            yield item
         elif path and dotted(call.func) == "dict" and (given := argument(call, None, str(path[0]))):
             yield given, path[1:]
             yield from self._put_into(call, path)
@@ -349,22 +366,23 @@ def _functions_named_in(file: SourceFile) -> set[str]:
     return {function.name for function in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef)}
 
 
+def _unpacked_dict(link: Link) -> ast.expr | None:
+    """The `d` of `f(**d)`, if the call unpacks nothing else."""
+    unpacked = [keyword.value for keyword in link.call.keywords if keyword.arg is None]
+    is_alone = not link.preset and not any(isinstance(given, ast.Starred) for given in link.call.args)
+    return unpacked[0] if len(unpacked) == 1 and is_alone else None
+
+
+def _item_behind_view(call: ast.Call, path: Path) -> tuple[ast.expr, Path] | None:
+    """The dict and the path in it, for an item of `d.values()` or a value among `d.items()`."""
+    if (whole := receiver(call, "values")) and path:
+        return whole, (EACH, *path[1:])
+    if (whole := receiver(call, "items")) and path[1:2] == (1,):
+        return whole, (EACH, *path[2:])
+    return None
+
+
 def _spread_into(container: ast.AST) -> list[ast.expr]:
     """The dicts that `{**other}` unpacks."""
     pairs = zip(container.keys, container.values, strict=True) if isinstance(container, ast.Dict) else ()
     return [value for key, value in pairs if key is None]
-
-
-def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:
-    """The items of a literal container that the key may select."""
-    if isinstance(container, Sequence) and not any(isinstance(i, ast.Starred) for i in container.elts):
-        items = container.elts
-        if isinstance(key, int):
-            return [items[key]] if -len(items) <= key < len(items) else []
-        return list(items)
-    if isinstance(container, ast.Dict):
-        pairs = zip(container.keys, container.values, strict=True)
-        return [
-            v for k, v in pairs if k and (key is EACH or not isinstance(k, ast.Constant) or k.value == key)
-        ]
-    return [container.elt] if isinstance(container, ast.ListComp | ast.GeneratorExp) else []

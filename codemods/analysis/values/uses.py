@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.local.definitions import EACH, Path, outlives, reaching, selector_of
+from codemods.analysis.local.containers import is_dict
+from codemods.analysis.local.definitions import EACH, Path, Selector, outlives, reaching, selector_of
 from codemods.analysis.local.scopes import (
     Scope,
     class_of_self,
@@ -28,6 +29,7 @@ from codemods.analysis.local.syntax import (
     is_load,
     is_only_looked_at,
     last_name,
+    position,
     statement_of,
 )
 from codemods.analysis.memory import remembered
@@ -54,6 +56,11 @@ class Flow(Answer[ast.expr]):
     def escapes(self) -> list[ast.AST]:
         """Where it cannot be followed further."""
         return [gap.at for gap in self.gaps]
+
+    @property
+    def ends(self) -> list[ast.AST]:
+        """The uses and the escapes."""
+        return [*self.found, *self.escapes]
 
 
 @remembered
@@ -118,6 +125,8 @@ class _Follower:
                 return [(target, path[1:])]
             case ast.Expr():
                 return []
+        if path and (view := call_of(attribute_on(node))) and last_name(view) in ("values", "items"):
+            return [(view, (EACH, *((1,) if last_name(view) == "items" else ()), *path[1:]))]
         if call := call_taking(node):
             return self._argument(call, node, path)
         ends = (
@@ -152,6 +161,10 @@ class _Follower:
             yield call, path
         elif isinstance(forwarded, list) and node in forwarded:
             yield call, (forwarded.index(node), *path)
+        elif is_dict(call) and isinstance(keyword := parent(node), ast.keyword) and keyword.arg:
+            yield call, (keyword.arg, *path)
+        elif path and (parameters := self._filled_by_unpacking(call, node, path[0])):
+            yield from ((parameter, path[1:]) for parameter in parameters)
         elif field := self._program.classes.field_for(call, node):
             yield field, path
         else:
@@ -160,6 +173,17 @@ class _Follower:
                 yield from [(parameter, path)] if parameter else self._escape(node)
             if not self._program.calls.is_seen_into(call):
                 yield from self._escape(node) if path else self._use(node)
+
+    def _filled_by_unpacking(self, call: ast.Call, node: ast.AST, key: Selector) -> list[ast.arg]:
+        """The parameters that take this key of the dict in `f(**node)`, if every callee has one."""
+        calls = self._program.calls
+        if not any(k.arg is None and k.value is node for k in call.keywords) or not calls.is_seen_into(call):
+            return []
+        signatures = [link.function.args for link in calls.links(call)]
+        found = [
+            p for signature in signatures for p in (*signature.args, *signature.kwonlyargs) if p.arg == key
+        ]
+        return found if len(found) == len(signatures) else []
 
     def _return(self, node: ast.AST, path: Path) -> list[_Lead]:
         function = scope_of(node)
@@ -181,6 +205,12 @@ class _Follower:
             return [(read, path) for read in self._variable_reads(binder)]
         if isinstance(binder, ast.Attribute):
             return [(read, path) for read in self._attribute_reads(binder)]
+        if isinstance(binder, ast.Subscript) and (made := self._program.values.objects(binder.value)):
+            if all(isinstance(origin, ast.Dict) for origin in made):
+                return [
+                    (origin, (selector_of(binder.slice), *path))
+                    for origin in sorted(filter(is_dict, made), key=position)
+                ]
         return self._escape(binder)
 
     def _variable_reads(self, binder: ast.Name | ast.arg) -> list[ast.expr]:

@@ -1,23 +1,14 @@
 """Writes to a field or an item that go through another name for the object that holds it."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable
 
-from codemods.analysis.local.computed_names import may_spell
-from codemods.analysis.local.definitions import EACH, Selector, selector_of
+from codemods.analysis.local.containers import Write, assignment_to, item_writes_by
+from codemods.analysis.local.definitions import Selector
 from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
-from codemods.analysis.local.syntax import (
-    Function,
-    attribute_on,
-    call_of,
-    call_taking,
-    dotted,
-    is_load,
-    last_name,
-)
+from codemods.analysis.local.syntax import Function, attribute_on, call_of, call_taking, is_load, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
-from codemods.source.file import parent
 
 
 def aliases_of(program: Program, holder: ast.expr) -> list[ast.AST]:
@@ -35,48 +26,37 @@ def aliases_of(program: Program, holder: ast.expr) -> list[ast.AST]:
     return list(dict.fromkeys(found))
 
 
-def field_writes(program: Program, field: ast.Attribute) -> list[ast.expr]:
-    """The targets and calls that may set the attribute once its holder is built."""
-    uses = (use for start in aliases_of(program, field.value) for use in flow_from(program, start).found)
+def field_writes(program: Program, field: ast.Attribute) -> list[Write]:
+    """The writes that may set the attribute once its object is built."""
     return [
         write
-        for use in dict.fromkeys(uses)
+        for use in _uses_of_aliases(program, field.value)
         if not (class_of_self(use) and getattr(scope_of(use), "name", "") in ("__init__", "__post_init__"))
-        for write in _set_through(program, use, field.attr)
+        for write in attribute_writes_by(program, use)
+        if write.may_set(field.attr)
     ]
 
 
-def item_writes(program: Program, holder: ast.expr, key: Selector) -> list[ast.expr]:
-    """The targets that may set the item."""
-    flows = (flow_from(program, start) for start in aliases_of(program, holder))
-    uses = dict.fromkeys(use for flow in flows for use in flow.found)
-    return [write for use in uses for write in _item_set_through(use, key)]
+def item_writes(program: Program, container: ast.expr, key: Selector) -> list[Write]:
+    """The writes that may set the item."""
+    uses = _uses_of_aliases(program, container)
+    return [write for use in uses for write in item_writes_by(use) if write.may_set(key)]
 
 
-def _set_through(program: Program, use: ast.expr, name: str) -> Iterator[ast.expr]:
+def _uses_of_aliases(program: Program, holder: ast.expr) -> Iterable[ast.expr]:
+    return dict.fromkeys(
+        use for start in aliases_of(program, holder) for use in flow_from(program, start).found
+    )
+
+
+def attribute_writes_by(program: Program, use: ast.AST) -> list[Write]:
+    """The changes that this read of an object makes to its attributes, also by `setattr` or `__dict__`."""
     member, taker = attribute_on(use), call_taking(use)
-    table: ast.expr | None = None
-    if member and member.attr == name and not is_load(member):
-        yield member
-    elif member and member.attr == "__dict__":
-        table = member
-    elif taker and dotted(taker.func) == "vars":
-        table = taker
-    elif (call := call_of(member) or taker) and last_name(call) in ("setattr", "__setattr__"):
-        if len(call.args) > 1 and call.args[-1] is not use and may_spell(call.args[-2], name):
-            yield call
-    if isinstance(table, ast.Attribute) and not is_load(table):
-        yield table
-    elif table:
-        for alias in flow_from(program, table).found:
-            yield from _item_set_through(alias, name)
-            if (call := call_of(attribute_on(alias))) and last_name(call) in ("update", "__setitem__"):
-                if call.args or any(given.arg in (None, name) for given in call.keywords):
-                    yield call
-
-
-def _item_set_through(use: ast.expr, key: Selector) -> Iterator[ast.expr]:
-    above = parent(use)
-    if isinstance(above, ast.Subscript) and above.value is use and isinstance(above.ctx, ast.Store):
-        if key is EACH or selector_of(above.slice) in (EACH, key):
-            yield above
+    if member and not is_load(member):
+        return [Write(member) if member.attr == "__dict__" else assignment_to(member, member)]
+    if table := member if last_name(member) == "__dict__" else taker if last_name(taker) == "vars" else None:
+        return [write for alias in flow_from(program, table).found for write in item_writes_by(alias)]
+    if (call := call_of(member) or taker) and last_name(call) in ("setattr", "__setattr__"):
+        if len(call.args) > 1 and call.args[-1] is not use:
+            return [Write(call, *call.args[-2:])]
+    return [Write(member)] if member and member.attr == "__setattr__" else []

@@ -10,6 +10,7 @@ from codemods.findings import CannotFix, place
 from codemods.fixes.stepping.crossing import is_resumed
 from codemods.fixes.stepping.step import Step
 from codemods.queries import (
+    Amount,
     Comprehension,
     Program,
     ancestors,
@@ -34,7 +35,7 @@ from codemods.queries import (
 )
 from codemods.training.loops.accumulation import batches_per_update
 from codemods.training.loops.levels import Level, Nesting
-from codemods.training.loops.sizes import Amount, Reckoner, Size
+from codemods.training.loops.sizes import LoopSizes, Size
 from codemods.training.roles import scheduler_kind, uses_of
 from codemods.training.schedules.formulas import COUNTS, Slope, formulas_of, inner_lengths, parts_of
 from codemods.training.schedules.lengths import divisor_of, is_len, is_size_of_data, lengths_of, quantities
@@ -67,12 +68,12 @@ class Run:
         is_per_batch = any(n.batches.statement is after and not _is_update(n, after) for n in found)
         self.period = None if is_per_batch else next(filter(None, periods), None)
 
-    def steps(self, reckoner: Reckoner) -> Amount:
+    def steps(self, sizes: LoopSizes) -> Amount:
         total = Amount.of(0)
         for loops in {tuple(level.loop for level in levels) for levels in self._levels.values()}:
             rounds = Amount.of(1)
             for loop in loops:
-                rounds *= reckoner.rounds(loop)
+                rounds *= sizes.rounds(loop)
             total += rounds
         return total
 
@@ -136,7 +137,7 @@ def follow_batches(program: Program, schedulers: Sequence[ast.Call], found: Sequ
 
 
 def _counts_batches(program: Program, scheduler: ast.Call, run: Run, period: ast.expr) -> bool:
-    exact, estimate = Reckoner(program, is_exact=True), Reckoner(program, is_exact=False)
+    exact, estimate = LoopSizes(program, is_exact=True), LoopSizes(program, is_exact=False)
     lengths = _total_of(program, scheduler) or lengths_of(program, scheduler, _kind(program, scheduler))
     lengths = inner_lengths(program, scheduler) or lengths
     sources = ingredients(program, *lengths, opaque=is_len)
@@ -144,13 +145,13 @@ def _counts_batches(program: Program, scheduler: ast.Call, run: Run, period: ast
     divisors += [above.value for above in map(parent, sources) if _divides_in_place(above)]
     parts = [n for n in ingredients(program, *divisors, opaque=is_len) if isinstance(n, ast.expr)]
     is_for_all = bool(lengths) and _share(estimate, lengths, run.steps(estimate)).number == 1
-    if is_for_all and estimate.value(period).number != 1:
+    if is_for_all and estimate.of(period).number != 1:
         return True
     batches = run.found[0].batches
     # A loader may cut the batch size by the period instead.
     header = ingredients(program, batches.loop.iter) if isinstance(batches.loop, ast.For) else []
     parts += filter(None, map(divisor_of, header))
-    if any(exact.value(part) == exact.value(period) for part in parts):
+    if any(exact.of(part) == exact.of(period) for part in parts):
         return False
     has_size = any(is_size_of_data(program, node, batches) for node in sources)
     return is_for_all or (has_size and all(_ONE_BATCH.fullmatch(last_name(node)) for node in divisors))
@@ -203,14 +204,14 @@ def _total_of(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     return given if len(given) == len(slots) and not program.classes.made_by(scheduler) else []
 
 
-def _product(reckoner: Reckoner, factors: list[ast.expr]) -> Amount:
+def _product(sizes: LoopSizes, factors: list[ast.expr]) -> Amount:
     total = Amount.of(1)
     for factor in factors:
-        total *= reckoner.value(factor)
+        total *= sizes.of(factor)
     return total
 
 
-def _share(estimate: Reckoner, factors: list[ast.expr], steps: Amount) -> Amount:
+def _share(estimate: LoopSizes, factors: list[ast.expr], steps: Amount) -> Amount:
     return _product(estimate, factors).bulk / steps.bulk
 
 
@@ -220,8 +221,8 @@ def _check_share(program: Program, scheduler: ast.Call, run: Run) -> None:
     total = _total_of(program, scheduler) or [s.length for s in slopes if s and not s.rises][:1]
     if not total or len({nesting.batches.loop for nesting in run.found}) > 1:
         return
-    estimate = Reckoner(program, is_exact=False)
-    steps = run.steps(estimate) / (estimate.value(run.period) if run.period else Amount.of(1))
+    estimate = LoopSizes(program, is_exact=False)
+    steps = run.steps(estimate) / (estimate.of(run.period) if run.period else Amount.of(1))
     share = _share(estimate, total, steps)
     # What is left over has to be one of the run's own numbers, such as its epochs or its batch size.
     if len(share.terms) != 1 or any(isinstance(k, Size) or k not in steps.powers for k in share.powers):
@@ -270,7 +271,7 @@ def _lasts(program: Program, scheduler: ast.Call, total: list[ast.expr], run: Ru
     is_set = any(count and count.attr in COUNTS and not is_load(count) for count in counts)
     if is_set or is_resumed(program, [scheduler]):
         return False
-    exact = Reckoner(program, is_exact=True)
+    exact = LoopSizes(program, is_exact=True)
     return bool(total) and run.is_counted and _product(exact, total).covers(run.steps(exact))
 
 

@@ -76,7 +76,7 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
         return
     schedulers = program.values.objects(pair[1]) if pair else set()
     if pair and schedulers and all(scheduler_kind(program, made) == PLATEAU for made in schedulers):
-        site = trainer.options.all("optimizers")[0].value
+        site = trainer.options.named("optimizers")[0].value
         yield Finding.planned(NAME, site, _DISCARDED, lambda: _fix_pair(program, trainer, config, pair))
     elif config:
         kind, block = _plateau_type(program, trainer), block_in(program, config, "scheduler")
@@ -101,8 +101,8 @@ def _fix_own(program: Program, trainer: Trainer, config: Config) -> Fix:
     if program.snapshot.mentioning("scheduler.step", '"].step', "'].step"):
         raise CannotFix("the script steps a scheduler too; leave that to Trainer, and remove `optimizer`")
     arguments = trainer.arguments
-    evaluates = arguments.all("eval_strategy", "evaluation_strategy")
-    if not evaluates or not arguments.all("metric_for_best_model", "load_best_model_at_end"):
+    evaluates = arguments.named("eval_strategy", "evaluation_strategy")
+    if not evaluates or not arguments.named("metric_for_best_model", "load_best_model_at_end"):
         raise CannotFix(
             "set `eval_strategy` and `metric_for_best_model`, and remove `optimizer` from the config"
         )
@@ -130,7 +130,9 @@ def _fix_config(program: Program, trainer: Trainer, config: Config) -> Fix:
         rebuild.notes.append(
             "The config's schedule is gone; if it was the one meant, drop `lr_scheduler_type`."
         )
-    elif scheduler and not (_plateau_type(program, trainer) and trainer.arguments.all("lr_scheduler_kwargs")):
+    elif scheduler and not (
+        _plateau_type(program, trainer) and trainer.arguments.named("lr_scheduler_kwargs")
+    ):
         if scheduler.params is None:
             raise CannotFix("the scheduler's `params` are not written out in the config")
         rebuild.plateau(scheduler.params)
@@ -152,7 +154,7 @@ def _fix_pair(
             raise CannotFix("the optimizer or the scheduler is chosen at run time")
     if scheduled is None or program.values.objects(scheduled) != {optimizer}:
         raise CannotFix("the scheduler is not built on this optimizer")
-    both = trainer.options.all("optimizers")[0].value
+    both = trainer.options.named("optimizers")[0].value
     if parent(pair[0]) is not both:
         raise CannotFix("the pair is made elsewhere; write it out in the Trainer's call")
     rebuild = _rebuild(program, trainer, config)

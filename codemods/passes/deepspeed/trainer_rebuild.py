@@ -14,10 +14,10 @@ from codemods.queries import (
     call_taking,
     code_of,
     conditions_of,
-    dict_entries,
     dotted,
     flow_from,
     has_unpacking,
+    initial_entries,
     last_name,
     parent,
     position,
@@ -62,7 +62,7 @@ class Rebuild:
     def optimizer_from_block(self, block: Block) -> None:
         if block.kind is None or block.params is None:
             raise CannotFix("the `optimizer` block is not written out; move its values to the arguments")
-        if self.trainer.options.all("optimizer_cls_and_kwargs"):
+        if self.trainer.options.named("optimizer_cls_and_kwargs"):
             raise CannotFix("the Trainer and the config each name an optimizer; keep only the Trainer's")
         params = dict(block.params)
         is_torch, mode = (params.pop(name, None) for name in _ADAM_SWITCHES)
@@ -146,7 +146,7 @@ class Rebuild:
             default = _TORCH_DECAY.get(name.rpartition(".")[2], "0.0")
             self._set_decay(code_at(decay, self.arguments) if decay else default)
         values = {key: code_at(value, self.trainer.call) for key, value in options.items()}
-        keyword = self.trainer.options.all("optimizers")[0].key
+        keyword = self.trainer.options.named("optimizers")[0].key
         if parent(keyword) is not self.trainer.call:
             raise CannotFix("`optimizers` reaches the Trainer through a dict")
         self._edits.append(
@@ -221,8 +221,8 @@ class Rebuild:
         if not all(init.kwarg for init in inits):
             raise CannotFix("this Trainer's `__init__` does not pass on `optimizer_cls_and_kwargs`")
         zero = self.config.entries.get("zero_optimization")
-        offload = (dict_entries(self.program, zero) or {}).get("offload_optimizer") if zero else None
-        device = (dict_entries(self.program, offload) or {}).get("device") if offload else None
+        offload = (initial_entries(self.program, zero) or {}).get("offload_optimizer") if zero else None
+        device = (initial_entries(self.program, offload) or {}).get("device") if offload else None
         if device and getattr(device, "value", "") != "none" and not cls.endswith(("Adam", "AdamW")):
             raise CannotFix("with `offload_optimizer`, accelerate would replace this optimizer with Adam")
         return f"optimizer_cls_and_kwargs=({cls}, {_as_dict(values, self.trainer.call)})"

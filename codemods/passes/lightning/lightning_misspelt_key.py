@@ -41,11 +41,22 @@ from codemods.fixes.dict_edits import add_entries, rename_entry
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace, Surround
 from codemods.passes.lightning.scheduler_options import choose_monitor, require_private, set_options
-from codemods.queries import Function, Program, Sequence, is_load, parent, require_not_handed_out
+from codemods.queries import (
+    Entry,
+    Function,
+    Options,
+    Program,
+    Sequence,
+    flow_from,
+    is_dict,
+    is_load,
+    parent,
+    require_not_handed_out,
+    table_of,
+)
 from codemods.training.lightning import config
 from codemods.training.lightning.config import Schedule, Slot
 from codemods.training.lightning.modules import hooks, may_be_manual, stepped_by_hand
-from codemods.training.lightning.tables import Entry, Table, flow_of, is_dict, table_of
 from codemods.training.lightning.units import Evidence, counts_updates
 from codemods.training.roles import holds_only, is_optimizer, optimizers_of
 
@@ -126,7 +137,7 @@ def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) ->
     bare = [item for item in pair.elts if not isinstance(item, ast.List)]
     for item in bare:
         require_private(program, item)
-        if unpacked := flow_of(program, item).bindings:
+        if unpacked := flow_from(program, item).bindings:
             raise CannotFix(
                 f"{place(unpacked[0])} unpacks the pair; make two lists in `configure_optimizers`"
             )
@@ -135,7 +146,7 @@ def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) ->
     return Fix("Return two lists", [Surround(item, "[", "]") for item in bare], promises=[Promise.SCHEDULE])
 
 
-def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) -> str:
+def _meant(program: Program, table: Options, entry: Entry, keys: tuple[str, ...]) -> str:
     """The key that a stray one stands for: by what it holds, or else by its spelling."""
     if _holds_scheduler(program, entry.value):
         found = [key for key in keys if key.endswith("scheduler")]
@@ -145,8 +156,8 @@ def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) 
         found = [config.key_like(entry.name, keys) or ""]
     if found[0] not in keys or table.named(found[0]):
         raise CannotFix(f'remove "{entry.name}", or pass its value to the scheduler or Trainer that takes it')
-    flow = flow_of(program, table.node)
-    for use in (*flow.found, *flow.escapes):
+    flow = flow_from(program, table.dicts[0])
+    for use in flow.ends:
         above = parent(use)
         if isinstance(above, ast.Attribute | ast.Compare) or (
             isinstance(above, ast.Subscript) and is_load(above)
@@ -155,7 +166,7 @@ def _meant(program: Program, table: Table, entry: Entry, keys: tuple[str, ...]) 
     return found[0]
 
 
-def _mend_outer(program: Program, hook: Function, table: Table, is_alone: bool, strays: list[Entry]) -> Fix:
+def _mend_outer(program: Program, hook: Function, table: Options, is_alone: bool, strays: list[Entry]) -> Fix:
     doubts = []
     moved = [entry for entry in strays if entry.name in _OPTIONS]
     renamed = {entry: _meant(program, table, entry, _OUTER_KEYS) for entry in strays if entry not in moved}
@@ -206,7 +217,7 @@ def _complete(
         doubts += more
     if is_nested and (new or moved):
         return set_options(program, schedule, new, moved), doubts
-    return [add_entries(outer.node, new)] if new else [], doubts
+    return [add_entries(outer.dicts[0], new)] if new else [], doubts
 
 
 def _interval_doubts(program: Program, hook: Function, schedule: Schedule, entries: list[Entry]) -> list[str]:
@@ -222,7 +233,7 @@ def _interval_doubts(program: Program, hook: Function, schedule: Schedule, entri
     return ["It has been stepped once per epoch so far; check that its length suits the new interval."]
 
 
-def _mend_inner(program: Program, hook: Function, table: Table, entry: Entry) -> Fix:
+def _mend_inner(program: Program, hook: Function, table: Options, entry: Entry) -> Fix:
     name = _meant(program, table, entry, _INNER_KEYS)
     edits = [rename_entry(entry.key, entry.name, name)]
     meant = [Entry(name, entry.key, entry.value)]

@@ -43,7 +43,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.fixes.dict_edits import add_entries
 from codemods.operations import Replace
 from codemods.passes.lightning.scheduler_options import choose_monitor, set_options
-from codemods.queries import Function, Program, require_not_handed_out
+from codemods.queries import Entry, Function, Program, require_not_handed_out
 from codemods.training.lightning.config import (
     Schedule,
     creations,
@@ -55,7 +55,6 @@ from codemods.training.lightning.config import (
 )
 from codemods.training.lightning.logs import is_never_logged
 from codemods.training.lightning.modules import hooks, may_be_manual, modules_using, stepped_by_hand
-from codemods.training.lightning.tables import Entry
 
 NAME = "lightning-plateau-without-monitor"
 
@@ -133,7 +132,7 @@ def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
         return Fix('Move "monitor" beside "scheduler"', edits, promises=[Promise.SCHEDULE])
     key, doubts = choose_monitor(program, hook, schedule)
     if outer and _takes_outer_monitor(schedule):
-        edits = [add_entries(outer.node, {"monitor": key})]
+        edits = [add_entries(outer.dicts[0], {"monitor": key})]
     else:
         edits = set_options(program, schedule, {"monitor": key}, [])
     grade = Grade.REVIEW if doubts else Grade.CERTAIN

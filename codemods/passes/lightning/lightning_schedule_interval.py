@@ -39,10 +39,9 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
 from codemods.passes.lightning.scheduler_options import set_options
-from codemods.queries import Function, Program, last_name, require_not_handed_out
+from codemods.queries import Function, Program, is_dict, last_name, require_not_handed_out
 from codemods.training.lightning.config import Schedule, creations, hooks_sharing, schedules, surely_arrives
 from codemods.training.lightning.modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand
-from codemods.training.lightning.tables import is_dict
 from codemods.training.lightning.units import Evidence, counts_updates
 
 NAME = "lightning-schedule-interval"

@@ -8,6 +8,7 @@ from codemods.fixes.dict_edits import add_entries, drop_entries
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Surround
 from codemods.queries import (
+    Entry,
     Function,
     Program,
     argument,
@@ -17,15 +18,16 @@ from codemods.queries import (
     dotted,
     file_of,
     has_unpacking,
+    is_dict,
     parameters,
     reaching,
     scope_of,
     variables_in,
+    written_entries,
 )
 from codemods.training.lightning.config import Schedule, creations, hooks_sharing, is_plateau, other_reader
 from codemods.training.lightning.logs import Logged, validation_logs, words_of
 from codemods.training.lightning.modules import modules_using, trainer_options
-from codemods.training.lightning.tables import Entry, is_dict, written_entries
 from codemods.training.metrics.direction import Direction
 
 _STAGE_WORDS = frozenset({"val", "valid", "validation", "eval", "dev", "total", "avg", "mean", "epoch"})
@@ -40,24 +42,24 @@ def set_options(
     program: Program, schedule: Schedule, new: Mapping[str, str], moved: list[Entry]
 ) -> list[Operation]:
     """Give the scheduler new options, and others that stand beside the optimizer."""
-    home = schedule.options.node if schedule.options else schedule.scheduler
+    home = schedule.options.dicts[0] if schedule.options else schedule.scheduler
     outer = schedule.slot.outer
     for entry in moved:
         assert outer
-        if not _reads_the_same(entry.value, outer.node, home):
+        if not _reads_the_same(entry.value, outer.dicts[0], home):
             raise CannotFix(f'"{entry.name}" belongs in the dict at {place(home)}; move it there by hand')
-        if entry not in (written_entries(outer.node) or ()):
+        if entry not in (written_entries(outer.dicts[0]) or ()):
             raise CannotFix(
                 f'"{entry.name}" is set apart from its dict, at {place(entry.key)}; move it by hand'
             )
     drops = (
-        [drop_entries(outer.node, [entry.name for entry in moved], keeps_comments=True)]
+        [drop_entries(outer.dicts[0], [entry.name for entry in moved], keeps_comments=True)]
         if outer and moved
         else []
     )
     items = {**{entry.name: code_of(entry.value) for entry in moved}, **new}
     if schedule.options:
-        return [add_entries(schedule.options.node, items), *drops]
+        return [add_entries(schedule.options.dicts[0], items), *drops]
     held = program.values.objects(home)
     if any(map(is_dict, held)) or isinstance(home, ast.Starred):
         raise CannotFix(

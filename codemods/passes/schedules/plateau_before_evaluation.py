@@ -112,7 +112,7 @@ def _may_be_set_through_holder(
     program: Program, field: ast.Attribute, ahead: list[ast.AST], stores: list[ast.expr]
 ) -> bool:
     """Whether the earlier code may set the field under another name, in a hook, or out of sight."""
-    writes = field_writes(program, field)
+    writes = [write.at for write in field_writes(program, field)]
     if any(program.calls.reaches(code, write) for code in ahead for write in writes):
         return True
     # A library may run a hook at any time.

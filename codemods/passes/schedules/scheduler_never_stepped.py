@@ -50,7 +50,6 @@ from codemods.queries import (
     attribute_on,
     dotted,
     enclosing_loops,
-    enclosing_statements,
     executed,
     file_of,
     flow_from,
@@ -60,6 +59,7 @@ from codemods.queries import (
     position,
     remembered,
     scope_of,
+    tries_around,
 )
 from codemods.training import catalogue
 from codemods.training.loops.counters import counts_rounds
@@ -160,8 +160,7 @@ def _is_optional(program: Program, load: ast.AST, scheduler: ast.Call) -> bool:
     is_elsewhere = isinstance(scope, Function) and scope is not scope_of(scheduler)
     callers = program.calls.callers(scope).found if is_elsewhere and isinstance(scope, Function) else ()
     return any(
-        set(known_at(node)) - set(known_at(scheduler))
-        or any(isinstance(statement, ast.Try) for statement in enclosing_statements(node))
+        set(known_at(node)) - set(known_at(scheduler)) or tries_around(node)
         for node in (load, *(link.call for link in callers))
     )
 

@@ -121,7 +121,7 @@ def _are_unrelated(program: Program, first: ast.expr, second: ast.expr) -> bool:
 
 def _require_sole_use(program: Program, given: ast.expr, pair: ast.expr) -> None:
     flow = flow_from(program, pair)
-    if pair is not given and (others := [n for n in (*flow.found, *flow.escapes) if n is not given]):
+    if pair is not given and (others := [n for n in flow.ends if n is not given]):
         raise CannotFix(f"{place(others[0])} uses the same pair; give Trainer `(optimizer, scheduler)`")
 
 

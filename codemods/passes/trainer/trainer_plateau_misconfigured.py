@@ -40,13 +40,16 @@ from codemods.fixes.dict_edits import add_entries
 from codemods.fixes.names import quoted
 from codemods.operations import Delete, EditArguments, Operation, Replace
 from codemods.queries import (
+    Options,
     Program,
     argument,
     attribute_on,
     call_of,
+    entries_of,
     file_of,
     flow_from,
     ingredients,
+    keywords_of,
     last_name,
     parent,
     require_not_handed_out,
@@ -54,7 +57,6 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.trainer.metrics import mode_for
-from codemods.training.trainer.options import Options, entries_of, keywords_of
 from codemods.training.trainer.trainers import Trainer, is_customised, optimizer_pair, trainers
 
 NAME = "trainer-plateau-misconfigured"
@@ -80,7 +82,7 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
     if plateau is None:
         return
     arguments, at = trainer.arguments, plateau.arguments_call
-    strategies = [_value(program, setting.value) for setting in arguments.all(*_STRATEGIES)]
+    strategies = [_value(program, setting.value) for setting in arguments.named(*_STRATEGIES)]
     if arguments.is_complete and set(strategies) <= {"no"}:
         if not _may_be_stepped_by_hand(program, plateau):
             yield Finding.planned(NAME, at, _NO_EVALUATION, lambda: _evaluate(program, plateau))
@@ -127,7 +129,7 @@ def _plateau_of(program: Program, trainer: Trainer) -> _Plateau | None:
             options = (
                 entries_of(program, given)
                 if given
-                else Options(is_complete=trainer.arguments.lacks("lr_scheduler_kwargs"))
+                else Options(has_unknown_source=not trainer.arguments.lacks("lr_scheduler_kwargs"))
             )
             return _Plateau(trainer, made, None, options, options.value("mode"))
     return None
@@ -142,7 +144,8 @@ def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
         for use in flow_from(program, plateau.call).found
     )
     callbacks = (
-        plateau.trainer.options.all("callbacks") or "add_callback" in file_of(plateau.trainer.call).attributes
+        plateau.trainer.options.named("callbacks")
+        or "add_callback" in file_of(plateau.trainer.call).attributes
     )
     return is_used or bool(
         callbacks and program.snapshot.mentioning("should_evaluate", "scheduler.step", '"].step', "'].step")
@@ -173,7 +176,7 @@ def _step_once(program: Program, plateau: _Plateau, step: ast.Call) -> Fix:
 
 def _lacks_metric(program: Program, plateau: _Plateau) -> bool:
     arguments = plateau.trainer.arguments
-    keeps_best = any(_value(program, s.value) is not False for s in arguments.all("load_best_model_at_end"))
+    keeps_best = any(_value(program, s.value) is not False for s in arguments.named("load_best_model_at_end"))
     return arguments.lacks(_METRIC) and not keeps_best and not _is_plateau_type(program, arguments)
 
 
@@ -185,7 +188,7 @@ def _wanted_mode(program: Program, arguments: Options) -> str | None:
     """None unless the metric's name and `greater_is_better` agree, as far as each says anything."""
     metric = "loss" if arguments.lacks(_METRIC) else _value(program, arguments.value(_METRIC))
     by_name = mode_for(metric) if isinstance(metric, str) else None
-    if not arguments.all("greater_is_better"):
+    if not arguments.named("greater_is_better"):
         return by_name
     flag = _value(program, arguments.value("greater_is_better"))
     declared = None if flag is None else "max" if flag else "min"
@@ -205,13 +208,13 @@ def _evaluate(program: Program, plateau: _Plateau) -> Fix:
         for end in flow_from(program, plateau.call).escapes:
             if last_name(attribute_on(end)) == "step":
                 raise CannotFix(f"{place(end)} may step it already")
-    if not trainer.options.all("eval_dataset") and len(trainer.call.args) < 5:
+    if not trainer.options.named("eval_dataset") and len(trainer.call.args) < 5:
         raise CannotFix("give Trainer an `eval_dataset`, and set `eval_strategy`")
     if any(other is not trainer and other.arguments_call is at for other in trainers(program)):
         raise CannotFix("another Trainer shares these arguments; set `eval_strategy` for this one")
-    if trainer.arguments.all(*_STRATEGIES, "load_best_model_at_end") or target.below("4.41"):
+    if trainer.arguments.named(*_STRATEGIES, "load_best_model_at_end") or target.below("4.41"):
         raise CannotFix('set the evaluation strategy to "epoch" or "steps", or use another scheduler')
-    strategy = "steps" if trainer.arguments.all("eval_steps") else "epoch"
+    strategy = "steps" if trainer.arguments.named("eval_steps") else "epoch"
     metric = _loss(program, plateau) if _lacks_metric(program, plateau) else ()
     edit = EditArguments(at, (f"eval_strategy={quoted(strategy, at)}", *metric))
     note = "The scheduler's `patience` counts evaluations."

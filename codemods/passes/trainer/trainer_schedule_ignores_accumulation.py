@@ -38,6 +38,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import spell_import, variable_holding
 from codemods.operations import Operation, Replace
 from codemods.queries import (
+    Amount,
     Program,
     ancestors,
     argument,
@@ -56,7 +57,7 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.roles import optimizer_given_to
-from codemods.training.trainer.schedules import Product, Sizes, runs_by_epochs, total_of
+from codemods.training.trainer.schedules import TrainerSizes, runs_by_epochs, total_of
 from codemods.training.trainer.trainers import Trainer, is_customised, optimizer_pair, trainers
 
 NAME = "trainer-schedule-ignores-accumulation"
@@ -71,27 +72,25 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
     pair = optimizer_pair(program, trainer)
     if pair is None or not trainer.arguments.value(_ACCUMULATION) or not runs_by_epochs(trainer):
         return
-    sizes = Sizes(program, trainer)
-    if sizes.setting(_ACCUMULATION) == Product() or is_customised(program, trainer, "lr_scheduler"):
+    sizes = TrainerSizes(program, trainer)
+    if sizes.setting(_ACCUMULATION) == Amount.of(1) or is_customised(program, trainer, "lr_scheduler"):
         return
     for scheduler in program.values.origins(pair[1]):
         if isinstance(scheduler, ast.Call) and (total := _length_in_batches(program, sizes, scheduler)):
             yield Finding.planned(NAME, total, _MESSAGE, partial(_fix, program, trainer, total))
 
 
-def _length_in_batches(program: Program, sizes: Sizes, scheduler: ast.Call) -> ast.expr | None:
-    batches = sizes.batches_per_epoch().times(sizes.setting("num_train_epochs"))
+def _length_in_batches(program: Program, sizes: TrainerSizes, scheduler: ast.Call) -> ast.expr | None:
+    batches = sizes.batches_per_epoch() * sizes.setting("num_train_epochs")
     if total := total_of(program, scheduler):
         return total if sizes.of(total) == batches else None
     epochs, each = argument(scheduler, None, "epochs"), argument(scheduler, None, "steps_per_epoch")
     is_cycle = program.callee_name(scheduler).endswith(".OneCycleLR")
-    return (
-        each if is_cycle and epochs and each and sizes.of(each).times(sizes.of(epochs)) == batches else None
-    )
+    return each if is_cycle and epochs and each and sizes.of(each) * sizes.of(epochs) == batches else None
 
 
 def _fix(program: Program, trainer: Trainer, total: ast.expr) -> Fix:
-    sizes = Sizes(program, trainer)
+    sizes = TrainerSizes(program, trainer)
     scheduler = next(above for above in ancestors(total) if isinstance(above, ast.Call))
     if any(other is not trainer and _is_given(program, other, scheduler) for other in trainers(program)):
         raise CannotFix(f"another Trainer gets its schedule from the same code; {_ADVICE}")
@@ -139,7 +138,7 @@ def _factor(node: ast.expr) -> str:
     return code_of(node) if isinstance(getattr(node, "op", None), ast.Mult) else operand(node)
 
 
-def _terms(sizes: Sizes, node: ast.expr) -> list[ast.expr]:
+def _terms(sizes: TrainerSizes, node: ast.expr) -> list[ast.expr]:
     """The node and what it is multiplied from, outermost first."""
     found = [node]
     for term in found:
@@ -173,7 +172,9 @@ def _is_indifferent(use: ast.AST) -> bool:
     )
 
 
-def _is_counted_elsewhere(program: Program, sizes: Sizes, scheduler: ast.Call, count: ast.expr) -> bool:
+def _is_counted_elsewhere(
+    program: Program, sizes: TrainerSizes, scheduler: ast.Call, count: ast.expr
+) -> bool:
     """Whether a warm-up takes the dataset's size by another way, or allows for accumulation already."""
     lengths = [given for given in arguments(scheduler) if given is not optimizer_given_to(program, scheduler)]
     accumulation = sizes.setting(_ACCUMULATION)
@@ -192,7 +193,7 @@ def _is_counted_elsewhere(program: Program, sizes: Sizes, scheduler: ast.Call, c
     )
 
 
-def _divides_again(sizes: Sizes, node: ast.AST) -> bool:
+def _divides_again(sizes: TrainerSizes, node: ast.AST) -> bool:
     """`steps // 10 // 4`, where 4 is the number of accumulation steps."""
     match node:
         case ast.BinOp(ast.BinOp() | ast.Call(), ast.Div() | ast.FloorDiv(), divisor):

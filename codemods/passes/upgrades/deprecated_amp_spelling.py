@@ -27,7 +27,6 @@ Reference
 """
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import repeat
@@ -46,6 +45,7 @@ from codemods.queries import (
     code_of,
     has_unpacking,
     is_type_test,
+    is_version_guarded,
     last_name,
     parent,
     position,
@@ -64,14 +64,13 @@ _NEW_NAMES = {
     f"{_OLD_MODULE}.custom_fwd": "torch.amp.custom_fwd",
     f"{_OLD_MODULE}.custom_bwd": "torch.amp.custom_bwd",
 }
-_TESTS_THE_RELEASE = re.compile(r"(?i)hasattr\(.*(amp|GradScaler|autocast|custom_)|version|torch\w*\d_\d")
 
 
 def _subjects(program: Program) -> list[ast.expr]:
     if not program.settings.torch.at_least("2.4"):
         return []
     calls = (r for r in _old_reads(program) if call_of(r) or r in getattr(parent(r), "decorator_list", ()))
-    return [read for read in calls if not _is_a_fallback(read)]
+    return [read for read in calls if not _is_a_fallback(program, read)]
 
 
 @remembered
@@ -79,11 +78,10 @@ def _old_reads(program: Program) -> list[ast.expr]:
     return program.reads_of(_NEW_NAMES, ("cuda.amp", "cuda import amp"))
 
 
-def _is_a_fallback(read: ast.expr) -> bool:
-    """Code that is kept for an older torch."""
-    tests = (above.test for above in ancestors(read) if isinstance(above, ast.If | ast.IfExp))
+def _is_a_fallback(program: Program, read: ast.expr) -> bool:
+    """Whether the code is kept for an older torch."""
     is_handler = any(isinstance(above, ast.ExceptHandler) for above in ancestors(read))
-    return is_handler or any(_TESTS_THE_RELEASE.search(ast.unparse(test)) for test in tests)
+    return is_handler or is_version_guarded(program, read, members="amp|GradScaler|autocast|custom_")
 
 
 def _inspect(program: Program, read: ast.expr) -> Iterator[Finding]:

@@ -47,12 +47,12 @@ from codemods.queries import (
     class_of_self,
     code_of,
     contains,
-    dict_entries,
     file_of,
     flow_from,
+    initial_entries,
     is_load,
     is_pure,
-    known_at,
+    is_version_guarded,
     last_name,
     parameters,
     parent,
@@ -67,7 +67,6 @@ from codemods.queries import (
 from codemods.training import catalogue
 from codemods.training.patching import rebinding_of, rebindings
 from codemods.training.roles import scheduler_creations, scheduler_kind
-from codemods.training.schedules.steps import has_fallback
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {"ReduceLROnPlateau": 4} | {
@@ -105,9 +104,7 @@ def _is_base_constructor(program: Program, call: ast.Call, base: str) -> bool:
 def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Finding]:
     call, kind = subject
     given = _verbose_in(program, call, kind.rpartition(".")[2])
-    # Code that asks for torch's version passes it only where it still exists.
-    asks_for_version = any("version" in ast.unparse(term.test).lower() for term in known_at(call))
-    if given and not asks_for_version and not has_fallback(call):
+    if given and not is_version_guarded(program, call, "TypeError", members="verbose"):
         message = "`verbose` was removed from the schedulers in torch 2.7."
         changes = list(_constructor_changes(program, call, kind))
         if not changes:
@@ -171,7 +168,7 @@ def _names_verbose(program: Program, change: ast.AST) -> bool:
 
 def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.keyword | None:
     for keyword in call.keywords:
-        entries = dict_entries(program, keyword.value) if keyword.arg is None else None
+        entries = initial_entries(program, keyword.value) if keyword.arg is None else None
         if keyword.arg == "verbose" or "verbose" in (entries or ()):
             return keyword
     # `Base.__init__(self, ...)` has one more.
@@ -189,7 +186,7 @@ def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix
     value = given.value if isinstance(given, ast.keyword) else given
     edit: Operation = EditArguments(call, drop=(given,))
     if isinstance(given, ast.keyword) and given.arg is None:
-        edit, value = _drop_entry(program, value), (dict_entries(program, value) or {})["verbose"]
+        edit, value = _drop_entry(program, value), (initial_entries(program, value) or {})["verbose"]
     if any(isinstance(part, ast.NamedExpr) or receiver(part, "pop") for part in ast.walk(value)):
         raise CannotFix(f"`{code_of(value)}` has an effect of its own; run it ahead of the call")
     kept = _keep_attribute(program, call, value)
@@ -257,7 +254,7 @@ def _drop_entry(program: Program, options: ast.expr) -> Operation:
     assert isinstance(made, ast.Dict | ast.Call)
     flow = flow_from(program, made)
     schedulers = [call for call, _ in _subjects(program)]
-    if not all(_is_unpacked_into(use, schedulers) for use in (*flow.found, *flow.escapes)):
+    if not all(_is_unpacked_into(use, schedulers) for use in flow.ends):
         raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
     return drop_entries(made, ["verbose"])
 

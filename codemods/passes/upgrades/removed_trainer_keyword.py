@@ -48,6 +48,8 @@ from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
 from codemods.passes.upgrades.trainer_overrides import COUNT, outdated_overrides
 from codemods.queries import (
+    Entry,
+    Options,
     Program,
     ancestors,
     attribute_on,
@@ -57,6 +59,7 @@ from codemods.queries import (
     grouped,
     is_load,
     is_pure,
+    keywords_of,
     last_name,
     parent,
     require_no_stray_member,
@@ -64,7 +67,6 @@ from codemods.queries import (
     stray_members,
 )
 from codemods.training.trainer import removals as changes
-from codemods.training.trainer.options import Options, Setting, keywords_of
 from codemods.training.trainer.removals import CHANGES, Change
 from codemods.training.trainer.trainers import (
     TRAINERS,
@@ -117,7 +119,7 @@ def _uses_of_old_name(program: Program, node: _Site, change: Change) -> Iterator
     else:
         options = keywords_of(program, node) if isinstance(node, ast.Call) else Options()
         attributes = changes.attributes_of(program, node, change)
-    given = options.all(change.old)
+    given = options.named(change.old)
     if given and isinstance(node, ast.Call):
         readers = (r for s in given for r in changes.other_readers(program, options, s.key, change))
         is_taken_out = any(
@@ -140,7 +142,7 @@ def _uses_of_old_name(program: Program, node: _Site, change: Change) -> Iterator
 
 def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.AST], change: Change) -> Fix:
     require_no_inner_copy(program, "transformers", "TrainingArguments")
-    given = [setting for setting in options.all(change.old) if setting.key in sites]
+    given = [setting for setting in options.named(change.old) if setting.key in sites]
     if change.owner is TRAINING_ARGUMENTS and isinstance(node, ast.Call):
         _require_no_stray_read(program, node, change)
     if change.loss is not None:
@@ -150,7 +152,7 @@ def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.
     grade, notes = _grade(program, change)
     if change.owner is TRAINERS and _needs_new_trl(program, node):
         grade, notes = Grade.REVIEW, [*notes, f"`{change.new}` needs trl 0.12."]
-    if options.all(change.new):
+    if options.named(change.new):
         raise CannotFix(f"`{change.new}` is given too; keep that one, with the value that you mean")
     for setting in given:
         if readers := changes.other_readers(program, options, setting.key, change):
@@ -180,7 +182,7 @@ def _is_passed_on(read: ast.Attribute, change: Change) -> bool:
     return getattr(parent(read), "arg", None) in (change.old, change.new)
 
 
-def _leave_out(program: Program, options: Options, given: list[Setting], change: Change) -> Fix:
+def _leave_out(program: Program, options: Options, given: list[Entry], change: Change) -> Fix:
     operations: list[Operation] = []
     for setting in given:
         holder = parent(setting.key)
@@ -201,16 +203,16 @@ def _leave_out(program: Program, options: Options, given: list[Setting], change:
     return Fix(f"Remove `{change.old}`", operations, Grade.REVIEW if doubts else Grade.CERTAIN, doubts)
 
 
-def _is_missed(program: Program, options: Options, given: list[Setting], change: Change) -> bool:
+def _is_missed(program: Program, options: Options, given: list[Entry], change: Change) -> bool:
     """Whether the keyword asked for something that transformers 5 does not do anyway."""
 
-    def values(settings: list[Setting]) -> set[object]:
+    def values(settings: list[Entry]) -> set[object]:
         origins = (origin for setting in settings for origin in program.values.origins(setting.value))
         items = (item for origin in origins for item in getattr(origin, "elts", [origin]))
         return {item.value if isinstance(item, ast.Constant) else item for item in items}
 
     if change.old == "logging_dir":
-        return not values(options.all("report_to")) <= {"none", "wandb", "mlflow", None}
+        return not values(options.named("report_to")) <= {"none", "wandb", "mlflow", None}
     return not values(given) <= {True, "auto"}
 
 
@@ -244,7 +246,7 @@ def _renamed(site: ast.AST, change: Change) -> str:
     return text.replace(change.old, change.new, 1)
 
 
-def _check_ratio(program: Program, node: ast.AST, given: list[Setting], change: Change) -> list[str]:
+def _check_ratio(program: Program, node: ast.AST, given: list[Entry], change: Change) -> list[str]:
     uses = flow_from(program, node).found if given else []
     is_count_read = any(last_name(attribute_on(use)) == change.new for use in uses)
     if not given or is_count_read or changes.reads_through_trainers(program, change):
@@ -259,7 +261,7 @@ def _check_ratio(program: Program, node: ast.AST, given: list[Setting], change: 
     return [] if len(known) == len(origins) else [_RATIO_NOTE]
 
 
-def _as_strategy(setting: Setting, change: Change) -> list[Operation]:
+def _as_strategy(setting: Entry, change: Change) -> list[Operation]:
     flag = setting.value
     on, off = quoted(change.old, flag), quoted("random", flag)
     code = f"{on} if {grouped(flag)} else {off}"

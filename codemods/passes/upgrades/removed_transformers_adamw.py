@@ -37,17 +37,16 @@ from codemods.queries import (
     External,
     Program,
     SourceFile,
-    ancestors,
     argument,
     binders,
     block_of,
     call_of,
     code_of,
-    dict_entries,
     file_of,
     flow_from,
     imported_as,
     ingredients,
+    initial_entries,
     is_in_annotation,
     is_searched_at_run_time,
     is_type_test,
@@ -62,6 +61,7 @@ from codemods.queries import (
     scope_of,
     sole_target,
     statement_of,
+    tries_around,
 )
 from codemods.training import catalogue
 from codemods.training.vendoring import own_copy_of, patch_of, require_no_inner_copy
@@ -103,9 +103,8 @@ def _is_from_transformers(alias: ast.alias) -> bool:
 
 def _has_fallback(alias: ast.alias) -> bool:
     """`try: from transformers import AdamW`, with another AdamW in the handler."""
-    is_tried = any(isinstance(above, ast.Try) for above in ancestors(alias))
     others = binders(imported_as(alias), scope_of(alias))
-    return is_tried and not all(
+    return bool(tries_around(alias)) and not all(
         isinstance(other, ast.alias) and _is_from_transformers(other) for other in others
     )
 
@@ -191,7 +190,7 @@ def _unpacked(program: Program, call: ast.Call) -> dict[str, ast.expr]:
     found: dict[str, ast.expr] = {}
     is_known = not any(isinstance(given, ast.Starred) for given in call.args)
     for variable in (keyword.value for keyword in call.keywords if keyword.arg is None):
-        entries = dict_entries(program, variable)
+        entries = initial_entries(program, variable)
         made = program.values.origins(variable)[0]
         target = sole_target(parent(made)) if entries is not None and isinstance(made, ast.AST) else None
         is_known &= isinstance(target, ast.Name) and loads(target.id, scope_of(target)) == [variable]
@@ -221,7 +220,7 @@ def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
         ingredients(program, groups, opaque=lambda node: isinstance(node, ast.Attribute)) if groups else ()
     ):
         if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
-            dict_entries(program, source) or ()
+            initial_entries(program, source) or ()
         ):
             raise CannotFix(f"torch's AdamW would ignore the `correct_bias` of the group at {place(source)}")
     removed = (given for given in call.keywords if given.arg in _REMOVED)

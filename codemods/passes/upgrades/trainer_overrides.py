@@ -136,7 +136,7 @@ def _accept_in_step(program: Program, cls: ast.ClassDef, method: Function) -> Fi
 def _accept_and_keep_dividing(program: Program, cls: ast.ClassDef, method: Function) -> Fix:
     """The flag is set in the method, so it holds whichever constructor has run."""
     for trainer in _users(program, cls):
-        for setting in trainer.options.all("compute_loss_func"):
+        for setting in trainer.options.named("compute_loss_func"):
             raise CannotFix(
                 f"with the `compute_loss_func` at {place(setting.key)}, Trainer does not divide the loss "
                 f"by `{_ACCUMULATION}`; divide it by `{COUNT}`"

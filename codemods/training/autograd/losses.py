@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.scopes import class_of_method, class_of_self, scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -20,7 +21,6 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.origins import items_of
 from codemods.source.file import file_of
 from codemods.training.catalogue import names
 from codemods.training.models.usage import is_layer

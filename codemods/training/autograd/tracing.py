@@ -2,11 +2,11 @@
 
 import ast
 
+from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.definitions import EACH, Path, selector_of
 from codemods.analysis.local.syntax import is_load
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.values.origins import items_of
 from codemods.training.autograd.losses import Loss, is_only_logged
 from codemods.training.autograd.results import trace_call
 from codemods.training.autograd.traces import (

@@ -22,7 +22,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.analysis.values.slices import options_behind
+from codemods.analysis.values.command_line import options_behind
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
 from codemods.training.autograd import operators

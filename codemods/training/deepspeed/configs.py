@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from codemods.analysis.local.containers import item_writes_by
 from codemods.analysis.local.definitions import reaching
 from codemods.analysis.local.syntax import (
     argument,
@@ -17,7 +18,9 @@ from codemods.analysis.local.syntax import (
     receiver,
 )
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import dict_entries, ingredients, options_behind
+from codemods.analysis.values.command_line import options_behind
+from codemods.analysis.values.dicts import initial_entries
+from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.configs import is_config, starting_folders
 from codemods.source.file import file_of, parent
@@ -26,7 +29,6 @@ _BLOCKS = ("optimizer", "scheduler")
 _PATH_JOINS = frozenset({"join", "Path", "joinpath"})
 _SAME_PATH = frozenset({"str", "fspath", "abspath", "realpath", "normpath", "open"})
 _SAME_PATH_METHODS = ("resolve", "absolute", "as_posix", "open", "read_text", "read")
-_CHANGING_METHODS = frozenset({"pop", "update", "setdefault", "clear", "popitem"})
 _ONLY_LOOKS = frozenset({"print", "pprint", "dumps", "info", "debug", "HfDeepSpeedConfig", "Init"})
 
 
@@ -69,7 +71,7 @@ def _fixed_entries(program: Program, node: ast.expr) -> dict[str, ast.expr] | No
     is_inline = isinstance(node, ast.Dict | ast.Call)
     made = (origin for origin in program.values.origins(node) if isinstance(origin, ast.AST))
     is_touched = not is_inline and any(flow_from(program, origin).found for origin in made)
-    return None if is_touched else dict_entries(program, node)
+    return None if is_touched else initial_entries(program, node)
 
 
 def config_of(program: Program, given: ast.expr) -> Config | None:
@@ -81,19 +83,19 @@ def config_of(program: Program, given: ast.expr) -> Config | None:
     if any(map(_may_change_blocks, uses)):
         return None
     rivals: list[ast.AST] = [use for use in uses if _relies_on_blocks(use)]
-    if (entries := dict_entries(program, source)) is not None:
+    if (entries := initial_entries(program, source)) is not None:
         return Config(source, entries, next(iter(rivals + flow_from(program, source).escapes), None))
     if isinstance(source, ast.Call) and program.callee_name(source) in ("json.load", "json.loads"):
         pieces = _pieces(program, source.args[0]) if source.args else []
     else:
         pieces = _pieces(program, source)
     if written := _written_to(program, pieces, given):
-        is_dict = len(written) == 1 and dict_entries(program, written[0]) is not None
+        is_dict = len(written) == 1 and initial_entries(program, written[0]) is not None
         return config_of(program, written[0]) if is_dict else None
     paths = _files_named(program, pieces)
     file = program.snapshot.file(paths[0]) if len(paths) == 1 else None
     match file.tree.body if file else None:
-        case [ast.Expr(value=ast.Dict() as literal)] if entries := dict_entries(program, literal):
+        case [ast.Expr(value=ast.Dict() as literal)] if entries := initial_entries(program, literal):
             rivals += _other_mentions(program, paths[0], pieces[-1], given)
             return Config(literal, entries, next(iter(rivals), None))
     return None
@@ -109,23 +111,11 @@ def sole_value(program: Program, node: ast.expr) -> ast.expr | None:
 
 
 def _may_change_blocks(use: ast.expr) -> bool:
-    above = parent(use)
-    if isinstance(above, ast.Subscript) and last_name(above) in (*_BLOCKS, ""):
-        inner = parent(above)
-        is_retyped = isinstance(inner, ast.Subscript) and last_name(inner) == "type" and not is_load(inner)
-        return is_retyped or not is_load(above)
-    if last_name(attribute_on(use)) not in _CHANGING_METHODS:
-        return False
-    match call_of(attribute_on(use)):
-        case ast.Call(args=[ast.Dict(keys=keys)], keywords=[]):
-            names = [getattr(key, "value", None) if isinstance(key, ast.Constant) else None for key in keys]
-        case ast.Call(args=[ast.Constant(value=name), *_], keywords=[]):
-            names = [name]
-        case ast.Call(args=[], keywords=keywords) if keywords:
-            names = [keyword.arg for keyword in keywords]
-        case _:
+    block = parent(use)
+    if isinstance(block, ast.Subscript) and last_name(block) in (*_BLOCKS, ""):
+        if any(write.selector == "type" for write in item_writes_by(block)):
             return True
-    return any(name in (*_BLOCKS, None) for name in names)
+    return any(write.may_set(key) for write in item_writes_by(use) for key in _BLOCKS)
 
 
 def _relies_on_blocks(use: ast.expr) -> bool:

@@ -17,7 +17,8 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
-from codemods.analysis.values.slices import command_line_options, dict_entries
+from codemods.analysis.values.command_line import command_line_options
+from codemods.analysis.values.dicts import initial_entries
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
 from codemods.training.deepspeed.configs import Block, Config, block_in, config_of
@@ -88,7 +89,7 @@ def configured_plateau(program: Program, engine: Engine) -> Block | None:
 def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
     """Where a plateau scheduler is given ZeRO's wrapper, which is not a `torch.optim.Optimizer`."""
     zero = engine.config.entries.get("zero_optimization") if engine.config else None
-    stage = (dict_entries(program, zero) or {}).get("stage") if zero else None
+    stage = (initial_entries(program, zero) or {}).get("stage") if zero else None
     if not stage or not getattr(program.values.constant(stage), "value", 0):
         return []
     wrappers = {Part(engine.call, 1), Part(Part(engine.call, 0), "optimizer")}

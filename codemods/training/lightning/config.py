@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from codemods.analysis.answers import Cause
 from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.containers import Entry, is_dict
 from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
 from codemods.analysis.local.syntax import (
     Function,
     Sequence,
     attribute_on,
     call_of,
+    call_taking,
     dotted,
     is_load,
     is_none,
@@ -22,21 +24,14 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
+from codemods.analysis.values.dicts import Options, table_of
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 from codemods.training.lightning.modules import hooks
-from codemods.training.lightning.tables import (
-    Entry,
-    Table,
-    flow_of,
-    is_dict,
-    is_harmless,
-    objects_in_order,
-    table_of,
-)
 from codemods.training.roles import scheduler_kind
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
+_HARMLESS_CALLS = frozenset({"append", "print", "len", "isinstance"})
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ class Slot:
     """An expression that Lightning takes for a scheduler or for a dict that configures one."""
 
     node: ast.expr
-    outer: Table | None
+    outer: Options | None
     """The dict with the optimizer, if the slot is in one."""
     is_alone: bool
     """That dict is the whole result, the only shape in which its own "monitor" counts."""
@@ -53,7 +48,7 @@ class Slot:
 @dataclass(frozen=True)
 class Schedule:
     slot: Slot
-    options: Table | None
+    options: Options | None
     """None for a bare scheduler."""
     scheduler: ast.expr
 
@@ -81,13 +76,13 @@ def _items(program: Program, container: ast.AST) -> list[ast.expr]:
 
 
 def results(program: Program, hook: Function) -> list[ast.AST]:
-    return list(dict.fromkeys(o for value in returned_values(hook) for o in objects_in_order(program, value)))
+    return list(dict.fromkeys(o for value in returned_values(hook) for o in program.values.nodes(value)))
 
 
-def outer_tables(program: Program, hook: Function) -> Iterator[tuple[Table, bool]]:
+def outer_tables(program: Program, hook: Function) -> Iterator[tuple[Options, bool]]:
     """The dicts that hold an optimizer, each with whether it is the whole result."""
     for result in results(program, hook):
-        items = [objects_in_order(program, item) for item in _items(program, result)]
+        items = [program.values.nodes(item) for item in _items(program, result)]
         listed = [o for held in items for o in held] if all(any(map(is_dict, held)) for held in items) else []
         for origin in (result, *listed):
             if table := table_of(program, origin):
@@ -100,7 +95,7 @@ def slots(program: Program, hook: Function) -> Iterator[Slot]:
     for result in results(program, hook):
         match result:
             case ast.Tuple(elts=[first, second]) | ast.List(elts=[first, second]) if is_list(program, first):
-                lists = objects_in_order(program, second) if is_list(program, second) else None
+                lists = program.values.nodes(second) if is_list(program, second) else None
                 items = [second] if lists is None else [i for found in lists for i in _items(program, found)]
                 yield from (Slot(item, None, False) for item in items)
 
@@ -110,7 +105,7 @@ def is_list(program: Program, node: ast.expr) -> bool:
 
 
 def schedules_in(program: Program, slot: Slot) -> Iterator[Schedule]:
-    origins = objects_in_order(program, slot.node)
+    origins = program.values.nodes(slot.node)
     if not all(map(is_dict, origins)):
         yield Schedule(slot, None, slot.node)
     for table in filter(None, (table_of(program, origin) for origin in origins)):
@@ -134,9 +129,7 @@ def hooks_sharing(program: Program, schedule: Schedule) -> list[Function]:
 def creations(program: Program, scheduler: ast.expr) -> list[ast.Call]:
     """The known schedulers that the expression may hold."""
     return [
-        o
-        for o in objects_in_order(program, scheduler)
-        if isinstance(o, ast.Call) and scheduler_kind(program, o)
+        o for o in program.values.nodes(scheduler) if isinstance(o, ast.Call) and scheduler_kind(program, o)
     ]
 
 
@@ -172,9 +165,9 @@ def may_be_none(program: Program, node: ast.expr) -> bool:
 
 def other_reader(program: Program, node: ast.expr) -> ast.AST | None:
     """Where code other than Lightning gets hold of what stands here, and so relies on its shape."""
-    flow = flow_of(program, node)
+    flow = flow_from(program, node)
     for use in flow.found:
-        if not is_harmless(use):
+        if last_name(call_taking(use)) not in _HARMLESS_CALLS:
             return use
     for hook in hooks(program):
         takers = (link.call for link in program.calls.callers(hook).found)

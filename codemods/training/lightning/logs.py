@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.definitions import assigned_value, reaching
-from codemods.analysis.local.scopes import class_of_self, default_of, scope_of
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import Function, argument, arguments, calls_in, enclosing_loops, receiver
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
 from codemods.analysis.unseen.unknown_code import is_unresolved
+from codemods.analysis.values.dicts import table_of
+from codemods.analysis.values.trails import Lead, sole_source
 from codemods.source.file import parent
-from codemods.training.lightning.tables import table_of
 from codemods.training.metrics.direction import Direction, direction_of
 
 _VALIDATION_HOOKS = (
@@ -32,8 +33,6 @@ _NAMED_DIRECTIONS = (
 _STAGE_NAMES = frozenset({"val", "valid", "validation", "eval", "dev"})
 _LOGS = ("log", "log_dict")
 _UNKNOWN = object()
-
-_Links = tuple[Link, ...]
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class _Reader:
         self._lineage = lineage
         self._steps = 0
 
-    def logs(self, function: Function, links: _Links, is_conditional: bool) -> Iterator[Logged]:
+    def logs(self, function: Function, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
         """What the function logs, when it is reached through these calls."""
         self._steps += 1
         if self._program.budget.exceeds(Limit.TRAIL, self._steps, function):
@@ -124,28 +123,29 @@ class _Reader:
             ]
         return links
 
-    def _runs(self, node: ast.AST, links: _Links) -> bool | None:
-        values = [(self._value(term.test, links), term.holds) for term in known_at(node)]
+    def _runs(self, node: ast.AST, links: tuple[Link, ...]) -> bool | None:
+        values = [(self._value(Lead(term.test, (), links)), term.holds) for term in known_at(node)]
         if any(value is not _UNKNOWN and bool(value) != holds for value, holds in values):
             return False
         return None if any(value is _UNKNOWN for value, _ in values) else True
 
-    def _logged_by(self, call: ast.Call, links: _Links, is_conditional: bool) -> Iterator[Logged]:
+    def _logged_by(self, call: ast.Call, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
         if on_epoch := argument(call, None, "on_epoch"):
-            setting = self._value(on_epoch, links)
+            setting = self._value(Lead(on_epoch, (), links))
             if setting is False:  # only the last batch's value would be left
                 return
             is_conditional |= setting is _UNKNOWN
         if receiver(call, "log"):
             key, value = argument(call, 0, "name"), argument(call, 1, "value")
-            yield self._logged(self._value(key, links) if key else None, value, is_conditional)
+            yield self._logged(self._value(Lead(key, (), links)) if key else None, value, is_conditional)
         elif given := argument(call, 0, "dictionary"):
-            yield from self._items(*self._source(given, links), is_conditional)
+            yield from self._items(Lead(given, (), links), is_conditional)
 
-    def _items(self, node: ast.AST, links: _Links, is_conditional: bool) -> Iterator[Logged]:
+    def _items(self, lead: Lead, is_conditional: bool) -> Iterator[Logged]:
+        node, _, links, _ = self._source(lead)
         table = table_of(self._program, node)
         returned = [
-            (result.value, (*links, link))
+            Lead(result.value, (), (*links, link))
             for link in (self._links(node) if isinstance(node, ast.Call) else ())
             if link not in links
             for result in link.function.body
@@ -158,24 +158,24 @@ class _Reader:
                     yield self._logged(entry.name, entry.value, is_conditional or runs is None)
         elif isinstance(node, ast.Dict):
             for key, value in zip(node.keys, node.values, strict=True):
-                yield self._logged(self._value(key, links) if key else None, value, is_conditional)
+                yield self._logged(self._value(Lead(key, (), links)) if key else None, value, is_conditional)
             if not isinstance(parent(node), ast.Call | ast.Return):  # it may gain more keys
                 yield Logged(None)
         elif isinstance(node, ast.DictComp):
             yield from self._renamed(node, links, is_conditional)
         elif len(returned) == 1:
-            yield from self._items(*self._source(*returned[0]), is_conditional)
+            yield from self._items(returned[0], is_conditional)
         else:
             yield Logged(None)
 
-    def _renamed(self, node: ast.DictComp, links: _Links, is_conditional: bool) -> Iterator[Logged]:
+    def _renamed(self, node: ast.DictComp, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
         """`{f"val_{key}": value for key, value in metrics.items()}`."""
         match node.generators:
             case [ast.comprehension(target=ast.Tuple(elts=[ast.Name(id=name), _]), iter=items, ifs=[])] if (
                 source := receiver(items, "items")
             ):
-                for item in self._items(*self._source(source, links), is_conditional):
-                    key = self._value(node.key, links, {name: item.key or _UNKNOWN})
+                for item in self._items(Lead(source, (), links), is_conditional):
+                    key = self._value(Lead(node.key, (), links), {name: item.key or _UNKNOWN})
                     yield Logged(key if isinstance(key, str) else None, item.direction, item.is_conditional)
             case _:
                 yield Logged(None)
@@ -190,40 +190,29 @@ class _Reader:
         ways = {traced} if traced else set() if is_negated else named
         return Logged(key, ways.pop() if len(ways) == 1 else None, is_conditional)
 
-    def _source(self, node: ast.AST, links: _Links) -> tuple[ast.AST, _Links]:
-        """The expression behind a variable that is bound in one place."""
-        seen: set[ast.AST] = set()
-        while node not in seen:
-            seen.add(node)
-            found = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
-            if len(found) != 1:
-                break
-            binder = next(iter(found))
-            if isinstance(binder, ast.arg) and links and links[-1].function is scope_of(binder):
-                link = links[-1]
-                given = link.argument_for(binder) or (None if link.unpacks else default_of(binder))
-                if given is None:
-                    break
-                node, links = given, links[:-1]
-            elif (source := assigned_value(binder)) and not source[1] and not enclosing_loops(binder):
-                node = source[0]
-            else:
-                break
-        return node, links
+    def _source(self, lead: Lead) -> Lead:
+        """The expression behind a variable that is bound in one place, outside any loop."""
 
-    def _value(self, start: ast.AST, links: _Links, known: dict[str, object] | None = None) -> object:
-        if isinstance(start, ast.Name) and known and start.id in known:
-            return known[start.id]
-        node, links = self._source(start, links)
+        def earlier(variable: Lead) -> list[Lead]:
+            source = sole_source(variable) if isinstance(variable.node, ast.Name) else None
+            is_looped = source and source.calls == variable.calls and enclosing_loops(source.node)
+            return [source] if source and not is_looped else []
+
+        return list(reachable([lead], earlier))[-1]
+
+    def _value(self, start: Lead, known: dict[str, object] | None = None) -> object:
+        if isinstance(start.node, ast.Name) and known and start.node.id in known:
+            return known[start.node.id]
+        lead = self._source(start)
 
         def value(part: ast.AST) -> object:
-            return self._value(part, links, known)
+            return self._value(lead.at(part), known)
 
         def joined(*parts: ast.AST) -> object:
             texts = [value(part) for part in parts]
             return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else _UNKNOWN
 
-        match node:
+        match node := lead.node:
             case ast.Constant():
                 return node.value
             case ast.JoinedStr(values=parts):

@@ -22,7 +22,6 @@ from codemods.analysis.unseen.exposure import unknown_takers
 from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import ancestors, file_of
-from codemods.training.lightning.tables import flow_of, objects_in_order
 
 _PACKAGES = ("lightning.", "pytorch_lightning.")
 _HOOK = "configure_optimizers"
@@ -76,9 +75,9 @@ def may_be_manual(program: Program, hook: Function) -> bool:
 
 def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> ast.AST | None:
     """Where the project steps the scheduler itself, other than in `lr_scheduler_step`."""
-    for origin in objects_in_order(program, scheduler):
-        flow = flow_of(program, origin)
-        for use in (*flow.found, *flow.escapes):
+    for origin in program.values.nodes(scheduler):
+        flow = flow_from(program, origin)
+        for use in flow.ends:
             is_possible_read = use in flow.escapes and isinstance(use, ast.Attribute) and is_load(use)
             if last_name(attribute_on(use)) == "step" or (is_possible_read and _may_be_stepped(program, use)):
                 return use

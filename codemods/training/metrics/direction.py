@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from codemods.analysis.budget import Limit
-from codemods.analysis.local.definitions import EACH, Path, additions, assigned_value, reaching, selector_of
+from codemods.analysis.local.containers import items_of
+from codemods.analysis.local.definitions import EACH, Path, additions, assigned_value, reaching
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     argument,
@@ -18,14 +18,13 @@ from codemods.analysis.local.syntax import (
     is_none,
     last_name,
     receiver,
-    returned_values,
     variables_in,
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Link, Origin
-from codemods.analysis.values.origins import items_of
-from codemods.analysis.values.slices import dict_entries
+from codemods.analysis.project.records import Origin
+from codemods.analysis.values.dicts import initial_entries
+from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.roles import is_loss_call
@@ -72,14 +71,14 @@ _ERRORS = _Reading(Direction.FALLS, _ANY_AXES)
 
 def direction_of(program: Program, node: ast.AST, path: Path = ()) -> Direction | None:
     """None unless the value is one number, and all its sources agree."""
-    found = _Tracer(program).trace(node, path, ()) - {_Reading(None)}
+    found = _Readings(program).of(Lead(node, path)) - {_Reading(None)}
     only = found.pop() if len(found) == 1 else None
     return only.direction if only and not only.axes else None
 
 
 def may_be_several(program: Program, node: ast.AST, path: Path = ()) -> bool:
     """Whether some source shows it to be more than one number."""
-    return any(reading.axes for reading in _Tracer(program).trace(node, path, ()))
+    return any(reading.axes for reading in _Readings(program).of(Lead(node, path)))
 
 
 def _with_axes(readings: set[_Reading], axes: int) -> set[_Reading]:
@@ -90,102 +89,73 @@ def _shifted(readings: set[_Reading], axes: int) -> set[_Reading]:
     return {replace(reading, axes=max(0, reading.axes + axes)) for reading in readings}
 
 
-class _Tracer:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._known: dict[object, frozenset[_Reading]] = {}
-        self._open: set[object] = set()
+class _Readings(Evaluator[set[_Reading]]):
+    """What each source of a value tells about it. A source that tells nothing adds no reading."""
 
-    def trace(self, node: ast.AST, path: Path, links: tuple[Link, ...]) -> set[_Reading]:
-        key = (node, path, links)
-        # `x = x[0]` in a loop comes back to the same node with an ever longer path.
-        if (node, links) in self._open:
-            return set()
-        if key not in self._known:
-            self._open.add((node, links))
-            self._known[key] = frozenset()
-            exceeds = self._program.budget.exceeds
-            if not exceeds(Limit.DEPTH, len(links), node) and not exceeds(
-                Limit.STEPS, len(self._known), node
-            ):
-                self._known[key] = frozenset(self._step(node, path, links))
-            self._open.remove((node, links))
-        return set(self._known[key])
+    def _unknown(self, lead: Lead) -> set[_Reading]:
+        return set()
 
-    def _all(self, nodes: Iterable[ast.AST], path: Path, links: tuple[Link, ...]) -> set[_Reading]:
-        return {found for node in nodes for found in self.trace(node, path, links)}
+    def _all(self, leads: Iterable[Lead]) -> set[_Reading]:
+        return {found for lead in leads for found in self.of(lead)}
 
-    def _step(self, node: ast.AST, path: Path, links: tuple[Link, ...]) -> set[_Reading]:
-        match node:
-            case ast.arg() if links and links[-1].function is scope_of(node):
-                given = links[-1].argument_for(node)
-                return self.trace(given, path, links[:-1]) if given else set()
-            case ast.Name() | ast.Attribute() if not is_load(node):
-                return self._assigned(node, path, links)
-            case ast.Name() | ast.Attribute():
-                return self._variable(node, path, links)
-            case ast.Subscript(value=base, slice=index):
-                return self.trace(base, (selector_of(index), *path), links)
+    def _evaluate(self, lead: Lead) -> set[_Reading]:
+        match node := lead.node:
+            case ast.arg() if not lead.caller:
+                return set()
+            case ast.expr() if isinstance(change := parent(node), ast.AugAssign) and node is change.target:
+                earlier = self._all(self.trails.sources(lead))
+                return self._combined(change.op, earlier, self.of(lead.at(change.value)), [change.value])
+            case ast.Name() | ast.Attribute() if is_load(node):
+                return self._variable(lead, node)
+            case ast.Subscript(value=base, slice=ast.Slice() | ast.Tuple()) if is_load(node):
+                return self.of(lead.item_of(base, EACH))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
-                return {found.reversed() for found in self.trace(operand, path, links)}
+                return {found.reversed() for found in self.of(lead.at(operand))}
             case ast.BinOp():
-                return self._arithmetic(node, links)
+                return self._arithmetic(lead, node)
             case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() as comparison], comparators=[right]):
                 return self._agreement(left, right, isinstance(comparison, ast.Eq))
-            case ast.IfExp(body=one, orelse=other):
-                return self._all((one, other), path, links)
             case ast.Call():
-                return self._call(node, path, links)
+                return self._call(lead, node)
             case ast.DictComp(value=value):
-                return self.trace(value, path[1:], links)
-        found = self._all(items_of(node, path[0] if path else EACH), path[1:], links)
-        return found if path else _shifted(found, 1)
+                return self.of(lead.picked(value))
+        items = _shifted(self._all(map(lead.at, items_of(node, EACH))), 1) if not lead.path else set()
+        return items | self._all(self.trails.sources(lead))
 
     def _agreement(self, one: ast.expr, other: ast.expr, is_equal: bool) -> set[_Reading]:
         """Predictions against labels. A comparison with a constant is a mask."""
         for side in (one, other):
-            is_fixed = self._program.values.constant(side) or isinstance(side, ast.UnaryOp)
-            is_metric = any(reading.direction and not reading.axes for reading in self.trace(side, (), ()))
+            is_fixed = self.program.values.constant(side) or isinstance(side, ast.UnaryOp)
+            is_metric = any(reading.direction and not reading.axes for reading in self.of(side))
             if is_fixed or is_metric or re.search("pad|ignore|eos", last_name(side), re.IGNORECASE):
                 return set()
         return {_Reading(Direction.RISES if is_equal else Direction.FALLS, _ANY_AXES)}
 
-    def _assigned(
-        self, target: ast.Name | ast.Attribute, path: Path, links: tuple[Link, ...]
-    ) -> set[_Reading]:
-        above = parent(target)
-        if isinstance(above, ast.AugAssign):
-            earlier = self._all(reaching(target, dotted(target) or "").binders, path, links)
-            return self._combined(above.op, earlier, self.trace(above.value, path, links), [above.value])
-        source = assigned_value(target)
-        return self.trace(source[0], source[1] + path, links) if source else set()
+    def _variable(self, lead: Lead, node: ast.Name | ast.Attribute) -> set[_Reading]:
+        """The readings of what the variable is bound to, and of what a meter or a list in it is fed."""
+        is_local = isinstance(node, ast.Name) or reaching(node, dotted(node) or "_._").binders
+        found = self._all(self.trails.sources(lead)) if is_local else set()
+        found |= self._all(map(lead.picked, additions(node, "update", "add")))
+        listed = self._all(map(lead.picked, additions(node, "append")))
+        listed |= _shifted(self._all(map(lead.picked, additions(node, "extend"))), -1)
+        found |= listed if lead.path else _shifted(listed, 1)
+        for item in _items_under(node, lead.path[0]) if lead.path else ():
+            if isinstance(store := parent(item), ast.Assign | ast.AugAssign) and not is_load(item):
+                found |= self.of(lead.picked(store.value))
+            elif (call := call_of(attribute_on(item))) and last_name(call) == "append" and call.args:
+                found |= _shifted(self.of(lead.picked(call.args[0], 2)), not lead.path[1:])
+        if isinstance(node, ast.Name) or found:
+            return found
+        if node.attr == "loss":
+            return {_Reading(Direction.FALLS)}  # the convention of transformers' model outputs
+        if node.attr in METER_READINGS | {"data"}:
+            return self.of(lead.at(node.value))
+        return self._all(source for source in self.trails.sources(lead) if source.node is not node.value)
 
-    def _variable(self, node: ast.Name | ast.Attribute, path: Path, links: tuple[Link, ...]) -> set[_Reading]:
-        variable = dotted(node)
-        found = self._all(reaching(node, variable).binders, path, links) if variable else set()
-        found |= self._all(additions(node, "update", "add"), path[1:], links)
-        listed = self._all(additions(node, "append"), path[1:], links)
-        listed |= _shifted(self._all(additions(node, "extend"), path[1:], links), -1)
-        found |= listed if path else _shifted(listed, 1)
-        if path:
-            found |= self._all(_stored_under(node, path[0]), path[1:], links)
-            listed = self._all(_appended_under(node, path[0]), path[2:], links)
-            found |= listed if path[1:] else _shifted(listed, 1)
-        if isinstance(node, ast.Attribute) and not found:
-            if node.attr == "loss":
-                return {_Reading(Direction.FALLS)}  # the convention of transformers' model outputs
-            if node.attr in METER_READINGS | {"data"}:
-                return self.trace(node.value, path, links)
-            bases = self._program.values.objects(node.value)
-            return self._all(
-                [m for b in bases for m in self._program.classes.members(b, node.attr, node)], path, ()
-            )
-        return found
-
-    def _arithmetic(self, node: ast.BinOp, links: tuple[Link, ...]) -> set[_Reading]:
+    def _arithmetic(self, lead: Lead, node: ast.BinOp) -> set[_Reading]:
         if isinstance(node.op, ast.Pow):
-            return {_ERRORS} if _is_difference(node.left) else self.trace(node.left, (), links)
-        left, right = self.trace(node.left, (), links), self.trace(node.right, (), links)
+            return {_ERRORS} if _is_difference(node.left) else self.of(lead.operand(node.left))
+        left, right = self.of(lead.operand(node.left)), self.of(lead.operand(node.right))
         return self._combined(node.op, left, right, [node.left, node.right])
 
     def _combined(
@@ -201,13 +171,13 @@ class _Tracer:
         if readings and isinstance(operator, ast.Div):
             readings = readings | {_Reading(None, found.axes) for found in right if found.axes}
         for operand in operands if readings else ():
-            signs = set(map(_is_negative_number, self._program.values.origins(operand)))
+            signs = set(map(_is_negative_number, self.program.values.origins(operand)))
             if True in signs:
                 readings = {found.reversed() for found in readings} | (readings if False in signs else set())
         return readings
 
-    def _call(self, call: ast.Call, path: Path, links: tuple[Link, ...]) -> set[_Reading]:
-        program, name = self._program, last_name(call)
+    def _call(self, lead: Lead, call: ast.Call) -> set[_Reading]:
+        program, name, path = self.program, last_name(call), lead.path
         if is_loss_call(program, call):
             makers = [
                 call,
@@ -219,16 +189,10 @@ class _Tracer:
             return {_Reading(direction, int(any(map(self._may_not_reduce, makers))))}
         if self._is_trained_on(call, path):
             return {_Reading(Direction.FALLS)}
-        if entered := [link for link in program.calls.links(call) if not link.constructs]:
-            entered = [link for link in entered if link not in links]
-            return {
-                f for link in entered for f in self._all(returned_values(link.function), path, (*links, link))
-            }
+        if name == "dict" or any(not link.constructs for link in program.calls.links(call)):
+            return self._all(self.trails.sources(lead))
         is_function = program.callee_name(call) != "" or not isinstance(call.func, ast.Attribute)
         subject = next(iter(call.args), None) if is_function else receiver(call, name)
-        if name == "dict" and path:
-            given = argument(call, None, str(path[0]))
-            return self.trace(given, path[1:], links) if given else set()
         if subject is None:
             return set()
         if name in ("eq", "ne") and call.args:
@@ -236,10 +200,10 @@ class _Tracer:
         if name in ("abs", "pow", "square", "norm") and _is_difference(subject):
             return self._reduced(call, {_ERRORS}, is_function) if name == "norm" else {_ERRORS}
         if is_function and not path and _makes_array(call):
-            return {_Reading(None, 1)} | self.trace(subject, path, links)
-        found = self.trace(subject, path, links) if name in _KEEPS_ORDER else set()
+            return {_Reading(None, 1)} | self.of(lead.at(subject))
+        found = self.of(lead.at(subject)) if name in _KEEPS_ORDER else set()
         if name in _SPREADS | _KEEPS_SHAPE and not isinstance(call.func, ast.Name):
-            shapes = {_Reading(None, reading.axes) for reading in self.trace(subject, path, links)}
+            shapes = {_Reading(None, reading.axes) for reading in self.of(lead.at(subject))}
             return self._reduced(call, shapes, is_function) if name in _SPREADS else shapes
         if isinstance(call.func, ast.Name) and name in ("int", "float"):
             return _with_axes(found, 0)
@@ -262,17 +226,17 @@ class _Tracer:
         """Whether a loss or a metric may be asked for a value per sample, per class or per output."""
         options = [(given.arg, given.value) for given in call.keywords]
         for unpacked in [value for keyword, value in options if keyword is None]:
-            options += (dict_entries(self._program, unpacked) or {}).items()
+            options += (initial_entries(self.program, unpacked) or {}).items()
         return any(
             isinstance(origin, ast.Constant) and origin.value in _UNREDUCED[keyword]
             for keyword, value in options
             if keyword in _UNREDUCED
-            for origin in self._program.values.origins(value)
+            for origin in self.program.values.origins(value)
         )
 
     def _library_metric(self, call: ast.Call) -> Direction | None:
-        made = (self._program.callee_name(origin) for origin in self._program.values.callees(call))
-        name = self._program.callee_name(call) or next(made, "")
+        made = (self.program.callee_name(origin) for origin in self.program.values.callees(call))
+        name = self.program.callee_name(call) or next(made, "")
         if not name.startswith(catalogue.METRIC_MODULES):
             return None
         ending = name.rpartition(".")[2].lower()
@@ -285,8 +249,8 @@ class _Tracer:
         if isinstance(call.func, ast.Attribute) and call.func.attr in _KEEPS_ORDER:
             return False
         # A model may return its loss when given labels, and predictions otherwise.
-        minimised = _minimised_in(self._program, file_of(call))
-        return any((callee, _shape(call), path) in minimised for callee in self._program.values.callees(call))
+        minimised = _minimised_in(self.program, file_of(call))
+        return any((callee, _shape(call), path) in minimised for callee in self.program.values.callees(call))
 
 
 @remembered
@@ -334,13 +298,3 @@ def _items_under(container: ast.Name | ast.Attribute, key: object) -> list[ast.S
     """Each `container[key]` in the same scope."""
     items = (parent(node) for node in variables_in(scope_of(container)) if dotted(node) == dotted(container))
     return [i for i in items if isinstance(i, ast.Subscript) and getattr(i.slice, "value", None) == key]
-
-
-def _stored_under(container: ast.Name | ast.Attribute, key: object) -> list[ast.expr]:
-    statements = (parent(item) for item in _items_under(container, key) if not is_load(item))
-    return [s.value for s in statements if isinstance(s, ast.Assign | ast.AugAssign)]
-
-
-def _appended_under(container: ast.Name | ast.Attribute, key: object) -> list[ast.expr]:
-    calls = (call_of(attribute_on(item)) for item in _items_under(container, key))
-    return [call.args[0] for call in calls if call and last_name(call) == "append" and call.args]

@@ -2,22 +2,14 @@
 
 import ast
 
-from codemods.analysis.budget import Limit
 from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.control_flow import graph_of
-from codemods.analysis.local.definitions import Path, assigned_value, reaching, selector_of
-from codemods.analysis.local.syntax import (
-    Function,
-    dotted,
-    executed,
-    is_load,
-    is_none,
-    last_name,
-    returned_values,
-    statement_of,
-)
+from codemods.analysis.local.definitions import Path
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.syntax import Function, executed, is_none, last_name, statement_of
 from codemods.analysis.program import Program
-from codemods.analysis.values.origins import items_of
+from codemods.analysis.values.trails import Lead, Trails
 from codemods.source.file import parent
 
 
@@ -46,12 +38,9 @@ def _may_return_nothing(function: Function) -> bool:
     if any(isinstance(node, ast.Return) and node.value is None for node in executed(function)):
         return True
     graph = graph_of(function)
-    reached = [graph.entry]
-    for point in reached:
-        if not isinstance(point, ast.Return):
-            reached += [
-                following for following in graph.successors.get(point, ()) if following not in reached
-            ]
+    reached = reachable(
+        [graph.entry], lambda point: () if isinstance(point, ast.Return) else graph.successors.get(point, ())
+    )
     return graph.exit in reached
 
 
@@ -91,38 +80,5 @@ def _is_for_some_rounds(node: ast.expr) -> bool:
 
 def _trail(program: Program, node: ast.AST, path: Path) -> list[tuple[ast.AST, Path]]:
     """The expressions that the value is copied from, with the calls that return it."""
-    found = [(node, path)]
-    seen = set(found)
-    for source, rest in found:
-        if program.budget.exceeds(Limit.DEPTH, len(rest), source):
-            continue
-        for lead in _earlier(program, source, rest):
-            if lead not in seen:
-                seen.add(lead)
-                found.append(lead)
-    return found
-
-
-def _earlier(program: Program, node: ast.AST, path: Path) -> list[tuple[ast.AST, Path]]:
-    match node:
-        case ast.Name() | ast.Attribute() if not is_load(node):
-            source = assigned_value(node)
-            return [(source[0], source[1] + path)] if source else []
-        case ast.Name() | ast.Attribute():
-            found = list(reaching(node, dotted(node) or "_").binders)
-            if isinstance(node, ast.Attribute) and not found:
-                bases = program.values.objects(node.value)
-                found = [
-                    member for base in bases for member in program.classes.members(base, node.attr, node)
-                ]
-            return [(binder, path) for binder in found]
-        case ast.Subscript(value=base, slice=index):
-            return [(base, (selector_of(index), *path))]
-        case ast.IfExp(body=one, orelse=other):
-            return [(one, path), (other, path)]
-        case ast.BoolOp(values=choices):
-            return [(choices[-1], path)]
-        case ast.Call():
-            links = (link for link in program.calls.links(node) if not link.constructs)
-            return [(value, path) for link in links for value in returned_values(link.function)]
-    return [(item, path[1:]) for item in items_of(node, path[0])] if path else []
+    trails = Trails(program, is_end=lambda source: isinstance(source, ast.arg))
+    return [(lead.node, lead.path) for lead in trails.leads(Lead(node, path))]

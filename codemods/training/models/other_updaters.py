@@ -48,7 +48,7 @@ def weight_uses(program: Program, modules: Iterable[ast.AST]) -> list[ast.AST]:
     starts, ends = list(modules), dict[ast.AST, None]()
     for start in starts:
         flow = flow_from(program, start)
-        for end in (*flow.found, *flow.escapes):
+        for end in flow.ends:
             if (onward := _holder_of(end)) is None:
                 ends[end] = None
             elif onward not in starts:

@@ -4,12 +4,12 @@ import ast
 import re
 from collections.abc import Collection
 
+from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.definitions import additions
 from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import argument, arguments, dotted, last_name, receiver, same_code
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.origins import items_of
 from codemods.analysis.values.slices import ingredients
 from codemods.training.roles import is_loss_call
 

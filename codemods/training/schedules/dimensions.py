@@ -4,11 +4,13 @@ import ast
 import re
 from collections.abc import Iterable
 
-from codemods.analysis.local.definitions import EACH, assigned_value, reaching, selector_of
+from codemods.analysis.local.containers import Write
+from codemods.analysis.local.definitions import EACH, reaching, selector_of
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import arguments, dotted, executed, is_load
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
+from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.analysis.values.writes import field_writes, item_writes
 from codemods.source.file import parent
 from codemods.training.loops.levels import Level, bound_of
@@ -17,25 +19,25 @@ from codemods.training.schedules.lengths import is_len, is_size_of_data, quantit
 ALL_UPDATES = re.compile(r"(max|total|num|train|training)_(steps|iters?|iterations|updates)$", re.IGNORECASE)
 
 
-class Powers:
+class Powers(Evaluator[set[int]]):
     """The powers of all the values that may reach an expression. Several mean that the values disagree."""
 
     def __init__(self, program: Program, batches: Level, epochs: Level) -> None:
-        self._program, self._batches = program, batches
-        self._known: dict[ast.AST, set[int]] = {}
+        super().__init__(program)
+        self._batches = batches
         self._rounds = self._bounding(batches) - self._bounding(epochs)
 
     def _bounding(self, level: Level) -> set[Origin]:
-        bound = bound_of(self._program, level.loop)
+        bound = bound_of(self.program, level.loop)
         if isinstance(bound, ast.BinOp) and isinstance(bound.op, ast.Div | ast.FloorDiv):
             bound = bound.left
-        return quantities(self._program, executed(bound)) if bound else set()
+        return quantities(self.program, executed(bound)) if bound else set()
 
-    def of(self, node: ast.AST) -> set[int]:
-        if node not in self._known:
-            self._known[node] = set()  # a value that feeds itself adds nothing new
-            self._known[node] = self._with_writes(node, self._of_origins(self._program.values.objects(node)))
-        return self._known[node]
+    def _unknown(self, lead: Lead) -> set[int]:
+        return set()
+
+    def _evaluate(self, lead: Lead) -> set[int]:
+        return self._with_writes(lead.node, self._of_origins(self.program.values.objects(lead.node)))
 
     def _of_origins(self, origins: Iterable[Origin]) -> set[int]:
         return {power for origin in origins for power in self._of_origin(origin)}
@@ -51,14 +53,14 @@ class Powers:
             case Part(key=str(key)) if ALL_UPDATES.search(key):
                 return set()  # an option such as `max_steps` neither shows the unit nor contradicts it
             case ast.Call() if is_len(origin):
-                return {int(is_size_of_data(self._program, origin, self._batches))}
+                return {int(is_size_of_data(self.program, origin, self._batches))}
             case ast.Call(ast.Attribute(tensor, "item" | "tolist"), []):
                 return self.of(tensor)
             case ast.Call(ast.Attribute(table, "get"), [index, *_]):
                 selector = selector_of(index)
-                found = self._of_origins(self._program.values.objects(table, (selector,)))
+                found = self._of_origins(self.program.values.objects(table, (selector,)))
                 return found.union(
-                    *(self._written(w, found) for w in item_writes(self._program, table, selector))
+                    *(self._written(w, found) for w in item_writes(self.program, table, selector))
                 )
             case ast.Call():
                 return self._largest(arguments(origin))
@@ -85,8 +87,8 @@ class Powers:
 
     def _with_writes(self, node: ast.AST, found: set[int]) -> set[int]:
         """Tracing misses appended items, changes in place, and what a callee sets on an argument."""
-        program = self._program
-        writes: list[ast.expr] = []
+        program = self.program
+        writes: list[Write] = []
         if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
             held = program.values.objects(node)
             if any(isinstance(origin, ast.List) and not origin.elts for origin in held):
@@ -98,31 +100,22 @@ class Powers:
             writes = [
                 write
                 for write in field_writes(program, node)
-                if not isinstance(write, ast.Attribute) or scope_of(write) is not scope_of(node)
+                if not isinstance(write.at, ast.Attribute) or scope_of(write.at) is not scope_of(node)
             ]
-        elif source := self._source(node):
-            return found | {power for earlier in source for power in self.of(earlier)}
+        elif isinstance(node, ast.Name | ast.Attribute | ast.arg):
+            # One step at a time, so that a field which the variable was copied from is seen as a field.
+            sources = (source for source, path in program.values.sources(node, ()) if not path)
+            return found.union(*(self.of(source) for source in sources if isinstance(source, ast.AST)))
         return found.union(*(self._written(write, found) for write in writes))
 
-    def _source(self, node: ast.AST) -> list[ast.AST]:
-        """One step back from a variable, so that a field which it was copied from is seen as a field."""
-        if isinstance(node, ast.arg) and isinstance(function := scope_of(node), ast.FunctionDef):
-            links = self._program.calls.callers(function).found
-            return [given for link in links if (given := link.argument_for(node))]
-        if isinstance(node, ast.Name) and is_load(node):
-            return list(reaching(node, node.id).binders)
-        value = assigned_value(node) if isinstance(node, ast.Name | ast.Attribute) else None
-        return [value[0]] if value and not value[1] else []
-
-    def _written(self, write: ast.expr, before: set[int]) -> set[int]:
-        if isinstance(change := parent(write), ast.AugAssign):
+    def _written(self, write: Write, before: set[int]) -> set[int]:
+        if isinstance(change := parent(write.at), ast.AugAssign):
             return _combine(change.op, before, self.of(change.value))
-        if isinstance(write, ast.Call):
+        if isinstance(write.at, ast.Call):
             # Most such calls only copy options, which says nothing.
-            values = [*write.args[-1:], *(given.value for given in write.keywords)]
-            computed = (o for v in values for o in self._program.values.objects(v))
-            return self._of_origins(o for o in computed if isinstance(o, ast.BinOp))
-        return self.of(write)
+            computed = self.program.values.objects(write.value) if write.value else ()
+            return self._of_origins(origin for origin in computed if isinstance(origin, ast.BinOp))
+        return self.of(write.at)
 
 
 def _combine(op: ast.operator, left: set[int], right: set[int]) -> set[int]:

@@ -18,7 +18,8 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.slices import ingredients, options_behind
+from codemods.analysis.values.command_line import options_behind
+from codemods.analysis.values.slices import ingredients
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.loops.levels import Level, bound_of

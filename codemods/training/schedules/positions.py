@@ -4,7 +4,7 @@ import ast
 
 from codemods.analysis.local.syntax import argument, arguments, attribute_on, is_load, last_name, statement_of
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import dict_entries
+from codemods.analysis.values.dicts import initial_entries
 from codemods.training import catalogue
 from codemods.training.roles import uses_of
 
@@ -19,7 +19,7 @@ def given_positions(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     for link in program.calls.links(scheduler):
         found += [node for node in scheduler.args if last_name(link.parameter_for(node)) == "last_epoch"]
     for keyword in (keyword for keyword in scheduler.keywords if keyword.arg is None):
-        found.append((dict_entries(program, keyword.value) or {}).get("last_epoch"))
+        found.append((initial_entries(program, keyword.value) or {}).get("last_epoch"))
     for member in map(attribute_on, uses_of(program, [scheduler])):
         if member and member.attr == "last_epoch" and not is_load(member):
             found.append(getattr(statement_of(member), "value", None))

@@ -4,6 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
+from codemods.analysis.guards import expects_error
 from codemods.analysis.local.computed_names import may_spell
 from codemods.analysis.local.conditions import Condition, conditions_of, known_at
 from codemods.analysis.local.scopes import scope_of
@@ -15,7 +16,6 @@ from codemods.analysis.local.syntax import (
     call_of,
     call_taking,
     enclosing_loops,
-    enclosing_statements,
     is_load,
     is_none,
     is_only_looked_at,
@@ -140,15 +140,9 @@ def _is_dispatched(step: SchedulerStep) -> bool:
     if has_other_form and not step.runs_every_round:
         return True
     tests = (ast.unparse(term.test) for term in known_at(step.call))
-    return has_fallback(step.call) or any(
+    return expects_error(step.call, "TypeError") or any(
         re.search(r"isinstance|type\(|__class__|hasattr|(?i:plateau)", test) for test in tests
     )
-
-
-def has_fallback(call: ast.Call) -> bool:
-    """Whether the code around it expects that its arguments may be refused."""
-    tries = (s for s in enclosing_statements(call) if isinstance(s, ast.Try))
-    return any(h.type and "TypeError" in read_in(h.type) for s in tries for h in s.handlers)
 
 
 def plateau_steps(program: Program) -> list[SchedulerStep]:

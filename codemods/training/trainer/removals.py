@@ -1,25 +1,15 @@
 """What transformers has taken out of Trainer and TrainingArguments, and the code that still spells it."""
 
 import ast
-import re
 from dataclasses import dataclass
 
-from codemods.analysis.local.conditions import known_at
+from codemods.analysis.guards import is_version_guarded
 from codemods.analysis.local.scopes import class_of_self, loads, parameters
-from codemods.analysis.local.syntax import (
-    Function,
-    attribute_on,
-    call_of,
-    call_taking,
-    enclosing_statements,
-    is_load,
-    last_name,
-)
+from codemods.analysis.local.syntax import Function, attribute_on, call_of, call_taking, is_load, last_name
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.dicts import Options
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import ancestors, file_of, parent
-from codemods.training.trainer.options import Options
 from codemods.training.trainer.trainers import (
     TRAINERS,
     TRAINING_ARGUMENTS,
@@ -72,8 +62,6 @@ CHANGES = (
     *(Change(TRAINING_ARGUMENTS, name, "5.0", loss=loss) for name, loss in _NEEDLESS_IN_5.items()),
     *(Change(TRAINING_ARGUMENTS, name, "5.0") for name in _GONE_IN_5.split()),
 )
-_PROBES = re.compile(r"(?i)version|signature|argspec|hasattr|fields|co_varnames")
-_CATCHES = frozenset({"", "Exception", "TypeError", "AttributeError"})
 
 
 def is_own(program: Program, cls: ast.ClassDef, change: Change) -> bool:
@@ -171,17 +159,7 @@ def _is_trainer(program: Program, node: ast.expr) -> bool:
 
 def is_guarded(program: Program, node: ast.AST) -> bool:
     """Whether the code already chooses by the installed version, by testing for it or by trying."""
-    tests = [condition.test for condition in known_at(node)]
-    tests += [above.test for above in ancestors(node) if isinstance(above, ast.IfExp)]
-    if any(_PROBES.search(last_name(part)) for part in ingredients(program, *tests)):
-        return True
-    attempts = (s for s in enclosing_statements(node) if isinstance(s, ast.Try))
-    return any(
-        not _CATCHES.isdisjoint(map(last_name, getattr(handler.type, "elts", [handler.type])))
-        and (last_name(handler.type) not in ("", "Exception") or len(attempt.body) == 1)
-        for attempt in attempts
-        for handler in attempt.handlers
-    )
+    return is_version_guarded(program, node, "TypeError", "AttributeError")
 
 
 def other_readers(program: Program, options: Options, key: ast.AST, change: Change) -> list[ast.AST]:
@@ -190,7 +168,7 @@ def other_readers(program: Program, options: Options, key: ast.AST, change: Chan
     if isinstance(holder, ast.Call) and (makes(program, holder, change.owner) or is_base_constructor(holder)):
         return []
     journeys = [flow_from(program, made) for made in options.dicts]
-    ends = [node for flow in journeys for node in (*flow.found, *flow.escapes)]
+    ends = [node for flow in journeys for node in flow.ends]
     return [node for node in ends if not _is_indifferent(program, options, node, change)]
 
 

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from codemods.analysis.local.containers import Write
 from codemods.analysis.local.syntax import (
     argument,
     attribute_on,
@@ -21,9 +22,10 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.unseen.exposure import unknown_takers
+from codemods.analysis.values.dicts import Options, add_writes, keywords_of
 from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.writes import attribute_writes_by
 from codemods.source.file import parent
-from codemods.training.trainer.options import Options, add_computed_stores, add_store, keywords_of
 
 
 def _spellings(**modules: str) -> frozenset[str]:
@@ -56,7 +58,7 @@ class Trainer:
 
     @property
     def may_use_deepspeed(self) -> bool:
-        return any(getattr(s.value, "value", True) for s in self.arguments.all("deepspeed"))
+        return any(getattr(s.value, "value", True) for s in self.arguments.named("deepspeed"))
 
 
 def makes(program: Program, origin: Origin, kinds: Collection[str]) -> bool:
@@ -162,10 +164,14 @@ def _trainer(program: Program, call: ast.Call) -> Trainer:
             for member in map(attribute_on, flow_from(program, call).found):
                 if member and member.attr == "args" and is_load(member):
                     for use in flow_from(program, member).found:
-                        add_computed_stores(program, fields, use)
+                        add_writes(
+                            program,
+                            fields,
+                            (w for w in attribute_writes_by(program, use) if w.key is not w.at),
+                        )
             return Trainer(call, options, model, made, fields)
     has_defaults = args is None and options.lacks("args") and not program.classes.made_by(call)
-    return Trainer(call, options, model, None, Options(is_complete=has_defaults))
+    return Trainer(call, options, model, None, Options(has_unknown_source=not has_defaults))
 
 
 def optimizer_pair(program: Program, trainer: Trainer) -> tuple[ast.expr, ast.expr] | None:
@@ -208,23 +214,18 @@ def fields_of(program: Program, call: ast.Call) -> Options:
     is_subclass = any(
         isinstance(c, ast.ClassDef) or is_from_trl(program, c) for c in classes_made(program, call)
     )
-    options.is_complete &= len(call.args) <= 1 and not is_subclass
+    options.has_unknown_source |= len(call.args) > 1 or is_subclass
     flow = flow_from(program, call)
-    uses = flow.found
-    # Where the trail is lost at an attribute, as in `run.args.seed = 1`, a field may be set all the same.
-    if any(member and not is_load(member) for member in map(attribute_on, flow.escapes)):
-        options.is_complete = False
+    for use in flow.ends:
+        writes = attribute_writes_by(program, use)
+        # Where the trail is lost at an attribute, as in `run.args.seed = 1`, the object may be another.
+        is_lost = use not in flow.found and any(write.key is write.at for write in writes)
+        add_writes(program, options, [] if is_lost else writes)
+        options.has_unknown_source |= is_lost or last_name(attribute_on(use)).startswith("set_")
     for taker in unknown_takers(program, call):
-        options.is_complete = False
+        options.escapes = True
         if isinstance(parent(taker), ast.Expr):  # called for its effect, which may be on any field
-            options.overwrite(None)
-    for use in (*uses, *flow.escapes):
-        add_computed_stores(program, options, use)
-    for attribute in filter(None, map(attribute_on, uses)):
-        if not is_load(attribute):
-            add_store(options, attribute.attr, attribute, attribute)
-        elif attribute.attr.startswith("set_"):
-            options.is_complete = False
+            options.overwrites.append(Write(taker))
     return options
 
 

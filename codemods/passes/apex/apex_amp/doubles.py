@@ -20,8 +20,9 @@ from codemods.passes.apex.apex_amp.dtypes import (
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
+    Lead,
     Program,
     argument,
     arguments,
@@ -83,7 +84,7 @@ class Doubles:
         attributes = (node for file in self._files for nodes in file.attributes.values() for node in nodes)
         self._fields = {node.attr for node in attributes if not is_load(node) or not call_of(node)}
         self._casts_everywhere = not levels_of(program, group).casts_only_the_model
-        self._trails = Trails(program, is_end=self._is_model_call)
+        self._trails = TensorTrails(program, is_end=self._is_model_call)
         self._kinds: dict[Lead, set[_Kind]] = {}
         self.notes: list[str] = []
 
@@ -151,7 +152,7 @@ class Doubles:
         for link in (link for link in program.calls.links(call) if link.function not in inside):
             for use in (node for node in calls_in(link.function) if node.args):
                 if layers_called(program, use) or program.calls.links(use):
-                    ends = Trails(program, is_end=_is_parameter).ends(Lead(use.args[0]), self._viewed)
+                    ends = TensorTrails(program, is_end=_is_parameter).ends(Lead(use.args[0]), self._viewed)
                     is_given = any(end.node is link.parameter_for(given) for end in ends)
                     if is_given and self._goes_into_a_layer(use, use.args[0], (*inside, link.function)):
                         return True
@@ -200,7 +201,7 @@ class Doubles:
             return ()
         if name in ("fit_transform", "transform"):
             return map(lead.operand, node.args[:1])
-        if name == "train_test_split" and isinstance(index := next(iter(lead.keys), None), int):
+        if name == "train_test_split" and isinstance(index := next(iter(lead.path), None), int):
             return map(lead.operand, node.args[index // 2 :][:1])
         if name.endswith(("cat", "stack", "concatenate")) and node.args:
             return [lead.operand(node).item_of(node.args[0], ...)]
@@ -246,7 +247,7 @@ class Doubles:
         full = next(filter(None, (program.callee_name(call), *makers)), "")
         if full.startswith("numpy.") and name in _MAKES_DOUBLES:
             return {_Kind.DOUBLE}
-        if full.startswith("sklearn.datasets.") and lead.keys[:1] in ((0,), ("data",)):
+        if full.startswith("sklearn.datasets.") and lead.path[:1] in ((0,), ("data",)):
             return {_Kind.DOUBLE}
         if full in ("numpy.array", "numpy.asarray") and call.args:
             items = self._kinds_of(lead.operand(call).item_of(call.args[0], ...)) - {_Kind.OTHER}

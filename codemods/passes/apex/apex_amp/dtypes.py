@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable
 
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
-from codemods.queries import External, Program, arguments, last_name, may_be_module, remembered
+from codemods.passes.apex.apex_amp.trails import TensorTrails
+from codemods.queries import External, Lead, Program, arguments, last_name, may_be_module, remembered
 from codemods.training.catalogue import names
 from codemods.training.roles import is_loss_call
 
@@ -119,7 +119,7 @@ class Floats:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._trails = Trails(program)
+        self._trails = TensorTrails(program)
         self._known: dict[Lead, bool] = {}
 
     def includes(self, node: ast.AST) -> bool:
@@ -140,7 +140,7 @@ class Floats:
     def _makes_floats(self, lead: Lead) -> bool:
         program, node = self._program, lead.node
         name = operation_of(program, node)
-        if any(isinstance(key, str) for key in lead.keys):
+        if any(isinstance(key, str) for key in lead.path):
             return False
         if isinstance(node, ast.BinOp):
             return any(self._includes(lead.operand(side)) for side in (node.left, node.right))
@@ -158,7 +158,7 @@ class Floats:
     def _layer_gives_floats(self, layer: ast.Call, lead: Lead) -> bool:
         name = self._program.callee_name(layer).rpartition(".")[2]
         if name in _GIVE_TUPLES:
-            return lead.keys[:1] == (0,)
+            return lead.path[:1] == (0,)
         if name != "Sequential":
             is_plain = not any(keyword.arg == "return_indices" for keyword in layer.keywords)
             return is_plain and name not in _UNDECIDED_LAYERS

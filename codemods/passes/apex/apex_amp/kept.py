@@ -13,9 +13,10 @@ from codemods.operations import Insert, Operation
 from codemods.passes.apex.apex_amp.dtypes import VIEWS, Floats, is_lowered, type_givers
 from codemods.passes.apex.apex_amp.outputs import as_float32, is_harmless
 from codemods.passes.apex.apex_amp.regions import Regions
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Function,
+    Lead,
     Program,
     Sequence,
     SourceFile,
@@ -74,7 +75,7 @@ class Kept:
             dict.fromkeys([*roots, *(f for root in roots for f in program.calls.functions_run_by(root))])
         )
         calls = (node for part in self._parts for node in executed(part) if isinstance(node, ast.Call))
-        self._trails = Trails(program, (link for call in calls for link in program.calls.links(call)))
+        self._trails = TensorTrails(program, (link for call in calls for link in program.calls.links(call)))
 
     def casts(self, planned: Collection[Operation]) -> tuple[list[Operation], list[str]]:
         """The casts to add to those that are `planned`, and notes on what cannot be cast."""
@@ -117,7 +118,7 @@ class Kept:
             self._floats.includes(end.node)
             or (
                 self._is_half(end.node)
-                and not end.keys
+                and not end.path
                 and not _is_method_of_a_model(self._program, end.node)
             )
             for end in self._ends(value)

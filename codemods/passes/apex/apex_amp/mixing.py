@@ -8,8 +8,9 @@ from codemods.operations import Surround
 from codemods.passes.apex.apex_amp.dtypes import is_lowered, tensors_given, type_givers
 from codemods.passes.apex.apex_amp.fragile import FILLS, NEED_ONE_TYPE, cast_to, cast_to_destination
 from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
+    Lead,
     Program,
     SourceFile,
     class_of_method,
@@ -89,7 +90,7 @@ def _may_be_lowered(program: Program, node: ast.expr) -> bool:
     def givers(lead: Lead) -> list[Lead]:
         return [] if is_unknown_layer(lead.node) else list(type_givers(program, lead))
 
-    ends = (end.node for end in Trails(program).ends(Lead(node), givers))
+    ends = (end.node for end in TensorTrails(program).ends(Lead(node), givers))
     return any(is_lowered(program, end) or is_unknown_layer(end) for end in ends)
 
 

@@ -14,7 +14,7 @@ from codemods.queries import (
     assigned_between,
     block_of,
     code_of,
-    dict_entries,
+    initial_entries,
     is_boolean,
     is_none,
     is_pure,
@@ -110,7 +110,7 @@ def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], li
     options: dict[str, ast.expr] = {}
     stores: list[ast.stmt] = []
     for variable in (keyword.value for keyword in call.keywords if keyword.arg is None):
-        entries = dict_entries(program, variable)
+        entries = initial_entries(program, variable)
         if entries is None or not isinstance(variable, ast.Name) or {"models", "optimizers"} & entries.keys():
             raise refusal
         changed = assigned_between(next(iter(entries.values()), call), call)

@@ -16,8 +16,9 @@ from codemods.passes.apex.apex_amp.dtypes import (
     type_givers,
 )
 from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
+    Lead,
     Program,
     Sequence,
     attribute_on,
@@ -88,7 +89,7 @@ class Results:
 
     def _is_never_half(self, value: ast.expr) -> bool:
         program = self._program
-        ends = Trails(program).ends(Lead(value), partial(type_givers, program))
+        ends = TensorTrails(program).ends(Lead(value), partial(type_givers, program))
         return bool(ends) and all(
             isinstance(end.node, ast.Constant | ast.Compare)
             or operation_of(program, end.node) in NOT_FLOATS

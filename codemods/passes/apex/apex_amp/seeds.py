@@ -11,9 +11,10 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.dtypes import VIEWS, tensors_given
 from codemods.passes.apex.apex_amp.gradients import Gradients
 from codemods.passes.apex.apex_amp.groups import Group, with_members
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     EACH,
+    Lead,
     Program,
     SourceFile,
     argument,
@@ -114,7 +115,7 @@ class _Writes:
 
     def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
         self._program = program
-        self._trails = Trails(program, is_end=_is_gradient)
+        self._trails = TensorTrails(program, is_end=_is_gradient)
         self.of_values: set[ast.AST] = set()
         self.gradient_of: dict[ast.AST, ast.AST] = {}
         resets = []

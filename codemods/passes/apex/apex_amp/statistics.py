@@ -16,9 +16,10 @@ from codemods.passes.apex.apex_amp.dtypes import (
 )
 from codemods.passes.apex.apex_amp.options import Levels
 from codemods.passes.apex.apex_amp.regions import Region
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Function,
+    Lead,
     Program,
     SourceFile,
     ancestors,
@@ -99,9 +100,11 @@ class Statistics:
         return [f for f in functions if f.name == "forward" and self._is_in_a_layer(f.body[0])]
 
     @cached_property
-    def _trails(self) -> Trails:
+    def _trails(self) -> TensorTrails:
         calls = (call for file in self._files for call in file.nodes(ast.Call))
-        return Trails(self._program, (link for call in calls for link in self._program.calls.links(call)))
+        return TensorTrails(
+            self._program, (link for call in calls for link in self._program.calls.links(call))
+        )
 
     def _ends(self, operand: ast.expr) -> list[ast.AST]:
         def givers(lead: Lead) -> list[Lead]:
@@ -109,7 +112,7 @@ class Statistics:
 
         # A layer's weights stay float32, though their trail ends at the layer. Numbers give no type.
         ends = self._trails.ends(Lead(operand), givers)
-        found = (end.path[0][1] if end.keys[:1] in (("weight",), ("bias",)) else end.node for end in ends)
+        found = (end.selecting[0] if end.path[:1] in (("weight",), ("bias",)) else end.node for end in ends)
         return [node for node in found if not isinstance(node, ast.Constant)]
 
     def _has_other_type(self, node: ast.AST) -> bool:

@@ -29,9 +29,10 @@ from codemods.passes.apex.apex_amp.outputs import as_float32
 from codemods.passes.apex.apex_amp.regions import Region
 from codemods.passes.apex.apex_amp.results import Results, is_cast
 from codemods.passes.apex.apex_amp.statistics import Statistics
-from codemods.passes.apex.apex_amp.trails import Lead, Trails
+from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Function,
+    Lead,
     Link,
     Origin,
     Program,
@@ -84,7 +85,7 @@ class Widening:
         statistics = Statistics(self._program, self._levels, self._regions, files)
         statistics.check_no_hidden_product()
         links = [link for node in self._outside for link in self._links(node)]
-        trails = Trails(self._program, links, self._is_model_call)
+        trails = TensorTrails(self._program, links, self._is_model_call)
         for node in self._outside:
             fragile = fragile_operands(self._program, node)
             for operand in fragile or self._computed_with(node):
@@ -213,10 +214,10 @@ class Widening:
         # A loss that the model itself computes is float32 already.
         return [operand for operand in given if not _is_called_a_loss(operand)]
 
-    def _ends(self, trails: Trails, operand: ast.expr) -> list[Lead]:
+    def _ends(self, trails: TensorTrails, operand: ast.expr) -> list[Lead]:
         return trails.ends(Lead(operand), self._type_givers)
 
-    def _is_lowered_tensor(self, node: ast.AST, site: ast.AST, trails: Trails) -> bool:
+    def _is_lowered_tensor(self, node: ast.AST, site: ast.AST, trails: TensorTrails) -> bool:
         """Arrays have `@` too, and no `.float()`."""
         program = self._program
         if not is_lowered(program, node):
@@ -246,7 +247,9 @@ class Widening:
             return
         callers = [other for other in files if other is file or self._are_neighbours(file, other)]
         calls = (call for other in callers for call in other.nodes(ast.Call))
-        trails = Trails(self._program, (link for call in calls for link in self._program.calls.links(call)))
+        trails = TensorTrails(
+            self._program, (link for call in calls for link in self._program.calls.links(call))
+        )
         for other in sorted(callers, key=lambda other: other.path):
             for node in other.nodes(ast.Call, ast.BinOp, ast.Assign, ast.AugAssign):
                 for operand in fragile_operands(self._program, node):
@@ -272,7 +275,7 @@ class Widening:
         ends = (
             e
             for given in tensors_given(node)
-            for e in Trails(self._program).ends(Lead(given), self._type_givers)
+            for e in TensorTrails(self._program).ends(Lead(given), self._type_givers)
         )
         return self._levels.may_cast_outputs and any(
             last_name(end.node) == "float" and scope_of(end.node) is scope_of(node) for end in ends
@@ -289,7 +292,7 @@ class Widening:
         node = end.node
         assert isinstance(node, ast.expr)
         if self._is_model_call(node) or (isinstance(node, ast.Call) and layers_called(self._program, node)):
-            casts = self._casts(node, whole=whole, keys=end.keys[:1])
+            casts = self._casts(node, whole=whole, keys=end.path[:1])
         else:
             casts = {node: [as_float32(node)]}
         self._fixes |= casts

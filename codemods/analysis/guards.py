@@ -1,0 +1,76 @@
+"""Whether code protects itself against an API that may be missing, by a `try` or a test of the version."""
+
+import ast
+import re
+
+from codemods.analysis.local.conditions import known_at
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.syntax import Function, enclosing_statements, flattened, last_name, statement_in
+from codemods.analysis.program import Program
+from codemods.analysis.values.slices import ingredients
+from codemods.source.file import ancestors
+
+_ASKS_FOR_VERSION = re.compile(r"(?i)version|signature|argspec|fields|co_varnames|torch\w*\d_\d")
+
+
+def tries_around(node: ast.AST) -> list[ast.Try]:
+    """The `try` statements that have the node in any of their blocks, innermost first."""
+    return [above for above in ancestors(node) if isinstance(above, ast.Try)]
+
+
+def errors_caught_by(handler: ast.ExceptHandler) -> set[str]:
+    """The names of the classes that the handler lists. A bare `except` gives `Exception`."""
+    return set(map(last_name, flattened(handler.type))) if handler.type else {"Exception"}
+
+
+def expects_error(node: ast.AST, *errors: str) -> bool:
+    """Whether a `try` in its function names one of the errors, or catches all from one statement."""
+    return any(
+        not caught.isdisjoint(errors) or ("Exception" in caught and len(attempt.body) == 1)
+        for attempt in tries_around(node)
+        if scope_of(attempt) is scope_of(node)
+        for caught in map(errors_caught_by, attempt.handlers)
+    )
+
+
+def is_version_guarded(program: Program, node: ast.AST, *errors: str, members: str = "") -> bool:
+    """Whether the node runs only where the installed version suits it, or expects one of the errors.
+
+    A `hasattr` counts as a test of the version if its code matches the pattern `members`.
+    """
+    tests = [condition.test for condition in known_at(node)]
+    tests += [above.test for above in ancestors(node) if isinstance(above, ast.If | ast.IfExp)]
+    return bool(errors and expects_error(node, *errors)) or any(
+        _ASKS_FOR_VERSION.search(last_name(part))
+        or (
+            isinstance(part, ast.Call)
+            and last_name(part) == "hasattr"
+            and re.search(members, ast.unparse(part))
+        )
+        for part in ingredients(program, *tests)
+    )
+
+
+def may_be_caught(program: Program, node: ast.AST) -> bool:
+    """Whether a handler, here or in a caller in sight, may let the program carry on after an error."""
+
+    def callers(site: ast.AST) -> list[ast.AST]:
+        scope = scope_of(site)
+        return (
+            [link.call for link in program.calls.callers(scope).found] if isinstance(scope, Function) else []
+        )
+
+    sites = reachable([node], callers)
+    return any(_catches(statement, site) for site in sites for statement in enclosing_statements(site))
+
+
+def _catches(statement: ast.stmt, node: ast.AST) -> bool:
+    if isinstance(statement, ast.With):
+        return any(last_name(item.context_expr) == "suppress" for item in statement.items)
+    guards = isinstance(statement, ast.Try) and statement_in(statement.body, node)
+    return any(
+        last_name(handler.type) != "KeyboardInterrupt"
+        and not (len(handler.body) == 1 and isinstance(handler.body[0], ast.Raise))
+        for handler in (getattr(statement, "handlers", ()) if guards else ())
+    )
