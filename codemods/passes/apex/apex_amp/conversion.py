@@ -10,7 +10,10 @@ from codemods.fixes.threading import Carrier, OutOfReach
 from codemods.operations import Insert, Operation
 from codemods.passes.apex.advice import packaging_notes
 from codemods.passes.apex.apex_amp import scaler
-from codemods.passes.apex.apex_amp.autocasting import Autocasting, plan_autocast, plan_float32
+from codemods.passes.apex.apex_amp.autocast.autocasting import Autocasting, plan_autocast, plan_float32
+from codemods.passes.apex.apex_amp.autocast.doubles import Doubles
+from codemods.passes.apex.apex_amp.autocast.hazards import check_no_native_path, check_no_untraced_override
+from codemods.passes.apex.apex_amp.autocast.manual_halving import Halves
 from codemods.passes.apex.apex_amp.backwards import (
     merge_twins,
     read_block,
@@ -19,7 +22,6 @@ from codemods.passes.apex.apex_amp.backwards import (
 )
 from codemods.passes.apex.apex_amp.casts import convert_casts
 from codemods.passes.apex.apex_amp.comments import stale_comment_notes
-from codemods.passes.apex.apex_amp.doubles import Doubles
 from codemods.passes.apex.apex_amp.global_scaler import GlobalCarrier, may_be_global
 from codemods.passes.apex.apex_amp.gradients import Backward, Gradients
 from codemods.passes.apex.apex_amp.groups import (
@@ -31,8 +33,6 @@ from codemods.passes.apex.apex_amp.groups import (
     Group,
     optimizers_given,
 )
-from codemods.passes.apex.apex_amp.hazards import check_no_native_path, check_no_untraced_override
-from codemods.passes.apex.apex_amp.manual_halving import Halves
 from codemods.passes.apex.apex_amp.options import Options, read_options, with_first_scale
 from codemods.passes.apex.apex_amp.saved_state import LOAD_NOTE, convert_state
 from codemods.passes.apex.apex_amp.scaler_owner import Keeper, find_keeper

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from codemods.findings import CannotFix, place
-from codemods.passes.apex.apex_amp.dtypes import VIEWS, tensors_given
+from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, tensors_given
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.apex_amp.gradients import Gradients
 from codemods.passes.apex.apex_amp.groups import Group, with_members
-from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     EACH,
     Lead,

@@ -10,7 +10,7 @@ from functools import cache
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation
-from codemods.passes.apex.apex_amp.dtypes import (
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
     ARRAY_LIBRARIES,
     LOWERED_ONLY_NATIVELY,
     NOT_FLOATS,
@@ -23,13 +23,17 @@ from codemods.passes.apex.apex_amp.dtypes import (
     tensors_given,
     type_givers,
 )
-from codemods.passes.apex.apex_amp.fragile import cast_to_destination, fragile_operands, survives_float16
+from codemods.passes.apex.apex_amp.autocast.fragile import (
+    cast_to_destination,
+    fragile_operands,
+    survives_float16,
+)
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
+from codemods.passes.apex.apex_amp.autocast.regions import Region
+from codemods.passes.apex.apex_amp.autocast.results import Results, is_cast
+from codemods.passes.apex.apex_amp.autocast.statistics import Statistics
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.apex_amp.options import Levels
-from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.regions import Region
-from codemods.passes.apex.apex_amp.results import Results, is_cast
-from codemods.passes.apex.apex_amp.statistics import Statistics
-from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Function,
     Lead,

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from codemods.passes.apex.apex_amp.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import External, Lead, Program, arguments, last_name, may_be_module, remembered
 from codemods.training.catalogue import names
 from codemods.training.roles import is_loss_call

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Wrap
-from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.regions import Region, Regions
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
+from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions
 from codemods.passes.apex.apex_amp.scaler import native_call
 from codemods.queries import (
     Function,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.operations import Insert, Operation
-from codemods.passes.apex.apex_amp.dtypes import (
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
     NOT_FLOATS,
     PRODUCTS,
     VIEWS,
@@ -15,8 +15,8 @@ from codemods.passes.apex.apex_amp.dtypes import (
     tensors_given,
     type_givers,
 )
-from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import (
     Lead,
     Program,

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from codemods.findings import CannotFix, place
-from codemods.passes.apex.apex_amp.dtypes import (
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
     ARRAY_LIBRARIES,
     Floats,
     is_float32_under_autocast,
@@ -14,9 +14,9 @@ from codemods.passes.apex.apex_amp.dtypes import (
     tensors_given,
     type_givers,
 )
+from codemods.passes.apex.apex_amp.autocast.regions import Region
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.apex_amp.options import Levels
-from codemods.passes.apex.apex_amp.regions import Region
-from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Function,
     Lead,

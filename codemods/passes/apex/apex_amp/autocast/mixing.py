@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.dtypes import is_lowered, tensors_given, type_givers
-from codemods.passes.apex.apex_amp.fragile import FILLS, NEED_ONE_TYPE, cast_to, cast_to_destination
-from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.dtypes import is_lowered, tensors_given, type_givers
+from codemods.passes.apex.apex_amp.autocast.fragile import FILLS, NEED_ONE_TYPE, cast_to, cast_to_destination
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import (
     Lead,
     Program,

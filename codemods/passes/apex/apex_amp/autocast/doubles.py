@@ -6,7 +6,7 @@ from enum import Enum
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.dtypes import (
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
     ARRAY_LIBRARIES,
     NOT_FLOATS,
     PRODUCTS,
@@ -17,10 +17,10 @@ from codemods.passes.apex.apex_amp.dtypes import (
     operation_of,
     tensors_given,
 )
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, Group
 from codemods.passes.apex.apex_amp.options import levels_of
-from codemods.passes.apex.apex_amp.outputs import as_float32
-from codemods.passes.apex.apex_amp.trails import TensorTrails
 from codemods.queries import (
     Lead,
     Program,

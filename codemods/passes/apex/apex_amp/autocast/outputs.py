@@ -7,8 +7,8 @@ from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Surround
-from codemods.passes.apex.apex_amp.dtypes import Floats
-from codemods.passes.apex.apex_amp.regions import Region, Regions
+from codemods.passes.apex.apex_amp.autocast.dtypes import Floats
+from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions
 from codemods.queries import (
     Program,
     additions_in,

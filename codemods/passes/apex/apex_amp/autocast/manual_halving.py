@@ -9,8 +9,8 @@ from codemods.findings import CannotFix, place
 from codemods.fixes.names import spell_import
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Operation, Replace
+from codemods.passes.apex.apex_amp.autocast.regions import Region
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
-from codemods.passes.apex.apex_amp.regions import Region
 from codemods.queries import (
     External,
     Function,

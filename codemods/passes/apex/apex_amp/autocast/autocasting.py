@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import free_variable
 from codemods.operations import Insert, Operation, Replace, Surround, Wrap
+from codemods.passes.apex.apex_amp.autocast.cross_entropy import CrossEntropies
+from codemods.passes.apex.apex_amp.autocast.hazards import check_autograd_functions
+from codemods.passes.apex.apex_amp.autocast.kept import Kept
+from codemods.passes.apex.apex_amp.autocast.mixing import casts_to_one_type, check_no_sparse_product
+from codemods.passes.apex.apex_amp.autocast.outputs import Outputs
+from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions, merged
+from codemods.passes.apex.apex_amp.autocast.widening import Widening
 from codemods.passes.apex.apex_amp.backwards import loss_of
-from codemods.passes.apex.apex_amp.cross_entropy import CrossEntropies
 from codemods.passes.apex.apex_amp.gradients import Backward
 from codemods.passes.apex.apex_amp.groups import Group
-from codemods.passes.apex.apex_amp.hazards import check_autograd_functions
-from codemods.passes.apex.apex_amp.kept import Kept
-from codemods.passes.apex.apex_amp.mixing import casts_to_one_type, check_no_sparse_product
 from codemods.passes.apex.apex_amp.options import levels_of
-from codemods.passes.apex.apex_amp.outputs import Outputs
-from codemods.passes.apex.apex_amp.regions import Region, Regions, merged
-from codemods.passes.apex.apex_amp.widening import Widening
 from codemods.queries import Program, code_of, contains, file_of, scope_of, statement_of
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.dtypes import operation_of, tensors_given
+from codemods.passes.apex.apex_amp.autocast.dtypes import operation_of, tensors_given
 from codemods.queries import Program, arguments, dotted, last_name, may_be_module, receiver, sole_target
 from codemods.training.catalogue import names
 

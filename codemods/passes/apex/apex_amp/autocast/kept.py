@@ -10,10 +10,10 @@ from functools import partial
 
 from codemods.findings import place
 from codemods.operations import Insert, Operation
-from codemods.passes.apex.apex_amp.dtypes import VIEWS, Floats, is_lowered, type_givers
-from codemods.passes.apex.apex_amp.outputs import as_float32, is_harmless
-from codemods.passes.apex.apex_amp.regions import Regions
-from codemods.passes.apex.apex_amp.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, Floats, is_lowered, type_givers
+from codemods.passes.apex.apex_amp.autocast.outputs import as_float32, is_harmless
+from codemods.passes.apex.apex_amp.autocast.regions import Regions
+from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import (
     Function,
     Lead,

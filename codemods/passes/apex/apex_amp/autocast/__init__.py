@@ -1,0 +1,1 @@
+"""Where `autocast` goes, and what computes differently under it than under apex."""
