@@ -18,7 +18,7 @@ test-deepspeed: .venv/deepspeed-ready
 	.venv/bin/pytest -q -m deepspeed
 
 golden: .venv/ready
-	.venv/bin/pytest -q tests/test_golden.py::test_case --refresh
+	.venv/bin/pytest -q tests/test_golden.py::test_case --refresh -k "$(PASS)"
 
 docs: .venv/ready
 	.venv/bin/pytest -q tests/test_manual.py --refresh

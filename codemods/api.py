@@ -10,16 +10,19 @@ from typing import Any
 
 from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.fixes.names import quoted, spell_import
-from codemods.operations import Delete, EditArguments, Insert, Operation, Replace, Wrap
+from codemods.operations import Delete, EditArguments, Insert, Operation, RenameKeyword, Replace, Wrap
 from codemods.queries import (
     Program,
     SourceFile,
     argument,
     calls_of,
     code_of,
+    keywords_named,
+    method_calls,
     name_of,
     origins_of,
     parent,
+    receiver,
     statement_of,
     uses_of,
 )
@@ -35,15 +38,19 @@ __all__ = [
     "Operation",
     "Pass",
     "Program",
+    "RenameKeyword",
     "Replace",
     "Wrap",
     "argument",
     "calls_of",
     "code_of",
+    "keywords_named",
+    "method_calls",
     "name_of",
     "origins_of",
     "parent",
     "quoted",
+    "receiver",
     "spell_import",
     "statement_of",
     "uses_of",
@@ -52,6 +59,8 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Pass:
+    """One kind of fault: where to look for it, and how to report and repair it."""
+
     name: str
     subjects: Callable[[Program], Iterable[Any]]
     """What to look at. Each is inspected alone, so a crash on one loses no other."""

@@ -93,7 +93,7 @@ from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Link, Origin, Part
 from codemods.analysis.project.references import reads_in, reads_named
-from codemods.analysis.stable import calls_of, name_of, origins_of, uses_of
+from codemods.analysis.stable import calls_of, keywords_named, method_calls, name_of, origins_of, uses_of
 from codemods.analysis.unseen.callers import may_be_called_from_outside
 from codemods.analysis.unseen.escapes import escapes_of, may_be_instance
 from codemods.analysis.unseen.exposure import (
@@ -118,6 +118,5 @@ from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at
 from codemods.source.configs import is_config
 from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent, spliced
-from codemods.source.masking import ASYNC_STAND_IN
 from codemods.source.notebook import is_notebook
 from codemods.source.phrases import GAP

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parent.parent / "codemods"
 LAYERS = [
     {"source"},
@@ -81,6 +83,11 @@ def test_the_facade_offers_nothing_unused():
     offered = {name.rpartition(".")[2] for name in dotted_imports(TREES["queries",])}
     names = (name for tree in TREES.values() for name in dotted_imports(tree))
     assert offered == {name.rpartition(".")[2] for name in names if name.startswith("codemods.queries.")}
+
+
+@pytest.mark.parametrize("module", ["upgrades.removed_cuda_async"])
+def test_simple_passes_need_only_the_public_api(module):
+    assert IMPORTS["passes", *module.split(".")] == {("api",)}
 
 
 def test_only_the_rewriter_uses_libcst():

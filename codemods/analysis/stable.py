@@ -1,13 +1,14 @@
 """The queries of `codemods.api`. They return plain nodes and names, so that their types can stay fixed."""
 
 import ast
+import re
 
 from codemods.analysis.local.syntax import Function, call_of, position
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.references import reads_named
 from codemods.analysis.values.uses import flow_from
-from codemods.source.file import file_of, parent
+from codemods.source.file import code_of, file_of, parent
 
 
 def calls_of(program: Program, *names: str) -> list[ast.Call]:
@@ -21,6 +22,21 @@ def calls_of(program: Program, *names: str) -> list[ast.Call]:
     )
     calls = {call for read in reads if (call := call_of(read)) and name_of(program, read) in names}
     return sorted(calls, key=position)
+
+
+def method_calls(program: Program, *names: str) -> list[ast.Call]:
+    """Every call `anything.name(...)` of one of these methods, in source order."""
+    files = program.snapshot.files_mentioning(*(f".{name}(" for name in names))
+    methods = (method for file in files for name in names for method in file.attributes.get(name, ()))
+    return sorted(filter(None, map(call_of, methods)), key=position)
+
+
+def keywords_named(program: Program, name: str) -> list[ast.keyword]:
+    """Every keyword argument that is spelt so, in source order. `async` is found too."""
+    files = program.snapshot.files_mentioning(f"{name}=", f"{name} =")
+    keywords = (keyword for file in files for keyword in file.nodes(ast.keyword))
+    # The tree has a stand-in for `async`, so the text decides.
+    return sorted((k for k in keywords if re.match(rf"\(?{re.escape(name)}\s*=", code_of(k))), key=position)
 
 
 def name_of(program: Program, node: ast.AST) -> str | None:

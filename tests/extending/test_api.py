@@ -19,8 +19,9 @@ def program_of(project):
 
 def test_the_public_names_are_pinned_and_documented():
     assert " ".join(api.__all__) == (
-        "CannotFix Delete EditArguments Finding Fix Grade Insert Operation Pass Program Replace Wrap "
-        "argument calls_of code_of name_of origins_of parent quoted spell_import statement_of uses_of"
+        "CannotFix Delete EditArguments Finding Fix Grade Insert Operation Pass Program RenameKeyword "
+        "Replace Wrap argument calls_of code_of keywords_named method_calls name_of origins_of parent "
+        "quoted receiver spell_import statement_of uses_of"
     )
     assert testing.__all__ == ["case_id", "check_case", "find_cases"]
     documented = set(re.findall(r"`(\w+)", MANUAL.read_text(encoding="utf-8")))
@@ -77,3 +78,15 @@ def test_the_harness_rejects_what_is_not_expected(project):
         testing.check_case(misnamed, refresh=True)
     with pytest.raises(AssertionError, match="has no <pass>"):
         testing.find_cases(Path("elsewhere"))
+
+
+def test_methods_and_keywords_are_found_in_any_layout(project):
+    project.write(
+        "train.py", "a.cuda (async = True)\n(b\n  .cuda(async\n=False, asynchronous=1))\ncuda(), c.cuda\n"
+    )
+    program = program_of(project)
+    assert [api.code_of(api.receiver(call, "cuda")) for call in api.method_calls(program, "cuda")] == [
+        "a",
+        "b",
+    ]
+    assert [keyword.value.value for keyword in api.keywords_named(program, "async")] == [True, False]

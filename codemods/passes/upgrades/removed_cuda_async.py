@@ -20,24 +20,26 @@ Reference
 """
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix
-from codemods.operations import Replace
-from codemods.queries import ASYNC_STAND_IN, Program, code_of, file_of, parent, receiver
+from codemods.api import (
+    CannotFix,
+    Finding,
+    Fix,
+    Pass,
+    Program,
+    RenameKeyword,
+    keywords_named,
+    parent,
+    receiver,
+)
 
 NAME = "removed-cuda-async"
-_ARGUMENT = re.compile(rb"async\s*=")
 
 
 def _subjects(program: Program) -> list[ast.keyword]:
-    snapshot = program.snapshot
-    paths = (path for path in snapshot.mentioning("async") if _ARGUMENT.search(snapshot.contents[path]))
-    keywords = (keyword for file in map(snapshot.file, paths) if file for keyword in file.nodes(ast.keyword))
-    return [k for k in keywords if k.arg == ASYNC_STAND_IN and code_of(k).lstrip("(").startswith("async")]
+    return keywords_named(program, "async")
 
 
 def _inspect(_program: Program, keyword: ast.keyword) -> Iterator[Finding]:
@@ -47,10 +49,7 @@ def _inspect(_program: Program, keyword: ast.keyword) -> Iterator[Finding]:
 def _fix(keyword: ast.keyword) -> Fix:
     if not receiver(parent(keyword) or keyword, "cuda", "to", "type", "copy_"):
         raise CannotFix("this is no method of a tensor's; look up what its argument is called now")
-    file = file_of(keyword)
-    start, end = file.span(keyword)
-    code = "non_blocking" + file.text[start:end].removeprefix("async")
-    return Fix("Use `non_blocking`", [Replace(keyword, code)])
+    return Fix("Use `non_blocking`", [RenameKeyword(keyword, "non_blocking")])
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"async ?= ?\w+.*SyntaxError",))
