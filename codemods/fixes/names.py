@@ -32,12 +32,12 @@ from codemods.queries import (
     variables_in,
 )
 
-_COPIERS = ("__getstate__", "__reduce__", "__reduce_ex__", "__copy__", "__deepcopy__")
+_COPY_METHODS = ("__getstate__", "__reduce__", "__reduce_ex__", "__copy__", "__deepcopy__")
 
 
-def _spellings(preferred: Sequence[str]) -> Iterator[str]:
-    yield from preferred
-    yield from (f"{preferred[0]}_{number}" for number in itertools.count(2))
+def _first_unused(preferred: Sequence[str], is_used: Callable[[str], bool]) -> str:
+    numbered = (f"{preferred[0]}_{number}" for number in itertools.count(2))
+    return next(itertools.filterfalse(is_used, itertools.chain(preferred, numbered)))
 
 
 def free_variable(preferred: Sequence[str], scope: Scope) -> str:
@@ -49,24 +49,24 @@ def free_variable(preferred: Sequence[str], scope: Scope) -> str:
         nodes = (*file.names.get(name, ()), *parameters)
         return bool(binders(name, scope)) or any(scope in ancestors(node) for node in nodes)
 
-    return next(name for name in _spellings(preferred) if not is_used(name))
+    return _first_unused(preferred, is_used)
 
 
 def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef) -> str:
     """A name that nothing reads or sets on an instance. Raises CannotFix if any new one would be noticed."""
-    family = program.classes.family(cls)
+    family, new = program.classes.family(cls), preferred[0]
     for slots in (binder for member in family for binder in binders("__slots__", member)):
-        raise CannotFix(f"`__slots__` at {place(slots)} allows no new `{preferred[0]}`; add it there")
-    for copier in (binder for member in family for name in _COPIERS for binder in binders(name, member)):
-        raise CannotFix(f"{place(copier)} says what a copy keeps, which would lack a new `{preferred[0]}`")
-    for constructor in _constructors_of_their_own(program, cls):
+        raise CannotFix(f"`__slots__` at {place(slots)} allows no new `{new}`; add it there")
+    for method in (binder for member in family for name in _COPY_METHODS for binder in binders(name, member)):
+        raise CannotFix(f"{place(method)} says what a copy keeps, which would lack a new `{new}`")
+    for constructor in _constructors_skipping_base(program, cls):
         raise CannotFix(
             f"the constructor at {place(constructor)} skips that of its base class, so its instances would "
-            f"lack a new `{preferred[0]}`"
+            f"lack a new `{new}`"
         )
     for listing in (lookup.result for lookup in escapes_of(program, cls).lookups if lookup.key is None):
         raise CannotFix(
-            f"{place(listing)} goes through every attribute, so it would meet a new `{preferred[0]}` too; "
+            f"{place(listing)} goes through every attribute, so it would meet a new `{new}` too; "
             "list the attributes there"
         )
 
@@ -82,15 +82,15 @@ def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef
             may_hold_any_instance(program, h) or may_be_instance(program, h, cls) for h in holders
         )
 
-    return next(name for name in _spellings(preferred) if not is_used(name))
+    return _first_unused(preferred, is_used)
 
 
-def _constructors_of_their_own(program: Program, cls: ast.ClassDef) -> Iterator[Function]:
-    """Those of the subclasses that call no other, though a base class in the project has one."""
+def _constructors_skipping_base(program: Program, cls: ast.ClassDef) -> Iterator[Function]:
+    """The subclasses' constructors that call no other, though a base class in the project has one."""
     classes = program.classes
-    for heir in classes.descendants(cls):
-        for own in (binder for binder in binders("__init__", heir) if isinstance(binder, Function)):
-            inherited = classes.declared(classes.lineage(heir)[1:], "__init__")
+    for subclass in classes.descendants(cls):
+        for own in (binder for binder in binders("__init__", subclass) if isinstance(binder, Function)):
+            inherited = classes.declared(classes.lineage(subclass)[1:], "__init__")
             if inherited and not any(last_name(call) == "__init__" for call in calls_in(own)):
                 yield own
 
@@ -121,24 +121,21 @@ def variable_holding(
     program: Program, at: ast.AST, fits: Callable[[set[Origin]], object], values: Values | None = None
 ) -> str | None:
     """A variable that is surely bound at `at` and whose possible values fit."""
-    scope = scope_of(at)
+    scope, values = scope_of(at), values or program.values
+    blocks: list[ast.AST] = [*outer_scopes(scope)]
+    if isinstance(scope, Function) and isinstance(cls := scope_of(scope), ast.ClassDef):
+        blocks += cls.body
     candidates = [node.arg for node in executed(scope) if isinstance(node, ast.arg)]
-    for visible in outer_scopes(scope):
-        candidates += [dotted(node) or "" for node in variables_in(visible)]
-    if isinstance(scope, Function) and (cls := scope_of(scope)) and isinstance(cls, ast.ClassDef):
-        candidates += [dotted(node) or "" for method in cls.body for node in variables_in(method)]
+    candidates += [dotted(node) or "" for block in blocks for node in variables_in(block)]
     for variable in sorted(dict.fromkeys(candidates), key=lambda variable: variable.count(".") > 1):
         if variable.count(".") <= 2 and not reaching(at, variable.partition(".")[0]).from_entry:
-            held = {
-                o
-                for o in (values or program.values).origins_at(variable, at)
-                if not isinstance(o, ast.Constant)
-            }
+            held = {o for o in values.origins_at(variable, at) if not isinstance(o, ast.Constant)}
             if held and fits(held):
                 return variable
     return None
 
 
 def quoted(text: str, at: ast.AST) -> str:
+    """The text as a string literal, in the quotes that the node's file prefers."""
     quote = file_of(at).quote
     return f"{quote}{text}{quote}"

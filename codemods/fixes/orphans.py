@@ -13,10 +13,10 @@ from codemods.queries import (
     Origin,
     Program,
     SourceFile,
-    assigned_in,
     binders,
     cached,
     calls_in,
+    dotted,
     file_of,
     imported_as,
     is_in_annotation,
@@ -27,22 +27,24 @@ from codemods.queries import (
     parent,
     patches_of,
     possible_importers,
-    read_in,
     scope_of,
     statement_of,
     tries_around,
+    variables_in,
 )
 
 
 def clear_orphans(program: Program, before: SourceFile, file: SourceFile) -> list[Operation]:
-    """`file` is the edited version of `before`."""
-    fewer = {name for name in before.names if _reads(before, name) > _reads(file, name)}
+    """Removes the imports and assignments that are read in `before`, but not in its edited version `file`."""
+    fewer = {name for name in before.names if _read_count(before, name) > _read_count(file, name)}
     if not fewer or not {"locals", "globals", "eval", "exec"}.isdisjoint(file.names):
         return []
     aliases = [
         alias
         for alias in file.nodes(ast.alias)
-        if imported_as(alias) in fewer and _is_unread(program, alias) and _only_binds(program, alias)
+        if imported_as(alias) in fewer
+        and _is_unread(program, alias)
+        and _is_import_without_effects(program, alias)
     ]
     pruner = Pruner()
     for name in sorted(fewer):
@@ -53,6 +55,7 @@ def clear_orphans(program: Program, before: SourceFile, file: SourceFile) -> lis
 
 
 def drop_imports(aliases: Collection[ast.alias], pruner: Pruner) -> list[Operation]:
+    """The operations that drop these imported names. Statements that lose all theirs go to the pruner."""
     operations: list[Operation] = []
     for statement in dict.fromkeys(map(statement_of, aliases)):
         assert isinstance(statement, ast.Import | ast.ImportFrom)
@@ -83,33 +86,31 @@ def may_be_read_unseen(program: Program, binder: ast.AST, name: str) -> bool:
 
 
 def is_named_in_a_string(file: SourceFile, name: str) -> bool:
-    """In a quoted annotation, in `__all__`, or as a key of `globals()`."""
+    """Whether the name occurs in a quoted annotation, in `__all__`, or as a key of `globals()`."""
     pattern = re.compile(rf"\b{re.escape(name)}\b")
     for text in file.nodes(ast.Constant):
         if isinstance(text.value, str) and pattern.search(text.value):
             statement = statement_of(text)
-            if is_in_annotation(text) or {"__all__", "globals"} & (
-                read_in(statement) | assigned_in(statement)
-            ):
+            if is_in_annotation(text) or {"__all__", "globals"} & set(map(dotted, variables_in(statement))):
                 return True
     return False
 
 
 @cached
-def _reads(file: SourceFile, name: str) -> int:
+def _read_count(file: SourceFile, name: str) -> int:
     return sum(map(is_load, file.names.get(name, ())))
 
 
 def _is_unread(program: Program, binder: ast.alias | ast.Name) -> bool:
     name = imported_as(binder) if isinstance(binder, ast.alias) else binder.id
-    owner = owner_of(name, binder)
-    if owner is not scope_of(binder) or isinstance(owner, ast.ClassDef) or owner is None:
+    scope = scope_of(binder)
+    if owner_of(name, binder) is not scope or isinstance(scope, ast.ClassDef):
         return False
-    return not loads(name, owner) and not may_be_read_unseen(program, binder, name)
+    return not loads(name, scope) and not may_be_read_unseen(program, binder, name)
 
 
-def _only_binds(program: Program, alias: ast.alias) -> bool:
-    """Whether importing it does nothing else that the program may rely on."""
+def _is_import_without_effects(program: Program, alias: ast.alias) -> bool:
+    """Whether the import only binds its name, and does nothing else that the program may rely on."""
     module, _ = program.modules.imported(alias)
     if tries_around(alias) or file_of(alias).path.stem == "__init__":
         return False
@@ -123,16 +124,13 @@ def _only_binds(program: Program, alias: ast.alias) -> bool:
 
 
 def _is_dead_store(program: Program, target: ast.Name) -> bool:
-    statement = parent(target)
-    is_plain = (
-        isinstance(statement, ast.Assign) and statement.targets == [target] and is_pure(statement.value)
-    )
-    is_public = isinstance(scope_of(target), ast.Module) and program.modules.is_package(
-        file_of(target).path.parent
-    )
-    owner = scope_of(target)
-    is_only_assigned = all(isinstance(parent(b), ast.Assign) for b in binders(target.id, owner))
-    return is_plain and is_only_assigned and not is_public and _is_unread(program, target)
+    """Whether the target belongs to a plain assignment without effects, to a variable that nothing reads."""
+    statement, scope = parent(target), scope_of(target)
+    if not isinstance(statement, ast.Assign) or statement.targets != [target] or not is_pure(statement.value):
+        return False
+    is_public = isinstance(scope, ast.Module) and program.modules.is_package(file_of(target).path.parent)
+    is_only_assigned = all(isinstance(parent(binder), ast.Assign) for binder in binders(target.id, scope))
+    return is_only_assigned and not is_public and _is_unread(program, target)
 
 
 def _was_read(before: SourceFile, target: ast.Name) -> bool:

@@ -9,7 +9,10 @@ from codemods.queries import Condition, enclosing_statements, file_of, is_pure
 
 
 class Pruner:
+    """Collects statements to remove, and works out which `if` and `try` statements go with them."""
+
     def __init__(self, is_droppable: Callable[[ast.expr], bool] = is_pure) -> None:
+        """`is_droppable` tells whether the test of an emptied `if` may go too."""
         self._is_droppable = is_droppable
         self._kept: dict[ast.stmt, tuple[str, ...]] = {}
 
@@ -17,9 +20,11 @@ class Pruner:
         self._kept[statement] = ()
 
     def keep_only(self, statement: ast.stmt, *blocks: str) -> None:
+        """Replaces a compound statement with these of its blocks, named as in `ast`."""
         self._kept[statement] = blocks
 
     def is_gone(self, statement: ast.stmt) -> bool:
+        """Whether nothing of the statement will be left."""
         if statement in self._kept:
             return all(self._all_gone(getattr(statement, block)) for block in self._kept[statement])
         if isinstance(statement, ast.If) and self._is_droppable(statement.test):
@@ -32,10 +37,13 @@ class Pruner:
         return all(map(self.is_gone, block))
 
     def operations(self, edited_tests: frozenset[ast.AST] = frozenset()) -> list[Operation]:
+        """The edits for all that was collected.
+
+        An `if` that keeps only its `else` is inverted, unless its test is among `edited_tests`.
+        """
         found: list[Operation] = []
-        for statement in dict.fromkeys(
-            outer for inner in self._kept for outer in enclosing_statements(inner)
-        ):
+        affected = (outer for inner in self._kept for outer in enclosing_statements(inner))
+        for statement in dict.fromkeys(affected):
             if self.is_gone(statement):
                 found.append(Delete(statement))
             elif statement in self._kept:
@@ -51,7 +59,7 @@ class Pruner:
 
 
 def with_comment_of(removed: ast.stmt, operations: Iterable[Operation]) -> list[Operation]:
-    """Puts the comment beside a statement that goes on the code that is inserted in its stead."""
+    """The operations, with the comment beside the removed statement added to the code inserted instead."""
     comment = file_of(removed).comments.get(removed.end_lineno or 0)
     return [
         replace(op, code=f"{op.code}  {comment}")

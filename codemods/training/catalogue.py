@@ -2,16 +2,18 @@
 
 
 def names(text: str) -> frozenset[str]:
+    """The set of the words in the text."""
     return frozenset(text.split())
 
 
 def _under(modules: str, members: str) -> frozenset[str]:
+    """The dotted name of each member in each module."""
     return frozenset(f"{module}.{name}" for module in modules.split() for name in members.split())
 
 
-LIBRARIES = frozenset(
-    {"torch", "torchvision", "apex", "transformers", "accelerate", "deepspeed", "lightning"}
-    | {"pytorch_lightning", "numpy", "sklearn", "timm", "diffusers"}
+LIBRARIES = names(
+    "torch torchvision apex transformers accelerate deepspeed lightning pytorch_lightning numpy sklearn"
+    " timm diffusers"
 )
 
 _TORCH_OPTIMIZERS = (
@@ -30,6 +32,7 @@ OPTIMIZERS = (
 )
 OPTIMIZER_BASES = OPTIMIZERS | {"torch.optim.Optimizer", "torch.optim.optimizer.Optimizer"}
 OPTIMIZER_WORDS = ("optim", "AdamW", "Adafactor")
+"""A file that makes a library's optimizer contains one of these."""
 
 _WARM_UP = (
     "get_constant_schedule_with_warmup get_cosine_schedule_with_warmup get_linear_schedule_with_warmup"
@@ -62,10 +65,11 @@ SCHEDULERS = (
     | {"torch.optim.swa_utils.SWALR"}
 )
 SCHEDULER_BASES = SCHEDULERS | _under(_SCHEDULER_MODULE, "LRScheduler _LRScheduler")
-SCHEDULER_WORDS = (
-    *("lr_scheduler", "SWALR", "GreedyLR", "get_scheduler", "_schedule_with_warmup"),
-    *("_constant_schedule", "_sqrt_schedule", "_wsd_schedule", "_plateau_schedule"),
+SCHEDULER_WORDS = names(
+    "lr_scheduler SWALR GreedyLR get_scheduler _schedule_with_warmup _constant_schedule _sqrt_schedule"
+    " _wsd_schedule _plateau_schedule"
 )
+"""A file that makes a library's scheduler contains one of these."""
 
 SCHEDULE_LENGTHS: dict[str, tuple[tuple[int | None, str], ...]] = {
     "StepLR": ((1, "step_size"),),
@@ -87,7 +91,6 @@ SCHEDULE_LENGTHS: dict[str, tuple[tuple[int | None, str], ...]] = {
 }
 """The arguments, by position and keyword, that count a scheduler's steps."""
 
-OPTIMIZER_ATTRIBUTES = frozenset({"zero_grad", "param_groups", "state", "defaults", "add_param_group"})
 LAST_EPOCH_POSITIONS = {
     **dict.fromkeys(("StepLR", "MultiStepLR", "CosineAnnealingLR", "PolynomialLR"), 3),
     **dict.fromkeys(("LambdaLR", "MultiplicativeLR", "ExponentialLR"), 2),
@@ -97,24 +100,25 @@ LAST_EPOCH_POSITIONS = {
     "CyclicLR": 12,
     "OneCycleLR": 13,
 }
-SCHEDULER_ATTRIBUTES = frozenset(
-    {"get_last_lr", "get_lr", "last_epoch", "base_lrs", "_last_lr", "num_bad_epochs", "patience", "best"}
-)
+"""The position of each scheduler's `last_epoch` argument."""
 
-NO_GRAD = frozenset({"no_grad", "inference_mode", "set_grad_enabled"})
+OPTIMIZER_ATTRIBUTES = names("zero_grad param_groups state defaults add_param_group")
+SCHEDULER_ATTRIBUTES = names("get_last_lr get_lr last_epoch base_lrs _last_lr num_bad_epochs patience best")
+
+NO_GRAD = names("no_grad inference_mode set_grad_enabled")
 PARALLEL_WRAPPERS = frozenset(
     {"torch.nn.DataParallel", "torch.nn.parallel.DataParallel", "torch.nn.parallel.DistributedDataParallel"}
     | {"torch.nn.parallel.distributed.DistributedDataParallel", "apex.parallel.DistributedDataParallel"}
 )
 MODEL_WRAPPERS = PARALLEL_WRAPPERS | {"torch.compile", "torch.nn.SyncBatchNorm.convert_sync_batchnorm"}
 """These return a model with the very parameters that they were given."""
-SELF_RETURNING_METHODS = frozenset({"to", "cuda", "cpu", "train", "eval", "half", "float", "requires_grad_"})
+SELF_RETURNING_METHODS = names("to cuda cpu train eval half float requires_grad_")
 
 TENSOR_METHODS = names(
     "detach cpu numpy data view reshape squeeze unsqueeze flatten permute transpose contiguous sigmoid"
     " softmax log_softmax mean sum abs clamp argmax size float"
 )
-"""Those that show a value to be a tensor."""
+"""The methods and attributes that show a value to be a tensor."""
 
 NORM_CLIPS = _under("torch.nn.utils torch.nn.utils.clip_grad", "clip_grad_norm_ clip_grad_norm")
 BINARY_CROSS_ENTROPY = frozenset(
@@ -123,20 +127,8 @@ BINARY_CROSS_ENTROPY = frozenset(
 OTHER_LOSS_FUNCTIONS = _under(
     "torch.nn.functional", "cross_entropy binary_cross_entropy binary_cross_entropy_with_logits kl_div"
 )
-"""Those whose names do not end in `loss`."""
+"""The loss functions whose names do not end in `loss`."""
 METRIC_MODULES = ("sklearn.metrics.", "torchmetrics.")
-RISING_METRICS = (
-    "accuracy",
-    "f1",
-    "fbeta",
-    "auc",
-    "auroc",
-    "precision",
-    "recall",
-    "r2",
-    "jaccard",
-    "dice",
-    "kappa",
-    "matthews",
-)
-FALLING_METRICS = ("error", "loss")
+RISING_METRICS = names("accuracy f1 fbeta auc auroc precision recall r2 jaccard dice kappa matthews")
+"""Words in the names of metrics for which higher is better."""
+FALLING_METRICS = names("error loss")

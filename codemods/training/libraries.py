@@ -1,4 +1,4 @@
-"""Tells the analysis which library calls hand back their own arguments."""
+"""Describes PyTorch and its neighbours to the analysis, which knows no library itself."""
 
 import ast
 
@@ -9,7 +9,7 @@ from codemods.analysis.project.records import Forwarded
 from codemods.analysis.unseen.routes import Routes
 from codemods.training import catalogue
 
-_MORE_METHODS = catalogue.names("item tolist clone dim numel chunk expand repeat resize max min")
+_MORE_TENSOR_METHODS = catalogue.names("item tolist clone dim numel chunk expand repeat resize max min")
 _MODEL_METHODS = catalogue.SELF_RETURNING_METHODS | catalogue.names(
     "parameters named_parameters modules named_modules children buffers named_buffers state_dict"
     " load_state_dict zero_grad no_sync save_pretrained get_lr get_last_lr backward"
@@ -20,7 +20,7 @@ _MODEL_METHODS = catalogue.SELF_RETURNING_METHODS | catalogue.names(
     " astype fill_ zero_ copy_ add_ sub_ mul_ div_ clamp_ clamp_min normal_ uniform_ detach_"
     " info debug warning error add_scalar add_scalars add_image add_text set_description set_postfix"
 )
-_BYSTANDERS = catalogue.names(
+_PASSIVE_LIBRARIES = catalogue.names(
     "tensorboardX tensorboard_logger wandb mlflow neptune comet_ml clearml visdom loguru tqdm rich termcolor"
     " matplotlib pandas scipy PIL cv2 yaml einops torchmetrics torchsummary torchinfo thop safetensors"
     " ptflops fvcore trl"
@@ -28,19 +28,17 @@ _BYSTANDERS = catalogue.names(
 
 
 def _forwarded(program: Program, call: ast.Call) -> Forwarded:
-    if (model := receiver(call, *catalogue.SELF_RETURNING_METHODS)) is not None:
-        is_library_function = program.callee_name(call) != ""
-        return None if is_library_function or program.calls.links(call) else model
+    """The arguments that a library call returns as they are, as `model.to(device)` returns `model`."""
     name = program.callee_name(call)
+    if model := receiver(call, *catalogue.SELF_RETURNING_METHODS):
+        return None if name or program.calls.links(call) else model
     if name in catalogue.MODEL_WRAPPERS:
         return argument(call, 0, "module")
     if name == "apex.amp.initialize":
         models, optimizers = argument(call, 0, "models"), argument(call, 1, "optimizers")
         return [models, optimizers] if models and optimizers and not is_none(optimizers) else models
     if (accelerator := receiver(call, "prepare")) and call.args and not has_unpacking(call):
-        if {program.callee_name(o) for o in program.values.objects(accelerator)} == {
-            "accelerate.Accelerator"
-        }:
+        if set(map(program.callee_name, program.values.objects(accelerator))) == {"accelerate.Accelerator"}:
             return call.args if len(call.args) > 1 else call.args[0]
     return None
 
@@ -48,9 +46,9 @@ def _forwarded(program: Program, call: ast.Call) -> Forwarded:
 _LIBRARIES = Libraries(
     catalogue.LIBRARIES,
     ("module",),
-    catalogue.TENSOR_METHODS | _MORE_METHODS,
+    catalogue.TENSOR_METHODS | _MORE_TENSOR_METHODS,
     _MODEL_METHODS,
-    _BYSTANDERS,
+    _PASSIVE_LIBRARIES,
     ("optimizer", "scheduler", "scaler", ".backward(", "clip_grad", ".grad.", "grad_norm"),
 )
 TORCH_MODELS = Models(_LIBRARIES, _forwarded, Routes)

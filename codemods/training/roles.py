@@ -1,4 +1,4 @@
-"""Which values are optimizers and schedulers, and how a use treats its value."""
+"""Which values are optimizers and schedulers, where they are made, and how each use treats them."""
 
 import ast
 from collections.abc import Callable, Collection, Iterable
@@ -23,9 +23,15 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Origin
+from codemods.analysis.values.origins import Values
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 from codemods.training import catalogue
+
+
+def objects_of(values: Values, nodes: Iterable[ast.AST | None]) -> set[Origin]:
+    """All that any of the nodes may hold, other than None."""
+    return {origin for node in nodes if node for origin in values.objects(node)}
 
 
 def scheduler_kind(program: Program, origin: Origin) -> str | None:
@@ -51,6 +57,7 @@ def _wraps_optimizer(program: Program, cls: ast.ClassDef) -> bool:
 
 
 def is_optimizer(program: Program, origin: Origin) -> bool:
+    """Whether the origin is a call that surely makes an optimizer."""
     if not isinstance(origin, ast.Call):
         return False
     if program.callee_name(origin) in program.settings.optimizer_factories:
@@ -65,7 +72,7 @@ def is_optimizer(program: Program, origin: Origin) -> bool:
 
 
 def _is_looked_up_optimizer(program: Program, callee: Origin) -> bool:
-    """`getattr(torch.optim, name)`."""
+    """Whether the callee is `getattr(torch.optim, name)`."""
     match callee:
         case ast.Call(func=ast.Name(id="getattr"), args=[module, *_]):
             return program.values.external_name(module) == "torch.optim"
@@ -73,19 +80,19 @@ def _is_looked_up_optimizer(program: Program, callee: Origin) -> bool:
 
 
 def may_be_adagrad(program: Program, optimizer: ast.Call) -> bool:
-    """The one optimizer of torch's that allocates its state in its constructor."""
-    for callee in program.values.callees(optimizer):
-        chosen = (
-            program.values.constant(callee.args[1])
-            if isinstance(callee, ast.Call) and len(callee.args) > 1
-            else None
-        )
-        if str(chosen.value if chosen else getattr(callee, "name", "")).endswith("Adagrad"):
-            return True
-    return False
+    """Whether the call may make an Adagrad, the one torch optimizer whose constructor allocates state."""
+
+    def name(callee: Origin) -> object:
+        match callee:
+            case ast.Call(args=[_, key, *_]) if constant := program.values.constant(key):
+                return constant.value
+        return getattr(callee, "name", "")
+
+    return any(str(name(callee)).endswith("Adagrad") for callee in program.values.callees(optimizer))
 
 
 def holds_only(program: Program, node: ast.AST, role: Callable[[Program, Origin], object]) -> bool:
+    """Whether the node holds something other than None, and all such origins have the role."""
     objects = program.values.objects(node)
     return bool(objects) and all(role(program, origin) for origin in objects)
 
@@ -93,19 +100,26 @@ def holds_only(program: Program, node: ast.AST, role: Callable[[Program, Origin]
 def _creations(
     program: Program, bases: Collection[str], words: Collection[str], declared: Collection[str]
 ) -> list[ast.Call]:
+    """The calls of these classes and factories and of their subclasses, in source order.
+
+    Only files that contain one of the words, or name a declared factory, are searched.
+    """
     found: set[ast.Call] = set()
-    for read in program.reads_of(
-        {*bases, *declared}, [*words, *(name.rpartition(".")[2] for name in declared)]
-    ):
-        subclass = parent(read)
+    factories = [name.rpartition(".")[2] for name in declared]
+    for read in program.reads_of({*bases, *declared}, [*words, *factories]):
+        above = parent(read)
         if call := call_of(read):
             found.add(call)
-        elif isinstance(subclass, ast.ClassDef):
-            for cls in (subclass, *program.classes.descendants(subclass)):
+        elif isinstance(above, ast.ClassDef):
+            for cls in (above, *program.classes.descendants(above)):
                 found.update(program.calls.constructions(cls))
-        elif isinstance(subclass, ast.Dict | ast.IfExp) or _is_class_attribute(subclass):  # chosen elsewhere
-            found.update(filter(None, map(call_of, flow_from(program, read).found)))
+        elif isinstance(above, ast.Dict | ast.IfExp) or _is_class_attribute(above):  # chosen elsewhere
+            found.update(_calls_of_value(program, read))
     return sorted(found, key=position)
+
+
+def _calls_of_value(program: Program, callee: ast.expr) -> Iterable[ast.Call]:
+    return filter(None, map(call_of, flow_from(program, callee).found))
 
 
 def _is_class_attribute(statement: ast.AST | None) -> bool:
@@ -114,6 +128,7 @@ def _is_class_attribute(statement: ast.AST | None) -> bool:
 
 @remembered
 def scheduler_creations(program: Program) -> list[ast.Call]:
+    """Every call in the project that makes a scheduler."""
     calls = _creations(
         program, catalogue.SCHEDULER_BASES, catalogue.SCHEDULER_WORDS, program.settings.scheduler_factories
     )
@@ -122,37 +137,40 @@ def scheduler_creations(program: Program) -> list[ast.Call]:
 
 @remembered
 def optimizer_creations(program: Program) -> list[ast.Call]:
+    """Every call in the project that makes an optimizer."""
     calls = _creations(
         program, catalogue.OPTIMIZER_BASES, catalogue.OPTIMIZER_WORDS, program.settings.optimizer_factories
     )
     for module in program.reads_of({"torch.optim"}, ("optim,", "optim as ")):
         if (lookup := call_taking(module)) and last_name(lookup) == "getattr":
-            calls += filter(None, map(call_of, flow_from(program, lookup).found))
+            calls += _calls_of_value(program, lookup)
     return [call for call in calls if is_optimizer(program, call)]
 
 
 def optimizer_given_to(program: Program, scheduler: ast.Call) -> ast.expr | None:
+    """The argument that passes the optimizer in a call that makes a scheduler."""
     if program.callee_name(scheduler) in program.settings.scheduler_factories:
-        return next((given for given in arguments(scheduler) if _may_be_optimizer(program, given)), None)
+        return next((given for given in arguments(scheduler) if may_be_optimizer(program, given)), None)
     for link in program.calls.links(scheduler):
-        named = (
-            given for given in arguments(scheduler) if last_name(link.parameter_for(given)) == "optimizer"
-        )
-        if given := next(named, None):
-            return given
+        for given in arguments(scheduler):
+            if last_name(link.parameter_for(given)) == "optimizer":
+                return given
     return argument(scheduler, 1 if last_name(scheduler) == "get_scheduler" else 0, "optimizer")
 
 
 def optimizers_of(program: Program, schedulers: Iterable[Origin]) -> set[Origin]:
+    """The origins of the optimizers that these schedulers are given."""
     given = (optimizer_given_to(program, made) for made in schedulers if isinstance(made, ast.Call))
-    return {origin for node in given if node for origin in program.values.objects(node)}
+    return objects_of(program.values, given)
 
 
-def _may_be_optimizer(program: Program, node: ast.expr) -> bool:
+def may_be_optimizer(program: Program, node: ast.expr) -> bool:
     return any(is_optimizer(program, origin) for origin in program.values.objects(node))
 
 
 class Treatment(Enum):
+    """What one use shows about a value that may be an optimizer or a scheduler."""
+
     AS_OPTIMIZER = auto()
     AS_SCHEDULER = auto()
     BARE_STEP = auto()
@@ -166,7 +184,17 @@ class Treatment(Enum):
     UNKNOWN = auto()
 
 
+_ATTRIBUTE_TREATMENTS = {
+    **dict.fromkeys(catalogue.OPTIMIZER_ATTRIBUTES, Treatment.AS_OPTIMIZER),
+    **dict.fromkeys(catalogue.SCHEDULER_ATTRIBUTES, Treatment.AS_SCHEDULER),
+    **dict.fromkeys(("state_dict", "load_state_dict"), Treatment.STATE),
+    "optimizer": Treatment.INNER_OPTIMIZER,
+    "__class__": Treatment.LOOKED_AT,
+}
+
+
 def treatment(program: Program, use: ast.expr) -> Treatment:
+    """Whether the use treats its value as an optimizer, as a scheduler, or as either."""
     if attribute := attribute_on(use):
         return _treatment_by_attribute(program, attribute)
     if call := call_taking(use):
@@ -191,20 +219,10 @@ def _treatment_by_attribute(program: Program, attribute: ast.Attribute) -> Treat
         if not given:
             return Treatment.BARE_STEP
         is_closure = any(isinstance(o, Function | ast.Lambda) for o in program.values.origins(given[0]))
-        return (
-            Treatment.AS_OPTIMIZER
-            if is_closure or argument(call, None, "closure")
-            else Treatment.AS_SCHEDULER
-        )
-    if name in catalogue.OPTIMIZER_ATTRIBUTES:
-        return Treatment.AS_OPTIMIZER
-    if name in catalogue.SCHEDULER_ATTRIBUTES:
+        if is_closure or argument(call, None, "closure"):
+            return Treatment.AS_OPTIMIZER
         return Treatment.AS_SCHEDULER
-    if name in ("state_dict", "load_state_dict"):
-        return Treatment.STATE
-    if name == "optimizer":
-        return Treatment.INNER_OPTIMIZER
-    return Treatment.LOOKED_AT if name == "__class__" else Treatment.UNKNOWN
+    return _ATTRIBUTE_TREATMENTS.get(name, Treatment.UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -216,7 +234,7 @@ class Update:
 
 
 def update_by(use: ast.expr) -> Update | None:
-    """The update, if this use of an optimizer is one."""
+    """The update that this use of an optimizer performs, if any."""
     if (call := call_of(attribute_on(use))) and receiver(call, "step"):
         return Update(call, use)
     call = call_taking(use)
@@ -224,18 +242,25 @@ def update_by(use: ast.expr) -> Update | None:
 
 
 def uses_of(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
+    """The expressions that hold one of these values where it is used, in source order."""
     nodes = (origin for origin in origins if isinstance(origin, ast.AST))
     return sorted({use for node in nodes for use in flow_from(program, node).found}, key=position)
 
 
 def updates_of(program: Program, optimizers: Collection[Origin]) -> list[Update]:
+    """The calls that step one of the optimizers, in source order."""
     return [update for use in uses_of(program, optimizers) if (update := update_by(use))]
 
 
-def outermost_updates(program: Program, updates: Iterable[Update]) -> list[Update]:
-    """With a call of the project's stand-in for a scaler in place of the `optimizer.step()` inside it.
+def update_calls(program: Program, *optimizers: Origin) -> list[ast.Call]:
+    """As `updates_of`, but only the calls."""
+    return [update.call for update in updates_of(program, optimizers)]
 
-    The call may run the real thing instead, so only what follows the call follows every update.
+
+def outermost_updates(program: Program, updates: Iterable[Update]) -> list[Update]:
+    """The updates, with each one inside a stand-in for a scaler replaced by the calls of that stand-in.
+
+    Such a call may run a real scaler instead, so only what follows the call follows every update.
     """
     found: dict[Update, None] = {}
     for update in updates:
@@ -261,16 +286,17 @@ def may_run_library(program: Program, call: ast.Call) -> bool:
 
 
 def is_backward(node: ast.AST) -> bool:
+    """Whether the node is a call `x.backward(...)`."""
     return receiver(node, "backward") is not None
 
 
 def takes_gradient(program: Program, node: ast.AST) -> bool:
-    """A call of `torch.autograd.grad`, which is a backward pass that fills no `.grad`."""
+    """Whether the node calls `torch.autograd.grad`, a backward pass that fills no `.grad`."""
     return "grad" in last_name(node) and program.callee_name(node) == "torch.autograd.grad"
 
 
 def is_loss_call(program: Program, call: ast.Call) -> bool:
-    """A call of one of torch's loss functions or loss modules."""
+    """Whether the call surely runs one of torch's loss functions or loss modules."""
     callees = program.values.callees(call)
     names = [program.callee_name(c) if isinstance(c, ast.Call) else getattr(c, "name", "") for c in callees]
     return bool(names) and all(

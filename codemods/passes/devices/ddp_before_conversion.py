@@ -33,17 +33,14 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Delete, Move, Operation, Replace
 from codemods.queries import (
-    Origin,
     Program,
     argument,
     arguments,
     assigned_in,
-    attribute_on,
     block_of,
     call_of,
     call_taking,
     class_of_self,
-    code_of,
     common_block,
     contains,
     dotted,
@@ -66,18 +63,17 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
-from codemods.training.devices.hoisting import Crossing
+from codemods.training.devices.hoist_check import HoistCheck
+from codemods.training.devices.moves import CAST_DTYPES, CASTS, method_code, moved_by, receiver_of
 from codemods.training.models.provenance import may_come_from_outside
-from codemods.training.models.usage import is_layer, moved_by
+from codemods.training.models.usage import is_layer, methods_called
 from codemods.training.roles import is_backward, uses_of
 
 NAME = "ddp-before-conversion"
 _WRAPPERS = frozenset(
     name for name in catalogue.PARALLEL_WRAPPERS if name.startswith("torch.") and "Distributed" in name
 )
-_CASTS = ("half", "bfloat16", "double")
-_CONVERSIONS = (*_CASTS, "float", "to", "cuda")
-_DTYPES = frozenset(f"torch.{name}" for name in (*_CASTS, "float16", "float64"))
+_CONVERSIONS = (*CASTS, "float", "to", "cuda")
 
 
 def _subjects(program: Program) -> list[ast.Call]:
@@ -86,7 +82,7 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 
 def _may_be_converted(wrap: ast.Call) -> bool:
-    """A cheap test by spelling, since tracing a library's models is slow."""
+    """Whether a conversion may follow, by spelling alone, since tracing a library's models is slow."""
     if isinstance(parent(wrap), ast.Return | ast.Attribute):
         return True
     names = {"module", last_name(sole_target(statement_of(wrap))), last_name(argument(wrap, 0, "module"))}
@@ -102,12 +98,16 @@ def _inspect(program: Program, wrap: ast.Call) -> Iterator[Finding]:
     given = argument(wrap, 0, "module")
     if given is None or may_come_from_outside(program, given):
         return
-    models = program.values.objects(given)
-    if not models or not all(isinstance(model, ast.Call) for model in models):
+    origins = program.values.objects(given)
+    models = {origin for origin in origins if isinstance(origin, ast.Call)}
+    if not models or models != origins:
         return
-    converted = (use for use in uses_of(program, models) if last_name(attribute_on(use)) in _CONVERSIONS)
-    own = (use for use in converted if program.instances.objects(use) & program.instances.objects(given))
-    calls = [call for use in own if (call := call_of(attribute_on(use)))]
+    calls = [
+        call
+        for call in methods_called(uses_of(program, models))
+        if last_name(call) in _CONVERSIONS
+        and program.instances.objects(receiver_of(call)) & program.instances.objects(given)
+    ]
     try:
         casts = _late_casts(program, wrap, models, calls)
         moves = _late_moves(program, wrap, models, calls)
@@ -124,20 +124,22 @@ def _inspect(program: Program, wrap: ast.Call) -> Iterator[Finding]:
 
 def _is_cast(program: Program, call: ast.Call) -> bool:
     given = arguments(call) if receiver(call, "to") else []
-    return last_name(call) in _CASTS or any(program.values.external_name(node) in _DTYPES for node in given)
+    return last_name(call) in CASTS or any(
+        program.values.external_name(node) in CAST_DTYPES for node in given
+    )
 
 
 def _first_after(
-    program: Program, wrap: ast.Call, calls: list[ast.Call], models: set[Origin]
+    program: Program, wrap: ast.Call, calls: list[ast.Call], models: set[ast.Call]
 ) -> list[ast.Call]:
-    """Those of the calls that come between the wrap and the start of training."""
+    """The calls that can be the first of them after the wrap, before training starts."""
     visits = runs_after(
         program, wrap, wanted=calls.__contains__, until=lambda n: n in calls or n in models or is_backward(n)
     )
     return [call for call in calls if any(visit.node is call for visit in visits)]
 
 
-def _is_untouched(program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]) -> bool:
+def _is_unconverted(program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]) -> bool:
     """Whether no path from the model's creation to the wrap has one of the calls."""
     return not any(
         runs_after(
@@ -145,15 +147,19 @@ def _is_untouched(program: Program, wrap: ast.Call, models: set[Origin], calls: 
         )
         and any(runs_after(program, c, wanted=lambda n: n is wrap, until=models.__contains__) for c in calls)
         for model in models
-        if isinstance(model, ast.AST)
     )
 
 
 def _late_casts(
-    program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]
+    program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]
 ) -> list[ast.Call]:
+    """The casts that first change the dtype after the wrap, and before a backward pass."""
     casts = [call for call in calls if _is_cast(program, call)]
-    if not casts or _is_told(program, models, "dtype") or not _is_untouched(program, wrap, models, casts):
+    if (
+        not casts
+        or _may_be_set_at_creation(program, models, "dtype")
+        or not _is_unconverted(program, wrap, models, casts)
+    ):
         return []
 
     def ends(node: ast.AST) -> bool:
@@ -165,22 +171,28 @@ def _late_casts(
 
 
 def _late_moves(
-    program: Program, wrap: ast.Call, models: set[Origin], calls: list[ast.Call]
+    program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]
 ) -> list[ast.Call]:
+    """The moves that first take the model off the CPU after a wrap with `device_ids`."""
     devices = argument(wrap, 1, "device_ids")
     moves = [call for call in calls if moved_by(program, call)]
     if not moves or devices is None or all(map(is_none, program.values.origins(devices))):
         return []
-    if not all(is_layer(program, model) for model in models) or _is_told(program, models, "device"):
+    if not all(is_layer(program, model) for model in models) or _may_be_set_at_creation(
+        program, models, "device"
+    ):
         return []
-    handed_on = (call_taking(use) for use in uses_of(program, models))
-    movers = moves + [call for call in handed_on if call and call is not wrap and last_name(call) != "print"]
-    return _first_after(program, wrap, moves, models) if _is_untouched(program, wrap, models, movers) else []
+    # Any call that is given the model may move it.
+    escapes = filter(None, map(call_taking, uses_of(program, models)))
+    movers = moves + [call for call in escapes if call is not wrap and last_name(call) != "print"]
+    return (
+        _first_after(program, wrap, moves, models) if _is_unconverted(program, wrap, models, movers) else []
+    )
 
 
-def _is_told(program: Program, models: set[Origin], word: str) -> bool:
+def _may_be_set_at_creation(program: Program, models: set[ast.Call], word: str) -> bool:
     """Whether the model may have its device or dtype from the start."""
-    for model in (model for model in models if isinstance(model, ast.Call)):
+    for model in models:
         if any(name.startswith("set_default_") for name in file_of(model).attributes):
             return True
         if any(isinstance(statement, ast.With) for statement in enclosing_statements(model)):
@@ -188,7 +200,7 @@ def _is_told(program: Program, models: set[Origin], word: str) -> bool:
         if any(word in (given.arg or word) for given in model.keywords):
             return True
         inside = (node for node in program.calls.all_run_by(model) if node is not model)
-        subjects = filter(None, (receiver(node, "to", "cuda", *_CASTS) for node in inside))
+        subjects = filter(None, (receiver(node, "to", "cuda", *CASTS) for node in inside))
         if any(class_of_self(subject) or is_layer(program, subject) for subject in subjects):
             return True
     return False
@@ -196,24 +208,24 @@ def _is_told(program: Program, models: set[Origin], word: str) -> bool:
 
 def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> Fix:
     title = "Convert the model before it is wrapped"
-    subject = receiver(call, last_name(call))
-    suffix = f".{last_name(call)}({', '.join(map(code_of, (*call.args, *call.keywords)))})"
+    advice = f"convert the model before {place(wrap)}"
+    subject, suffix = receiver_of(call), method_code(call)
     if subject is wrap:
         return Fix(title, [Replace(call, spliced(wrap, {given: operand_as_written(given) + suffix}))])
     block = common_block([wrap, call]) or []
     first, last = statement_in(block, wrap), statement_in(block, call)
-    if first is None or last is None or subject is None or block.index(first) >= block.index(last):
-        raise CannotFix(f"it is far from the wrap; convert the model before {place(wrap)}")
-    statement, above = statement_of(call), parent(statement_of(call))
+    if first is None or last is None or block.index(first) >= block.index(last):
+        raise CannotFix(f"it is far from the wrap; {advice}")
+    statement = statement_of(call)
     target = sole_target(statement)
-    is_guarded = isinstance(last, ast.If) and above is last and last.body == [statement] and not last.orelse
+    guard = [last.test] if isinstance(last, ast.If) and last.body == [statement] and not last.orelse else []
     if (
         parent(call) is not statement
         or not (isinstance(statement, ast.Expr) or (target and dotted(target) == dotted(subject)))
-        or not (statement is last or is_guarded)
-        or not all(map(is_pure, (*arguments(call), *([last.test] if isinstance(last, ast.If) else []))))
+        or not (statement is last or guard)
+        or not all(map(is_pure, arguments(call) + guard))
     ):
-        raise CannotFix(f"its statement does more than convert; convert the model before {place(wrap)}")
+        raise CannotFix(f"its statement does more than convert; {advice}")
     crossed = [
         later
         for outer in enclosing_statements(wrap)
@@ -221,17 +233,17 @@ def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> F
         for later in block_of(outer)[block_of(outer).index(outer) + 1 :]
         if outer is not first or block.index(later) < block.index(last)
     ]
-    crossing = Crossing(program, program.instances.objects(given))
+    check = HoistCheck(program, program.instances.objects(given), scope_of(wrap))
     inputs = read_in(last) - read_in(subject)
-    if not all(map(crossing.allows, crossed)) or any(inputs & assigned_in(s) for s in crossed):
-        raise CannotFix(f"code in between depends on it; convert the model before {place(wrap)}")
+    if not all(map(check.can_cross, crossed)) or any(inputs & assigned_in(s) for s in crossed):
+        raise CannotFix(f"code in between depends on it; {advice}")
     is_alone = first is statement_of(wrap)
     inner = receiver(given, "to", "cuda") or given
     # A cast and a move can run in either order.
     is_same = dotted(subject) in (dotted(given), dotted(inner) if moved_by(program, call) is None else None)
     if is_alone and is_same and dotted(subject):
         return Fix(title, [Move(last, first, "(?i)mov|device|gpu|cuda|cast|convert|precision|half|16")])
-    if is_guarded:
+    if guard:
         raise CannotFix(
             f"it runs under a condition; convert the model under the same one before {place(wrap)}"
         )

@@ -38,7 +38,7 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import Finding, Fix, Promise
-from codemods.passes.devices.moving import rescue_state
+from codemods.passes.devices.stranded_state import repair_stranded_state
 from codemods.queries import Program
 from codemods.training.devices.late_moves import LateMove, late_moves
 from codemods.training.roles import optimizer_creations
@@ -54,7 +54,7 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
 
 
 def _fix(program: Program, late: LateMove) -> Fix:
-    return replace(rescue_state(program, late), promises=[Promise.RESUME])
+    return replace(repair_stranded_state(program, late), promises=[Promise.RESUME])
 
 
 PASS = Pass(NAME, optimizer_creations, _inspect, errors=(r"Expected all tensors to be on the same device",))

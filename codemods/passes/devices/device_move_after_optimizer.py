@@ -35,7 +35,8 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import Finding, Location
-from codemods.passes.devices.moving import hoist_above_optimizer, rescue_state
+from codemods.passes.devices.hoisting import hoist_above_optimizer
+from codemods.passes.devices.stranded_state import repair_stranded_state
 from codemods.queries import Program
 from codemods.training.devices.late_moves import late_moves
 from codemods.training.roles import optimizer_creations
@@ -49,7 +50,7 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     for late in late_moves(program, optimizer):
         if late.strands_state:
             if not late.loads:
-                yield Finding.planned(NAME, late.move, _BROKEN, partial(rescue_state, program, late))
+                yield Finding.planned(NAME, late.move, _BROKEN, partial(repair_stranded_state, program, late))
         elif fix := hoist_above_optimizer(program, late):
             yield Finding(NAME, Location.of(late.move), _FRAGILE, fix)
 

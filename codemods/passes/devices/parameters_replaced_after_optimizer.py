@@ -36,12 +36,12 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.operations import EditArguments, Move, Operation
+from codemods.passes.devices.syntax import is_true
 from codemods.queries import (
     Origin,
     Program,
     argument,
     assigned_in,
-    attribute_on,
     block_of,
     call_of,
     contains,
@@ -52,7 +52,6 @@ from codemods.queries import (
     is_pure,
     last_name,
     leaves_block,
-    parent,
     read_in,
     receiver,
     runs_after,
@@ -60,20 +59,20 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
+from codemods.training.devices.moves import CASTS, moved_by, receiver_of
 from codemods.training.models.other_updaters import (
     is_updated_otherwise,
-    reads_after,
     require_no_other_updater,
     weight_uses,
 )
 from codemods.training.models.usage import (
     PARAMETER_METHODS,
+    methods_called,
+    model_expressions,
     models_of,
-    moved_by,
-    owners_of,
     parameter_sources,
 )
-from codemods.training.roles import optimizer_creations, scheduler_kind, updates_of, uses_of
+from codemods.training.roles import objects_of, optimizer_creations, scheduler_kind, update_calls, uses_of
 
 NAME = "parameters-replaced-after-optimizer"
 _OVERWRITE = "set_overwrite_module_params_on_conversion"
@@ -83,9 +82,9 @@ _MESSAGE = "This gives the model new parameters, so the optimizer made earlier t
 
 def _subjects(program: Program) -> list[ast.Call]:
     """The optimizers in files that replace a model's parameters or make such a model."""
-    if _switched_on(program, _SWAP):
+    if _calls_enabling(program, _SWAP):
         return []
-    files = {file_of(flag) for flag in _switched_on(program, _OVERWRITE)}
+    files = {file_of(flag) for flag in _calls_enabling(program, _OVERWRITE)}
     for file in program.snapshot.files_mentioning(".to_empty(", "assign=True", "assign=(True"):
         methods = (*file.attributes.get("to_empty", ()), *file.attributes.get("load_state_dict", ()))
         for call in filter(None, map(call_of, methods)):
@@ -96,23 +95,19 @@ def _subjects(program: Program) -> list[ast.Call]:
     return [call for call in optimizer_creations(program) if file_of(call) in files] if files else []
 
 
-def _switched_on(program: Program, flag: str) -> list[ast.Call]:
+def _calls_enabling(program: Program, flag: str) -> list[ast.Call]:
     calls = map(call_of, program.reads_of({f"torch.__future__.{flag}"}, (flag,)))
-    return [call for call in calls if call and _is_true(argument(call, 0, "value"))]
-
-
-def _is_true(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Constant) and node.value is True
+    return [call for call in calls if call and is_true(argument(call, 0, "value"))]
 
 
 def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     models = models_of(program, optimizer)
-    instances = {o for owner in owners_of(program, optimizer) for o in program.instances.objects(owner)}
+    instances = objects_of(program.instances, model_expressions(program, optimizer))
     uses = (use for use in uses_of(program, models) if instances & program.instances.objects(use))
-    calls = [c for use in uses if (c := call_of(attribute_on(use))) and _replaces(program, c, models)]
+    calls = [call for call in methods_called(uses) if _replaces_parameters(program, call, models)]
     if not calls:
         return
-    updates = [update.call for update in updates_of(program, [optimizer])]
+    updates = update_calls(program, optimizer)
 
     def renews(node: ast.AST) -> bool:
         regroups = last_name(node) == "add_param_group" or (
@@ -120,7 +115,7 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
         )
         return regroups or node in models or node in optimizer_creations(program)
 
-    def mends(node: ast.AST) -> bool:
+    def may_renew(node: ast.AST) -> bool:
         return renews(node) or (isinstance(node, ast.If) and any(map(renews, executed(node))))
 
     try:
@@ -128,28 +123,29 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
             program, optimizer, wanted=calls.__contains__, until=lambda n: renews(n) or n in calls
         )
         late = [
-            v.node for v in reached if runs_after(program, v.node, wanted=updates.__contains__, until=mends)
+            v.node
+            for v in reached
+            if runs_after(program, v.node, wanted=updates.__contains__, until=may_renew)
         ]
     except CannotFix:
         return
-    for call in (call for call in calls if call in late):
-        if not is_updated_otherwise(program, _later_uses(program, call)):
+    for call in calls:
+        if call in late and not is_updated_otherwise(program, _later_uses(program, call)):
             yield Finding.planned(NAME, call, _MESSAGE, partial(_fix, program, optimizer, call, models))
 
 
 def _later_uses(program: Program, call: ast.Call) -> list[ast.AST]:
     """Where the model and its new parameters end up."""
-    model = receiver(call, last_name(call))
-    return weight_uses(program, reads_after(statement_of(call), model) if model else [])
+    return weight_uses(program, statement_of(call), ast.unparse(receiver_of(call)))
 
 
-def _replaces(program: Program, call: ast.Call, models: set[Origin]) -> bool:
+def _replaces_parameters(program: Program, call: ast.Call, models: set[Origin]) -> bool:
     if receiver(call, "load_state_dict"):
-        return _is_true(argument(call, 2, "assign")) and not program.calls.links(call)
+        return is_true(argument(call, 2, "assign")) and not program.calls.links(call)
     if receiver(call, "to_empty"):  # between real devices it keeps the Parameter objects
-        return any(_is_on_meta(program, model) for model in models)
-    if moved_by(program, call) or receiver(call, "half", "bfloat16", "double"):
-        flags = _switched_on(program, _OVERWRITE)
+        return _is_on_meta(program, models)
+    if moved_by(program, call) or receiver(call, *CASTS):
+        flags = _calls_enabling(program, _OVERWRITE)
         return any(runs_after(program, flag, wanted=lambda n: n is call, until=_sets_flag) for flag in flags)
     return False
 
@@ -158,26 +154,25 @@ def _sets_flag(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node) == _OVERWRITE
 
 
-def _is_on_meta(program: Program, model: Origin) -> bool:
-    if not isinstance(model, ast.Call):
-        return False
-    contexts = [
-        i.context_expr for s in enclosing_statements(model) if isinstance(s, ast.With) for i in s.items
-    ]
-    moves = (call_of(attribute_on(use)) for use in uses_of(program, [model]))
-    devices = [
-        *contexts,
-        *(given.value for given in model.keywords),
-        *(
-            device
-            for move in moves
-            if move and last_name(move) == "to" and (device := argument(move, 0, "device"))
-        ),
-    ]
+def _is_on_meta(program: Program, models: set[Origin]) -> bool:
+    """Whether one of the models may be made on the meta device, or moved there."""
     return any(
         last_name(node) == "init_empty_weights" or (isinstance(node, ast.Constant) and node.value == "meta")
-        for node in ingredients(program, *devices)
+        for model in models
+        if isinstance(model, ast.Call)
+        for node in ingredients(program, *_device_choices(program, model))
     )
+
+
+def _device_choices(program: Program, model: ast.Call) -> Iterator[ast.expr]:
+    """The expressions that may name the model's device: context managers, keywords and moves."""
+    for statement in enclosing_statements(model):
+        if isinstance(statement, ast.With):
+            yield from (item.context_expr for item in statement.items)
+    yield from (given.value for given in model.keywords)
+    for call in methods_called(uses_of(program, [model])):
+        if last_name(call) == "to" and (device := argument(call, 0, "device")):
+            yield device
 
 
 def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Origin]) -> Fix:
@@ -185,10 +180,9 @@ def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Orig
     if operations := _postpone(program, optimizer, call):
         return Fix("Make the optimizer after the parameters are replaced", operations)
     assign = argument(call, 2, "assign") if receiver(call, "load_state_dict") else None
-    if assign is None or any(_is_on_meta(program, model) for model in models):
+    if assign is None or _is_on_meta(program, models):
         raise CannotFix("the optimizer's creation cannot safely be moved; make it after this call")
-    dropped = assign if assign in call.args else parent(assign)
-    assert dropped
+    dropped = next((keyword for keyword in call.keywords if keyword.value is assign), assign)
     note = "The weights are now copied in, so they keep the model's dtype and device, not the checkpoint's."
     return Fix("Load without `assign=True`", [EditArguments(call, drop=(dropped,))], Grade.REVIEW, [note])
 
@@ -206,9 +200,8 @@ def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Ope
         return []
     span = block[min(block.index(s) for s in (first, *gathering) if s) : block.index(last) + 1]
     moving: list[ast.stmt] = []
+    made, needed = set[str](), set[str]()
     for statement in span:
-        made = {name for moved in moving for name in assigned_in(moved)}
-        needed = {name for moved in moving for name in read_in(moved)}
         is_source = any(contains(statement, node) for node in sources)
         if statement is first or statement in gathering or made & read_in(statement):
             value = statement.value if isinstance(statement, ast.Assign) else None
@@ -217,6 +210,8 @@ def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Ope
             if not (value is optimizer or scheduler_kind(program, value) or is_source or is_pure(value)):
                 return []
             moving.append(statement)
+            made |= assigned_in(statement)
+            needed |= read_in(statement)
         elif (
             leaves_block(statement)
             or (made | needed) & assigned_in(statement) - read_in(call)

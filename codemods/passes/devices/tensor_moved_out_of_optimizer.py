@@ -27,13 +27,14 @@ Reference
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import quoted
 from codemods.operations import Delete, Operation, Replace
+from codemods.passes.devices.syntax import is_true
 from codemods.queries import (
     GAP,
     Function,
@@ -42,7 +43,6 @@ from codemods.queries import (
     argument,
     arguments,
     assigned_value,
-    attribute_on,
     block_of,
     call_of,
     class_of_self,
@@ -68,9 +68,10 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training import catalogue
-from codemods.training.devices.host_copies import use_of_original
-from codemods.training.models.usage import moved_by
-from codemods.training.roles import may_be_adagrad, optimizer_creations, updates_of, uses_of
+from codemods.training.devices.moves import method_code, moved_by, moved_variable, receiver_of
+from codemods.training.devices.tensor_aliases import use_of_original
+from codemods.training.models.usage import attributes_used
+from codemods.training.roles import may_be_adagrad, optimizer_creations, update_calls, uses_of
 
 NAME = "tensor-moved-out-of-optimizer"
 _PARAMETER = catalogue.names("torch.nn.Parameter torch.nn.parameter.Parameter")
@@ -100,11 +101,11 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     if receiver(call, "to", "cuda"):
         if _is_module_attribute(program, call) and (leaf := _leaf_moved_by(program, call)):
             message = "The move turns this Parameter into a plain tensor, so the module never trains it."
-            yield Finding.planned(NAME, call, message, partial(_register, program, leaf, call))
+            yield Finding.planned(NAME, call, message, partial(_keep_as_parameter, program, leaf, call))
         return
-    given = argument(call, 0, "params")
-    for tensor in dict.fromkeys(_listed(program, given, set())) if given else ():
-        for move in _values_of(program, tensor):
+    tensors = dict.fromkeys(_listed_tensors(program, argument(call, 0, "params"), set()))
+    for tensor in tensors:
+        for move in _defining_calls(program, tensor):
             if (leaf := _leaf_moved_by(program, move)) and not _is_module_attribute(program, move):
                 message = "The move makes a copy that is not a leaf, which the optimizer refuses."
                 yield Finding.planned(NAME, move, message, partial(_make_on_device, program, leaf, move))
@@ -112,27 +113,29 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
             message = (
                 f"`{dotted(tensor)}` becomes a copy here, while the optimizer goes on with the original."
             )
-            yield Finding.planned(NAME, move, message, partial(_keep_identity, program, call, move))
+            yield Finding.planned(NAME, move, message, partial(_keep_original, program, call, tensors, move))
 
 
-def _listed(program: Program, node: ast.expr, seen: set[ast.expr]) -> Iterator[ast.expr]:
+def _listed_tensors(program: Program, node: ast.expr | None, seen: set[ast.expr]) -> Iterator[ast.expr]:
     """The tensors that a list of parameters or of groups names one by one."""
-    if node in seen or isinstance(node, ast.Call):
+    if node is None or node in seen or isinstance(node, ast.Call):
         return
     seen.add(node)
     for origin in program.values.origins(node):
         if isinstance(origin, ast.BinOp):
-            yield from (t for side in (origin.left, origin.right) for t in _listed(program, side, seen))
+            yield from _listed_tensors(program, origin.left, seen)
+            yield from _listed_tensors(program, origin.right, seen)
         elif isinstance(origin, ast.List | ast.Tuple):
             added = additions(node, "append") if isinstance(node, ast.Name) else []
             for item in (*origin.elts, *added):
-                groups = items_of(item, "params") if isinstance(item, ast.Dict) else []
-                yield from (t for group in groups for t in (group, *_listed(program, group, seen)))
+                for group in items_of(item, "params") if isinstance(item, ast.Dict) else ():
+                    yield group
+                    yield from _listed_tensors(program, group, seen)
                 yield item
 
 
-def _values_of(program: Program, node: ast.expr) -> list[ast.Call]:
-    """The calls whose results the node holds, with moves not looked through."""
+def _defining_calls(program: Program, node: ast.expr) -> list[ast.Call]:
+    """The calls whose results are directly assigned to the node. Unlike `origins`, it stops at moves."""
     if isinstance(node, ast.Call):
         return [node]
     found = list(reaching(node, variable).binders) if (variable := dotted(node)) else []
@@ -145,38 +148,39 @@ def _values_of(program: Program, node: ast.expr) -> list[ast.Call]:
 
 
 def _leaf_moved_by(program: Program, move: ast.Call) -> ast.Call | None:
-    """The call that makes the moved tensor, if that wants gradients and is on the CPU."""
-    subject = moved_by(program, move)
-    made = _values_of(program, subject) if subject else []
-    if len(made) != 1:
-        return None
-    is_parameter = program.callee_name(made[0]) in _PARAMETER
-    wanted = argument(made[0], 1 if is_parameter else None, "requires_grad")
-    is_trainable = getattr(wanted, "value", None) is True or (is_parameter and wanted is None)
-    data = argument(made[0], 0, "data") if is_parameter else made[0]
-    if receiver(made[0], "requires_grad_") and not arguments(made[0]):
-        is_trainable, data = True, receiver(made[0], "requires_grad_")
-    return made[0] if is_trainable and data and _is_on_cpu(program, data) else None
+    """The call that makes the moved tensor, if that requires gradients and is on the CPU."""
+    made = _defining_calls(program, receiver_of(move)) if moved_by(program, move) else []
+    data = _trainable_data(program, made[0]) if len(made) == 1 else None
+    return made[0] if data and _is_on_cpu(program, data) else None
+
+
+def _trainable_data(program: Program, call: ast.Call) -> ast.expr | None:
+    """The expression for the tensor's values, if the call makes a tensor that requires gradients."""
+    if (data := receiver(call, "requires_grad_")) and not arguments(call):
+        return data
+    if program.callee_name(call) in _PARAMETER:
+        flag = argument(call, 1, "requires_grad")
+        return argument(call, 0, "data") if flag is None or is_true(flag) else None
+    return call if is_true(argument(call, None, "requires_grad")) else None
 
 
 def _is_on_cpu(program: Program, data: ast.expr) -> bool:
-    """Where the tensor is on its device already, the move hands it back as it is."""
+    """Whether the tensor is surely made on the CPU. A move returns one that is on its device as it is."""
     if isinstance(data, ast.BinOp):
-        sides = [side for side in (data.left, data.right) if not isinstance(side, ast.Constant)]
-        return all(_is_on_cpu(program, side) or not isinstance(side, ast.Call) for side in sides) and any(
-            _is_on_cpu(program, side) for side in sides
-        )
-    made = _values_of(program, data)
+        others = [side for side in (data.left, data.right) if not _is_on_cpu(program, side)]
+        return len(others) < 2 and not any(isinstance(side, ast.Call) for side in others)
+    made = _defining_calls(program, data)
     makers = _FACTORIES | {"torch.Tensor", "torch.FloatTensor", "torch.from_numpy"}
     return (
         len(made) == 1
         and program.callee_name(made[0]) in makers
-        and not (argument(made[0], None, "device") or any(given.arg is None for given in made[0].keywords))
+        and not any(given.arg in ("device", None) for given in made[0].keywords)
         and not {"set_default_device", "set_default_tensor_type"} & set(file_of(data).attributes)
     )
 
 
 def _is_module_attribute(program: Program, move: ast.Call) -> bool:
+    """Whether the move is the value in `self.name = Parameter(...).to(device)`, in a module."""
     target = sole_target(parent(move))
     owner = class_of_self(target.value) if isinstance(target, ast.Attribute) else None
     is_parameter = program.callee_name(receiver(move, "to", "cuda")) in _PARAMETER
@@ -189,13 +193,11 @@ def _later_moves(program: Program, optimizer: ast.Call, tensor: ast.expr) -> lis
     stores = (n for n in variables_in(scope_of(tensor)) if dotted(n) == variable and not is_load(n))
     moves = [
         value
-        for value in map(_stored_in, stores)
-        if isinstance(value, ast.Call)
-        and (subject := moved_by(program, value))
-        and dotted(subject) == variable
-        if _leaf_moved_by(program, value) in _values_of(program, tensor)
+        for value in map(_value_assigned_to, stores)
+        if isinstance(value, ast.Call) and moved_variable(program, value) == variable
+        if _leaf_moved_by(program, value) in _defining_calls(program, tensor)
     ]
-    updates = [update.call for update in updates_of(program, [optimizer])] if moves else []
+    updates = update_calls(program, optimizer) if moves else []
     return [
         move
         for move in moves
@@ -204,8 +206,8 @@ def _later_moves(program: Program, optimizer: ast.Call, tensor: ast.expr) -> lis
     ]
 
 
-def _stored_in(target: ast.AST) -> ast.expr | None:
-    """Also the target's own part of `a, b = x, y`."""
+def _value_assigned_to(target: ast.AST) -> ast.expr | None:
+    """The expression that is assigned to the target, also as its part of `a, b = x, y`."""
     value, path = assigned_value(target) or (None, ())
     if isinstance(value, ast.Tuple) and len(path) == 1 and isinstance(path[0], int):
         return next(iter(items_of(value, path[0])), None)
@@ -214,20 +216,15 @@ def _stored_in(target: ast.AST) -> ast.expr | None:
 
 def _code_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> str:
     """The call that makes the tensor, with the move done before the tensor asks for gradients."""
-    suffix = f".{last_name(move)}({', '.join(map(code_of, (*move.args, *move.keywords)))})"
     data = receiver(leaf, "requires_grad_")
     if program.callee_name(leaf) in _PARAMETER:
         data = argument(leaf, 0, "data")
     if data:
-        return spliced(leaf, {data: operand_as_written(data) + suffix})
+        return spliced(leaf, {data: operand_as_written(data) + method_code(move)})
     given = argument(move, 0, "device")
-    others = [
-        node
-        for node in (*move.args[1:], *move.keywords)
-        if getattr(node, "arg", "") not in ("device", "non_blocking")
-    ]
+    has_options = move.args[1:] or any(k.arg not in ("device", "non_blocking") for k in move.keywords)
     may_be_tensor = receiver(move, "to") and move.args and not _is_device(program, move.args[0])
-    if has_unpacking(move) or others or may_be_tensor or program.callee_name(leaf) not in _FACTORIES:
+    if has_unpacking(move) or has_options or may_be_tensor or program.callee_name(leaf) not in _FACTORIES:
         raise CannotFix("make the tensor on its device, then call `requires_grad_()`")
     device = code_of(given) if given else quoted("cuda", move)
     last = leaf.keywords[-1]
@@ -235,15 +232,20 @@ def _code_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> str:
 
 
 def _is_device(program: Program, node: ast.expr) -> bool:
-    """`to` also takes a tensor, whose device and type it copies."""
+    """Whether the argument of `to` is a device, and not a tensor whose device and dtype are copied."""
     return _DEVICE_NAME.search(last_name(node)) is not None or all(
         isinstance(origin, ast.Constant | ast.JoinedStr) or program.callee_name(origin) == "torch.device"
         for origin in program.values.origins(node) or [node]
     )
 
 
-def _relocate(program: Program, leaf: ast.Call, move: ast.Call, allowed: ast.AST | None) -> list[Operation]:
-    """Empty if the tensor is used before its move, other than in `allowed`, or the device comes later."""
+def _move_to_creation(
+    program: Program, leaf: ast.Call, move: ast.Call, allowed: ast.AST | None = None
+) -> list[Operation]:
+    """The operations that make the tensor on its device and drop the move.
+
+    Empty if the tensor is used before its move, other than in `allowed`, or if the device comes later.
+    """
     code = _code_on_device(program, leaf, move)
     if contains(move, leaf):
         return [Replace(move, code)]
@@ -263,31 +265,32 @@ def _relocate(program: Program, leaf: ast.Call, move: ast.Call, allowed: ast.AST
     return [Replace(leaf, code), Delete(last)]
 
 
-def _register(program: Program, leaf: ast.Call, move: ast.Call) -> Fix:
+def _keep_as_parameter(program: Program, leaf: ast.Call, move: ast.Call) -> Fix:
     note = "It is now trained and saved. Checkpoints from a GPU run lack its key."
-    return Fix("Move the data, not the Parameter", _relocate(program, leaf, move, None), Grade.REVIEW, [note])
+    return Fix(
+        "Move the data, not the Parameter", _move_to_creation(program, leaf, move), Grade.REVIEW, [note]
+    )
 
 
 def _make_on_device(program: Program, leaf: ast.Call, move: ast.Call) -> Fix:
-    if operations := _relocate(program, leaf, move, None):
+    if operations := _move_to_creation(program, leaf, move):
         return Fix("Make the tensor on its device", operations)
     raise CannotFix("the tensor is made elsewhere; make it on its device there")
 
 
-def _keep_identity(program: Program, optimizer: ast.Call, move: ast.Call) -> Fix:
-    given, subject = argument(optimizer, 0, "params"), moved_by(program, move)
-    optimized = set(_listed(program, given, set())) if given else set()
-    if subject and (use := use_of_original(program, dotted(subject) or "", move, optimized)):
+def _keep_original(
+    program: Program, optimizer: ast.Call, tensors: Collection[ast.expr], move: ast.Call
+) -> Fix:
+    subject = receiver_of(move)
+    if use := use_of_original(program, move, tensors):
         raise CannotFix(f"{place(use)} may rely on the original and the copy being two tensors")
     leaf = _leaf_moved_by(program, move)
-    if leaf and (operations := _relocate(program, leaf, move, optimizer)):
+    if leaf and (operations := _move_to_creation(program, leaf, move, optimizer)):
         return Fix("Make the tensor on its device", operations)
-    is_loaded = any(
-        last_name(attribute_on(use)) == "load_state_dict" for use in uses_of(program, [optimizer])
-    )
+    is_loaded = "load_state_dict" in attributes_used(uses_of(program, [optimizer]))
     stores = (node for node in variables_in(statement_of(move)) if not is_load(node))
-    target = next((n for n in stores if _stored_in(n) is move), None)
-    if is_loaded or may_be_adagrad(program, optimizer) or target is None or subject is None:
+    target = next((n for n in stores if _value_assigned_to(n) is move), None)
+    if is_loaded or may_be_adagrad(program, optimizer) or target is None:
         raise CannotFix("the optimizer may have state by then; make the tensor on its device")
     return Fix(
         "Move the tensor's data in place", [Replace(n, f"{code_of(n)}.data") for n in (target, subject)]

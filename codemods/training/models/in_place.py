@@ -26,6 +26,7 @@ def is_overwritten(tensor: ast.AST) -> bool:
 
 
 def _view_of(node: ast.AST) -> ast.AST | None:
+    """The expression directly around the node, if it shares its memory: an index, `.data` or `.detach()`."""
     above = parent(node)
     if isinstance(above, ast.Subscript) and above.value is node:
         return above

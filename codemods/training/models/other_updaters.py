@@ -1,8 +1,9 @@
-"""What may train a module's weights apart from the optimizer in hand."""
+"""Finds what may train a module's weights other than a given optimizer."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Comprehension,
@@ -14,7 +15,6 @@ from codemods.analysis.local.syntax import (
     is_load,
     last_name,
     position,
-    same_code,
     statement_of,
 )
 from codemods.analysis.order import runs_after
@@ -25,38 +25,35 @@ from codemods.findings import CannotFix, place
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.models.in_place import is_overwritten
-from codemods.training.models.usage import PARAMETER_METHODS
-from codemods.training.roles import is_optimizer, takes_gradient, update_by, updates_of
+from codemods.training.models.usage import PARAMETER_METHODS, attributes_used
+from codemods.training.roles import is_optimizer, takes_gradient, update_by, update_calls
 
 _REGROUPS = catalogue.names("list tuple set dict filter chain sorted reversed zip enumerate")
 _WEIGHTS = ("weight", "bias")
 _UPDATE_HOOK = "register_post_accumulate_grad_hook"
 
 
-def reads_after(statement: ast.stmt, spelling: ast.expr) -> list[ast.expr]:
-    """The later reads in the statement's scope that are spelt alike."""
-    return [
-        node
-        for node in executed(scope_of(statement))
-        if type(node) is type(spelling) and isinstance(node, ast.expr) and is_load(node)
-        if position(statement_of(node)) > position(statement) and same_code(node, spelling)
-    ]
+def reads_after(statement: ast.stmt, code: str) -> list[ast.AST]:
+    """The reads that are spelt as `code` in the later statements of the same scope."""
+    reads = filter(is_load, executed(scope_of(statement)))
+    return [n for n in reads if position(statement_of(n)) > position(statement) and ast.unparse(n) == code]
 
 
-def weight_uses(program: Program, modules: Iterable[ast.AST]) -> list[ast.AST]:
-    """Where these modules, their parameters, or collections of those end up."""
-    starts, ends = list(modules), dict[ast.AST, None]()
-    for start in starts:
-        flow = flow_from(program, start)
-        for end in flow.ends:
-            if (onward := _holder_of(end)) is None:
-                ends[end] = None
-            elif onward not in starts:
-                starts.append(onward)
-    return list(ends)
+def weight_uses(
+    program: Program, statement: ast.stmt, module: str, value: ast.expr | None = None
+) -> list[ast.AST]:
+    """Where a module, its parameters, or collections of those end up after the statement.
+
+    `module` is its code, and `value` the expression that it is assigned, if any.
+    """
+    starts = [*(program.values.nodes(value) if value else ()), *reads_after(statement, module)]
+    holders = reachable(starts, lambda node: filter(None, map(_next_holder, flow_from(program, node).ends)))
+    ends = (end for holder in holders for end in flow_from(program, holder).ends)
+    return [end for end in dict.fromkeys(ends) if _next_holder(end) is None]
 
 
-def _holder_of(node: ast.AST) -> ast.AST | None:
+def _next_holder(node: ast.AST) -> ast.AST | None:
+    """The expression or loop variable that takes the weights on from the node."""
     above = parent(node)
     if isinstance(above, ast.Attribute):
         if above.attr in PARAMETER_METHODS:
@@ -71,14 +68,14 @@ def _holder_of(node: ast.AST) -> ast.AST | None:
 
 def has_own_optimizer(program: Program, uses: list[ast.AST], optimizer: ast.Call) -> bool:
     """Whether another optimizer is given the weights."""
-    return any(call is not optimizer and is_optimizer(program, call) for call in _takers(uses))
+    return any(call is not optimizer and is_optimizer(program, call) for call in _calls_taking(uses))
 
 
 def is_updated_otherwise(program: Program, uses: list[ast.AST]) -> bool:
     """Whether the weights are stepped by hand, or by what a factory out of sight makes of them."""
-    if _is_updated_by_hand(uses) or _UPDATE_HOOK in map(last_name, map(attribute_on, uses)):
+    if _is_updated_by_hand(uses) or _UPDATE_HOOK in attributes_used(uses):
         return True
-    for call in _takers(uses):
+    for call in _calls_taking(uses):
         if takes_gradient(program, call):
             return True
         if not is_optimizer(program, call) and not program.calls.links(call):
@@ -88,15 +85,15 @@ def is_updated_otherwise(program: Program, uses: list[ast.AST]) -> bool:
 
 
 def require_no_other_updater(program: Program, optimizer: ast.Call, uses: list[ast.AST]) -> None:
-    """Nothing, or raises CannotFix if unknown code is given the weights, or training writes to them."""
+    """Raises CannotFix if unknown code is given the weights, or if training writes to them."""
     writes = set(_writes(uses))
-    for update in updates_of(program, [optimizer]) if writes else ():
-        for visit in runs_after(program, update.call, wanted=writes.__contains__, until=writes.__contains__):
+    for update in update_calls(program, optimizer) if writes else ():
+        for visit in runs_after(program, update, wanted=writes.__contains__, until=writes.__contains__):
             raise CannotFix(
                 f"{place(visit.node)} sets the new weights by hand; "
                 "if the optimizer should train them too, build it later"
             )
-    for call in _takers(uses):
+    for call in _calls_taking(uses):
         if not is_optimizer(program, call) and is_unresolved(program, call):
             raise CannotFix(
                 f"{place(call)} hands the new weights to code that cannot be seen, which may train them; "
@@ -104,7 +101,7 @@ def require_no_other_updater(program: Program, optimizer: ast.Call, uses: list[a
             )
 
 
-def _takers(uses: list[ast.AST]) -> Iterator[ast.Call]:
+def _calls_taking(uses: list[ast.AST]) -> Iterator[ast.Call]:
     return filter(None, map(call_taking, uses))
 
 
@@ -119,6 +116,7 @@ def _is_updated_by_hand(uses: list[ast.AST]) -> bool:
 
 
 def _writes(uses: list[ast.AST]) -> list[ast.AST]:
+    """The uses that overwrite the weights in place."""
     reads = [use for use in uses if is_load(use) or not hasattr(use, "ctx")]
     # The target of `p -= step` or of `head.weight -= step` is no read, so it is not among the uses.
     names = {(scope_of(read), read.id) for read in reads if isinstance(read, ast.Name)}

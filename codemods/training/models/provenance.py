@@ -28,8 +28,8 @@ def _is_given_from_outside(program: Program, parameter: ast.arg) -> bool:
     function = scope_of(parameter)
     if class_of_self(parameter) or not isinstance(function, Function):
         return False
-    is_open = not program.calls.callers(function).found or bool(program.calls.callers(function).gaps)
-    return is_open and not program.classes.of_instance(parameter)
+    callers = program.calls.callers(function)
+    return (not callers.found or bool(callers.gaps)) and not program.classes.of_instance(parameter)
 
 
 def _leaves_own_class(node: ast.AST) -> bool:

@@ -1,4 +1,4 @@
-"""Tells whether a program works with a tensor and its moved copy side by side, on purpose."""
+"""Finds code that relies on a tensor and its moved copy being two tensors."""
 
 import ast
 from collections.abc import Collection
@@ -21,6 +21,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.source.file import parent
 from codemods.training.catalogue import names
+from codemods.training.devices.moves import receiver_of
 
 _VIEWS = names(
     "data detach numpy cpu to float contiguous view view_as reshape flatten ravel squeeze unsqueeze t T mT"
@@ -29,13 +30,12 @@ _VIEWS = names(
 )
 
 
-def use_of_original(
-    program: Program, variable: str, move: ast.Call, optimized: Collection[ast.AST]
-) -> ast.AST | None:
+def use_of_original(program: Program, move: ast.Call, optimized: Collection[ast.AST]) -> ast.AST | None:
     """Where a view from before the move is used after it, or the copy is filled from another tensor.
 
     `optimized` has the reads that hand the tensor to its optimizer.
     """
+    variable = dotted(receiver_of(move))
     for read in variables_in(scope_of(move)):
         if dotted(read) != variable or not is_load(read) or read in optimized or contains(move, read):
             continue
@@ -49,11 +49,11 @@ def use_of_original(
 def _outermost_view(node: ast.AST) -> ast.AST:
     """The largest expression that may share the tensor's memory."""
     while True:
-        above, member, taker = parent(node), attribute_on(node), call_taking(node)
+        above, member, call = parent(node), attribute_on(node), call_taking(node)
         if member and member.attr in _VIEWS:
             node = call_of(member) or member
-        elif taker and last_name(taker) in _VIEWS:
-            node = taker
+        elif call and last_name(call) in _VIEWS:
+            node = call
         elif isinstance(above, ast.Subscript | ast.Tuple | ast.List | ast.Dict | ast.IfExp):
             node = above
         else:
@@ -61,11 +61,12 @@ def _outermost_view(node: ast.AST) -> ast.AST:
 
 
 def _later_use(program: Program, view: ast.AST, move: ast.Call) -> ast.AST | None:
-    if (taker := call_taking(view)) and not is_only_looked_at(view):
-        if last_name(taker) in ("append", "extend", "update"):
-            return taker
+    """Where the view may be kept, or read through an alias, after the move."""
+    if (call := call_taking(view)) and not is_only_looked_at(view):
+        if last_name(call) in ("append", "extend", "update"):
+            return call
         # A library's function computes something new. Other code may keep what it is given.
-        return None if program.callee_name(taker) else _later_use(program, taker, move)
+        return None if program.callee_name(call) else _later_use(program, call, move)
     above = parent(view)
     if not isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr) or above.value is not view:
         return None
@@ -83,7 +84,8 @@ def _later_use(program: Program, view: ast.AST, move: ast.Call) -> ast.AST | Non
     return None
 
 
-def _refill(view: ast.AST, variable: str) -> ast.AST | None:
+def _refill(view: ast.AST, variable: str | None) -> ast.AST | None:
+    """The call `view.copy_(other)`, if `other` does not come from the variable."""
     call = call_of(attribute_on(view))
     is_filled = call and last_name(call) == "copy_" and not any(variable in read_in(a) for a in call.args)
     return call if is_filled else None
