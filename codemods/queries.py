@@ -28,6 +28,7 @@ from codemods.analysis.local.definitions import (
     reaching,
     selector_of,
 )
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import (
     Scope,
     binders,
@@ -64,6 +65,7 @@ from codemods.analysis.local.syntax import (
     enclosing_loops,
     enclosing_statements,
     executed,
+    fetches_by_string,
     flattened,
     has_unpacking,
     holds_comments,

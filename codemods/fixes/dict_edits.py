@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 
 from codemods.fixes.names import quoted
 from codemods.operations import EditArguments, EditEntries, Operation, RenameKeyword, Replace
-from codemods.queries import code_of
+from codemods.queries import spliced
 
 
 def add_entries(table: ast.Dict | ast.Call, items: Mapping[str, str]) -> Operation:
+    """Appends entries, given as the code of each value by its key."""
     if isinstance(table, ast.Call):
         return EditArguments(table, add=tuple(f"{name}={code}" for name, code in items.items()))
     return EditEntries(table, add=tuple(f"{quoted(name, table)}: {code}" for name, code in items.items()))
@@ -23,8 +24,8 @@ def drop_entries(
     return EditEntries(table, drop=tuple(names), keeps_comments=keeps_comments)
 
 
-def rename_entry(key: ast.expr | ast.keyword, old: str, new: str) -> Operation:
-    """Renames a key that is spelt as a string or as a keyword."""
+def rename_entry(key: ast.AST, old: str, new: str) -> Operation:
+    """Renames a key that is spelt as a keyword, a string or an attribute."""
     if isinstance(key, ast.keyword):
         return RenameKeyword(key, new)
-    return Replace(key, code_of(key).replace(old, new, 1))
+    return Replace(key, new.join(spliced(key, {}).rsplit(old, 1)))

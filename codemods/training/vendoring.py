@@ -5,24 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from codemods.analysis.local.scopes import binders
-from codemods.analysis.local.syntax import call_of, dotted, is_load
+from codemods.analysis.local.syntax import dotted
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.findings import CannotFix, place
 from codemods.source.file import SourceFile, parent
+from codemods.training.patching import rebindings
 
 
 @remembered
-def own_copy_of(program: Program, package: str, name: str) -> ast.AST | None:
-    """Where a copy of the package that the project ships defines the name."""
-    return next(
-        (node for node, folder in _definitions(program, package, name) if not _is_inner(program, folder)),
-        None,
-    )
+def is_vendored(program: Program, package: str, name: str) -> bool:
+    """Whether the project ships a top-level copy of the package that defines the name."""
+    return any(not _is_inner(program, folder) for _, folder in _definitions(program, package, name))
 
 
 def require_no_inner_copy(program: Program, package: str, name: str) -> None:
-    """Nothing, or raises CannotFix. A copy inside another package takes over only if `sys.path` says so."""
+    """Nothing, or raises CannotFix if `sys.path` may let a copy inside another package take over."""
     for node, _ in _definitions(program, package, name):
         if any(map(_changes_search_path, program.snapshot.files_mentioning("sys.path", "PYTHONPATH"))):
             raise CannotFix(f"`{package}` may be the project's own copy, which defines it at {place(node)}")
@@ -33,7 +31,7 @@ def _changes_search_path(file: SourceFile) -> bool:
 
 
 def _definitions(program: Program, package: str, name: str) -> Iterator[tuple[ast.AST, Path]]:
-    """Each with the copy's folder."""
+    """Where the project's copies of the package define the name, each with the copy's folder."""
     for path in program.snapshot.mentioning(name):
         for folder in path.parents:
             if folder.name == package and program.modules.is_package(folder):
@@ -52,16 +50,7 @@ def _is_inner(program: Program, folder: Path) -> bool:
 @remembered
 def patch_of(program: Program, module: str, name: str) -> ast.AST | None:
     """Where the project assigns this attribute of a library's module, or of a module inside that."""
-    quoted = (f"{quote}{name}{quote}," for quote in "'\"")
-    for file in program.snapshot.files_mentioning(f".{name} =", *quoted):
-        stores: list[tuple[ast.AST, ast.expr]] = [
-            (store, store.value) for store in file.attributes.get(name, ()) if not is_load(store)
-        ]
-        for call in map(call_of, file.names.get("setattr", ())):
-            match call:
-                case ast.Call(args=[holder, ast.Constant(value=key), _]) if key == name:
-                    stores.append((call, holder))
-        for store, holder in stores:
-            if f"{program.values.external_name(holder)}.".startswith(f"{module}."):
-                return store
+    for site, holder in rebindings(program, name):
+        if f"{program.values.external_name(holder)}.".startswith(f"{module}."):
+            return site
     return None

@@ -38,7 +38,7 @@ Reference
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from codemods.api import Pass
@@ -49,7 +49,7 @@ from codemods.fixes.stepping.plateau import plateau_step
 from codemods.fixes.threading import Carrier
 from codemods.operations import Operation, Replace
 from codemods.passes.deepspeed.config_edits import notes_on_editing
-from codemods.passes.deepspeed.scheduler_extraction import SCHEDULER_NAMES, Handover, take_back
+from codemods.passes.deepspeed.scheduler_extraction import SCHEDULER_NAMES, Extraction, extract_scheduler
 from codemods.queries import (
     Part,
     Program,
@@ -71,6 +71,7 @@ from codemods.queries import (
     require_no_stray_member,
     require_not_handed_out,
     scope_of,
+    statement_of,
     variables_in,
 )
 from codemods.training.deepspeed.engines import (
@@ -79,7 +80,7 @@ from codemods.training.deepspeed.engines import (
     configured_plateau,
     engine_of,
     initializations,
-    is_plateau,
+    is_plain_plateau,
     plateau_made_by,
     plateaus_on_wrapper,
 )
@@ -90,7 +91,7 @@ NAME = "deepspeed-steps-plateau"
 _MESSAGE = "DeepSpeed steps this ReduceLROnPlateau after every update, without the metric."
 _ON_WRAPPER = "ReduceLROnPlateau rejects the optimizer that DeepSpeed returns under ZeRO."
 _ERRORS = (r"\b(DeepSpeedZeroOptimizer\w*|B?FP?16_\w*Optimizer) is not an Optimizer",)
-_SHARES_VALUES = re.compile(r"all_reduce|all_gather|broadcast")
+_SHARES_VALUES = re.compile(r"all_reduce|all_gather|broadcast|DistributedDataParallel")
 
 
 def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
@@ -113,42 +114,50 @@ def _unwrap(program: Program, engine: Engine, wrapper: ast.expr) -> Fix:
 
 
 def _is_given_plateau(program: Program, engine: Engine) -> bool:
+    """Whether a plateau scheduler, or a factory of one, reaches the engine's `lr_scheduler`."""
     if engine.scheduler is None:
         return False
     origins = program.values.origins(engine.scheduler)
-    plateaus = [o for o in origins if is_plateau(program, o) or plateau_made_by(program, o)]
+    plateaus = [o for o in origins if is_plain_plateau(program, o) or plateau_made_by(program, o)]
     if program.values.external_name(engine.scheduler) == PLATEAU or len(plateaus) == len(origins) > 0:
         return True
+    if not plateaus or _guards_of(engine.call):
+        return False
     # Among several kinds, a test on the way to the engine may well hold the plateau scheduler back.
-    route = ingredients(program, engine.scheduler, opaque=lambda node: node in origins)
-    choices = [node for node in route if isinstance(node, ast.IfExp)]
-    copies = [
-        n for n in route if isinstance(n, ast.Name) and isinstance(parent(n), ast.Assign) and is_load(n)
+    for node in ingredients(program, engine.scheduler, opaque=lambda node: node in origins):
+        if isinstance(node, ast.IfExp) and not any(inner in plateaus for inner in ast.walk(node)):
+            return False
+        is_copy = isinstance(node, ast.Name) and isinstance(parent(node), ast.Assign) and is_load(node)
+        if is_copy and _guards_of(node):
+            return False
+    resets = (c for origin in origins if isinstance(origin, ast.Constant) for c in conditions_of(origin))
+    return not any(c.holds and "plateau" in ast.unparse(c.test).lower() for c in resets)
+
+
+def _guards_of(node: ast.AST, *outside: ast.AST) -> list[ast.expr]:
+    """The tests of the `if` statements around the node that hold none of `outside`, but for a main guard."""
+    tests = (condition.test for condition in conditions_of(node))
+    return [
+        t for t in tests if not is_main_guard(t) and not any(contains(statement_of(t), o) for o in outside)
     ]
-    is_sorted = any(not any(isinstance(o, ast.AST) and contains(c, o) for o in plateaus) for c in choices)
-    resets = (o for o in origins if isinstance(o, ast.Constant) and conditions_of(o))
-    is_reset = any(
-        "plateau" in ast.unparse(c.test).lower() and c.holds for o in resets for c in conditions_of(o)
-    )
-    return bool(plateaus) and not (
-        is_sorted or is_reset or _branches(engine.call) or any(map(_branches, copies))
-    )
 
 
-def _branches(node: ast.AST) -> list[ast.expr]:
-    return [c.test for c in conditions_of(node) if not is_main_guard(c.test)]
+def _names_in(tests: Iterable[ast.expr]) -> set[str]:
+    return {last_name(node) for test in tests for node in variables_in(test)}
 
 
 def _fix(program: Program, engine: Engine) -> Fix:
-    handover, doubts = take_back(program, engine), _doubts(engine)
+    extraction, caveats = extract_scheduler(program, engine), _engine_caveats(engine)
     assert engine.target
     require_not_handed_out(
         program, engine.target, "the engine", "step it with the metric, or use its scheduler"
     )
     require_no_stray_member(program, engine.target, "the engine", "lr_scheduler")
     home = scope_of(engine.call)
-    carrier = Carrier(program, {home: handover.name}, program.values.objects(engine.target), SCHEDULER_NAMES)
-    schedulers = {*handover.made, Part(engine.call, 3)}
+    carrier = Carrier(
+        program, {home: extraction.name}, program.values.objects(engine.target), SCHEDULER_NAMES
+    )
+    schedulers = {*extraction.made, Part(engine.call, 3)}
 
     def name_at(engine_name: str | None, at: ast.AST) -> str:
         at_hand = None if scope_of(at) is home else variable_holding(program, at, schedulers.issuperset)
@@ -156,41 +165,42 @@ def _fix(program: Program, engine: Engine) -> Fix:
 
     reads = engine.attributes("lr_scheduler")
     edits: list[Operation] = [Replace(read, name_at(dotted(read.value), read)) for read in reads]
-    title, notes = "Take the scheduler away from the engine", []
-    if steps := _own_steps(program, engine, handover):
-        doubts += _doubts_on_steps(engine, steps)
+    title = "Take the scheduler away from the engine"
+    notes: list[str] = []
+    if steps := _existing_steps(program, engine, extraction):
+        caveats += _step_caveats(engine, steps)
     else:
-        step = _plan(program, engine, handover)
+        step = _plan(program, engine, extraction)
         name = name_at(step.optimizer, step.after)
-        given = program.values.origins(engine.scheduler) if engine.scheduler and not handover.is_new else ()
+        given = program.values.origins(engine.scheduler) if engine.scheduler and extraction.made else ()
         edits += step.operations(name, may_be_none=any(map(is_none, given)) or bool(carrier.optional))
         title += f", and step it {step.when}"
-        doubts += step.doubts
+        caveats += step.doubts
         text = file_of(step.after).text
-        if not _SHARES_VALUES.search(text) and "DistributedDataParallel" not in text:
-            notes.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
-            doubts += [notes.pop()] if "DistributedSampler" in text else []
-    operations = [*handover.operations, *carrier.operations, *edits]
+        if not _SHARES_VALUES.search(text):
+            remarks = caveats if "DistributedSampler" in text else notes
+            remarks.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
+    operations = [*extraction.operations, *carrier.operations, *edits]
     return Fix(
-        title, operations, Grade.REVIEW if doubts else Grade.CERTAIN, doubts + notes, [Promise.SCHEDULE]
+        title, operations, Grade.REVIEW if caveats else Grade.CERTAIN, caveats + notes, [Promise.SCHEDULE]
     )
 
 
-def _doubts(engine: Engine) -> list[str]:
-    doubts = []
+def _engine_caveats(engine: Engine) -> list[str]:
+    """What a reviewer should know about the config and the checkpoints."""
+    caveats = []
     if engine.config is None:
-        doubts.append("The config is out of sight; a `scheduler` block in it would now take effect.")
-    elif "scheduler" in engine.config.entries:
-        doubts += ["The config loses its `scheduler` block.", *notes_on_editing(engine.config)]
+        caveats.append("The config is out of sight; a `scheduler` block in it would now take effect.")
+    elif "scheduler" in engine.config.blocks:
+        caveats += ["The config loses its `scheduler` block.", *notes_on_editing(engine.config)]
     if engine.attributes("save_checkpoint", "load_checkpoint"):
-        doubts.append("The engine no longer saves the scheduler; put its `state_dict()` in `client_state`.")
-    return doubts
+        caveats.append("The engine no longer saves the scheduler; put its `state_dict()` in `client_state`.")
+    return caveats
 
 
-def _own_steps(program: Program, engine: Engine, handover: Handover) -> list[ast.expr]:
+def _existing_steps(program: Program, engine: Engine, extraction: Extraction) -> list[ast.expr]:
     """Where the script steps the scheduler already."""
-    made = handover.made
-    starts = (engine.scheduler_target, *engine.attributes("lr_scheduler"), *made)
+    starts = (engine.scheduler_target, *engine.attributes("lr_scheduler"), *extraction.made)
     flows = [flow_from(program, start) for start in starts if start]
     uses = [use for flow in flows for use in flow.found if use is not engine.scheduler]
     if bare := [use for use in uses if treatment(program, use) is Treatment.BARE_STEP]:
@@ -202,30 +212,29 @@ def _own_steps(program: Program, engine: Engine, handover: Handover) -> list[ast
     return steps
 
 
-def _doubts_on_steps(engine: Engine, steps: list[ast.expr]) -> list[str]:
-    """The script's own steps are the only ones now, so every run with the engine has to reach one."""
-    switches = {last_name(node) for test in _branches(engine.call) for node in variables_in(test)}
-    guards = [[t for t in _branches(step) if not contains(parent(t) or t, engine.call)] for step in steps]
+def _step_caveats(engine: Engine, steps: list[ast.expr]) -> list[str]:
+    """What to check about the script's own steps, one of which every run with the engine has to reach."""
+    guards = [_guards_of(step, engine.call) for step in steps]
     if not all(guards):
         return []
-    tested = {last_name(node) for tests in guards for test in tests for node in variables_in(test)}
-    if tested & switches or any("deepspeed" in name.lower() for name in tested):
+    tested = _names_in(test for tests in guards for test in tests)
+    if tested & _names_in(_guards_of(engine.call)) or any("deepspeed" in name.lower() for name in tested):
         raise CannotFix(f"runs with DeepSpeed may skip the step at {place(steps[0])}; let them take it")
     return [f"Check that every process reaches the step at {place(steps[0])}."]
 
 
-def _plan(program: Program, engine: Engine, handover: Handover) -> Step:
+def _plan(program: Program, engine: Engine, extraction: Extraction) -> Step:
+    """Where to add the scheduler's step."""
     updates = list(filter(None, map(update_by, engine.uses)))
     found = [nesting for update in updates for nesting in nestings(program, update, engine.call)]
     if not found:
         raise CannotFix("no loop around the engine's `step` is in sight")
-    if handover.is_new:
-        step = plateau_step(program, handover.modes, found)
+    if extraction.made:
+        step = plan_step(program, extraction.made, updates)
     else:
-        step = plan_step(program, handover.made, updates)
-    around = {level.statement for nesting in found for level in nesting.levels}
-    if any(not any(contains(parent(t) or t, inner) for inner in around) for t in _branches(engine.call)):
-        if handover.is_new or handover.name not in read_in(engine.call):
+        step = plateau_step(program, {extraction.mode}, found)
+    if _guards_of(engine.call, *(level.statement for nesting in found for level in nesting.levels)):
+        if not extraction.made or extraction.name not in read_in(engine.call):
             raise CannotFix(
                 "the engine is made under a condition, so the scheduler may not exist at the step"
             )

@@ -36,14 +36,21 @@ import ast
 from collections.abc import Iterator
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
-from codemods.passes.deepspeed.config_edits import drop_blocks, label_of, notes_on_editing
+from codemods.findings import CannotFix, Finding, Fix
+from codemods.passes.deepspeed.config_edits import label_of, scheduler_params
 from codemods.passes.deepspeed.trainer_rebuild import Rebuild
 from codemods.queries import Program, binders, last_name, parent
-from codemods.training.deepspeed.configs import Config, block_in, config_of, sole_value
+from codemods.training.deepspeed.configs import Config, config_of
 from codemods.training.deepspeed.engines import PLATEAU, plateau_made_by
+from codemods.training.deepspeed.paths import sole_value
 from codemods.training.roles import is_optimizer, optimizer_given_to, scheduler_kind
-from codemods.training.trainer.trainers import Trainer, optimizer_pair, trainers
+from codemods.training.trainer.trainers import (
+    EVAL_STRATEGIES,
+    SCHEDULER_STEP_WORDS,
+    Trainer,
+    optimizer_pair,
+    trainers,
+)
 
 NAME = "trainer-deepspeed-plateau"
 _BUILDERS = ("create_optimizer", "create_scheduler", "create_optimizer_and_scheduler")
@@ -51,6 +58,7 @@ _PLATEAU_WORDS = ("reduce_lr_on_plateau", "REDUCE_ON_PLATEAU", "ReduceLROnPlatea
 _DISCARDED = "Under DeepSpeed, Trainer discards this optimizer and its ReduceLROnPlateau."
 _REPLACED = "The DeepSpeed config's `scheduler` block replaces this plateau schedule."
 _PER_UPDATE = "With {} in its config, DeepSpeed steps the plateau scheduler after every update."
+_OPTIMIZER_BLOCK = _PER_UPDATE.format("an `optimizer` block")
 
 
 def _subjects(program: Program) -> list[ast.Call]:
@@ -63,27 +71,26 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     trainer = next(trainer for trainer in trainers(program) if trainer.call is call)
-    lineage = program.classes.behind(call)
     given = trainer.arguments.value("deepspeed")
     if given is None or not program.values.objects(given):
         return
     config, pair = config_of(program, given), optimizer_pair(program, trainer)
-    if builders := [method for cls in lineage for name in _BUILDERS for method in binders(name, cls)]:
+    if builders := [
+        method for cls in program.classes.behind(call) for name in _BUILDERS for method in binders(name, cls)
+    ]:
         own = _own_plateau(program, builders) if trainer.options.lacks("optimizers") else None
-        if own and config and config.blocks == ["optimizer"]:
-            message = _PER_UPDATE.format("an `optimizer` block")
-            yield Finding.planned(NAME, own, message, lambda: _fix_own(program, trainer, config))
+        if own and config and list(config.blocks) == ["optimizer"]:
+            yield Finding.planned(NAME, own, _OPTIMIZER_BLOCK, lambda: _fix_own(program, trainer, config))
         return
-    schedulers = program.values.objects(pair[1]) if pair else set()
-    if pair and schedulers and all(scheduler_kind(program, made) == PLATEAU for made in schedulers):
+    if pair and {scheduler_kind(program, made) for made in program.values.objects(pair[1])} == {PLATEAU}:
         site = trainer.options.named("optimizers")[0].value
-        yield Finding.planned(NAME, site, _DISCARDED, lambda: _fix_pair(program, trainer, config, pair))
+        yield Finding.planned(NAME, site, _DISCARDED, lambda: _fix_pair(program, trainer, config, pair, site))
     elif config:
-        kind, block = _plateau_type(program, trainer), block_in(program, config, "scheduler")
+        kind, block = _plateau_type(program, trainer), config.blocks.get("scheduler")
         if block and block.kind == "ReduceLROnPlateau":
             site, message = given, _PER_UPDATE.format("ReduceLROnPlateau")
-        elif kind and (block or "optimizer" in config.entries):
-            site, message = kind, _REPLACED if block else _PER_UPDATE.format("an `optimizer` block")
+        elif kind and config.blocks:
+            site, message = kind, _REPLACED if block else _OPTIMIZER_BLOCK
         else:
             return
         yield Finding.planned(NAME, site, message, lambda: _fix_config(program, trainer, config))
@@ -98,10 +105,10 @@ def _own_plateau(program: Program, builders: list[ast.AST]) -> ast.Call | None:
 
 
 def _fix_own(program: Program, trainer: Trainer, config: Config) -> Fix:
-    if program.snapshot.mentioning("scheduler.step", '"].step', "'].step"):
+    if program.snapshot.mentioning(*SCHEDULER_STEP_WORDS):
         raise CannotFix("the script steps a scheduler too; leave that to Trainer, and remove `optimizer`")
     arguments = trainer.arguments
-    evaluates = arguments.named("eval_strategy", "evaluation_strategy")
+    evaluates = arguments.named(*EVAL_STRATEGIES)
     if not evaluates or not arguments.named("metric_for_best_model", "load_best_model_at_end"):
         raise CannotFix(
             "set `eval_strategy` and `metric_for_best_model`, and remove `optimizer` from the config"
@@ -110,22 +117,20 @@ def _fix_own(program: Program, trainer: Trainer, config: Config) -> Fix:
 
 
 def _plateau_type(program: Program, trainer: Trainer) -> ast.expr | None:
+    """The value of `lr_scheduler_type`, if it asks for a plateau scheduler."""
     given = trainer.arguments.value("lr_scheduler_type")
     if given is None:
         return None
     is_member = (program.values.external_name(given) or "").endswith("SchedulerType.REDUCE_ON_PLATEAU")
-    is_spelt = (
-        getattr(program.values.constant(given) or sole_value(program, given), "value", None)
-        == "reduce_lr_on_plateau"
-    )
-    return given if is_member or is_spelt else None
+    text = getattr(program.values.constant(given) or sole_value(program, given), "value", None)
+    return given if is_member or text == "reduce_lr_on_plateau" else None
 
 
 def _fix_config(program: Program, trainer: Trainer, config: Config) -> Fix:
-    rebuild = _rebuild(program, trainer, config)
-    if optimizer := block_in(program, config, "optimizer"):
+    rebuild = Rebuild(program, trainer, config)
+    if optimizer := config.blocks.get("optimizer"):
         rebuild.optimizer_from_block(optimizer)
-    scheduler = block_in(program, config, "scheduler")
+    scheduler = config.blocks.get("scheduler")
     if scheduler and scheduler.kind != "ReduceLROnPlateau":
         rebuild.notes.append(
             "The config's schedule is gone; if it was the one meant, drop `lr_scheduler_type`."
@@ -133,14 +138,16 @@ def _fix_config(program: Program, trainer: Trainer, config: Config) -> Fix:
     elif scheduler and not (
         _plateau_type(program, trainer) and trainer.arguments.named("lr_scheduler_kwargs")
     ):
-        if scheduler.params is None:
-            raise CannotFix("the scheduler's `params` are not written out in the config")
-        rebuild.plateau(scheduler.params)
-    return _finish(rebuild, f"Remove `{'` and `'.join(config.blocks)}` from {label_of(config)}")
+        rebuild.plateau(scheduler_params(scheduler))
+    return rebuild.fix(f"Remove `{'` and `'.join(config.blocks)}` from {label_of(config)}")
 
 
 def _fix_pair(
-    program: Program, trainer: Trainer, config: Config | None, pair: tuple[ast.expr, ast.expr]
+    program: Program,
+    trainer: Trainer,
+    config: Config | None,
+    pair: tuple[ast.expr, ast.expr],
+    given: ast.expr,
 ) -> Fix:
     if config is None:
         raise CannotFix(
@@ -154,35 +161,17 @@ def _fix_pair(
             raise CannotFix("the optimizer or the scheduler is chosen at run time")
     if scheduled is None or program.values.objects(scheduled) != {optimizer}:
         raise CannotFix("the scheduler is not built on this optimizer")
-    both = trainer.options.named("optimizers")[0].value
-    if parent(pair[0]) is not both:
+    if parent(pair[0]) is not given:
         raise CannotFix("the pair is made elsewhere; write it out in the Trainer's call")
-    rebuild = _rebuild(program, trainer, config)
+    rebuild = Rebuild(program, trainer, config)
     rebuild.optimizer_from_call(optimizer)
     rebuild.plateau_from_call(scheduler)
-    rebuild.discard([optimizer, scheduler], both)
+    rebuild.discard([optimizer, scheduler], given)
     if config.blocks:
         rebuild.notes.append(
             f"The script's optimizer and schedule take the place of those in {label_of(config)}."
         )
-    return _finish(rebuild, f"Let Trainer build the {last_name(optimizer)} and its scheduler")
-
-
-def _rebuild(program: Program, trainer: Trainer, config: Config) -> Rebuild:
-    if trainer.arguments_call is None:
-        raise CannotFix("the TrainingArguments are made out of sight")
-    return Rebuild(program, trainer, trainer.arguments_call, config)
-
-
-def _finish(rebuild: Rebuild, title: str) -> Fix:
-    operations, notes = rebuild.operations(), rebuild.notes
-    for other in trainers(rebuild.program):
-        if other is not rebuild.trainer and other.arguments_call is rebuild.arguments:
-            raise CannotFix(f"the Trainer at {place(other.call)} shares these arguments; give each its own")
-    if rebuild.config.blocks:
-        operations.append(drop_blocks(rebuild.config, *rebuild.config.blocks))
-        notes = [*notes, *notes_on_editing(rebuild.config)]
-    return Fix(title, operations, Grade.REVIEW, notes, [Promise.SCHEDULE])
+    return rebuild.fix(f"Let Trainer build the {last_name(optimizer)} and its scheduler")
 
 
 PASS = Pass(NAME, _subjects, _inspect)

@@ -1,12 +1,11 @@
 """Has a Trainer build an optimizer and a plateau scheduler that were made elsewhere."""
 
 import ast
-from dataclasses import dataclass, field
 
-from codemods.findings import CannotFix, place
+from codemods.findings import CannotFix, Fix, Grade, Promise, place
 from codemods.fixes.names import quoted, spell_import
 from codemods.operations import Delete, EditArguments, Operation, Replace
-from codemods.passes.deepspeed.config_edits import code_at
+from codemods.passes.deepspeed.config_edits import code_at, drop_blocks, notes_on_editing
 from codemods.queries import (
     Program,
     argument,
@@ -17,61 +16,63 @@ from codemods.queries import (
     dotted,
     flow_from,
     has_unpacking,
-    initial_entries,
     last_name,
     parent,
     position,
     scope_of,
     sole_target,
+    statement_of,
 )
 from codemods.training import catalogue
-from codemods.training.deepspeed.configs import Block, Config
-from codemods.training.trainer.trainers import Trainer, trains_whole_model
+from codemods.training.deepspeed.configs import Block, Config, setting_of
+from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.trainers import Trainer, trainer_sharing_arguments, trains_whole_model
 
 _DEFAULTS = {"learning_rate": 5e-5, "adam_beta1": 0.9, "adam_beta2": 0.999, "adam_epsilon": 1e-8}
 _FIELDS = {"lr": "learning_rate", "eps": "adam_epsilon", "weight_decay": "weight_decay"}
-_ADAM_SWITCHES = ("torch_adam", "adam_w_mode")
-_PLATEAU_PARAMETERS = (
-    "mode",
-    "factor",
-    "patience",
-    "threshold",
-    "threshold_mode",
-    "cooldown",
-    "min_lr",
-    "eps",
-)
+_PLATEAU_PARAMETERS = "optimizer mode factor patience threshold threshold_mode cooldown min_lr eps"
+_ADAMS = {"adam": "Adam", "adamw": "AdamW"}
 _TORCH_DECAY = {"AdamW": "0.01"}
 _DECAY_NOTE = "Trainer applies no weight decay to biases and norms."
 
 
-@dataclass
 class Rebuild:
-    program: Program
-    trainer: Trainer
-    arguments: ast.Call
-    config: Config
-    notes: list[str] = field(default_factory=list)
-    _edits: list[Operation] = field(default_factory=list)
-    _added: list[str] = field(default_factory=list)
+    """Collects the edits to one Trainer and its TrainingArguments. Any method may raise CannotFix."""
 
-    def operations(self) -> list[Operation]:
-        added = [EditArguments(self.arguments, add=tuple(self._added))] if self._added else []
-        return [*self._edits, *added]
+    def __init__(self, program: Program, trainer: Trainer, config: Config) -> None:
+        if trainer.arguments_call is None:
+            raise CannotFix("the TrainingArguments are made out of sight")
+        self.program, self.trainer, self.config = program, trainer, config
+        self.arguments = trainer.arguments_call
+        self.notes: list[str] = []
+        self._edits: list[Operation] = []
+        self._added: list[str] = []
+
+    def fix(self, title: str) -> Fix:
+        """The collected edits, with the removal of the config's blocks."""
+        if other := trainer_sharing_arguments(self.program, self.trainer):
+            raise CannotFix(f"the Trainer at {place(other.call)} shares these arguments; give each its own")
+        if self._added:
+            self._edits.append(EditArguments(self.arguments, add=tuple(self._added)))
+        if self.config.blocks:
+            self._edits.append(drop_blocks(self.config, *self.config.blocks))
+            self.notes += notes_on_editing(self.config)
+        return Fix(title, self._edits, Grade.REVIEW, self.notes, [Promise.SCHEDULE])
 
     def optimizer_from_block(self, block: Block) -> None:
+        """Has Trainer build the optimizer that the config's block describes."""
         if block.kind is None or block.params is None:
             raise CannotFix("the `optimizer` block is not written out; move its values to the arguments")
         if self.trainer.options.named("optimizer_cls_and_kwargs"):
             raise CannotFix("the Trainer and the config each name an optimizer; keep only the Trainer's")
         params = dict(block.params)
-        is_torch, mode = (params.pop(name, None) for name in _ADAM_SWITCHES)
-        # DeepSpeed's "Adam" is AdamW unless `adam_w_mode` is off.
-        is_adamw = block.kind.lower() == "adamw" or (block.kind.lower() == "adam" and self._is_on(mode, True))
-        if is_adamw and params.keys() <= {*_FIELDS, "betas"}:
+        is_torch, mode = params.pop("torch_adam", None), params.pop("adam_w_mode", None)
+        kind = _ADAMS.get(block.kind.lower(), block.kind)
+        if kind == "Adam" and self._is_on(mode, True):
+            kind = "AdamW"  # DeepSpeed's "Adam" is AdamW unless `adam_w_mode` is off
+        if kind == "AdamW" and params.keys() <= {*_FIELDS, "betas"}:
             self._use_default_optimizer(params, self._is_on(is_torch, False))
             return
-        kind = "AdamW" if is_adamw else "Adam" if block.kind.lower() == "adam" else block.kind
         is_known = f"torch.optim.{kind}" in catalogue.TORCH_OPTIMIZERS and "bias_correction" not in params
         if not is_known or any(
             _is_auto(value) for key, value in params.items() if key not in ("lr", "weight_decay")
@@ -82,11 +83,12 @@ class Rebuild:
         if not self.trainer.options.lacks("optimizers"):
             raise CannotFix("the Trainer may be given `optimizers` too; keep only one optimizer")
         decay = params.pop("weight_decay", None)
-        if not (decay and _is_auto(decay)):
+        if not _is_auto(decay):
             default = _TORCH_DECAY.get(kind, "0.0") if self._is_on(is_torch, False) else "0.0"
-            self._set_decay(code_at(decay, self.arguments) if decay else default)
+            self._set_decay(decay, default)
         values = {
-            k: self._own_rate() if _is_auto(v) else code_at(v, self.trainer.call) for k, v in params.items()
+            k: self._learning_rate_code() if _is_auto(v) else code_at(v, self.trainer.call)
+            for k, v in params.items()
         }
         spelling, imports = spell_import(self.program, f"torch.optim.{kind}", self.trainer.call)
         self._edits += [
@@ -95,16 +97,15 @@ class Rebuild:
         ]
 
     def _use_default_optimizer(self, params: dict[str, ast.expr], is_torch: bool) -> None:
+        """Copies the block's values to the TrainingArguments, for Trainer's own AdamW."""
         chosen = self._given("optim")
-        if chosen and not str(getattr(self.program.values.constant(chosen), "value", "")).startswith(
-            "adamw_torch"
-        ):
+        if chosen and not str(constant_value(self.program, chosen)).startswith("adamw_torch"):
             raise CannotFix(
                 "`optim` and the config each name an optimizer; remove the config's if `optim` is right"
             )
         values = {name: params[key] for key, name in _FIELDS.items() if key in params}
-        if "betas" in params and not _is_auto(params["betas"]):
-            match self.program.values.origins(params["betas"]):
+        if (betas := params.get("betas")) and not _is_auto(betas):
+            match self.program.values.origins(betas):
                 case [ast.List(elts=[first, second]) | ast.Tuple(elts=[first, second])]:
                     values |= {"adam_beta1": first, "adam_beta2": second}
                 case _:
@@ -122,13 +123,16 @@ class Rebuild:
         # What the block leaves out has DeepSpeed's default, whatever the arguments say.
         omitted = {"lr": "1e-3", "weight_decay": _TORCH_DECAY["AdamW"] if is_torch else None, "eps": None}
         for key, default in omitted.items():
-            if key not in params and self._given(_FIELDS[key]):
-                self.notes.append(f"`{_FIELDS[key]}` was ignored, and now takes effect.")
-            elif key not in params and default:
-                self._set(_FIELDS[key], default)
+            if key in params:
+                continue
+            if self._given(name := _FIELDS[key]):
+                self.notes.append(f"`{name}` was ignored, and now takes effect.")
+            elif default:
+                self._set(name, default)
         self.notes.append(f"Trainer's AdamW takes the place of DeepSpeed's. {_DECAY_NOTE}")
 
     def optimizer_from_call(self, call: ast.Call) -> None:
+        """Replaces `optimizers=` with the class and the options of this optimizer."""
         if len(call.args) > 2 or has_unpacking(call):
             raise CannotFix(f"the optimizer's options at {place(call)} are not all named")
         if not trains_whole_model(self.program, self.trainer, call):
@@ -136,15 +140,14 @@ class Rebuild:
                 "its parameter groups cannot be passed on; build it in the Trainer's `create_optimizer`"
             )
         name = self.program.callee_name(call)
-        options = {k.arg or "": k.value for k in call.keywords if k.arg != "params"}
-        options = {"lr": call.args[1], **options} if len(call.args) == 2 else options
+        options = _options_of(call, "params", "lr")
         decay = options.pop("weight_decay", None)
         if decay is None and name not in catalogue.TORCH_OPTIMIZERS:
             raise CannotFix("Trainer would replace this optimizer's default `weight_decay`; write it out")
         # Trainer's parameter groups override the optimizer's own decay.
-        if not (decay and last_name(decay) == "weight_decay" and self._is_own_field(decay)):
+        if not self._is_trainers_decay(decay):
             default = _TORCH_DECAY.get(name.rpartition(".")[2], "0.0")
-            self._set_decay(code_at(decay, self.arguments) if decay else default)
+            self._set_decay(decay, default)
         values = {key: code_at(value, self.trainer.call) for key, value in options.items()}
         keyword = self.trainer.options.named("optimizers")[0].key
         if parent(keyword) is not self.trainer.call:
@@ -154,20 +157,20 @@ class Rebuild:
         )
 
     def plateau_from_call(self, call: ast.Call) -> None:
+        """Has Trainer build the plateau scheduler that this call makes."""
         if has_unpacking(call) or self.program.classes.made_by(call):
             raise CannotFix(
                 f"Trainer cannot build the scheduler at {place(call)}; do so in `create_scheduler`"
             )
-        named = {k.arg or "": k.value for k in call.keywords if k.arg != "optimizer"}
-        self.plateau({**dict(zip(_PLATEAU_PARAMETERS, call.args[1:], strict=False)), **named})
+        self.plateau(_options_of(call, *_PLATEAU_PARAMETERS.split()))
 
     def plateau(self, options: dict[str, ast.expr]) -> None:
+        """Has Trainer build a plateau scheduler with these options."""
         strategy = self._given("eval_strategy") or self._given("evaluation_strategy")
-        if strategy is None or getattr(self.program.values.constant(strategy), "value", "") == "no":
+        if strategy is None or constant_value(self.program, strategy) == "no":
             raise CannotFix("the Trainer never evaluates; set `eval_strategy` first")
-        mode = self.program.values.constant(options["mode"]) if "mode" in options else ast.Constant("min")
-        metric = self._given("metric_for_best_model")
-        if metric is None and getattr(mode, "value", None) != "min":
+        mode = constant_value(self.program, options["mode"]) if "mode" in options else "min"
+        if self._given("metric_for_best_model") is None and mode != "min":
             raise CannotFix("Trainer would step it with the loss; set `metric_for_best_model` first")
         self._set("lr_scheduler_type", quoted("reduce_lr_on_plateau", self.arguments))
         if options or self._given("lr_scheduler_kwargs"):
@@ -178,59 +181,53 @@ class Rebuild:
         """Deletes the statements that make these values, which only each other and `last_use` may read."""
         for call in made:
             flow = flow_from(self.program, call)
-            readings = self._later_readings(flow.found)
-            self._edits += readings
-            stray = [
-                u for u in flow.found if call_taking(u) not in made and all(u is not r.node for r in readings)
-            ]
+            redirects = self._redirect_reads(flow.found)
+            self._edits += redirects.values()
+            stray = [use for use in flow.found if call_taking(use) not in made and use not in redirects]
             if others := [n for n in (*stray, *flow.escapes, *flow.bindings[1:]) if n is not last_use]:
                 raise CannotFix(
                     f"{place(others[0])} uses the {last_name(call)}, which the Trainer would now build"
                 )
             if flow.bindings:
-                statement = parent(call)
-                is_local = isinstance(sole_target(statement), ast.Name) and scope_of(call) is scope_of(
+                is_beside = scope_of(call) is scope_of(last_use) and conditions_of(call) == conditions_of(
                     last_use
                 )
-                if (
-                    not isinstance(statement, ast.stmt)
-                    or not is_local
-                    or conditions_of(call) != conditions_of(last_use)
-                ):
+                if not is_beside or not isinstance(sole_target(parent(call)), ast.Name):
                     raise CannotFix(f"the {last_name(call)} at {place(call)} is not made beside the Trainer")
-                self._edits.append(Delete(statement))
+                self._edits.append(Delete(statement_of(call)))
 
-    def _later_readings(self, uses: tuple[ast.expr, ...]) -> list[Replace]:
-        """Once it has trained, the Trainer has the optimizer whose rate the script wants to see."""
+    def _redirect_reads(self, uses: tuple[ast.expr, ...]) -> dict[ast.expr, Replace]:
+        """Redirects the reads of `param_groups` after `train()` to the optimizer that Trainer builds."""
         call = self.trainer.call
         name = dotted(target) if (target := sole_target(parent(call))) else None
-        runs = [use for use in flow_from(self.program, call).found if last_name(attribute_on(use)) == "train"]
-        return [
-            Replace(use, f"{name}.optimizer")
+        runs = attributes_used(self.program, call, "train")
+        return {
+            use: Replace(use, f"{name}.optimizer")
             for use in uses
             if name
             and last_name(attribute_on(use)) == "param_groups"
             and self.program.values.origins_at(name, use) == (call,)
             and any(scope_of(run) is scope_of(use) and position(run) < position(use) for run in runs)
-        ]
+        }
 
     def _class_argument(self, cls: str, values: dict[str, str]) -> str:
+        """The code of `optimizer_cls_and_kwargs=...`."""
         if self.program.settings.transformers.below("4.47"):
             raise CannotFix("the repair needs `optimizer_cls_and_kwargs`, from transformers 4.47")
-        inits = [link.function.args for link in self.program.calls.links(self.trainer.call)]
-        if not all(init.kwarg for init in inits):
+        if not all(link.function.args.kwarg for link in self.program.calls.links(self.trainer.call)):
             raise CannotFix("this Trainer's `__init__` does not pass on `optimizer_cls_and_kwargs`")
-        zero = self.config.entries.get("zero_optimization")
-        offload = (initial_entries(self.program, zero) or {}).get("offload_optimizer") if zero else None
-        device = (initial_entries(self.program, offload) or {}).get("device") if offload else None
+        device = setting_of(self.program, self.config, "zero_optimization", "offload_optimizer", "device")
         if device and getattr(device, "value", "") != "none" and not cls.endswith(("Adam", "AdamW")):
             raise CannotFix("with `offload_optimizer`, accelerate would replace this optimizer with Adam")
         return f"optimizer_cls_and_kwargs=({cls}, {_as_dict(values, self.trainer.call)})"
 
-    def _is_own_field(self, node: ast.expr) -> bool:
-        return isinstance(node, ast.Attribute) and self.program.values.objects(node.value) == {self.arguments}
+    def _is_trainers_decay(self, node: ast.expr | None) -> bool:
+        match node:
+            case ast.Attribute(value=holder, attr="weight_decay"):
+                return self.program.values.objects(holder) == {self.arguments}
+        return False
 
-    def _own_rate(self) -> str:
+    def _learning_rate_code(self) -> str:
         given = argument(self.trainer.call, 1, "args")
         if given is None or dotted(given) is None:
             raise CannotFix("the TrainingArguments need a variable, to read `learning_rate` from")
@@ -242,19 +239,23 @@ class Rebuild:
             raise CannotFix("the kind of Adam is chosen at run time")
         return code == "True"
 
-    def _set_decay(self, code: str) -> None:
-        if code not in ("0", "0.0"):
+    def _set_decay(self, given: ast.expr | None, default: str) -> None:
+        code = code_at(given, self.arguments) if given else default
+        has_decay = code not in ("0", "0.0")
+        if has_decay:
             self.notes.append(_DECAY_NOTE)
-        if self._given("weight_decay") or code not in ("0", "0.0"):
+        if has_decay or self._given("weight_decay"):
             self._set("weight_decay", code)
 
     def _given(self, name: str) -> ast.expr | None:
+        """The value of a field of the TrainingArguments, or None if it is surely not set."""
         options = self.trainer.arguments
         if not options.lacks(name) and options.value(name) is None:
             raise CannotFix(f"`{name}` may be set out of sight")
         return options.value(name)
 
     def _set(self, name: str, code: str) -> None:
+        """Adds a keyword to the TrainingArguments, or changes its value."""
         given = self._given(name)
         if given is None:
             self._added.append(f"{name}={code}")
@@ -265,7 +266,13 @@ class Rebuild:
             self.notes.append(f"`{name}` was `{code_of(given)}`.")
 
 
-def _is_auto(value: ast.expr) -> bool:
+def _options_of(call: ast.Call, first: str, *others: str) -> dict[str, ast.expr]:
+    """The arguments by name, but for the first. The names are those of the positional parameters."""
+    named = {keyword.arg or "": keyword.value for keyword in call.keywords if keyword.arg != first}
+    return dict(zip(others, call.args[1:], strict=False)) | named
+
+
+def _is_auto(value: ast.expr | None) -> bool:
     return isinstance(value, ast.Constant) and value.value == "auto"
 
 

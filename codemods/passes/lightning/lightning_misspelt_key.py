@@ -36,11 +36,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
+from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.fixes.dict_edits import add_entries, rename_entry
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace, Surround
-from codemods.passes.lightning.scheduler_options import choose_monitor, require_private, set_options
+from codemods.passes.lightning.monitors import choose_monitor
+from codemods.passes.lightning.scheduler_options import (
+    require_no_other_step,
+    require_private,
+    schedule_fix,
+    set_options,
+)
 from codemods.queries import (
     Entry,
     Function,
@@ -51,12 +57,21 @@ from codemods.queries import (
     is_dict,
     is_load,
     parent,
-    require_not_handed_out,
     table_of,
 )
-from codemods.training.lightning import config
-from codemods.training.lightning.config import Schedule, Slot
-from codemods.training.lightning.modules import hooks, may_be_manual, stepped_by_hand
+from codemods.training.lightning.config import (
+    Schedule,
+    Slot,
+    creations,
+    key_like,
+    may_be_none,
+    outer_tables,
+    results,
+    schedules,
+    schedules_in,
+    slots,
+)
+from codemods.training.lightning.modules import hooks, may_be_manual
 from codemods.training.lightning.units import Evidence, counts_updates
 from codemods.training.roles import holds_only, is_optimizer, optimizers_of
 
@@ -68,69 +83,58 @@ _INTERVALS = dict.fromkeys(("steps", "batch", "iter", "iteration"), "step") | {"
 
 
 def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
-    for result in config.results(program, hook):
+    for result in results(program, hook):
         if isinstance(result, Sequence) and _is_bare_pair(program, result):
             message = "Lightning takes an optimizer and a scheduler as two lists, not as a pair."
             yield Finding.planned(NAME, result, message, partial(_make_lists, program, hook, result))
-    for table, is_alone in config.outer_tables(program, hook):
+    for table, is_alone in outer_tables(program, hook):
         # Before Lightning 2, "frequency" in a list of dicts set how the optimizers take turns.
         valid = _OUTER_KEYS if is_alone else (*_OUTER_KEYS, "frequency")
-        if strays := [entry for entry in table.entries if entry.name not in valid]:
-            message = f'Lightning does not read "{strays[0].name}" in the dict of an optimizer.'
-            plan = partial(_mend_outer, program, hook, table, is_alone, strays)
-            yield Finding.planned(NAME, strays[0].key, message, plan)
-    origins = (o for slot in config.slots(program, hook) for o in program.values.origins(slot.node))
+        if unknown := [entry for entry in table.entries if entry.name not in valid]:
+            message = f'Lightning does not read "{unknown[0].name}" in the dict of an optimizer.'
+            plan = partial(_fix_outer, program, hook, table, is_alone, unknown)
+            yield Finding.planned(NAME, unknown[0].key, message, plan)
+    origins = (o for slot in slots(program, hook) for o in program.values.origins(slot.node))
     for table in filter(None, (table_of(program, origin) for origin in dict.fromkeys(origins))):
         for entry in table.entries:
             if entry.name not in _INNER_KEYS:
                 message = f'Lightning does not read "{entry.name}" in the dict of a scheduler.'
                 yield Finding.planned(
-                    NAME, entry.key, message, partial(_mend_inner, program, hook, table, entry)
+                    NAME, entry.key, message, partial(_fix_inner, program, hook, table, entry)
                 )
-            elif entry.name == "interval" and _text(entry.value) not in (None, "step", "epoch"):
-                if not may_be_manual(program, hook):
+            elif entry.name == "interval" and isinstance(text := getattr(entry.value, "value", None), str):
+                if text not in ("step", "epoch") and not may_be_manual(program, hook):
                     message = 'Lightning takes only "step" or "epoch" for "interval".'
-                    yield Finding.planned(NAME, entry.value, message, partial(_mend_interval, entry.value))
-
-
-def _text(node: ast.expr) -> str | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+                    yield Finding.planned(
+                        NAME, entry.value, message, partial(_fix_interval, entry.value, text.lower())
+                    )
 
 
 def _holds_scheduler(program: Program, node: ast.expr) -> bool:
-    found = config.schedules_in(program, Slot(node, None, False))
-    return any(schedule.options or config.creations(program, schedule.scheduler) for schedule in found)
+    return any(schedule.options or schedule.creations for schedule in schedules_in(program, Slot(node)))
 
 
 def _is_bare_pair(program: Program, pair: ast.Tuple | ast.List) -> bool:
+    """Whether it is an optimizer and a scheduler that are not both in lists."""
     if len(pair.elts) != 2 or any(isinstance(item, ast.Starred) for item in pair.elts):
         return False
     first, second = pair.elts
     items = second.elts if isinstance(second, ast.List) else [second]
     is_container = any(is_dict(o) or isinstance(o, Sequence) for o in program.values.objects(first))
     is_single = holds_only(program, first, is_optimizer) or any(
-        (given := optimizers_of(program, config.creations(program, item)))
-        and given == program.values.objects(first)
+        (given := optimizers_of(program, creations(program, item))) and given == program.values.objects(first)
         for item in items
     )
     return is_single and not is_container and any(_holds_scheduler(program, item) for item in items)
 
 
-def _require_unstepped(program: Program, hook: Function, node: ast.expr) -> None:
-    """Lightning is about to take the scheduler on."""
-    if config.may_be_none(program, node):
+def _require_adoptable(program: Program, hook: Function, node: ast.expr) -> None:
+    """Nothing, or raises CannotFix if Lightning cannot take over the scheduler in this node."""
+    if may_be_none(program, node):
         raise CannotFix("the scheduler may be None, which Lightning rejects; return it only if there is one")
-    for schedule in (
-        () if may_be_manual(program, hook) else config.schedules_in(program, Slot(node, None, False))
-    ):
-        _require_no_other_step(program, hook, schedule)
-
-
-def _require_no_other_step(program: Program, hook: Function, schedule: Schedule) -> None:
-    if step := stepped_by_hand(program, hook, schedule.scheduler):
-        raise CannotFix(f"{place(step)} steps the scheduler, and Lightning would too; keep one of the two")
-    for made in config.creations(program, schedule.scheduler):
-        require_not_handed_out(program, made, "the scheduler", "step it")
+    if not may_be_manual(program, hook):
+        for schedule in schedules_in(program, Slot(node)):
+            require_no_other_step(program, hook, schedule)
 
 
 def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) -> Fix:
@@ -142,70 +146,73 @@ def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) ->
                 f"{place(unpacked[0])} unpacks the pair; make two lists in `configure_optimizers`"
             )
     for item in getattr(pair.elts[1], "elts", pair.elts[1:]):
-        _require_unstepped(program, hook, item)
-    return Fix("Return two lists", [Surround(item, "[", "]") for item in bare], promises=[Promise.SCHEDULE])
+        _require_adoptable(program, hook, item)
+    return schedule_fix("Return two lists", [Surround(item, "[", "]") for item in bare])
 
 
-def _meant(program: Program, table: Options, entry: Entry, keys: tuple[str, ...]) -> str:
-    """The key that a stray one stands for: by what it holds, or else by its spelling."""
+def _intended_key(program: Program, table: Options, entry: Entry, keys: tuple[str, ...]) -> str:
+    """The key that an unknown one stands for: by what it holds, or else by its spelling."""
     if _holds_scheduler(program, entry.value):
-        found = [key for key in keys if key.endswith("scheduler")]
+        key = "scheduler" if "scheduler" in keys else "lr_scheduler"
     elif holds_only(program, entry.value, is_optimizer):
-        found = ["optimizer"]
+        key = "optimizer"
     else:
-        found = [config.key_like(entry.name, keys) or ""]
-    if found[0] not in keys or table.named(found[0]):
+        key = key_like(entry.name, keys) or ""
+    if key not in keys or table.named(key):
         raise CannotFix(f'remove "{entry.name}", or pass its value to the scheduler or Trainer that takes it')
-    flow = flow_from(program, table.dicts[0])
-    for use in flow.ends:
+    for use in flow_from(program, table.dicts[0]).ends:
         above = parent(use)
         if isinstance(above, ast.Attribute | ast.Compare) or (
             isinstance(above, ast.Subscript) and is_load(above)
         ):
             raise CannotFix(f"{place(use)} reads the dict too; rename the key in both places")
-    return found[0]
+    return key
 
 
-def _mend_outer(program: Program, hook: Function, table: Options, is_alone: bool, strays: list[Entry]) -> Fix:
-    doubts = []
-    moved = [entry for entry in strays if entry.name in _OPTIONS]
-    renamed = {entry: _meant(program, table, entry, _OUTER_KEYS) for entry in strays if entry not in moved}
+def _fix_outer(program: Program, hook: Function, table: Options, is_alone: bool, unknown: list[Entry]) -> Fix:
+    """Renames or moves the unknown keys of an optimizer's dict."""
+    caveats = []
+    moved = [entry for entry in unknown if entry.name in _OPTIONS]
+    renamed = {
+        entry: _intended_key(program, table, entry, _OUTER_KEYS) for entry in unknown if entry not in moved
+    }
     edits = [rename_entry(entry.key, entry.name, name) for entry, name in renamed.items()]
     adopted = [entry for entry, name in renamed.items() if name == "lr_scheduler"]
     if len({entry.name for entry in renamed}) > len(set(renamed.values())):
         raise CannotFix("several keys stand for the same one; return one dict for each optimizer")
     for entry in adopted:
-        _require_unstepped(program, hook, entry.value)
+        _require_adoptable(program, hook, entry.value)
         if any(isinstance(o, Sequence | ast.Constant) for o in program.values.objects(entry.value)):
             raise CannotFix('"lr_scheduler" takes one scheduler; return two lists for several')
         if not _holds_scheduler(program, entry.value):
-            doubts.append("Lightning will now step this scheduler, so it has to follow torch's interface.")
-    slots = [Slot(entry.value, table, is_alone) for entry in (*adopted, *table.named("lr_scheduler"))]
-    found = [schedule for slot in slots for schedule in config.schedules_in(program, slot)]
+            caveats.append("Lightning will now step this scheduler, so it has to follow torch's interface.")
+    places = [Slot(entry.value, table, is_alone) for entry in (*adopted, *table.named("lr_scheduler"))]
+    found = [schedule for slot in places for schedule in schedules_in(program, slot)]
     if moved and len(found) != 1:
         raise CannotFix(f'move "{moved[0].name}" into the dict of the scheduler that it is for')
     for schedule in found if moved or adopted else ():
-        more_edits, more_doubts = _complete(program, hook, schedule, moved, "monitor" in renamed.values())
+        more_edits, more_caveats = _nest_options(
+            program, hook, schedule, moved, "monitor" in renamed.values()
+        )
         edits += more_edits
-        doubts += more_doubts
+        caveats += more_caveats
     titles = [f'rename "{entry.name}" to "{name}"' for entry, name in renamed.items()]
     titles += ["nest the scheduler's options"] if moved else []
     title = ", ".join(dict.fromkeys(titles))
-    grade = Grade.REVIEW if doubts else Grade.CERTAIN
-    return Fix(title[0].upper() + title[1:], edits, grade, doubts, [Promise.SCHEDULE])
+    return schedule_fix(title[0].upper() + title[1:], edits, caveats)
 
 
-def _complete(
+def _nest_options(
     program: Program, hook: Function, schedule: Schedule, moved: list[Entry], gains_monitor: bool
 ) -> tuple[list[Operation], list[str]]:
-    """Move the options in, and leave no plateau scheduler without a monitor. Returns edits and doubts."""
-    outer, made = schedule.slot.outer, config.creations(program, schedule.scheduler)
+    """The edits that move options into the scheduler's dict and add any missing monitor, with caveats."""
+    outer = schedule.slot.outer
     assert outer
     if twice := next((entry for entry in moved if schedule.named(entry.name) or gains_monitor), None):
         raise CannotFix(f'keep "{twice.name}" and "monitor" only in the dict of the scheduler')
     is_automatic = not may_be_manual(program, hook)
-    watches = is_automatic and any(config.is_plateau(program, creation) for creation in made)
-    doubts = _interval_doubts(program, hook, schedule, moved) if is_automatic else []
+    watches = is_automatic and schedule.plateaus
+    caveats = _interval_caveats(program, hook, schedule, moved) if is_automatic else []
     if any(entry.name == "reduce_on_plateau" for entry in moved) and not watches:
         raise CannotFix('"reduce_on_plateau" is for a scheduler that takes a metric; remove it')
     new = {}
@@ -214,41 +221,42 @@ def _complete(
         moved = [entry for entry in outer.entries if entry in moved or entry.name == "monitor"]
     if watches and not (schedule.named("monitor") or outer.named("monitor") or gains_monitor):
         new["monitor"], more = choose_monitor(program, hook, schedule)
-        doubts += more
+        caveats += more
     if is_nested and (new or moved):
-        return set_options(program, schedule, new, moved), doubts
-    return [add_entries(outer.dicts[0], new)] if new else [], doubts
+        return set_options(program, schedule, new, moved), caveats
+    return [add_entries(outer.dicts[0], new)] if new else [], caveats
 
 
-def _interval_doubts(program: Program, hook: Function, schedule: Schedule, entries: list[Entry]) -> list[str]:
+def _interval_caveats(
+    program: Program, hook: Function, schedule: Schedule, entries: list[Entry]
+) -> list[str]:
+    """What to check once Lightning obeys these entries."""
     changed = {e.name for e in entries if getattr(e.value, "value", None) not in ("epoch", 1)}
     if "interval" not in changed:
         return ['The ignored "frequency" now takes effect.'] if "frequency" in changed else []
-    made = config.creations(program, schedule.scheduler)
-    if any(config.is_plateau(program, creation) for creation in made):
+    if schedule.plateaus:
         raise CannotFix('a plateau scheduler has no validation key at every step; remove "interval"')
-    _require_no_other_step(program, hook, schedule)
-    if made and all(counts_updates(program, creation) is Evidence.SHOWN for creation in made):
+    require_no_other_step(program, hook, schedule)
+    if {counts_updates(program, made) for made in schedule.creations} == {Evidence.SHOWN}:
         return []
     return ["It has been stepped once per epoch so far; check that its length suits the new interval."]
 
 
-def _mend_inner(program: Program, hook: Function, table: Options, entry: Entry) -> Fix:
-    name = _meant(program, table, entry, _INNER_KEYS)
+def _fix_inner(program: Program, hook: Function, table: Options, entry: Entry) -> Fix:
+    """Renames an unknown key of a scheduler's dict."""
+    name = _intended_key(program, table, entry, _INNER_KEYS)
     edits = [rename_entry(entry.key, entry.name, name)]
     meant = [Entry(name, entry.key, entry.value)]
-    found = (schedule for schedule in config.schedules(program, hook) if schedule.options == table)
-    doubts = [doubt for schedule in found for doubt in _interval_doubts(program, hook, schedule, meant)]
-    grade = Grade.REVIEW if doubts else Grade.CERTAIN
-    return Fix(f'Rename "{entry.name}" to "{name}"', edits, grade, doubts, [Promise.SCHEDULE])
+    found = (schedule for schedule in schedules(program, hook) if schedule.options == table)
+    caveats = [caveat for schedule in found for caveat in _interval_caveats(program, hook, schedule, meant)]
+    return schedule_fix(f'Rename "{entry.name}" to "{name}"', edits, caveats)
 
 
-def _mend_interval(value: ast.expr) -> Fix:
-    text = (_text(value) or "").lower()
+def _fix_interval(value: ast.expr, text: str) -> Fix:
     interval = _INTERVALS.get(text, text)
     if interval not in ("step", "epoch"):
         raise CannotFix('write "step" to step it after every update, or else "epoch"')
-    return Fix(f'Write "{interval}"', [Replace(value, quoted(interval, value))], promises=[Promise.SCHEDULE])
+    return schedule_fix(f'Write "{interval}"', [Replace(value, quoted(interval, value))])
 
 
 PASS = Pass(

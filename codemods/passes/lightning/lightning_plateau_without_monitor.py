@@ -42,101 +42,83 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.fixes.dict_edits import add_entries
 from codemods.operations import Replace
-from codemods.passes.lightning.scheduler_options import choose_monitor, set_options
-from codemods.queries import Entry, Function, Program, require_not_handed_out
+from codemods.passes.lightning.monitors import choose_monitor
+from codemods.passes.lightning.scheduler_options import require_no_other_step, schedule_fix, set_options
+from codemods.queries import Entry, Function, Program
 from codemods.training.lightning.config import (
     Schedule,
-    creations,
-    hooks_sharing,
-    is_plateau,
+    modules_sharing,
     schedules,
     schedules_in,
     surely_arrives,
 )
-from codemods.training.lightning.logs import is_never_logged
-from codemods.training.lightning.modules import hooks, may_be_manual, modules_using, stepped_by_hand
+from codemods.training.lightning.logs import is_never_logged, occurrences_of
+from codemods.training.lightning.modules import hooks, may_be_manual
+from codemods.training.trainer.shorthands import constant_value
 
 NAME = "lightning-plateau-without-monitor"
+_MISSING = 'Lightning rejects this plateau scheduler, because it has no "monitor".'
+_MISPLACED = 'Lightning does not look for this plateau scheduler\'s "monitor" beside "optimizer".'
 
 
 def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
     for schedule in schedules(program, hook):
-        if _lacks_monitor(program, hook, schedule) and not may_be_manual(program, hook):
-            message = (
-                'Lightning does not look for this plateau scheduler\'s "monitor" beside "optimizer".'
-                if _outer_monitors(schedule)
-                else 'Lightning rejects this plateau scheduler, because it has no "monitor".'
-            )
-            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, hook, schedule))
-        elif key := _unlogged_monitor(program, hook, schedule):
-            message = f'This plateau scheduler watches "{key.value!s}", which validation never logs.'
-            yield Finding.planned(
-                NAME, key, message, partial(_watch_logged_key, program, hook, schedule, key)
-            )
-
-
-def _unlogged_monitor(program: Program, hook: Function, schedule: Schedule) -> ast.Constant | None:
-    outer = _outer_monitors(schedule) if _takes_outer_monitor(schedule) else []
-    match [entry.value for entry in schedule.named("monitor") or outer]:
-        case [ast.Constant(value=str()) as key] if not may_be_manual(program, hook):
-            watches = any(is_plateau(program, made) for made in creations(program, schedule.scheduler))
-            modules = [
-                cls for user in hooks_sharing(program, schedule) for cls in modules_using(program, user)
-            ]
-            return key if watches and all(is_never_logged(program, cls, key) for cls in modules) else None
-    return None
+        if not schedule.plateaus or may_be_manual(program, hook):
+            continue
+        match [entry.value for entry in _monitors(schedule)]:
+            case [] if _is_rejected(program, hook, schedule):
+                message = _MISPLACED if schedule.named_outside("monitor") else _MISSING
+                yield Finding.planned(
+                    NAME, schedule.scheduler, message, partial(_fix, program, hook, schedule)
+                )
+            case [ast.Constant(value=str(key)) as given]:
+                if all(
+                    is_never_logged(program, cls, key) for cls in modules_sharing(program, hook, schedule)
+                ):
+                    message = f'This plateau scheduler watches "{key}", which validation never logs.'
+                    yield Finding.planned(
+                        NAME, given, message, partial(_watch_logged_key, program, hook, schedule, given)
+                    )
 
 
 def _watch_logged_key(program: Program, hook: Function, schedule: Schedule, key: ast.Constant) -> Fix:
-    texts = (
-        text
-        for file in program.snapshot.files_mentioning(str(key.value))
-        for text in file.nodes(ast.Constant)
-    )
-    if other := next((text for text in texts if text.value == key.value and text is not key), None):
+    if other := next((text for text in occurrences_of(program, str(key.value)) if text is not key), None):
         raise CannotFix(f"{place(other)} watches the same key; log the value under it")
-    logged, doubts = choose_monitor(program, hook, schedule)
-    return Fix(f"Monitor {logged}", [Replace(key, logged)], Grade.REVIEW, doubts, [Promise.SCHEDULE])
-
-
-def _outer_monitors(schedule: Schedule) -> list[Entry]:
-    return schedule.slot.outer.named("monitor") if schedule.slot.outer else []
+    logged, caveats = choose_monitor(program, hook, schedule)
+    return Fix(f"Monitor {logged}", [Replace(key, logged)], Grade.REVIEW, caveats, [Promise.SCHEDULE])
 
 
 def _takes_outer_monitor(schedule: Schedule) -> bool:
     return schedule.slot.is_alone and schedule.options is None
 
 
-def _lacks_monitor(program: Program, hook: Function, schedule: Schedule) -> bool:
-    if schedule.named("monitor") or (_takes_outer_monitor(schedule) and _outer_monitors(schedule)):
+def _monitors(schedule: Schedule) -> list[Entry]:
+    """The "monitor" entries that Lightning reads for this scheduler."""
+    return schedule.named_outside("monitor") if _takes_outer_monitor(schedule) else schedule.named("monitor")
+
+
+def _is_rejected(program: Program, hook: Function, schedule: Schedule) -> bool:
+    """Whether Lightning raises for this schedule, which has no monitor."""
+    if schedule.has_misspelt("monitor"):  # for lightning-misspelt-key to rename
         return False
-    if schedule.has_slip_for("monitor"):  # for lightning-misspelt-key to rename
-        return False
-    declared = (program.values.constant(entry.value) for entry in schedule.named("reduce_on_plateau"))
-    return all(constant and constant.value for constant in declared) and any(
-        is_plateau(program, made) and surely_arrives(program, hook, schedule, made)
-        for made in creations(program, schedule.scheduler)
-    )
+    is_declared = all(constant_value(program, entry.value) for entry in schedule.named("reduce_on_plateau"))
+    return is_declared and any(surely_arrives(program, hook, schedule, made) for made in schedule.plateaus)
 
 
 def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
-    if step := stepped_by_hand(program, hook, schedule.scheduler):
-        raise CannotFix(f'{place(step)} steps it too; remove that call and add a "monitor"')
-    for made in creations(program, schedule.scheduler):
-        require_not_handed_out(program, made, "the scheduler", "step it")
-    outer = schedule.slot.outer
-    if misplaced := _outer_monitors(schedule):
+    require_no_other_step(program, hook, schedule, 'steps it too; remove that call and add a "monitor"')
+    if misplaced := schedule.named_outside("monitor"):
         if len(list(schedules_in(program, schedule.slot))) > 1:
             raise CannotFix('it may serve another scheduler too; repeat it beside "scheduler"')
-        edits = set_options(program, schedule, {}, misplaced)
-        return Fix('Move "monitor" beside "scheduler"', edits, promises=[Promise.SCHEDULE])
-    key, doubts = choose_monitor(program, hook, schedule)
-    if outer and _takes_outer_monitor(schedule):
+        return schedule_fix(
+            'Move "monitor" beside "scheduler"', set_options(program, schedule, {}, misplaced)
+        )
+    key, caveats = choose_monitor(program, hook, schedule)
+    if (outer := schedule.slot.outer) and _takes_outer_monitor(schedule):
         edits = [add_entries(outer.dicts[0], {"monitor": key})]
     else:
-        edits = set_options(program, schedule, {"monitor": key}, [])
-    grade = Grade.REVIEW if doubts else Grade.CERTAIN
-    return Fix(f"Monitor {key}", edits, grade, doubts, [Promise.SCHEDULE])
+        edits = set_options(program, schedule, {"monitor": key})
+    return schedule_fix(f"Monitor {key}", edits, caveats)
 
 
 PASS = Pass(

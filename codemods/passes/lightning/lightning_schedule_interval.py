@@ -35,14 +35,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
+from codemods.findings import CannotFix, Finding, Fix
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
-from codemods.passes.lightning.scheduler_options import set_options
-from codemods.queries import Function, Program, is_dict, last_name, require_not_handed_out
-from codemods.training.lightning.config import Schedule, creations, hooks_sharing, schedules, surely_arrives
+from codemods.passes.lightning.scheduler_options import require_no_other_step, schedule_fix, set_options
+from codemods.queries import Function, Program, is_dict, last_name
+from codemods.training.lightning.config import Schedule, hooks_sharing, schedules, surely_arrives
 from codemods.training.lightning.modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand
 from codemods.training.lightning.units import Evidence, counts_updates
+from codemods.training.trainer.shorthands import constant_value
 
 NAME = "lightning-schedule-interval"
 
@@ -55,18 +56,19 @@ def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
         enough = [Evidence.SHOWN] if schedule.named("interval") else list(Evidence)
         faulty = [
             made
-            for made in creations(program, schedule.scheduler)
+            for made in schedule.creations
             if counts_updates(program, made) in enough and surely_arrives(program, hook, schedule, made)
         ]
-        sharing = hooks_sharing(program, schedule) if faulty else []
-        if faulty and all(_is_left_to_lightning(program, other, schedule) for other in sharing):
+        if faulty and all(
+            _is_left_to_lightning(program, other, schedule) for other in hooks_sharing(program, schedule)
+        ):
             message = f"This {last_name(faulty[0])} counts updates, but Lightning steps it once per epoch."
-            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, schedule))
+            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, hook, schedule))
 
 
 def _is_per_epoch(program: Program, schedule: Schedule) -> bool:
     # A misspelt or misplaced "interval" is for lightning-misspelt-key to mend.
-    if schedule.has_slip_for("interval") or (schedule.slot.outer and schedule.slot.outer.named("interval")):
+    if schedule.has_misspelt("interval") or schedule.named_outside("interval"):
         return False
     given = (entry.value for entry in schedule.named("interval"))
     return all(isinstance(value, ast.Constant) and value.value == "epoch" for value in given)
@@ -80,28 +82,23 @@ def _is_left_to_lightning(program: Program, hook: Function, schedule: Schedule) 
     )
 
 
-def _fix(program: Program, schedule: Schedule) -> Fix:
-    evidence = [counts_updates(program, made) for made in creations(program, schedule.scheduler)]
+def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
+    evidence = [counts_updates(program, made) for made in schedule.creations]
     held = [origin for origin in program.values.objects(schedule.scheduler) if not is_dict(origin)]
     if None in evidence or len(evidence) != len(held):
         raise CannotFix('other schedulers end up here too; set "interval" to "step" for this one alone')
-    if any(
-        getattr(program.values.constant(e.value), "value", None) != 1 for e in schedule.named("frequency")
-    ):
+    if any(constant_value(program, e.value) != 1 for e in schedule.named("frequency")):
         raise CannotFix('its "frequency" counts epochs now; set both that and "interval" by hand')
-    for made in creations(program, schedule.scheduler):
-        require_not_handed_out(program, made, "the scheduler", "step it")
-    edits: list[Operation] = []
-    step, doubts = quoted("step", schedule.scheduler), []
+    require_no_other_step(program, hook, schedule)
+    step, caveats = quoted("step", schedule.scheduler), []
     if Evidence.LIKELY in evidence:
-        doubts.append("Check that the schedule's length is a number of updates.")
-    for entry in schedule.named("interval"):
-        edits.append(Replace(entry.value, step))
-        doubts.append('"epoch" was spelt out; if it is meant, give the length in epochs instead.')
-    if not schedule.named("interval"):
-        edits += set_options(program, schedule, {"interval": step}, [])
-    grade = Grade.REVIEW if doubts else Grade.CERTAIN
-    return Fix("Step it after every update", edits, grade, doubts, [Promise.SCHEDULE])
+        caveats.append("Check that the schedule's length is a number of updates.")
+    edits: list[Operation] = [Replace(entry.value, step) for entry in schedule.named("interval")]
+    if edits:
+        caveats.append('"epoch" was spelt out; if it is meant, give the length in epochs instead.')
+    return schedule_fix(
+        "Step it after every update", edits or set_options(program, schedule, {"interval": step}), caveats
+    )
 
 
 PASS = Pass(NAME, hooks, _inspect, errors=(r"`OneCycleLR` scheduler is using 'interval': 'epoch'",))

@@ -62,7 +62,7 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
     if given is None or is_customised(program, trainer, "optimizers"):
         return
     if _is_optimizer(program, given) or _is_scheduler(program, given):
-        yield Finding.planned(NAME, given, _NOT_A_PAIR, lambda: _complete(program, given, given, given))
+        yield Finding.planned(NAME, given, _NOT_A_PAIR, lambda: _make_pair(program, given, given, given))
     for pair in program.values.origins(given):
         if isinstance(pair, Sequence):
             yield from _inspect_pair(program, trainer, given, pair)
@@ -78,7 +78,7 @@ def _inspect_pair(program: Program, trainer: Trainer, given: ast.expr, pair: Seq
             )
             yield Finding(NAME, Location.of(given), _WITH_MODEL_INIT, reason=reason)
         case [only] if _is_optimizer(program, only) or _is_scheduler(program, only):
-            yield Finding.planned(NAME, pair, _NOT_A_PAIR, lambda: _complete(program, given, pair, only))
+            yield Finding.planned(NAME, pair, _NOT_A_PAIR, lambda: _make_pair(program, given, pair, only))
         case [first, second] if _is_scheduler(program, first) or _is_optimizer(program, second):
             if not _is_optimizer(program, first) and not _is_scheduler(program, second):
                 yield Finding.planned(NAME, pair, _REVERSED, lambda: _swap(program, given, pair))
@@ -86,7 +86,9 @@ def _inspect_pair(program: Program, trainer: Trainer, given: ast.expr, pair: Seq
             if is_customised(program, trainer, "optimizer", "lr_scheduler") or trainer.may_use_deepspeed:
                 return
             if _are_unrelated(program, first, second):
-                yield Finding.planned(NAME, first, _UNRELATED, lambda: _match(program, trainer, given, pair))
+                yield Finding.planned(
+                    NAME, first, _UNRELATED, lambda: _pass_own_optimizer(program, trainer, given, pair)
+                )
             for scheduler in program.values.objects(second):
                 if isinstance(scheduler, ast.Call) and is_sized_in_epochs(program, trainer, scheduler):
                     message = (
@@ -105,23 +107,24 @@ def _is_scheduler(program: Program, node: ast.expr) -> bool:
 
 
 def _are_unrelated(program: Program, first: ast.expr, second: ast.expr) -> bool:
+    """Whether the scheduler, `second`, is surely built on another optimizer than `first`."""
     schedulers = program.values.origins(second)
     passed, own = program.values.objects(first), optimizers_of(program, schedulers)
-    if not own or passed & own or not all(is_optimizer(program, origin) for origin in passed | own):
+    both = passed | own
+    if not own or passed & own or not all(is_optimizer(program, origin) for origin in both):
         return False
     # A wrapper such as Lookahead shares its groups with the optimizer that it is given.
-    inner = (node for call in passed | own if isinstance(call, ast.Call) for node in arguments(call))
+    inner = (node for call in both if isinstance(call, ast.Call) for node in arguments(call))
     is_wrapped = any(
         program.values.objects(getattr(node, "value", node) if last_name(node) == "param_groups" else node)
-        & (passed | own)
+        & both
         for node in inner
     )
     return not is_wrapped and not any(map(is_none, schedulers))
 
 
 def _require_sole_use(program: Program, given: ast.expr, pair: ast.expr) -> None:
-    flow = flow_from(program, pair)
-    if pair is not given and (others := [n for n in flow.ends if n is not given]):
+    if pair is not given and (others := [n for n in flow_from(program, pair).ends if n is not given]):
         raise CannotFix(f"{place(others[0])} uses the same pair; give Trainer `(optimizer, scheduler)`")
 
 
@@ -131,18 +134,21 @@ def _swap(program: Program, given: ast.expr, pair: Sequence) -> Fix:
     return Fix("Swap the two", [Replace(first, code_of(second)), Replace(second, code_of(first))])
 
 
-def _complete(program: Program, given: ast.expr, whole: ast.expr, item: ast.expr) -> Fix:
+def _make_pair(program: Program, given: ast.expr, whole: ast.expr, item: ast.expr) -> Fix:
+    """Turns `whole`, which is a lone item or a sequence of one, into a pair."""
     _require_sole_use(program, given, whole)
     before, after, grade = "(", ", None)", Grade.CERTAIN
     if _is_scheduler(program, item):
-        before, after = f"({_own_optimizer(program, item)}, ", ")"
-    elif scheduler := _idle_scheduler(program, item):
+        before, after = f"({_optimizer_code(program, item)}, ", ")"
+    elif scheduler := _scheduler_variable(program, item):
         after, grade = f", {scheduler})", Grade.REVIEW
     edit = Surround(item, before, after) if whole is item else Replace(whole, before + code_of(item) + after)
     return Fix("Pass a pair", [edit], grade)
 
 
-def _idle_scheduler(program: Program, optimizer: ast.expr) -> str | None:
+def _scheduler_variable(program: Program, optimizer: ast.expr) -> str | None:
+    """A variable at hand that holds a scheduler of this optimizer."""
+
     def fits(held: set[Origin]) -> bool:
         are_schedulers = all(scheduler_kind(program, origin) for origin in held)
         return are_schedulers and optimizers_of(program, held) == program.values.objects(optimizer)
@@ -150,7 +156,8 @@ def _idle_scheduler(program: Program, optimizer: ast.expr) -> str | None:
     return variable_holding(program, optimizer, fits)
 
 
-def _own_optimizer(program: Program, scheduler: ast.expr) -> str:
+def _optimizer_code(program: Program, scheduler: ast.expr) -> str:
+    """The code for the optimizer that the scheduler is built on."""
     own = optimizers_of(program, program.values.objects(scheduler))
     name = variable_holding(program, scheduler, lambda held: held == own)
     if name is None and not dotted(scheduler):
@@ -158,10 +165,10 @@ def _own_optimizer(program: Program, scheduler: ast.expr) -> str:
     return name or f"{dotted(scheduler)}.optimizer"
 
 
-def _match(program: Program, trainer: Trainer, given: ast.expr, pair: Sequence) -> Fix:
+def _pass_own_optimizer(program: Program, trainer: Trainer, given: ast.expr, pair: Sequence) -> Fix:
     _require_sole_use(program, given, pair)
     first, second = pair.elts
-    name, is_missing = _own_optimizer(program, second), not program.values.objects(first)
+    name, is_missing = _optimizer_code(program, second), not program.values.objects(first)
     own = optimizers_of(program, program.values.objects(second))
     models = {model for call in own if isinstance(call, ast.Call) for model in models_of(program, call)}
     trains_model = trainer.model and models & program.values.objects(trainer.model)

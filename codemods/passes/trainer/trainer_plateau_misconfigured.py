@@ -57,10 +57,19 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.trainer.metrics import mode_for
-from codemods.training.trainer.trainers import Trainer, is_customised, optimizer_pair, trainers
+from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.trainers import (
+    EVAL_STRATEGIES,
+    SCHEDULER_STEP_WORDS,
+    Trainer,
+    is_customised,
+    optimizer_pair,
+    other_trainers,
+    trainer_sharing_arguments,
+    trainers,
+)
 
 NAME = "trainer-plateau-misconfigured"
-_STRATEGIES = ("eval_strategy", "evaluation_strategy")
 _METRIC = "metric_for_best_model"
 _TWICE = "Trainer steps its plateau scheduler after each evaluation, so this is a second step."
 _NO_EVALUATION = "Trainer steps a plateau scheduler after each evaluation, and this one never evaluates."
@@ -74,6 +83,7 @@ class _Plateau:
     call: ast.Call | None
     """None if Trainer makes the scheduler, from `lr_scheduler_type`."""
     options: Options
+    """The scheduler's keywords."""
     mode: ast.expr | None
 
 
@@ -82,16 +92,16 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
     if plateau is None:
         return
     arguments, at = trainer.arguments, plateau.arguments_call
-    strategies = [_value(program, setting.value) for setting in arguments.named(*_STRATEGIES)]
+    strategies = [constant_value(program, setting.value) for setting in arguments.named(*EVAL_STRATEGIES)]
     if arguments.is_complete and set(strategies) <= {"no"}:
         if not _may_be_stepped_by_hand(program, plateau):
-            yield Finding.planned(NAME, at, _NO_EVALUATION, lambda: _evaluate(program, plateau))
+            yield Finding.planned(NAME, at, _NO_EVALUATION, lambda: _enable_evaluation(program, plateau))
     elif "no" not in strategies and strategies and (step := _step_on_evaluation(program, plateau)):
         yield Finding.planned(NAME, step, _TWICE, lambda: _step_once(program, plateau, step))
     elif _lacks_metric(program, plateau):
         title = "Watch the evaluation loss"
         yield Finding.planned(
-            NAME, at, _NO_METRIC, lambda: Fix(title, [EditArguments(at, _loss(program, plateau))])
+            NAME, at, _NO_METRIC, lambda: Fix(title, [EditArguments(at, _loss_as_metric(program, plateau))])
         )
     elif (wanted := _wanted_mode(program, arguments)) and _mode(program, plateau) not in (wanted, None):
         moves = "rises" if wanted == "max" else "falls"
@@ -101,13 +111,9 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
         yield Finding.planned(NAME, plateau.call or at, message, lambda: _set_mode(program, plateau, wanted))
 
 
-def _value(program: Program, node: ast.expr | None) -> object:
-    return getattr(program.values.constant(node), "value", None) if node else None
-
-
 def _is_plateau_type(program: Program, arguments: Options) -> bool:
     kind = arguments.value("lr_scheduler_type")
-    return _value(program, kind) == "reduce_lr_on_plateau" or last_name(kind) == "REDUCE_ON_PLATEAU"
+    return constant_value(program, kind) == "reduce_lr_on_plateau" or last_name(kind) == "REDUCE_ON_PLATEAU"
 
 
 def _plateau_of(program: Program, trainer: Trainer) -> _Plateau | None:
@@ -136,7 +142,7 @@ def _plateau_of(program: Program, trainer: Trainer) -> _Plateau | None:
 
 
 def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
-    """A callback can step the scheduler, or ask for an evaluation."""
+    """Whether the script or a callback may step the scheduler, or ask for an evaluation."""
     if plateau.call is None:
         return False
     is_used = any(
@@ -148,19 +154,18 @@ def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
         or "add_callback" in file_of(plateau.trainer.call).attributes
     )
     return is_used or bool(
-        callbacks and program.snapshot.mentioning("should_evaluate", "scheduler.step", '"].step', "'].step")
+        callbacks and program.snapshot.mentioning("should_evaluate", *SCHEDULER_STEP_WORDS)
     )
 
 
 def _step_on_evaluation(program: Program, plateau: _Plateau) -> ast.Call | None:
-    methods = map(attribute_on, flow_from(program, plateau.call).found if plateau.call else ())
-    steps = (call_of(method) for method in methods if last_name(method) == "step")
+    """The scheduler's step in a callback's `on_evaluate`."""
+    steps = map(call_of, attributes_used(program, plateau.call, "step"))
     return next((s for s in steps if s and getattr(scope_of(s), "name", "") == "on_evaluate"), None)
 
 
 def _step_once(program: Program, plateau: _Plateau, step: ast.Call) -> Fix:
-    arguments, statement = plateau.trainer.arguments, parent(step)
-    metric = "loss" if arguments.lacks(_METRIC) else _value(program, arguments.value(_METRIC))
+    metric, statement = _metric(program, plateau.trainer.arguments), parent(step)
     keys = {node.value for node in ingredients(program, *step.args) if isinstance(node, ast.Constant)}
     if (
         not isinstance(statement, ast.Expr)
@@ -174,34 +179,44 @@ def _step_once(program: Program, plateau: _Plateau, step: ast.Call) -> Fix:
     return Fix("Leave the step to Trainer", [Delete(statement)], Grade.REVIEW, [note], [Promise.SCHEDULE])
 
 
+def _metric(program: Program, arguments: Options) -> object:
+    return "loss" if arguments.lacks(_METRIC) else constant_value(program, arguments.value(_METRIC))
+
+
 def _lacks_metric(program: Program, plateau: _Plateau) -> bool:
     arguments = plateau.trainer.arguments
-    keeps_best = any(_value(program, s.value) is not False for s in arguments.named("load_best_model_at_end"))
+    keeps_best = any(
+        constant_value(program, s.value) is not False for s in arguments.named("load_best_model_at_end")
+    )
     return arguments.lacks(_METRIC) and not keeps_best and not _is_plateau_type(program, arguments)
 
 
 def _mode(program: Program, plateau: _Plateau) -> object:
-    return "min" if plateau.mode is None and plateau.options.lacks("mode") else _value(program, plateau.mode)
+    return (
+        "min"
+        if plateau.mode is None and plateau.options.lacks("mode")
+        else constant_value(program, plateau.mode)
+    )
 
 
 def _wanted_mode(program: Program, arguments: Options) -> str | None:
-    """None unless the metric's name and `greater_is_better` agree, as far as each says anything."""
-    metric = "loss" if arguments.lacks(_METRIC) else _value(program, arguments.value(_METRIC))
+    """The mode that the metric's name and `greater_is_better` ask for, unless they disagree."""
+    metric = _metric(program, arguments)
     by_name = mode_for(metric) if isinstance(metric, str) else None
     if not arguments.named("greater_is_better"):
         return by_name
-    flag = _value(program, arguments.value("greater_is_better"))
+    flag = constant_value(program, arguments.value("greater_is_better"))
     declared = None if flag is None else "max" if flag else "min"
     return declared if by_name in (None, declared) else None
 
 
-def _loss(program: Program, plateau: _Plateau) -> tuple[str, ...]:
+def _loss_as_metric(program: Program, plateau: _Plateau) -> tuple[str, ...]:
     if _mode(program, plateau) != "min" or _wanted_mode(program, plateau.trainer.arguments) != "min":
         raise CannotFix(f"the scheduler may expect a metric that rises; name it in `{_METRIC}`")
     return (f"{_METRIC}={quoted('loss', plateau.arguments_call)}",)
 
 
-def _evaluate(program: Program, plateau: _Plateau) -> Fix:
+def _enable_evaluation(program: Program, plateau: _Plateau) -> Fix:
     trainer, at, target = plateau.trainer, plateau.arguments_call, program.settings.transformers
     if plateau.call:
         require_not_handed_out(program, plateau.call, "the scheduler", "step it")
@@ -210,12 +225,12 @@ def _evaluate(program: Program, plateau: _Plateau) -> Fix:
                 raise CannotFix(f"{place(end)} may step it already")
     if not trainer.options.named("eval_dataset") and len(trainer.call.args) < 5:
         raise CannotFix("give Trainer an `eval_dataset`, and set `eval_strategy`")
-    if any(other is not trainer and other.arguments_call is at for other in trainers(program)):
+    if trainer_sharing_arguments(program, trainer):
         raise CannotFix("another Trainer shares these arguments; set `eval_strategy` for this one")
-    if trainer.arguments.named(*_STRATEGIES, "load_best_model_at_end") or target.below("4.41"):
+    if trainer.arguments.named(*EVAL_STRATEGIES, "load_best_model_at_end") or target.below("4.41"):
         raise CannotFix('set the evaluation strategy to "epoch" or "steps", or use another scheduler')
     strategy = "steps" if trainer.arguments.named("eval_steps") else "epoch"
-    metric = _loss(program, plateau) if _lacks_metric(program, plateau) else ()
+    metric = _loss_as_metric(program, plateau) if _lacks_metric(program, plateau) else ()
     edit = EditArguments(at, (f"eval_strategy={quoted(strategy, at)}", *metric))
     note = "The scheduler's `patience` counts evaluations."
     return Fix("Evaluate during training", [edit], Grade.REVIEW, [note], [Promise.SCHEDULE])
@@ -223,9 +238,9 @@ def _evaluate(program: Program, plateau: _Plateau) -> Fix:
 
 def _set_mode(program: Program, plateau: _Plateau, wanted: str) -> Fix:
     at = plateau.call or plateau.arguments_call
-    mode, key = quoted(wanted, at), quoted("mode", at)
+    mode = quoted(wanted, at)
     holder = plateau.call or next(iter(plateau.options.dicts), None)
-    others = (_plateau_of(program, other) for other in trainers(program) if other is not plateau.trainer)
+    others = (_plateau_of(program, other) for other in other_trainers(program, plateau.trainer))
     if holder and any(o and holder in (o.call, *o.options.dicts) for o in others):
         raise CannotFix(
             f"another Trainer gets its scheduler from the same code; pass `mode={mode}` for this one"
@@ -242,7 +257,7 @@ def _set_mode(program: Program, plateau: _Plateau, wanted: str) -> Fix:
     elif holder:
         edit = add_entries(holder, {"mode": mode})
     else:
-        edit = EditArguments(at, (f"lr_scheduler_kwargs={{{key}: {mode}}}",))
+        edit = EditArguments(at, (f"lr_scheduler_kwargs={{{quoted('mode', at)}: {mode}}}",))
     grade = Grade.REVIEW if plateau.mode else Grade.CERTAIN
     return Fix(f"Set the mode to {wanted!r}", [edit], grade, promises=[Promise.SCHEDULE])
 

@@ -30,7 +30,7 @@ Reference
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from codemods.api import Pass
@@ -52,18 +52,26 @@ from codemods.queries import (
     last_name,
     operand,
     parent,
+    reachable,
     reaching,
     sole_target,
     statement_of,
 )
 from codemods.training.roles import optimizer_given_to
 from codemods.training.trainer.schedules import TrainerSizes, runs_by_epochs, total_of
-from codemods.training.trainer.trainers import Trainer, is_customised, optimizer_pair, trainers
+from codemods.training.trainer.trainers import (
+    Trainer,
+    is_customised,
+    optimizer_pair,
+    other_trainers,
+    trainers,
+)
 
 NAME = "trainer-schedule-ignores-accumulation"
 _ACCUMULATION = "gradient_accumulation_steps"
 _MESSAGE = "This length counts batches, but Trainer steps the schedule once per accumulated update."
 _ADVICE = f"divide the schedule's lengths by `{_ACCUMULATION}`, or pass None and set `lr_scheduler_type`"
+_ARITHMETIC = frozenset({"int", "round", "ceil", "floor", "max", "min"})
 _PRINTS = frozenset({"print", "info", "debug"})
 _INTERVALS = frozenset({"logging_steps", "eval_steps", "save_steps"})
 
@@ -77,10 +85,13 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
         return
     for scheduler in program.values.origins(pair[1]):
         if isinstance(scheduler, ast.Call) and (total := _length_in_batches(program, sizes, scheduler)):
-            yield Finding.planned(NAME, total, _MESSAGE, partial(_fix, program, trainer, total))
+            yield Finding.planned(
+                NAME, total, _MESSAGE, partial(_fix, program, trainer, sizes, scheduler, total)
+            )
 
 
 def _length_in_batches(program: Program, sizes: TrainerSizes, scheduler: ast.Call) -> ast.expr | None:
+    """The argument that sizes the schedule, if it makes it as long as the run has batches."""
     batches = sizes.batches_per_epoch() * sizes.setting("num_train_epochs")
     if total := total_of(program, scheduler):
         return total if sizes.of(total) == batches else None
@@ -89,12 +100,13 @@ def _length_in_batches(program: Program, sizes: TrainerSizes, scheduler: ast.Cal
     return each if is_cycle and epochs and each and sizes.of(each) * sizes.of(epochs) == batches else None
 
 
-def _fix(program: Program, trainer: Trainer, total: ast.expr) -> Fix:
-    sizes = TrainerSizes(program, trainer)
-    scheduler = next(above for above in ancestors(total) if isinstance(above, ast.Call))
-    if any(other is not trainer and _is_given(program, other, scheduler) for other in trainers(program)):
+def _fix(
+    program: Program, trainer: Trainer, sizes: TrainerSizes, scheduler: ast.Call, total: ast.expr
+) -> Fix:
+    pairs = (optimizer_pair(program, other) for other in other_trainers(program, trainer))
+    if any(pair and scheduler in program.values.origins(pair[1]) for pair in pairs):
         raise CannotFix(f"another Trainer gets its schedule from the same code; {_ADVICE}")
-    counts = [node for node in _terms(sizes, total) if _feeds_only(program, node, scheduler, set())]
+    counts = [n for n in reachable([total], partial(_terms, sizes)) if _feeds_only(program, n, scheduler)]
     # Rounding each epoch gives the very number of updates, so the innermost such count is the best.
     per_epoch = [node for node in counts if sizes.of(node) == sizes.batches_per_epoch()]
     whole = [node for node in counts if sizes.of(node) == sizes.of(total)]
@@ -103,11 +115,17 @@ def _fix(program: Program, trainer: Trainer, total: ast.expr) -> Fix:
         raise CannotFix(f"the scheduler's other arguments are counted separately; {_ADVICE}")
     if not per_epoch and last_name(scheduler) == "OneCycleLR":
         raise CannotFix("OneCycleLR fails past its last step; round the updates of each epoch up")
-    divisor, dividend = _accumulation_at(program, trainer, count), grouped(count)
+    edits = _divide(program, sizes, count, _accumulation_at(program, trainer, count))
+    return Fix("Count updates", edits, Grade.REVIEW, promises=[Promise.SCHEDULE])
+
+
+def _divide(program: Program, sizes: TrainerSizes, count: ast.expr, divisor: str) -> list[Operation]:
+    """The edits that divide the count and round it up."""
+    dividend = grouped(count)
     if isinstance(count, ast.BinOp) and not isinstance(count.op, ast.Mult):
         divisor = f"({_factor(count.right)} * {divisor})"
-        dividend = _factor(sizes.inside(count.left) or count.left if _is_sum(count.left) else count.left)
-    if isinstance(rounded := parent(count), ast.BinOp) and sizes.inside(rounded) is count:
+        dividend = _factor(sizes.unwrapped(count.left) or count.left if _is_sum(count.left) else count.left)
+    if isinstance(rounded := parent(count), ast.BinOp) and sizes.unwrapped(rounded) is count:
         count = rounded  # `+ 1` only stood for rounding up
     code, above = f"{dividend} / {divisor}", parent(count)
     imports: list[Operation] = []
@@ -120,14 +138,7 @@ def _fix(program: Program, trainer: Trainer, total: ast.expr) -> Fix:
     elif isinstance(above, ast.BinOp) and isinstance(above.op, ast.Mult):  # drops the count's parentheses
         sides = (code if side is count else _factor(side) for side in (above.left, above.right))
         replaced, code = above, " * ".join(sides)
-    return Fix(
-        "Count updates", [Replace(replaced, code), *imports], Grade.REVIEW, promises=[Promise.SCHEDULE]
-    )
-
-
-def _is_given(program: Program, trainer: Trainer, scheduler: ast.Call) -> bool:
-    pair = optimizer_pair(program, trainer)
-    return pair is not None and scheduler in program.values.origins(pair[1])
+    return [Replace(replaced, code), *imports]
 
 
 def _is_sum(node: ast.expr) -> bool:
@@ -135,34 +146,37 @@ def _is_sum(node: ast.expr) -> bool:
 
 
 def _factor(node: ast.expr) -> str:
+    """The node's code, ready to stand in a product."""
     return code_of(node) if isinstance(getattr(node, "op", None), ast.Mult) else operand(node)
 
 
 def _terms(sizes: TrainerSizes, node: ast.expr) -> list[ast.expr]:
-    """The node and what it is multiplied from, outermost first."""
-    found = [node]
-    for term in found:
-        parts = [term.left, term.right] if isinstance(term, ast.BinOp) else []
-        inner = sizes.inside(term)
-        found += [part for part in ([inner] if inner else parts) if part not in found]
-    return found
+    """What the node is directly computed from."""
+    if inner := sizes.unwrapped(node):
+        return [inner]
+    return [node.left, node.right] if isinstance(node, ast.BinOp) else []
 
 
-def _feeds_only(program: Program, node: ast.AST, scheduler: ast.Call, seen: set[ast.AST]) -> bool:
+def _feeds_only(program: Program, start: ast.expr, scheduler: ast.Call) -> bool:
     """Whether nothing but the scheduler and messages would notice another value."""
-    if node in seen or contains(scheduler, node) or _is_indifferent(node):
-        return True
-    seen.add(node)
-    statement = statement_of(node)
-    calls = (above for above in ancestors(node) if isinstance(above, ast.Call))
-    target = sole_target(statement)
-    if target is None or any(
-        last_name(c) not in ("int", "round", "ceil", "floor", "max", "min") for c in calls
-    ):
-        return False
-    flow = flow_from(program, target)
-    is_in_sight = all(map(_is_indifferent, flow.escapes))
-    return is_in_sight and all(_feeds_only(program, use, scheduler, seen) for use in flow.found)
+
+    def matters(node: ast.expr) -> bool:
+        return not contains(scheduler, node) and not _is_indifferent(node)
+
+    def later_uses(node: ast.expr) -> Iterable[ast.expr]:
+        target = sole_target(statement_of(node))
+        return flow_from(program, target).found if target and matters(node) else ()
+
+    for node in filter(matters, reachable([start], later_uses)):
+        target = sole_target(statement_of(node))
+        calls = {last_name(above) for above in ancestors(node) if isinstance(above, ast.Call)}
+        if (
+            not target
+            or calls - _ARITHMETIC
+            or not all(map(_is_indifferent, flow_from(program, target).escapes))
+        ):
+            return False
+    return True
 
 
 def _is_indifferent(use: ast.AST) -> bool:
@@ -194,7 +208,7 @@ def _is_counted_elsewhere(
 
 
 def _divides_again(sizes: TrainerSizes, node: ast.AST) -> bool:
-    """`steps // 10 // 4`, where 4 is the number of accumulation steps."""
+    """Whether it is like `steps // 10 // 4`, where 4 is the number of accumulation steps."""
     match node:
         case ast.BinOp(ast.BinOp() | ast.Call(), ast.Div() | ast.FloorDiv(), divisor):
             return sizes.of(divisor) == sizes.setting(_ACCUMULATION)
@@ -202,6 +216,7 @@ def _divides_again(sizes: TrainerSizes, node: ast.AST) -> bool:
 
 
 def _accumulation_at(program: Program, trainer: Trainer, at: ast.expr) -> str:
+    """The code for the number of accumulation steps at this place."""
     given = trainer.arguments.value(_ACCUMULATION)
     assert given
     variable = dotted(given)

@@ -39,7 +39,6 @@ from codemods.queries import (
     Function,
     Program,
     argument,
-    attribute_on,
     binders,
     call_taking,
     calls_in,
@@ -47,6 +46,7 @@ from codemods.queries import (
     class_of_self,
     code_of,
     contains,
+    fetches_by_string,
     file_of,
     flow_from,
     initial_entries,
@@ -67,12 +67,15 @@ from codemods.queries import (
 from codemods.training import catalogue
 from codemods.training.patching import rebinding_of, rebindings
 from codemods.training.roles import scheduler_creations, scheduler_kind
+from codemods.training.trainer.removals import calls_base_constructor
+from codemods.training.trainer.shorthands import attributes_used, constant_value
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {"ReduceLROnPlateau": 4} | {
     kind: position + 1 for kind, position in catalogue.LAST_EPOCH_POSITIONS.items()
 }
 _LAST_OF_PLATEAU = 9
+_NOTE = "Changes of rate are no longer printed; `scheduler.get_last_lr()` has the rate."
 
 
 def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
@@ -92,13 +95,8 @@ def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
             binders("__init__", cls) if isinstance(cls, ast.ClassDef) and len(cls.bases) == 1 else []
         )
         calls = (call for constructor in constructors for call in calls_in(constructor))
-        found += [(call, name) for call in calls if _is_base_constructor(program, call, name)]
+        found += [(call, name) for call in calls if calls_base_constructor(program, call, [name])]
     return [(call, kind) for call, kind in found if kind.startswith("torch.")]
-
-
-def _is_base_constructor(program: Program, call: ast.Call, base: str) -> bool:
-    owner = receiver(call, "__init__")
-    return owner is not None and (last_name(owner) == "super" or program.values.external_name(owner) == base)
 
 
 def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Finding]:
@@ -133,10 +131,6 @@ def _constructor_changes(program: Program, call: ast.Call, kind: str) -> Iterato
             yield site
 
 
-def _definitions(program: Program, node: ast.AST) -> list[ast.AST]:
-    return [o for o in program.values.objects(node) if isinstance(o, Function | ast.Lambda | ast.ClassDef)]
-
-
 def _only_registers(program: Program, decorator: ast.expr) -> bool:
     """Whether it is seen to return the class that it is given, with its constructor untouched."""
     found = program.values.objects(decorator)
@@ -153,11 +147,10 @@ def _only_registers(program: Program, decorator: ast.expr) -> bool:
 
 
 def _names_verbose(program: Program, change: ast.AST) -> bool:
+    """Whether the change, or a definition that it refers to, has a parameter or a string `verbose`."""
     parts = ast.walk(statement_of(change) if isinstance(change, ast.Attribute) else change)
-    code = [
-        change,
-        *(d for n in parts if isinstance(n, ast.Name | ast.Attribute) for d in _definitions(program, n)),
-    ]
+    named = (o for n in parts if isinstance(n, ast.Name | ast.Attribute) for o in program.values.objects(n))
+    code = [change, *(origin for origin in named if isinstance(origin, Function | ast.Lambda | ast.ClassDef))]
     return any(
         isinstance(node, ast.arg | ast.Constant)
         and "verbose" in (last_name(node), getattr(node, "value", ""))
@@ -167,9 +160,9 @@ def _names_verbose(program: Program, change: ast.AST) -> bool:
 
 
 def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.keyword | None:
+    """The argument or the keyword, `**` included, that passes `verbose`."""
     for keyword in call.keywords:
-        entries = initial_entries(program, keyword.value) if keyword.arg is None else None
-        if keyword.arg == "verbose" or "verbose" in (entries or ()):
+        if keyword.arg == "verbose" or (keyword.arg is None and _entry_in(program, keyword.value)):
             return keyword
     # `Base.__init__(self, ...)` has one more.
     shift = int(last_name(call) == "__init__" and any(map(class_of_self, call.args[:1])))
@@ -186,16 +179,12 @@ def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix
     value = given.value if isinstance(given, ast.keyword) else given
     edit: Operation = EditArguments(call, drop=(given,))
     if isinstance(given, ast.keyword) and given.arg is None:
-        edit, value = _drop_entry(program, value), (initial_entries(program, value) or {})["verbose"]
+        edit, value = _drop_entry(program, value), _entry_in(program, value) or value
     if any(isinstance(part, ast.NamedExpr) or receiver(part, "pop") for part in ast.walk(value)):
         raise CannotFix(f"`{code_of(value)}` has an effect of its own; run it ahead of the call")
     kept = _keep_attribute(program, call, value)
-    is_silent = getattr(program.values.constant(value), "value", True) is False
-    notes = (
-        []
-        if is_silent or kept
-        else ["Changes of rate are no longer printed; `scheduler.get_last_lr()` has the rate."]
-    )
+    is_silent = constant_value(program, value) is False
+    notes = [] if is_silent or kept else [_NOTE]
     grade = Grade.CERTAIN if program.settings.torch.may_reach("2.7") else Grade.REVIEW
     return Fix("Drop `verbose`", [*kept, edit], grade, notes)
 
@@ -231,37 +220,33 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
         for node in file_of(cls).attributes.get(name, ())
         if class_of_self(node.value) is cls
     )
-    heirs = [own, *program.classes.descendants(own)] if own else []
-    made = [c for cls in heirs for c in program.calls.constructions(cls)] if own else [call]
-    outside = [attribute_on(use) for creation in made for use in flow_from(program, creation).found]
+    fetches = (
+        fetch
+        for cls in classes
+        for fetch in fetches_by_string(file_of(cls), name)
+        if contains(cls, fetch) and class_of_self(fetch.args[0])
+    )
+    subclasses = [own, *program.classes.descendants(own)] if own else []
+    made = [c for cls in subclasses for c in program.calls.constructions(cls)] if own else [call]
+    outside = [use for creation in made for use in attributes_used(program, creation, name)]
     # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.
     strays = (stray for creation in made for stray in stray_members(program, creation, name))
     outside += [stray for stray in strays if "sched" in code_of(stray.value).lower()]
-    reads = [node for node in (*inside, *outside) if node and node.attr == name and is_load(node)]
-    return [*reads, *(call for cls in classes for call in _fetches(cls, name))]
+    return [*filter(is_load, (*inside, *outside)), *fetches]
 
 
-def _fetches(cls: ast.ClassDef, name: str) -> Iterator[ast.Call]:
-    for node in ast.walk(cls):
-        match node:
-            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(key), *_]):
-                if key == name and class_of_self(owner):
-                    yield node
+def _entry_in(program: Program, options: ast.expr) -> ast.expr | None:
+    """The `verbose` that a dict is written with."""
+    return (initial_entries(program, options) or {}).get("verbose")
 
 
 def _drop_entry(program: Program, options: ast.expr) -> Operation:
     (made,) = program.values.origins(options)
     assert isinstance(made, ast.Dict | ast.Call)
-    flow = flow_from(program, made)
-    schedulers = [call for call, _ in _subjects(program)]
-    if not all(_is_unpacked_into(use, schedulers) for use in flow.ends):
+    unpacked = {k.value for call, _ in _subjects(program) for k in call.keywords if k.arg is None}
+    if not unpacked.issuperset(flow_from(program, made).ends):
         raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
     return drop_entries(made, ["verbose"])
-
-
-def _is_unpacked_into(node: ast.AST, calls: list[ast.Call]) -> bool:
-    keyword = parent(node)
-    return isinstance(keyword, ast.keyword) and keyword.arg is None and parent(keyword) in calls
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"unexpected keyword argument 'verbose'",))

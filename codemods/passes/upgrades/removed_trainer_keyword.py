@@ -43,7 +43,7 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
-from codemods.fixes.dict_edits import drop_entries
+from codemods.fixes.dict_edits import drop_entries, rename_entry
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
 from codemods.passes.upgrades.trainer_overrides import COUNT, outdated_overrides
@@ -54,8 +54,6 @@ from codemods.queries import (
     ancestors,
     attribute_on,
     calls_in,
-    file_of,
-    flow_from,
     grouped,
     is_load,
     is_pure,
@@ -66,9 +64,7 @@ from codemods.queries import (
     require_not_handed_out,
     stray_members,
 )
-from codemods.training.trainer import removals as changes
-from codemods.training.trainer.removals import CHANGES, Change
-from codemods.training.trainer.trainers import (
+from codemods.training.trainer.classes import (
     TRAINERS,
     TRAINING_ARGUMENTS,
     classes_made,
@@ -77,7 +73,21 @@ from codemods.training.trainer.trainers import (
     parsed_arguments,
     subclasses,
 )
-from codemods.training.vendoring import own_copy_of, require_no_inner_copy
+from codemods.training.trainer.removals import (
+    CHANGES,
+    Change,
+    attributes_in,
+    attributes_of,
+    base_constructor_calls,
+    is_base_constructor,
+    is_guarded,
+    other_readers,
+    picked_key,
+    reaches_library,
+    reads_through_trainers,
+)
+from codemods.training.trainer.shorthands import attributes_used
+from codemods.training.vendoring import is_vendored, require_no_inner_copy
 
 NAME = "removed-trainer-keyword"
 _RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."
@@ -89,17 +99,18 @@ _Subject = tuple[_Site, frozenset[str]]
 
 
 def _subjects(program: Program) -> Iterator[_Subject]:
-    if own_copy_of(program, "transformers", "TrainingArguments"):
+    if is_vendored(program, "transformers", "TrainingArguments"):
         return
     if constructions(program, TRAINING_ARGUMENTS) or parsed_arguments(program):
-        for change in (change for change in CHANGES if change.owner is TRAINING_ARGUMENTS and change.new):
-            yield from ((read, change.owner) for read in changes.reads_through_trainers(program, change))
+        for change in CHANGES:
+            if change.owner is TRAINING_ARGUMENTS and change.new:
+                yield from ((read, change.owner) for read in reads_through_trainers(program, change))
     yield from ((target, TRAINING_ARGUMENTS) for target in parsed_arguments(program))
     for kinds in (TRAINING_ARGUMENTS, TRAINERS):
         yield from ((call, kinds) for call in constructions(program, kinds))
         for cls in subclasses(program, kinds):
             yield cls, kinds
-            yield from ((call, kinds) for call in changes.base_constructor_calls(program, cls, kinds))
+            yield from ((call, kinds) for call in base_constructor_calls(program, cls, kinds))
 
 
 def _inspect(program: Program, subject: _Subject) -> Iterator[Finding]:
@@ -112,41 +123,37 @@ def _inspect(program: Program, subject: _Subject) -> Iterator[Finding]:
 
 
 def _uses_of_old_name(program: Program, node: _Site, change: Change) -> Iterator[Finding]:
+    options = keywords_of(program, node) if isinstance(node, ast.Call) else Options()
     if isinstance(node, ast.ClassDef):
-        options, attributes = Options(), changes.attributes_in(program, node, change)
+        attributes = attributes_in(program, node, change)
     elif isinstance(node, ast.Attribute) and is_load(node):
-        options, attributes = Options(), [node] if node.attr == change.old else []
+        attributes = [node] if node.attr == change.old else []
     else:
-        options = keywords_of(program, node) if isinstance(node, ast.Call) else Options()
-        attributes = changes.attributes_of(program, node, change)
+        attributes = attributes_of(program, node, change)
     given = options.named(change.old)
     if given and isinstance(node, ast.Call):
-        readers = (r for s in given for r in changes.other_readers(program, options, s.key, change))
+        readers = other_readers(program, options, given, change)
         is_taken_out = any(
-            changes.picked_key(r) == change.old and last_name(attribute_on(r)) != "get" for r in readers
+            picked_key(r) == change.old and last_name(attribute_on(r)) != "get" for r in readers
         )
-        if (
-            is_taken_out
-            or changes.is_guarded(program, node)
-            or not changes.reaches_library(program, node, change)
-        ):
+        if is_taken_out or is_guarded(program, node) or not reaches_library(program, node, change):
             given = []
     # Any attribute can be assigned, so one that the program sets itself is still there to read.
     if not all(map(is_load, attributes)) and (change.owner is TRAINERS or not change.new):
         attributes = []
-    sites: list[ast.AST] = [*(setting.key for setting in given), *attributes]
-    if sites := [site for site in sites if not changes.is_guarded(program, site)]:
+    sites: list[ast.AST] = [*(entry.key for entry in given), *attributes]
+    if sites := [site for site in sites if not is_guarded(program, site)]:
         message = f"`{change.old}` was removed in transformers {change.removed_in}."
         yield Finding.planned(NAME, sites[0], message, partial(_fix, program, node, options, sites, change))
 
 
 def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.AST], change: Change) -> Fix:
     require_no_inner_copy(program, "transformers", "TrainingArguments")
-    given = [setting for setting in options.named(change.old) if setting.key in sites]
+    given = [entry for entry in options.named(change.old) if entry.key in sites]
     if change.owner is TRAINING_ARGUMENTS and isinstance(node, ast.Call):
-        _require_no_stray_read(program, node, change)
+        _require_no_untraced_read(program, node, change)
     if change.loss is not None:
-        if len(given) != len(sites) or changes.reads_through_trainers(program, change):
+        if len(given) != len(sites) or reads_through_trainers(program, change):
             raise CannotFix("the script reads it, and the arguments no longer hold it; keep it in a variable")
         return _leave_out(program, options, given, change)
     grade, notes = _grade(program, change)
@@ -154,60 +161,57 @@ def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.
         grade, notes = Grade.REVIEW, [*notes, f"`{change.new}` needs trl 0.12."]
     if options.named(change.new):
         raise CannotFix(f"`{change.new}` is given too; keep that one, with the value that you mean")
-    for setting in given:
-        if readers := changes.other_readers(program, options, setting.key, change):
-            raise CannotFix(
-                f"{place(readers[0])} uses the same dict; rename the key to `{change.new}` for both"
-            )
-    operations: list[Operation] = [Replace(site, _renamed(site, change)) for site in sites]
+    for reader in other_readers(program, options, given, change):
+        raise CannotFix(f"{place(reader)} uses the same dict; rename the key to `{change.new}` for both")
+    operations = [rename_entry(site, change.old, change.new) for site in sites]
     if change.old == "warmup_ratio":
         notes += _check_ratio(program, node, given, change)
     elif change.old == "group_by_length":
         if len(given) != len(sites):
             raise CannotFix(f'compare `{change.new}` with "group_by_length" where the flag is read')
-        operations = [operation for setting in given for operation in _as_strategy(setting, change)]
+        operations = [operation for entry in given for operation in _as_strategy(entry, change)]
     return Fix(f"Write `{change.new}`", operations, grade, notes)
 
 
-def _require_no_stray_read(program: Program, call: ast.Call, change: Change) -> None:
-    """`trainer.args.old` has a finding of its own."""
-    mended = changes.reads_through_trainers(program, change)
+def _require_no_untraced_read(program: Program, call: ast.Call, change: Change) -> None:
+    """Nothing, or raises CannotFix if the old field may be read where the arguments cannot be followed."""
+    reported = reads_through_trainers(program, change)  # each has a finding of its own
     for read in stray_members(program, call, change.old):
-        if read not in mended and not changes.is_guarded(program, read) and not _is_passed_on(read, change):
+        if read not in reported and not is_guarded(program, read) and not _is_passed_on(read, change):
             raise CannotFix(f"{place(read)} may read it from these arguments; change both by hand")
 
 
 def _is_passed_on(read: ast.Attribute, change: Change) -> bool:
-    """`old=options.old` copies the script's own option."""
+    """Whether it is `old=options.old`, which copies the script's own option."""
     return getattr(parent(read), "arg", None) in (change.old, change.new)
 
 
 def _leave_out(program: Program, options: Options, given: list[Entry], change: Change) -> Fix:
-    operations: list[Operation] = []
-    for setting in given:
-        holder = parent(setting.key)
-        if readers := changes.other_readers(program, options, setting.key, change):
-            raise CannotFix(f"{place(readers[0])} uses the same dict; keep the key from TrainingArguments")
-        has_effect = any(last_name(call) not in _PATH_CALLS for call in calls_in(setting.value))
-        is_bound = any(isinstance(part, ast.NamedExpr) for part in ast.walk(setting.value))
+    for reader in other_readers(program, options, given, change):
+        raise CannotFix(f"{place(reader)} uses the same dict; keep the key from TrainingArguments")
+    operations = []
+    for entry in given:
+        holder = parent(entry.key)
+        has_effect = any(last_name(call) not in _PATH_CALLS for call in calls_in(entry.value))
+        is_bound = any(isinstance(part, ast.NamedExpr) for part in ast.walk(entry.value))
         if (
             not isinstance(holder, ast.Dict | ast.Call)
             or is_bound
-            or (has_effect and not is_pure(setting.value))
+            or (has_effect and not is_pure(entry.value))
         ):
             raise CannotFix("nothing took its place; remove it, and whatever only serves it")
         operations.append(drop_entries(holder, [change.old]))
-    doubts = [change.loss] if change.loss and _is_missed(program, options, given, change) else []
+    caveats = [change.loss] if change.loss and _had_effect(program, options, given, change) else []
     if not program.settings.transformers.at_least(change.removed_in):
-        doubts.append(f"The project allows transformers before {change.removed_in}, which still takes it.")
-    return Fix(f"Remove `{change.old}`", operations, Grade.REVIEW if doubts else Grade.CERTAIN, doubts)
+        caveats.append(f"The project allows transformers before {change.removed_in}, which still takes it.")
+    return Fix(f"Remove `{change.old}`", operations, Grade.REVIEW if caveats else Grade.CERTAIN, caveats)
 
 
-def _is_missed(program: Program, options: Options, given: list[Entry], change: Change) -> bool:
+def _had_effect(program: Program, options: Options, given: list[Entry], change: Change) -> bool:
     """Whether the keyword asked for something that transformers 5 does not do anyway."""
 
-    def values(settings: list[Entry]) -> set[object]:
-        origins = (origin for setting in settings for origin in program.values.origins(setting.value))
+    def values(entries: list[Entry]) -> set[object]:
+        origins = (origin for entry in entries for origin in program.values.origins(entry.value))
         items = (item for origin in origins for item in getattr(origin, "elts", [origin]))
         return {item.value if isinstance(item, ast.Constant) else item for item in items}
 
@@ -217,14 +221,14 @@ def _is_missed(program: Program, options: Options, given: list[Entry], change: C
 
 
 def _needs_new_trl(program: Program, node: ast.AST) -> bool:
-    """A trl that works with transformers 5 is new enough."""
+    """Whether the class is trl's and may be too old. Any trl that works with transformers 5 is new enough."""
     made = classes_made(program, node) or [c for c in (node, *ancestors(node)) if isinstance(c, ast.ClassDef)]
-    return any(is_from_trl(program, cls) for cls in made) and not program.settings.transformers.at_least(
-        "5.0"
-    )
+    is_trl = any(is_from_trl(program, cls) for cls in made)
+    return is_trl and not program.settings.transformers.at_least("5.0")
 
 
 def _grade(program: Program, change: Change) -> tuple[Grade, list[str]]:
+    """The grade and the notes for a rename, going by the project's version of transformers."""
     target = program.settings.transformers
     if not change.new:
         raise CannotFix("no keyword took its place one for one; remove it, or see the v5 migration guide")
@@ -238,38 +242,30 @@ def _grade(program: Program, change: Change) -> tuple[Grade, list[str]]:
     return Grade.REVIEW, [f"`{change.new}` needs transformers {change.added_in}, and the project pins none."]
 
 
-def _renamed(site: ast.AST, change: Change) -> str:
-    start, end = file_of(site).span(site)
-    text = file_of(site).text[start:end]
-    if isinstance(site, ast.Attribute):
-        return text.removesuffix(change.old) + change.new
-    return text.replace(change.old, change.new, 1)
-
-
 def _check_ratio(program: Program, node: ast.AST, given: list[Entry], change: Change) -> list[str]:
-    uses = flow_from(program, node).found if given else []
-    is_count_read = any(last_name(attribute_on(use)) == change.new for use in uses)
-    if not given or is_count_read or changes.reads_through_trainers(program, change):
+    """The notes for renaming `warmup_ratio`. Raises CannotFix if the value could pass for a count."""
+    if not given or attributes_used(program, node, change.new) or reads_through_trainers(program, change):
         raise CannotFix("`warmup_steps` now holds either a count or a ratio; use `get_warmup_steps(total)`")
-    origins = [origin for setting in given for origin in program.values.origins(setting.value)]
+    origins = [origin for entry in given for origin in program.values.origins(entry.value)]
     known = [origin.value for origin in origins if isinstance(origin, ast.Constant)]
     if not all(isinstance(value, int | float) and value < 1 for value in known):
         raise CannotFix("`warmup_steps` is a ratio only if it is a number below 1; give the number of steps")
-    if isinstance(node, ast.Call) and not changes.is_base_constructor(node):
+    if isinstance(node, ast.Call) and not is_base_constructor(node):
         require_not_handed_out(program, node, "the arguments", "take `warmup_steps` for a count")
         require_no_stray_member(program, node, "the arguments", change.new)
     return [] if len(known) == len(origins) else [_RATIO_NOTE]
 
 
-def _as_strategy(setting: Entry, change: Change) -> list[Operation]:
-    flag = setting.value
+def _as_strategy(entry: Entry, change: Change) -> list[Operation]:
+    """The edits that turn the flag `group_by_length` into a sampling strategy."""
+    flag = entry.value
     on, off = quoted(change.old, flag), quoted("random", flag)
     code = f"{on} if {grouped(flag)} else {off}"
     if isinstance(flag, ast.Constant):
         code = on if flag.value else off
-    if isinstance(setting.key, ast.keyword):
-        return [Replace(setting.key, f"{change.new}={code}")]
-    return [Replace(setting.key, _renamed(setting.key, change)), Replace(flag, code)]
+    if isinstance(entry.key, ast.keyword):
+        return [Replace(entry.key, f"{change.new}={code}")]
+    return [rename_entry(entry.key, change.old, change.new), Replace(flag, code)]
 
 
 _OLD_NAMES = "|".join(change.old for change in CHANGES)

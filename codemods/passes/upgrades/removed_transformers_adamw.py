@@ -35,6 +35,7 @@ from codemods.fixes.names import spell_import
 from codemods.operations import Delete, DropImportedNames, EditArguments, Insert, Operation, Replace
 from codemods.queries import (
     External,
+    Options,
     Program,
     SourceFile,
     argument,
@@ -50,6 +51,7 @@ from codemods.queries import (
     is_in_annotation,
     is_searched_at_run_time,
     is_type_test,
+    keywords_of,
     last_name,
     loads,
     parent,
@@ -62,9 +64,11 @@ from codemods.queries import (
     sole_target,
     statement_of,
     tries_around,
+    written_entries,
 )
 from codemods.training import catalogue
-from codemods.training.vendoring import own_copy_of, patch_of, require_no_inner_copy
+from codemods.training.trainer.shorthands import constant_value
+from codemods.training.vendoring import is_vendored, patch_of, require_no_inner_copy
 
 NAME = "removed-transformers-adamw"
 _MESSAGE = "`transformers.AdamW` was removed in transformers 4.50."
@@ -76,7 +80,7 @@ _NOTE = "torch adds `eps` after the bias correction, not before, so updates diff
 def _subjects(program: Program) -> list[SourceFile]:
     snapshot = program.snapshot
     paths = (path for path in snapshot.mentioning("AdamW") if b"transformers" in snapshot.contents[path])
-    if own_copy_of(program, "transformers", "AdamW") or patch_of(program, "transformers", "AdamW"):
+    if is_vendored(program, "transformers", "AdamW") or patch_of(program, "transformers", "AdamW"):
         return []
     return [
         file for path in paths if program.modules.may_take(path, "AdamW") and (file := snapshot.file(path))
@@ -84,32 +88,34 @@ def _subjects(program: Program) -> list[SourceFile]:
 
 
 def _inspect(program: Program, file: SourceFile) -> Iterator[Finding]:
-    def is_old(node: ast.AST) -> bool:
-        return program.values.external_name(node) in catalogue.TRANSFORMERS_ADAMW
-
-    aliases = [
-        a for a in file.nodes(ast.alias) if a.name == "AdamW" and _is_from_transformers(a) and is_old(a)
+    imported = (a for a in file.nodes(ast.alias) if a.name == "AdamW" and _is_from_transformers(a))
+    aliases = [alias for alias in imported if _is_old(program, alias) and not _has_fallback(alias)]
+    reads = [
+        node
+        for node in reads_named(file, "AdamW")
+        if _is_old(program, node) and not _is_reexported(node, aliases)
     ]
-    aliases = [alias for alias in aliases if not _has_fallback(alias)]
-    reads = [node for node in reads_named(file, "AdamW") if is_old(node) and not _is_borrowed(node, aliases)]
     if aliases or reads:
         first = min((*aliases, *reads), key=position)
         yield Finding.planned(NAME, first, _MESSAGE, lambda: _fix(program, aliases, reads))
 
 
-def _is_from_transformers(alias: ast.alias) -> bool:
-    return (getattr(parent(alias), "module", None) or "").startswith("transformers")
+def _is_old(program: Program, node: ast.AST) -> bool:
+    return program.values.external_name(node) in catalogue.TRANSFORMERS_ADAMW
+
+
+def _is_from_transformers(binder: ast.AST) -> bool:
+    statement = parent(binder)
+    return isinstance(statement, ast.ImportFrom) and (statement.module or "").startswith("transformers")
 
 
 def _has_fallback(alias: ast.alias) -> bool:
-    """`try: from transformers import AdamW`, with another AdamW in the handler."""
+    """Whether it is `try: from transformers import AdamW`, with another AdamW in the handler."""
     others = binders(imported_as(alias), scope_of(alias))
-    return bool(tries_around(alias)) and not all(
-        isinstance(other, ast.alias) and _is_from_transformers(other) for other in others
-    )
+    return bool(tries_around(alias)) and not all(map(_is_from_transformers, others))
 
 
-def _is_borrowed(read: ast.expr, aliases: list[ast.alias]) -> bool:
+def _is_reexported(read: ast.expr, aliases: list[ast.alias]) -> bool:
     """Whether the name comes from another module of the project, whose import is the one to report."""
     found = reaching(read, read.id).binders if isinstance(read, ast.Name) else ()
     return any(isinstance(binder, ast.alias) and binder not in aliases for binder in found)
@@ -128,7 +134,7 @@ def _fix(program: Program, aliases: list[ast.alias], reads: list[ast.expr]) -> F
             spelling, imports = spell_import(program, "torch.optim.AdamW", read)
             operations += imports
         if call is None and not is_in_annotation(read) and not is_type_test(read):
-            _check_is_only_called(program, read)
+            _require_only_called(program, read)
             partial, imports = spell_import(program, "functools.partial", read)
             defaults = ", ".join(f"{name}={value}" for _, name, value in _OLD_DEFAULTS)
             spelling = f"{partial}({spelling}, {defaults})"
@@ -141,10 +147,10 @@ def _fix(program: Program, aliases: list[ast.alias], reads: list[ast.expr]) -> F
 def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
     statement, name = parent(alias), imported_as(alias)
     assert isinstance(statement, ast.ImportFrom)
-    _check_is_private(program, alias)
+    _require_not_reexported(program, alias)
     code = f"from torch.optim import {code_of(alias)}"
-    twins = (other for other in binders(name, scope_of(alias)) if statement_of(other) in block_of(statement))
-    has_torch = any(program.values.external_name(other) == "torch.optim.AdamW" for other in twins)
+    nearby = (other for other in binders(name, scope_of(alias)) if statement_of(other) in block_of(statement))
+    has_torch = any(program.values.external_name(other) == "torch.optim.AdamW" for other in nearby)
     if len(statement.names) == 1:
         return [Delete(statement) if has_torch else Replace(statement, code)]
     return [
@@ -153,25 +159,23 @@ def _import_from_torch(program: Program, alias: ast.alias) -> list[Operation]:
     ]
 
 
-def _check_is_private(program: Program, alias: ast.alias) -> None:
-    """Calls that reach the class through this module would get torch's defaults unnoticed."""
+def _require_not_reexported(program: Program, alias: ast.alias) -> None:
+    """Nothing, or raises CannotFix. Calls that get the class from this module would get torch's defaults."""
     file, name = file_of(alias), imported_as(alias)
     if ("eval" in file.names and name not in file.names) or is_searched_at_run_time(program, file, name):
         raise CannotFix("this module's names are looked up at run time, so not every call of it is in sight")
-    for read in reads_in(program, possible_importers(program, file, name), file.tree).all(
-        f"uses of `{name}`"
-    ):
+    reads = reads_in(program, possible_importers(program, file, name), file.tree)
+    for read in reads.all(f"uses of `{name}`"):
         if isinstance(read, ast.Attribute):
-            is_own = all(isinstance(module, External) for module in program.values.origins(read.value))
+            is_direct = all(isinstance(module, External) for module in program.values.origins(read.value))
         else:
-            found = reaching(read, last_name(read)).binders
-            is_own = any(isinstance(binder, ast.alias) and _is_from_transformers(binder) for binder in found)
-        if not is_own and program.values.external_name(read) in catalogue.TRANSFORMERS_ADAMW:
+            is_direct = any(map(_is_from_transformers, reaching(read, last_name(read)).binders))
+        if not is_direct and _is_old(program, read):
             raise CannotFix(f"{place(read)} gets the class from this module; import it there directly")
 
 
-def _check_is_only_called(program: Program, read: ast.expr) -> None:
-    """A class that is chosen at run time can carry the old defaults as a `partial`."""
+def _require_only_called(program: Program, read: ast.expr) -> None:
+    """Nothing, or raises CannotFix unless a `partial` with the old defaults can stand in for the class."""
     flow = flow_from(program, read)
     calls = [call_of(use) for use in flow.found]
     if flow.escapes or not calls or not all(call and _suits_a_partial(program, call) for call in calls):
@@ -181,57 +185,63 @@ def _check_is_only_called(program: Program, read: ast.expr) -> None:
 
 
 def _suits_a_partial(program: Program, call: ast.Call) -> bool:
-    given = {keyword.arg for keyword in call.keywords} | _unpacked(program, call).keys()
-    return len(call.args) <= 2 and given.isdisjoint(_REMOVED) and not _integer_betas(program, call)
+    options = _keywords(program, call)
+    return len(call.args) <= 2 and not options.named(*_REMOVED) and not _integer_betas(call, options)
 
 
-def _unpacked(program: Program, call: ast.Call) -> dict[str, ast.expr]:
-    """The items of `**` dicts that are written out in a variable which serves only this call."""
-    found: dict[str, ast.expr] = {}
-    is_known = not any(isinstance(given, ast.Starred) for given in call.args)
-    for variable in (keyword.value for keyword in call.keywords if keyword.arg is None):
-        entries = initial_entries(program, variable)
-        made = program.values.origins(variable)[0]
-        target = sole_target(parent(made)) if entries is not None and isinstance(made, ast.AST) else None
-        is_known &= isinstance(target, ast.Name) and loads(target.id, scope_of(target)) == [variable]
-        found |= entries or {}
-    if not is_known or not found.keys().isdisjoint(_REMOVED):
+def _keywords(program: Program, call: ast.Call) -> Options:
+    """The call's keywords. Raises CannotFix unless it surely gets each, and the removed ones directly."""
+    options = keywords_of(program, call)
+    if (
+        any(isinstance(given, ast.Starred) for given in call.args)
+        or not all(keyword.arg or _is_private_dict(program, keyword.value) for keyword in call.keywords)
+        or any(entry.key not in call.keywords for entry in options.named(*_REMOVED))
+    ):
         raise CannotFix(
             f"the call at {place(call)} unpacks its arguments, which may rely on the old defaults"
         )
-    return found
+    return options
 
 
-def _integer_betas(program: Program, call: ast.Call) -> list[ast.Constant]:
-    """torch rejects betas of mixed types."""
-    betas = getattr(argument(call, 2, "betas") or _unpacked(program, call).get("betas"), "elts", ())
+def _is_private_dict(program: Program, read: ast.expr) -> bool:
+    """Whether it is the only read of a variable that holds one written-out dict."""
+    match program.values.origins(read):
+        case [ast.AST() as made] if written_entries(made) is not None:
+            target = sole_target(parent(made))
+            return isinstance(target, ast.Name) and loads(target.id, scope_of(target)) == [read]
+    return False
+
+
+def _integer_betas(call: ast.Call, options: Options) -> list[ast.Constant]:
+    """The betas that have to become floats, since torch rejects mixed types."""
+    pairs = (*call.args[2:3], *(entry.value for entry in options.named("betas")))
+    betas = (beta for pair in pairs for beta in getattr(pair, "elts", ()))
     return [beta for beta in betas if isinstance(beta, ast.Constant) and isinstance(beta.value, int)]
 
 
 def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
-    unpacked = _unpacked(program, call)
+    """The edits to the arguments under which torch's AdamW trains as the old one did."""
+    options = _keywords(program, call)
     bias = argument(call, 5, "correct_bias")
-    if bias and not getattr(program.values.constant(bias), "value", False):
+    if bias and not constant_value(program, bias):
         raise CannotFix(
             f"torch's AdamW always corrects the bias, which `correct_bias` at {place(call)} may turn off"
         )
     groups = argument(call, 0, "params")
-    for source in (
-        ingredients(program, groups, opaque=lambda node: isinstance(node, ast.Attribute)) if groups else ()
-    ):
+    sources = ingredients(program, groups, opaque=lambda n: isinstance(n, ast.Attribute)) if groups else ()
+    for source in sources:
         if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
             initial_entries(program, source) or ()
         ):
             raise CannotFix(f"torch's AdamW would ignore the `correct_bias` of the group at {place(source)}")
-    removed = (given for given in call.keywords if given.arg in _REMOVED)
-    drop = (*call.args[5:], *removed)
+    drop = (*call.args[5:], *(entry.key for entry in options.named(*_REMOVED)))
     add = tuple(
         f"{name}={value}"
         for index, name, value in _OLD_DEFAULTS
-        if not argument(call, index, name) and name not in unpacked
+        if len(call.args) <= index and not options.named(name)
     )
     operations: list[Operation] = [EditArguments(call, add, drop)] if add or drop else []
-    return [*operations, *(Replace(beta, f"{beta.value!r}.0") for beta in _integer_betas(program, call))]
+    return [*operations, *(Replace(beta, f"{beta.value!r}.0") for beta in _integer_betas(call, options))]
 
 
 PASS = Pass(

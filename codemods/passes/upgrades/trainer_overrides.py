@@ -21,8 +21,10 @@ from codemods.queries import (
     receiver,
     scope_of,
 )
+from codemods.training.trainer.classes import TRAINERS, is_kind_of
 from codemods.training.trainer.removals import is_guarded
-from codemods.training.trainer.trainers import TRAINERS, Trainer, is_kind_of, trainers
+from codemods.training.trainer.shorthands import constant_value
+from codemods.training.trainer.trainers import Trainer, trainers
 
 COUNT = "num_items_in_batch"
 # For each method: the new parameter, its place counting `self`, and the release that passes it.
@@ -54,13 +56,10 @@ def outdated_overrides(program: Program, pass_name: str, cls: ast.ClassDef) -> I
                 isinstance(node, ast.Name) and node.id == parameter for node in ast.walk(method)
             )
             if is_plain and is_free and len(parameters(method)) == index - 1:
-                plan = partial(_accept_in_step, program, cls, method)
-                yield finding(
-                    method,
-                    parameter,
-                    since,
-                    plan if parameter == COUNT else partial(_accept, method, parameter),
-                )
+                if parameter == COUNT:
+                    yield finding(method, parameter, since, partial(_accept_in_step, program, cls, method))
+                else:
+                    yield finding(method, parameter, since, partial(_accept, method, parameter))
 
 
 def _lacks_count(method: Function) -> bool:
@@ -69,6 +68,7 @@ def _lacks_count(method: Function) -> bool:
 
 
 def _overrides(program: Program, cls: ast.ClassDef, name: str, since: str) -> list[Function]:
+    """The class's own or mixed-in methods of this name, if the target may reach the release `since`."""
     if not program.settings.transformers.may_reach(since):
         return []
     declared = program.classes.declared([cls], name) or program.classes.declared(_mixins(program, cls), name)
@@ -97,7 +97,7 @@ def _inherited_calls(method: ast.AST, name: str) -> list[ast.Call]:
 
 
 def _is_called_by_trainer(program: Program, cls: ast.ClassDef) -> bool:
-    """A `training_step` that is all the project's own decides what `compute_loss` is given."""
+    """Whether Trainer's own `training_step` runs. One that replaces it decides what `compute_loss` gets."""
     steps = program.classes.declared(program.classes.family(cls), "training_step")
     return all(_inherited_calls(step, "training_step") for step in steps)
 
@@ -120,11 +120,11 @@ def _accept_in_loss(program: Program, cls: ast.ClassDef, method: Function) -> Fi
 
 
 def _accept_in_step(program: Program, cls: ast.ClassDef, method: Function) -> Fix:
+    """A fix under which `training_step` takes the count, and the loss keeps its scale."""
     inherited = _inherited_calls(method, method.name)
-    family = program.classes.family(cls)
     if not inherited:
         _require_own_division(program, cls, method)
-    for read in _counts_used(family):
+    for read in _counts_used(program.classes.family(cls)):
         raise CannotFix(f"{place(read)} uses the count; accept it here and hand it on")
     losses = program.classes.declared(program.classes.lineage(cls), "compute_loss")
     if not inherited or any(isinstance(loss, Function) and _lacks_count(loss) for loss in losses):
@@ -134,8 +134,8 @@ def _accept_in_step(program: Program, cls: ast.ClassDef, method: Function) -> Fi
 
 
 def _accept_and_keep_dividing(program: Program, cls: ast.ClassDef, method: Function) -> Fix:
-    """The flag is set in the method, so it holds whichever constructor has run."""
-    for trainer in _users(program, cls):
+    """Adds the parameter and turns the flag off, in the method, so that it holds under any constructor."""
+    for trainer in _instances(program, cls):
         for setting in trainer.options.named("compute_loss_func"):
             raise CannotFix(
                 f"with the `compute_loss_func` at {place(setting.key)}, Trainer does not divide the loss "
@@ -143,18 +143,12 @@ def _accept_and_keep_dividing(program: Program, cls: ast.ClassDef, method: Funct
             )
     fix, classes = _accept(method, COUNT), program.classes
     for declared in classes.declared(classes.lineage(cls), _NEWER_FLAG):
-        if getattr(program.values.constant(declared), "value", True) is False:
+        if constant_value(program, declared) is False:
             return fix
         raise CannotFix(f"{place(declared)} may tell Trainer that this loss is divided already; check that")
-    for known in classes.lineage(cls):
-        stores = classes.stores(known, _FLAG)
-        is_off = any(
-            getattr(scope_of(store), "name", "") == "__init__"
-            and not conditions_of(store)
-            and getattr(program.values.constant(store), "value", True) is False
-            for store in stores
-        )
-        if is_off:
+    for store in (store for known in classes.lineage(cls) for store in classes.stores(known, _FLAG)):
+        is_always_set = getattr(scope_of(store), "name", "") == "__init__" and not conditions_of(store)
+        if is_always_set and constant_value(program, store) is False:
             return fix
     code = f"{method.args.args[0].arg}.{_FLAG} = False"
     first = method.body[0]
@@ -174,15 +168,18 @@ def _counts_used(classes: list[ast.ClassDef]) -> list[ast.AST]:
     ]
 
 
-def _users(program: Program, cls: ast.ClassDef) -> list[Trainer]:
-    heirs = {cls, *program.classes.descendants(cls)}
-    return [t for t in trainers(program) if not heirs.isdisjoint(program.classes.made_by(t.call))]
+def _instances(program: Program, cls: ast.ClassDef) -> list[Trainer]:
+    """The Trainers of this class or of a subclass."""
+    return [trainer for trainer in trainers(program) if cls in program.classes.behind(trainer.call)]
 
 
 def _require_own_division(program: Program, cls: ast.ClassDef, method: Function) -> None:
-    """Trainer's accelerator used to divide the loss by the number of accumulation steps, and does not now."""
-    users = _users(program, cls)
-    if users and all(trainer.arguments.lacks(_ACCUMULATION) for trainer in users):
+    """Nothing, or raises CannotFix if the method leaves dividing the loss to Trainer's accelerator.
+
+    From transformers 4.46, that does not divide by the number of accumulation steps.
+    """
+    instances = _instances(program, cls)
+    if instances and all(trainer.arguments.lacks(_ACCUMULATION) for trainer in instances):
         return
     for node in program.calls.all_run_by(method):
         if isinstance(node, ast.Call) and receiver(node, "backward") and node.args:

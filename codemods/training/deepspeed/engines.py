@@ -3,7 +3,6 @@
 import ast
 from dataclasses import dataclass
 
-from codemods.analysis.local.scopes import binders
 from codemods.analysis.local.syntax import (
     Function,
     Sequence,
@@ -18,19 +17,20 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.command_line import command_line_options
-from codemods.analysis.values.dicts import initial_entries
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
-from codemods.training.deepspeed.configs import Block, Config, block_in, config_of
+from codemods.training.deepspeed.configs import Block, Config, config_of, setting_of
 from codemods.training.roles import scheduler_kind
+from codemods.training.trainer.shorthands import constant_value
 
 PLATEAU = "torch.optim.lr_scheduler.ReduceLROnPlateau"
-_INITIALIZE = "deepspeed.initialize"
 _INITIALIZE_WORDS = ("deepspeed.initialize", "from deepspeed import", "import deepspeed as")
 
 
 @dataclass(frozen=True)
 class Engine:
+    """One call of `deepspeed.initialize`."""
+
     call: ast.Call
     target: ast.expr | None
     """What takes the engine itself."""
@@ -50,11 +50,13 @@ class Engine:
         return argument(self.call, 5, "lr_scheduler")
 
     def attributes(self, *names: str) -> list[ast.Attribute]:
+        """Each `engine.name` in sight."""
         return [found for use in self.uses if (found := attribute_on(use)) and found.attr in names]
 
 
 def initializations(program: Program) -> list[ast.Call]:
-    return list(filter(None, map(call_of, program.reads_of({_INITIALIZE}, _INITIALIZE_WORDS))))
+    """The calls of `deepspeed.initialize`."""
+    return list(filter(None, map(call_of, program.reads_of({"deepspeed.initialize"}, _INITIALIZE_WORDS))))
 
 
 def engine_of(program: Program, call: ast.Call) -> Engine:
@@ -80,17 +82,15 @@ def _config_given(program: Program, call: ast.Call) -> ast.expr | None:
 
 
 def configured_plateau(program: Program, engine: Engine) -> Block | None:
-    """A scheduler that is passed in takes the place of the config's."""
+    """The config's ReduceLROnPlateau block, unless a scheduler that is passed in takes its place."""
     is_passed = has_unpacking(engine.call) or (engine.scheduler and program.values.objects(engine.scheduler))
-    block = block_in(program, engine.config, "scheduler") if engine.config and not is_passed else None
+    block = engine.config.blocks.get("scheduler") if engine.config and not is_passed else None
     return block if block and block.kind == "ReduceLROnPlateau" else None
 
 
 def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
     """Where a plateau scheduler is given ZeRO's wrapper, which is not a `torch.optim.Optimizer`."""
-    zero = engine.config.entries.get("zero_optimization") if engine.config else None
-    stage = (initial_entries(program, zero) or {}).get("stage") if zero else None
-    if not stage or not getattr(program.values.constant(stage), "value", 0):
+    if not constant_value(program, setting_of(program, engine.config, "zero_optimization", "stage")):
         return []
     wrappers = {Part(engine.call, 1), Part(Part(engine.call, 0), "optimizer")}
     starts = filter(None, (engine.optimizer_target, *engine.attributes("optimizer")))
@@ -104,11 +104,13 @@ def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
     ]
 
 
-def is_plateau(program: Program, origin: Origin) -> bool:
-    """A subclass with a `step` of its own may be made for being stepped without a metric."""
-    if not isinstance(origin, ast.Call) or scheduler_kind(program, origin) != PLATEAU:
-        return False
-    return not any(binders("step", cls) for cls in program.classes.behind(origin))
+def is_plain_plateau(program: Program, origin: Origin) -> bool:
+    """Whether it makes torch's ReduceLROnPlateau, or a subclass that inherits `step`.
+
+    A `step` of its own may be written for being called without a metric.
+    """
+    is_plateau = scheduler_kind(program, origin) == PLATEAU
+    return is_plateau and not program.classes.declared(program.classes.behind(origin), "step")
 
 
 def plateau_made_by(program: Program, factory: Origin) -> ast.Call | None:
@@ -118,4 +120,4 @@ def plateau_made_by(program: Program, factory: Origin) -> ast.Call | None:
     results = [factory.body] if isinstance(factory, ast.Lambda) else []
     results += returned_values(factory) if isinstance(factory, Function) else []
     only, *others = {origin for result in results for origin in program.values.origins(result)} or [None]
-    return only if isinstance(only, ast.Call) and not others and is_plateau(program, only) else None
+    return only if isinstance(only, ast.Call) and not others and is_plain_plateau(program, only) else None

@@ -12,7 +12,6 @@ from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
 from codemods.analysis.local.syntax import (
     Function,
     Sequence,
-    attribute_on,
     call_of,
     call_taking,
     dotted,
@@ -27,8 +26,9 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.dicts import Options, table_of
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
-from codemods.training.lightning.modules import hooks
+from codemods.training.lightning.modules import hooks, modules_using
 from codemods.training.roles import scheduler_kind
+from codemods.training.trainer.shorthands import attributes_used
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 _HARMLESS_CALLS = frozenset({"append", "print", "len", "isinstance"})
@@ -39,29 +39,39 @@ class Slot:
     """An expression that Lightning takes for a scheduler or for a dict that configures one."""
 
     node: ast.expr
-    outer: Options | None
+    outer: Options | None = None
     """The dict with the optimizer, if the slot is in one."""
-    is_alone: bool
+    is_alone: bool = False
     """That dict is the whole result, the only shape in which its own "monitor" counts."""
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """A scheduler in a slot, with the dict that configures it."""
+
     slot: Slot
     options: Options | None
     """None for a bare scheduler."""
     scheduler: ast.expr
+    creations: list[ast.Call]
+    """The calls of known schedulers that it may come from."""
+    plateaus: list[ast.Call]
+    """Those of them that need a "monitor"."""
 
     def named(self, name: str) -> list[Entry]:
         return self.options.named(name) if self.options else []
 
-    def has_slip_for(self, name: str) -> bool:
+    def named_outside(self, name: str) -> list[Entry]:
+        """The entries that stand beside the optimizer."""
+        return self.slot.outer.named(name) if self.slot.outer else []
+
+    def has_misspelt(self, name: str) -> bool:
         tables = filter(None, (self.options, self.slot.outer))
         return any(e.name != name and key_like(e.name, [name]) for table in tables for e in table.entries)
 
 
 def key_like(name: str, keys: Collection[str]) -> str | None:
-    """The key that the name is, or is a slip for."""
+    """The key that the name is, or is a misspelling of."""
     found = difflib.get_close_matches(name.lower(), keys, 1, 0.8) or [_SYNONYMS.get(name, "")]
     return found[0] if found[0] in keys else None
 
@@ -70,12 +80,13 @@ def _items(program: Program, container: ast.AST) -> list[ast.expr]:
     """What a list is written with, and what is appended to it."""
     if not isinstance(container, Sequence | ast.ListComp):
         return []
-    calls = (call_of(attribute_on(use)) for use in flow_from(program, container).found)
-    appended = [given for call in calls if call and last_name(call) == "append" for given in call.args]
+    calls = map(call_of, attributes_used(program, container, "append"))
+    appended = [given for call in calls if call for given in call.args]
     return [*(container.elts if isinstance(container, Sequence) else [container.elt]), *appended]
 
 
 def results(program: Program, hook: Function) -> list[ast.AST]:
+    """Where the values that the hook returns are made."""
     return list(dict.fromkeys(o for value in returned_values(hook) for o in program.values.nodes(value)))
 
 
@@ -90,26 +101,34 @@ def outer_tables(program: Program, hook: Function) -> Iterator[tuple[Options, bo
 
 
 def slots(program: Program, hook: Function) -> Iterator[Slot]:
+    """The places in the result where Lightning expects a scheduler."""
     for table, is_alone in outer_tables(program, hook):
         yield from (Slot(entry.value, table, is_alone) for entry in table.named("lr_scheduler"))
     for result in results(program, hook):
         match result:
-            case ast.Tuple(elts=[first, second]) | ast.List(elts=[first, second]) if is_list(program, first):
-                lists = program.values.nodes(second) if is_list(program, second) else None
-                items = [second] if lists is None else [i for found in lists for i in _items(program, found)]
-                yield from (Slot(item, None, False) for item in items)
+            case ast.Tuple(elts=[first, second]) | ast.List(elts=[first, second]) if _is_list(program, first):
+                items = (item for made in program.values.nodes(second) for item in _items(program, made))
+                yield from map(Slot, items if _is_list(program, second) else [second])
 
 
-def is_list(program: Program, node: ast.expr) -> bool:
+def _is_list(program: Program, node: ast.expr) -> bool:
     return any(isinstance(origin, ast.List | ast.ListComp) for origin in program.values.objects(node))
 
 
 def schedules_in(program: Program, slot: Slot) -> Iterator[Schedule]:
+    """One for each dict that the slot may hold, and one if it may hold a bare scheduler."""
+
+    def schedule(options: Options | None, scheduler: ast.expr) -> Schedule:
+        made = creations(program, scheduler)
+        return Schedule(
+            slot, options, scheduler, made, [call for call in made if needs_monitor(program, call)]
+        )
+
     origins = program.values.nodes(slot.node)
     if not all(map(is_dict, origins)):
-        yield Schedule(slot, None, slot.node)
+        yield schedule(None, slot.node)
     for table in filter(None, (table_of(program, origin) for origin in origins)):
-        yield from (Schedule(slot, table, entry.value) for entry in table.named("scheduler"))
+        yield from (schedule(table, entry.value) for entry in table.named("scheduler"))
 
 
 @remembered
@@ -118,12 +137,18 @@ def schedules(program: Program, hook: Function) -> list[Schedule]:
 
 
 def hooks_sharing(program: Program, schedule: Schedule) -> list[Function]:
-    """A helper may build the result for several modules."""
+    """The hooks that return this very schedule, as they do if one helper builds it for several modules."""
     return [
         hook
         for hook in hooks(program)
         if any(other.scheduler is schedule.scheduler for other in schedules(program, hook))
     ]
+
+
+def modules_sharing(program: Program, hook: Function, schedule: Schedule) -> list[ast.ClassDef]:
+    """The LightningModules that run the hook, or another that shares the schedule."""
+    sharing = (hook, *hooks_sharing(program, schedule))
+    return list(dict.fromkeys(cls for user in sharing for cls in modules_using(program, user)))
 
 
 def creations(program: Program, scheduler: ast.expr) -> list[ast.Call]:
@@ -133,32 +158,36 @@ def creations(program: Program, scheduler: ast.expr) -> list[ast.Call]:
     ]
 
 
-def is_plateau(program: Program, creation: ast.Call) -> bool:
+def needs_monitor(program: Program, creation: ast.Call) -> bool:
+    """Whether Lightning steps it with a metric, which it does for torch's ReduceLROnPlateau alone."""
     kind = scheduler_kind(program, creation) or ""
     return kind.endswith(("ReduceLROnPlateau", "get_reduce_on_plateau_schedule"))
 
 
 def surely_arrives(program: Program, hook: Function, schedule: Schedule, creation: ast.Call) -> bool:
-    """Of several kinds of scheduler, a test or a factory's argument may keep this one from the slot."""
-    if program.values.objects(schedule.scheduler) == {creation} and not known_at(schedule.scheduler):
+    """Whether this scheduler reaches the slot. Of several kinds, a test or an argument may keep it away."""
+    is_only_kind = program.values.objects(schedule.scheduler) == {creation}
+    if is_only_kind and not known_at(schedule.scheduler):
         return True
-    others = (
-        other.scheduler for other in schedules(program, hook) if other.scheduler is not schedule.scheduler
+    if any(
+        s.scheduler is not schedule.scheduler and creation in s.creations for s in schedules(program, hook)
+    ):
+        return is_only_kind
+    factory, conditions = scope_of(creation), known_at(creation)
+    if factory is hook or not isinstance(factory, Function) or not conditions:
+        return True
+    callers = program.calls.callers(factory)
+    if len(callers.found) != 1 or callers.gaps:
+        return False
+    tested = {name for condition in conditions for name in read_in(condition.test)}
+    deciding = (p for p in parameters(factory) if p.arg in tested and not class_of_self(p))
+    return not any(
+        isinstance(given, ast.Constant | None) for given in map(callers.found[0].argument_for, deciding)
     )
-    if any(creation in program.values.objects(other) for other in others):
-        return program.values.objects(schedule.scheduler) == {creation}
-    factory = scope_of(creation)
-    if factory is hook or not isinstance(factory, Function) or not known_at(creation):
-        return True
-    tested = {name for condition in known_at(creation) for name in read_in(condition.test)}
-    deciding = [parameter for parameter in parameters(factory) if parameter.arg in tested]
-    callers = program.calls.callers(factory).found
-    given = (link.argument_for(p) for link in callers for p in deciding if not class_of_self(p))
-    is_only = len(callers) == 1 and not program.calls.callers(factory).gaps
-    return is_only and not any(g is None or isinstance(g, ast.Constant) for g in given)
 
 
 def may_be_none(program: Program, node: ast.expr) -> bool:
+    """Whether the value may be None, and no test on the way mentions it."""
     is_tested = any(dotted(node) in read_in(condition.test) for condition in known_at(node))
     return not is_tested and any(map(is_none, program.values.origins(node)))
 
@@ -166,22 +195,12 @@ def may_be_none(program: Program, node: ast.expr) -> bool:
 def other_reader(program: Program, node: ast.expr) -> ast.AST | None:
     """Where code other than Lightning gets hold of what stands here, and so relies on its shape."""
     flow = flow_from(program, node)
-    for use in flow.found:
-        if last_name(call_taking(use)) not in _HARMLESS_CALLS:
-            return use
+    readers: list[ast.AST] = [use for use in flow.found if last_name(call_taking(use)) not in _HARMLESS_CALLS]
     for hook in hooks(program):
-        takers = (link.call for link in program.calls.callers(hook).found)
-        is_returned = any(parent(end) in _returns(hook) for end in flow.escapes) or scope_of(node) is hook
-        taker = next((call for call in takers if not isinstance(parent(call), ast.Return)), None)
-        if taker and is_returned:
-            return taker
-        # Lightning's own call is out of sight too, so a module that is merely handed on does not count.
-        lookups = (gap.at for gap in program.calls.callers(hook).gaps if gap.cause is Cause.LOOKUP_BY_NAME)
-        if is_returned and (lookup := next(lookups, None)):
-            return lookup
-    lost = (end for end in flow.escapes if is_load(end) and not isinstance(parent(end), ast.Return))
-    return next(lost, None)
-
-
-def _returns(hook: Function) -> list[ast.AST | None]:
-    return [parent(value) for value in returned_values(hook)]
+        if scope_of(node) is hook or any(end in returned_values(hook) for end in flow.escapes):
+            callers = program.calls.callers(hook)
+            readers += (link.call for link in callers.found if not isinstance(parent(link.call), ast.Return))
+            # Lightning's own call is out of sight too, so a module that is merely handed on does not count.
+            readers += (gap.at for gap in callers.gaps if gap.cause is Cause.LOOKUP_BY_NAME)
+    readers += (end for end in flow.escapes if is_load(end) and not isinstance(parent(end), ast.Return))
+    return next(iter(readers), None)

@@ -2,27 +2,27 @@
 
 import ast
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import class_of_self
-from codemods.analysis.local.syntax import Function, argument, arguments, calls_in, enclosing_loops, receiver
+from codemods.analysis.local.syntax import Function, argument, arguments, calls_in, receiver
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
 from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.analysis.values.dicts import table_of
-from codemods.analysis.values.trails import Lead, sole_source
+from codemods.analysis.values.trails import Lead
 from codemods.source.file import parent
+from codemods.training.lightning.folding import UNKNOWN, definition_of, folded
 from codemods.training.metrics.direction import Direction, direction_of
 
 _VALIDATION_HOOKS = (
     *("validation_step", "validation_step_end", "on_validation_batch_end"),
     *("validation_epoch_end", "on_validation_epoch_end"),
 )
-_DURING_VALIDATION = {"training": False, "validating": True, "sanity_checking": False, "testing": False}
 _NAMED_DIRECTIONS = (
     (Direction.FALLS, re.compile(r"loss(es)?|err(or)?|r?mse|mae|mape|nll|[wc]er|ppl|perplexity|fid")),
     (
@@ -32,15 +32,19 @@ _NAMED_DIRECTIONS = (
 )
 _STAGE_NAMES = frozenset({"val", "valid", "validation", "eval", "dev"})
 _LOGS = ("log", "log_dict")
-_UNKNOWN = object()
 
 
 @dataclass(frozen=True)
 class Logged:
+    """One key that a module logs."""
+
     key: str | None
     """None if it cannot be worked out."""
     direction: Direction | None = None
     is_conditional: bool = False
+
+
+_HIDDEN = Logged(None)
 
 
 def words_of(key: str) -> list[str]:
@@ -48,27 +52,32 @@ def words_of(key: str) -> list[str]:
 
 
 def validation_logs(program: Program, cls: ast.ClassDef) -> list[Logged]:
+    """What the module's validation hooks log."""
     lineage = program.classes.lineage(cls)
     methods = (method for name in _VALIDATION_HOOKS for method in program.classes.declared(lineage, name))
     reader = _Reader(program, lineage)
-    return [found for m in methods if isinstance(m, Function) for found in reader.logs(m, (), False)]
+    return [found for m in methods if isinstance(m, Function) for found in reader.logs(Lead(m))]
 
 
-def is_never_logged(program: Program, cls: ast.ClassDef, monitor: ast.Constant) -> bool:
+def is_never_logged(program: Program, cls: ast.ClassDef, key: str) -> bool:
     """Whether it names a validation key, although all of those are in sight and it is none of them."""
-    key, logged = str(monitor.value), [log.key for log in validation_logs(program, cls)]
+    logged = [log.key for log in validation_logs(program, cls)]
     if _STAGE_NAMES.isdisjoint(words_of(key)) or not logged or len(program.classes.external_bases(cls)) > 1:
         return False
     # Lightning may add a suffix, a callback may log too, and so may a hook that runs after validation.
-    if any(found is None or key.startswith(found) for found in logged) or program.snapshot.mentioning(
-        "module.log"
-    ):
+    is_logged = any(found is None or key.startswith(found) for found in logged)
+    if is_logged or program.snapshot.mentioning("module.log"):
         return False
-    texts = (text for file in program.snapshot.files_mentioning(key) for text in file.nodes(ast.Constant))
-    return not any(text.value == key and not _is_watched(text) for text in texts)
+    return all(map(_is_monitor, occurrences_of(program, key)))
 
 
-def _is_watched(text: ast.Constant) -> bool:
+def occurrences_of(program: Program, key: str) -> list[ast.Constant]:
+    """Every string in the project that is this key."""
+    files = program.snapshot.files_mentioning(key)
+    return [text for file in files for text in file.nodes(ast.Constant) if text.value == key]
+
+
+def _is_monitor(text: ast.Constant) -> bool:
     above = parent(text)
     if isinstance(above, ast.Dict) and text in above.values:
         return getattr(above.keys[above.values.index(text)], "value", None) == "monitor"
@@ -83,25 +92,22 @@ class _Reader:
         self._lineage = lineage
         self._steps = 0
 
-    def logs(self, function: Function, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
-        """What the function logs, when it is reached through these calls."""
+    def logs(self, function: Lead) -> Iterator[Logged]:
+        """What the function logs, when it is reached through the lead's calls."""
         self._steps += 1
-        if self._program.budget.exceeds(Limit.TRAIL, self._steps, function):
-            yield Logged(None)
+        if self._program.budget.exceeds(Limit.TRAIL, self._steps, function.node):
+            yield _HIDDEN
             return
-        for call in calls_in(function):
-            entered = [link for link in self._links(call) if link.function not in (k.function for k in links)]
-            is_log = class_of_self(receiver(call, *_LOGS)) and not entered
-            runs = self._runs(call, links) if is_log or entered else False
-            if not is_log and not entered and self._may_log_unseen(call):
-                yield Logged(None)
-            if runs is False:
-                continue
-            doubtful = is_conditional or runs is None
-            if is_log:
-                yield from self._logged_by(call, links, doubtful)
-            for link in entered:
-                yield from self.logs(link.function, (*links, link), doubtful)
+        running = [link.function for link in function.calls]
+        for call in calls_in(function.node):
+            site = function.at(call)
+            if entered := [link for link in self._links(call) if link.function not in running]:
+                for link in entered:
+                    yield from self._if_reached(site, self.logs(site.inside(link).at(link.function)))
+            elif class_of_self(receiver(call, *_LOGS)):
+                yield from self._if_reached(site, self._logged_by(call, site))
+            elif self._may_log_unseen(call):
+                yield _HIDDEN
 
     def _may_log_unseen(self, call: ast.Call) -> bool:
         """Whether the call hands the module, or its `log`, to code that may log under keys of its own."""
@@ -123,120 +129,75 @@ class _Reader:
             ]
         return links
 
-    def _runs(self, node: ast.AST, links: tuple[Link, ...]) -> bool | None:
-        values = [(self._value(Lead(term.test, (), links)), term.holds) for term in known_at(node)]
-        if any(value is not _UNKNOWN and bool(value) != holds for value, holds in values):
-            return False
-        return None if any(value is _UNKNOWN for value, _ in values) else True
+    def _if_reached(self, site: Lead, logs: Iterable[Logged]) -> Iterable[Logged]:
+        """The logs, if validation may reach the site. They are conditional unless it surely does."""
+        for term in known_at(site.node):
+            value = folded(self._program, site.at(term.test))
+            if value is UNKNOWN:
+                logs = map(_conditional, logs)
+            elif bool(value) != term.holds:
+                return ()
+        return logs
 
-    def _logged_by(self, call: ast.Call, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
-        if on_epoch := argument(call, None, "on_epoch"):
-            setting = self._value(Lead(on_epoch, (), links))
-            if setting is False:  # only the last batch's value would be left
-                return
-            is_conditional |= setting is _UNKNOWN
+    def _logged_by(self, call: ast.Call, site: Lead) -> Iterator[Logged]:
+        """What a call of `self.log` or `self.log_dict` leaves for the end of the epoch."""
+        on_epoch = argument(call, None, "on_epoch")
+        setting = folded(self._program, site.at(on_epoch)) if on_epoch else True
+        if setting is False:  # only the last batch's value would be left
+            return
+        logs: Iterable[Logged] = ()
         if receiver(call, "log"):
-            key, value = argument(call, 0, "name"), argument(call, 1, "value")
-            yield self._logged(self._value(Lead(key, (), links)) if key else None, value, is_conditional)
+            logs = [self._computed(site, argument(call, 0, "name"), argument(call, 1, "value"))]
         elif given := argument(call, 0, "dictionary"):
-            yield from self._items(Lead(given, (), links), is_conditional)
+            logs = self._items(site.at(given))
+        yield from map(_conditional, logs) if setting is UNKNOWN else logs
 
-    def _items(self, lead: Lead, is_conditional: bool) -> Iterator[Logged]:
-        node, _, links, _ = self._source(lead)
-        table = table_of(self._program, node)
-        returned = [
-            Lead(result.value, (), (*links, link))
-            for link in (self._links(node) if isinstance(node, ast.Call) else ())
-            if link not in links
+    def _items(self, given: Lead) -> Iterator[Logged]:
+        """The keys of a dict."""
+        lead = definition_of(given)
+        if table := table_of(self._program, lead.node):
+            for entry in table.entries:
+                yield from self._if_reached(lead.at(entry.key), [self._logged(entry.name, entry.value)])
+            return
+        match node := lead.node:
+            case ast.Dict():
+                yield from map(partial(self._computed, lead), node.keys, node.values)
+                if not isinstance(parent(node), ast.Call | ast.Return):  # it may gain more keys
+                    yield _HIDDEN
+            # {f"val_{key}": value for key, value in metrics.items()}
+            case ast.DictComp(
+                generators=[ast.comprehension(ast.Tuple([ast.Name(name), _]), items, ifs=[])]
+            ) if source := receiver(items, "items"):
+                for item in self._items(lead.at(source)):
+                    key = folded(self._program, lead.at(node.key), {name: item.key or UNKNOWN})
+                    yield replace(item, key=key if isinstance(key, str) else None)
+            case ast.Call() if len(results := self._results(node, lead)) == 1:
+                yield from self._items(results[0])
+            case _:
+                yield _HIDDEN
+
+    def _results(self, call: ast.Call, site: Lead) -> list[Lead]:
+        """What the module's own methods return to the call, outside any branch."""
+        return [
+            site.inside(link).at(result.value)
+            for link in self._links(call)
+            if link not in site.calls
             for result in link.function.body
             if isinstance(result, ast.Return) and result.value
         ]
-        if table:
-            for entry in table.entries:
-                runs = self._runs(entry.key, links)
-                if runs is not False:
-                    yield self._logged(entry.name, entry.value, is_conditional or runs is None)
-        elif isinstance(node, ast.Dict):
-            for key, value in zip(node.keys, node.values, strict=True):
-                yield self._logged(self._value(Lead(key, (), links)) if key else None, value, is_conditional)
-            if not isinstance(parent(node), ast.Call | ast.Return):  # it may gain more keys
-                yield Logged(None)
-        elif isinstance(node, ast.DictComp):
-            yield from self._renamed(node, links, is_conditional)
-        elif len(returned) == 1:
-            yield from self._items(returned[0], is_conditional)
-        else:
-            yield Logged(None)
 
-    def _renamed(self, node: ast.DictComp, links: tuple[Link, ...], is_conditional: bool) -> Iterator[Logged]:
-        """`{f"val_{key}": value for key, value in metrics.items()}`."""
-        match node.generators:
-            case [ast.comprehension(target=ast.Tuple(elts=[ast.Name(id=name), _]), iter=items, ifs=[])] if (
-                source := receiver(items, "items")
-            ):
-                for item in self._items(Lead(source, (), links), is_conditional):
-                    key = self._value(Lead(node.key, (), links), {name: item.key or _UNKNOWN})
-                    yield Logged(key if isinstance(key, str) else None, item.direction, item.is_conditional)
-            case _:
-                yield Logged(None)
+    def _computed(self, site: Lead, key: ast.expr | None, value: ast.expr | None) -> Logged:
+        name = key and folded(self._program, site.at(key))
+        return self._logged(name, value) if isinstance(name, str) else _HIDDEN
 
-    def _logged(self, key: object, value: ast.expr | None, is_conditional: bool) -> Logged:
-        if not isinstance(key, str):
-            return Logged(None)
+    def _logged(self, key: str, value: ast.expr | None) -> Logged:
         words = words_of(key)
         named = {way for way, pattern in _NAMED_DIRECTIONS if any(map(pattern.fullmatch, words))}
         traced = direction_of(self._program, value) if value else None
         is_negated = isinstance(value, ast.UnaryOp) or bool({"neg", "negative", "std", "var"} & set(words))
         ways = {traced} if traced else set() if is_negated else named
-        return Logged(key, ways.pop() if len(ways) == 1 else None, is_conditional)
+        return Logged(key, ways.pop() if len(ways) == 1 else None)
 
-    def _source(self, lead: Lead) -> Lead:
-        """The expression behind a variable that is bound in one place, outside any loop."""
 
-        def earlier(variable: Lead) -> list[Lead]:
-            source = sole_source(variable) if isinstance(variable.node, ast.Name) else None
-            is_looped = source and source.calls == variable.calls and enclosing_loops(source.node)
-            return [source] if source and not is_looped else []
-
-        return list(reachable([lead], earlier))[-1]
-
-    def _value(self, start: Lead, known: dict[str, object] | None = None) -> object:
-        if isinstance(start.node, ast.Name) and known and start.node.id in known:
-            return known[start.node.id]
-        lead = self._source(start)
-
-        def value(part: ast.AST) -> object:
-            return self._value(lead.at(part), known)
-
-        def joined(*parts: ast.AST) -> object:
-            texts = [value(part) for part in parts]
-            return "".join(map(str, texts)) if all(isinstance(text, str) for text in texts) else _UNKNOWN
-
-        match node := lead.node:
-            case ast.Constant():
-                return node.value
-            case ast.JoinedStr(values=parts):
-                return joined(*parts)
-            case ast.FormattedValue(value=inner, conversion=-1, format_spec=None):
-                return value(inner)
-            case ast.BinOp(left=left, op=ast.Add(), right=right):
-                return joined(left, right)
-            case ast.Call(func=ast.Attribute(value=template, attr="format"), args=[given], keywords=[]):
-                text, filling = value(template), value(given)
-                is_plain = isinstance(text, str) and text.count("{") == text.count("{}") == 1
-                return str(text).replace("{}", filling) if is_plain and isinstance(filling, str) else _UNKNOWN
-            case ast.IfExp(test=test, body=one, orelse=other) if (chosen := value(test)) is not _UNKNOWN:
-                return value(one if chosen else other)
-            case ast.UnaryOp(op=ast.Not(), operand=operand) if (truth := value(operand)) is not _UNKNOWN:
-                return not truth
-            case ast.Compare(left=left, ops=[operator], comparators=[right]):
-                options = [value(item) for item in getattr(right, "elts", [right])]
-                is_membership = isinstance(operator, ast.In | ast.NotIn)
-                is_plain = is_membership == hasattr(right, "elts") and _UNKNOWN not in (value(left), *options)
-                if is_plain and not isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-                    return (value(left) in options) == isinstance(operator, ast.Eq | ast.Is | ast.In)
-            case ast.Attribute(attr=name) if name in _DURING_VALIDATION:
-                return _DURING_VALIDATION[name]
-            case ast.Attribute() if constant := self._program.values.constant(node):
-                return constant.value
-        return _UNKNOWN
+def _conditional(log: Logged) -> Logged:
+    return replace(log, is_conditional=True)

@@ -22,6 +22,7 @@ from codemods.analysis.unseen.exposure import unknown_takers
 from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import ancestors, file_of
+from codemods.training.trainer.shorthands import attributes_used, constant_value
 
 _PACKAGES = ("lightning.", "pytorch_lightning.")
 _HOOK = "configure_optimizers"
@@ -57,16 +58,15 @@ def modules_using(program: Program, hook: Function) -> list[ast.ClassDef]:
 
 
 def _lineages(program: Program, hook: Function) -> list[ast.ClassDef]:
-    lines = (program.classes.lineage(cls) for cls in modules_using(program, hook))
-    return list(dict.fromkeys(cls for line in lines for cls in line))
+    return [cls for module in modules_using(program, hook) for cls in program.classes.lineage(module)]
 
 
 def may_be_manual(program: Program, hook: Function) -> bool:
-    """Under manual optimization Lightning steps no scheduler, and reads neither monitor nor interval."""
+    """Whether optimization may be manual. Lightning then steps no scheduler and ignores its options."""
     name, classes = "automatic_optimization", program.classes
     for cls in _lineages(program, hook):
         for setting in (*classes.stores(cls, name), *classes.declared([cls], name)):
-            if getattr(program.values.constant(setting), "value", None) is not True:
+            if constant_value(program, setting) is not True:
                 return True
         if any(cls in ancestors(node) for node in file_of(cls).attributes.get("manual_backward", ())):
             return True
@@ -81,22 +81,27 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
             is_possible_read = use in flow.escapes and isinstance(use, ast.Attribute) and is_load(use)
             if last_name(attribute_on(use)) == "step" or (is_possible_read and _may_be_stepped(program, use)):
                 return use
-    own = _lineages(program, hook)
+    own = (None, *_lineages(program, hook))
+
+    def gets_schedulers(node: ast.AST) -> bool:
+        return (
+            isinstance(node, ast.Attribute)
+            and node.attr in _SCHEDULER_GETTERS
+            and class_of_self(node.value) in own
+        )
+
     for file in program.snapshot.files_mentioning(*(f".{getter}" for getter in _SCHEDULER_GETTERS)):
         for method in file.attributes.get("step", ()):
-            for getter in ingredients(program, method.value):
-                if isinstance(getter, ast.Attribute) and getter.attr in _SCHEDULER_GETTERS:
-                    if class_of_self(getter.value) in (None, *own):
-                        return method
+            if any(map(gets_schedulers, ingredients(program, method.value))):
+                return method
         for read in (read for getter in _SCHEDULER_GETTERS for read in file.attributes.get(getter, ())):
-            if class_of_self(read.value) in (None, *own) and _may_be_stepped(program, call_of(read) or read):
+            if gets_schedulers(read) and _may_be_stepped(program, call_of(read) or read):
                 return read
     return None
 
 
 def _may_be_stepped(program: Program, value: ast.AST) -> bool:
-    is_stepped = any(last_name(attribute_on(use)) == "step" for use in flow_from(program, value).found)
-    return is_stepped or bool(unknown_takers(program, value))
+    return bool(attributes_used(program, value, "step") or unknown_takers(program, value))
 
 
 def has_own_stepping_rule(program: Program, hook: Function) -> bool:
@@ -114,6 +119,9 @@ def has_own_stepping_rule(program: Program, hook: Function) -> bool:
 def trainer_options(program: Program, keyword: str) -> list[ast.expr]:
     """What the project's Trainers are given under this keyword."""
     files = program.snapshot.files_mentioning(keyword)
-    named = (call for file in files for call in file.nodes(ast.Call) if argument(call, None, keyword))
-    trainers = (call for call in named if _is_lightning(program.callee_name(call), "Trainer"))
-    return [given for call in trainers if (given := argument(call, None, keyword))]
+    return [
+        given
+        for file in files
+        for call in file.nodes(ast.Call)
+        if (given := argument(call, None, keyword)) and _is_lightning(program.callee_name(call), "Trainer")
+    ]

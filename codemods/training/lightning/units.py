@@ -1,8 +1,10 @@
 """Tells whether a schedule counts updates, where no training loop is there to show it."""
 
 import ast
+import itertools
 import re
 from enum import Enum, auto
+from functools import partial
 
 from codemods.analysis.local.scopes import class_of_self, parameters
 from codemods.analysis.local.syntax import Function, argument, arguments, executed, last_name
@@ -10,10 +12,11 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.slices import ingredients
 from codemods.source.file import file_of, parent
 from codemods.training import catalogue
-from codemods.training.lightning.config import creations, is_plateau
+from codemods.training.lightning.config import creations, needs_monitor
 from codemods.training.lightning.modules import trainer_options
 from codemods.training.roles import optimizer_given_to, scheduler_kind
-from codemods.training.schedules.lengths import is_len
+from codemods.training.schedules.lengths import divisor_of, is_len, lengths_of
+from codemods.training.trainer.shorthands import constant_value
 
 _TRAINER_COUNTS = frozenset({"estimated_stepping_batches", "num_training_batches"})
 _LENGTH_KEYWORD = re.compile(r"step|epoch|warm|iter")
@@ -24,48 +27,45 @@ _TOO_MANY_EPOCHS = 1000
 
 
 class Evidence(Enum):
+    """How sure it is that a schedule counts updates."""
+
     SHOWN = auto()
     LIKELY = auto()
 
 
 def counts_updates(program: Program, scheduler: ast.Call) -> Evidence | None:
-    if is_plateau(program, scheduler):
+    """The evidence that the scheduler is meant to be stepped after every update, if there is any."""
+    if needs_monitor(program, scheduler):
         return None
     lengths = _lengths(program, scheduler)
     functions = [
         o for n in lengths for o in program.values.objects(n) if isinstance(o, Function | ast.Lambda)
     ]
-    counters = [p.arg for function in functions for p in parameters(function) if p.arg != "self"]
+    counter = next((p.arg for function in functions for p in parameters(function) if p.arg != "self"), None)
     sources = _sources(program, *lengths)
-    if any(map(_EPOCHS.search, counters[:1])) or (not functions and _divides_into_epochs(program, sources)):
+    if counter and (_EPOCHS.search(counter) or _scales_counter(program, sources, counter)):
         return None
-    if _scales_counter(program, sources, counters[:1]):
+    if not functions and _divides_into_epochs(program, sources):
         return None
     if any(_counts_batches(program, node) for node in sources):
         return Evidence.SHOWN
-    if per_epoch := argument(
-        scheduler, 4 if last_name(scheduler) == "OneCycleLR" else None, "steps_per_epoch"
-    ):
+    is_one_cycle = last_name(scheduler) == "OneCycleLR"
+    if per_epoch := argument(scheduler, 4 if is_one_cycle else None, "steps_per_epoch"):
         return None if _number(program, per_epoch) == 1 else Evidence.SHOWN
-    names = [name for node in sources if (name := last_name(node)) and not isinstance(node, ast.keyword)]
+    names = list(map(last_name, sources))
     is_per_update = scheduler_kind(program, scheduler) in catalogue.PER_UPDATE_SCHEDULERS
     if any(map(_EPOCHS.search, names)):
-        products = (n for n in sources if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult))
-        factors = ((_is_named(n, _EPOCHS), _is_named(n, _UPDATES)) for n in products)
-        return (Evidence.SHOWN if is_per_update else Evidence.LIKELY) if any(map(all, factors)) else None
-    numbers = [_number(program, given) for given in lengths]
-    if (
-        numbers
-        and None not in numbers
-        and not _outlasts_training(program, scheduler, max(n or 0 for n in numbers))
-    ):
+        is_converted = any(_is_named(n, _EPOCHS) and _is_named(n, _UPDATES) for n in _products(sources))
+        return (Evidence.SHOWN if is_per_update else Evidence.LIKELY) if is_converted else None
+    longest = _largest(program, lengths)
+    epochs = None if longest is None else _most_epochs(program, scheduler)
+    # Stepped once per epoch, a schedule of updates would be far from its end when training stops.
+    if longest is not None and (longest <= 2 * epochs if epochs else longest < _TOO_MANY_EPOCHS):
         return None
     in_updates = [name for name in names if _UPDATES.search(name)]
     if is_per_update:
         # OneCycleLR raises once it is stepped past its length, so a name is too little to go on.
-        is_named = bool(in_updates) and last_name(scheduler) != "OneCycleLR"
-        is_measured = bool(numbers) and None not in numbers and _most_epochs(program, scheduler) is not None
-        return Evidence.SHOWN if is_named or is_measured else Evidence.LIKELY
+        return Evidence.SHOWN if epochs or (in_updates and not is_one_cycle) else Evidence.LIKELY
     is_warm_up = any("warm" in name.lower() for name in in_updates)
     return Evidence.LIKELY if is_warm_up or "max_steps" in in_updates else None
 
@@ -76,7 +76,7 @@ def _lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     optimizer = optimizer_given_to(program, scheduler)
     if program.classes.made_by(scheduler) or kind.endswith("_warmup"):
         return [given for given in arguments(scheduler) if given is not optimizer]
-    found = [argument(scheduler, *slot) for slot in catalogue.SCHEDULE_LENGTHS.get(kind, ())]
+    found = lengths_of(program, scheduler, kind)
     found += [
         k.value for k in scheduler.keywords if _LENGTH_KEYWORD.search(k.arg or "") and k.arg != "last_epoch"
     ]
@@ -85,7 +85,7 @@ def _lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
         parts = (part for o in program.values.objects(chained) for part in getattr(o, "elts", ()))
         inner = (made for part in parts for made in creations(program, part) if made is not scheduler)
         found += [length for made in inner for length in _lengths(program, made)]
-    return list(dict.fromkeys(filter(None, found)))
+    return list(dict.fromkeys(found))
 
 
 def _sources(program: Program, *roots: ast.AST) -> list[ast.AST]:
@@ -94,9 +94,9 @@ def _sources(program: Program, *roots: ast.AST) -> list[ast.AST]:
     def is_holder(node: ast.AST) -> bool:
         return isinstance(parent(node), ast.Attribute | ast.Subscript)
 
-    found = ingredients(program, *roots, opaque=lambda node: is_len(node) or is_holder(node))
-    saved = [parameter for node in found if (parameter := _saved_parameter(program, node))]
-    found += ingredients(program, *saved, opaque=lambda node: is_len(node) or is_holder(node))
+    behind = partial(ingredients, program, opaque=lambda node: is_len(node) or is_holder(node))
+    found = behind(*roots)
+    found += behind(*(parameter for node in found if (parameter := _saved_parameter(program, node))))
     return [node for node in found if not is_holder(node)]
 
 
@@ -110,40 +110,42 @@ def _saved_parameter(program: Program, node: ast.AST) -> ast.arg | None:
     return None
 
 
-def _scales_counter(program: Program, sources: list[ast.AST], counters: list[str]) -> bool:
-    """`lambda n: rate_at(n * len(loader))` turns epochs into updates itself."""
-    products = (n for n in sources if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult))
+def _products(nodes: list[ast.AST]) -> list[ast.BinOp]:
+    return [node for node in nodes if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)]
+
+
+def _scales_counter(program: Program, sources: list[ast.AST], counter: str) -> bool:
+    """Whether the schedule turns epochs into updates itself, as `lambda n: rate_at(n * len(loader))` does."""
     return any(
-        any(last_name(node) in counters for node in executed(one))
+        counter in map(last_name, executed(one))
         and any(_counts_batches(program, node) for node in _sources(program, other))
-        and not any(last_name(node) in counters for node in _sources(program, other))
-        for product in products
-        for one, other in ((product.left, product.right), (product.right, product.left))
+        and counter not in map(last_name, _sources(program, other))
+        for product in _products(sources)
+        for one, other in itertools.permutations((product.left, product.right))
     )
 
 
 def _counts_batches(program: Program, node: ast.AST) -> bool:
-    if isinstance(node, ast.Call) and is_len(node):
-        made = (o for o in program.values.objects(node.args[0]) if isinstance(o, ast.Call))
-        names = map(last_name, (node.args[0], *made))
-        return any(name == "DataLoader" or name.endswith("loader") for name in names)
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv):
-        return any(map(is_len, executed(node.left))) and "batch_size" in map(last_name, executed(node.right))
-    if isinstance(node, ast.Attribute) and node.attr == "max_steps":
-        return last_name(node.value) == "trainer"
-    return isinstance(node, ast.Attribute) and node.attr in _TRAINER_COUNTS
+    match node:
+        case ast.Call(func=ast.Name(id="len"), args=[sized]):
+            made = (origin for origin in program.values.objects(sized) if isinstance(origin, ast.Call))
+            return any(
+                name == "DataLoader" or name.endswith("loader") for name in map(last_name, (sized, *made))
+            )
+        case ast.BinOp(left, ast.Div() | ast.FloorDiv(), right):
+            return any(map(is_len, executed(left))) and "batch_size" in map(last_name, executed(right))
+        case ast.Attribute(holder, name):
+            return name in _TRAINER_COUNTS or (name == "max_steps" and last_name(holder) == "trainer")
+    return False
 
 
 def _divides_into_epochs(program: Program, sources: list[ast.AST]) -> bool:
-    """`total_steps // steps_per_epoch`."""
-    divisors = (
-        n.right for n in sources if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Div | ast.FloorDiv)
-    )
+    """Whether updates are converted to epochs, as in `total_steps // steps_per_epoch`."""
     return any(
         _counts_batches(program, node)
         or (_UPDATES.search(last_name(node)) and "accum" not in last_name(node))
-        for divisor in divisors
-        if "accum" not in last_name(divisor)
+        for divisor in map(divisor_of, sources)
+        if divisor and "accum" not in last_name(divisor)
         for node in _sources(program, divisor)
     )
 
@@ -153,17 +155,18 @@ def _is_named(product: ast.BinOp, pattern: re.Pattern[str]) -> bool:
 
 
 def _number(program: Program, node: ast.expr) -> float | None:
-    value = getattr(program.values.constant(_saved_parameter(program, node) or node), "value", None)
+    value = constant_value(program, _saved_parameter(program, node) or node)
     return value if isinstance(value, int | float) else None
 
 
-def _outlasts_training(program: Program, scheduler: ast.Call, length: float) -> bool:
-    """Whether the schedule, stepped once per epoch, would be far from its end when training stops."""
-    epochs = _most_epochs(program, scheduler)
-    return length > 2 * epochs if epochs else length >= _TOO_MANY_EPOCHS
+def _largest(program: Program, nodes: list[ast.expr]) -> float | None:
+    """The largest of the values, if all are known numbers."""
+    known = [n for node in nodes if (n := _number(program, node)) is not None]
+    return max(known, default=None) if len(known) == len(nodes) else None
 
 
 def _most_epochs(program: Program, scheduler: ast.Call) -> float | None:
+    """The largest `max_epochs` of the file's Trainers, or else of the project's, if all are known."""
     given = trainer_options(program, "max_epochs")
     epochs = [_number(program, n) for n in [n for n in given if file_of(n) is file_of(scheduler)] or given]
     known = [count for count in epochs if count and count > 0]

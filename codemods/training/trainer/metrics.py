@@ -13,6 +13,7 @@ _REVERSING = {"neg", "negative", "negated", "minus", "inv", "inverse", "drop", "
 
 
 def mode_for(metric: str) -> str | None:
+    """The plateau `mode` that suits a metric of this name, if the name tells."""
     words = set(re.split(r"[\W_]", metric.lower()))
     if words & _REVERSING:
         return None

@@ -1,16 +1,26 @@
 """What transformers has taken out of Trainer and TrainingArguments, and the code that still spells it."""
 
 import ast
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from codemods.analysis.guards import is_version_guarded
+from codemods.analysis.local.containers import Entry
 from codemods.analysis.local.scopes import class_of_self, loads, parameters
-from codemods.analysis.local.syntax import Function, attribute_on, call_of, call_taking, is_load, last_name
+from codemods.analysis.local.syntax import (
+    Function,
+    attribute_on,
+    call_of,
+    call_taking,
+    is_load,
+    last_name,
+    receiver,
+)
 from codemods.analysis.program import Program
 from codemods.analysis.values.dicts import Options
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import ancestors, file_of, parent
-from codemods.training.trainer.trainers import (
+from codemods.training.trainer.classes import (
     TRAINERS,
     TRAINING_ARGUMENTS,
     classes_made,
@@ -18,11 +28,15 @@ from codemods.training.trainer.trainers import (
     makes,
     subclasses,
 )
+from codemods.training.trainer.shorthands import attributes_used
 
 
 @dataclass(frozen=True)
 class Change:
+    """A keyword that was removed, and any that took its place."""
+
     owner: frozenset[str]
+    """`TRAINERS` or `TRAINING_ARGUMENTS`."""
     old: str
     removed_in: str
     new: str = ""
@@ -64,7 +78,7 @@ CHANGES = (
 )
 
 
-def is_own(program: Program, cls: ast.ClassDef, change: Change) -> bool:
+def _redefines(program: Program, cls: ast.ClassDef, change: Change) -> bool:
     """Whether a subclass gives the old name a meaning of its own, as a field or an attribute."""
     classes = program.classes
     return bool(classes.external_bases(cls) - change.owner) or any(
@@ -94,6 +108,7 @@ def is_base_constructor(call: ast.Call) -> bool:
 
 
 def _passes_on(method: Function, name: str) -> bool:
+    """Whether the constructor hands this keyword to its base's, untouched, inside `**kwargs`."""
     rest = method.args.kwarg
     if rest is None or name in map(last_name, (*parameters(method), *method.args.kwonlyargs)):
         return False
@@ -102,26 +117,29 @@ def _passes_on(method: Function, name: str) -> bool:
     return not is_taken and any(call and is_base_constructor(call) for call in takers)
 
 
+def calls_base_constructor(program: Program, call: ast.Call, bases: Collection[str]) -> bool:
+    """Whether it is `super().__init__(...)`, or `Base.__init__(self, ...)` for one of these bases."""
+    owner = receiver(call, "__init__")
+    return owner is not None and (last_name(owner) == "super" or program.values.external_name(owner) in bases)
+
+
 def base_constructor_calls(program: Program, cls: ast.ClassDef, kinds: frozenset[str]) -> list[ast.Call]:
-    """`super().__init__(...)` and `Trainer.__init__(self, ...)`."""
+    """The class's calls of its base's constructor, if it has no other library base than `kinds`."""
     if program.classes.external_bases(cls) - kinds:
         return []
     return [
         call
-        for method in file_of(cls).attributes.get("__init__", ())
-        if next((above for above in ancestors(method) if isinstance(above, ast.ClassDef)), None) is cls
-        and (last_name(method.value) == "super" or program.values.external_name(method.value) in kinds)
-        and (call := call_of(method))
+        for call in map(call_of, file_of(cls).attributes.get("__init__", ()))
+        if call and calls_base_constructor(program, call, kinds)
+        if next((above for above in ancestors(call) if isinstance(above, ast.ClassDef)), None) is cls
     ]
 
 
 def attributes_of(program: Program, source: ast.expr, change: Change) -> list[ast.Attribute]:
     """Where the old name is an attribute of what the source holds, and of nothing else."""
-    found = [
-        a for use in flow_from(program, source).found if (a := attribute_on(use)) and a.attr == change.old
-    ]
+    found = attributes_used(program, source, change.old)
     made = (cls for origin in program.values.objects(source) for cls in classes_made(program, origin))
-    if not found or any(isinstance(cls, ast.ClassDef) and is_own(program, cls, change) for cls in made):
+    if not found or any(isinstance(cls, ast.ClassDef) and _redefines(program, cls, change) for cls in made):
         return []
     return [attribute for attribute in found if _holds_only(program, attribute.value, change.owner)]
 
@@ -133,12 +151,12 @@ def _holds_only(program: Program, node: ast.expr, kinds: frozenset[str]) -> bool
 def attributes_in(program: Program, cls: ast.ClassDef, change: Change) -> list[ast.Attribute]:
     """The reads of `self.old` in a subclass that expect the library's attribute."""
     reads = [a for a in file_of(cls).attributes.get(change.old, ()) if class_of_self(a.value) is cls]
-    return [] if not reads or is_own(program, cls, change) else reads
+    return [] if not reads or _redefines(program, cls, change) else reads
 
 
 def reads_through_trainers(program: Program, change: Change) -> list[ast.Attribute]:
-    """`trainer.args.old` and, in a Trainer, `self.args.old`."""
-    if any(is_own(program, cls, change) for cls in subclasses(program, TRAINING_ARGUMENTS)):
+    """The reads `trainer.args.old` and, in a Trainer, `self.args.old`."""
+    if any(_redefines(program, cls, change) for cls in subclasses(program, TRAINING_ARGUMENTS)):
         return []
     files = program.snapshot.files_mentioning(f".args.{change.old}")
     reads = (read for file in files for read in file.attributes.get(change.old, ()) if is_load(read))
@@ -162,30 +180,31 @@ def is_guarded(program: Program, node: ast.AST) -> bool:
     return is_version_guarded(program, node, "TypeError", "AttributeError")
 
 
-def other_readers(program: Program, options: Options, key: ast.AST, change: Change) -> list[ast.AST]:
-    """What else may look at this key of a dict that is unpacked into a constructor."""
-    holder = parent(key)
-    if isinstance(holder, ast.Call) and (makes(program, holder, change.owner) or is_base_constructor(holder)):
+def other_readers(program: Program, options: Options, given: list[Entry], change: Change) -> list[ast.AST]:
+    """What else may look at these entries, where they come in a dict that is unpacked into a constructor."""
+    if all(_is_constructor(program, parent(entry.key), change) for entry in given):
         return []
-    journeys = [flow_from(program, made) for made in options.dicts]
-    ends = [node for flow in journeys for node in flow.ends]
-    return [node for node in ends if not _is_indifferent(program, options, node, change)]
+    ends = (end for made in options.dicts for end in flow_from(program, made).ends)
+    return [end for end in ends if not _is_indifferent(program, options, end, change)]
+
+
+def _is_constructor(program: Program, node: ast.AST | None, change: Change) -> bool:
+    return isinstance(node, ast.Call) and (makes(program, node, change.owner) or is_base_constructor(node))
 
 
 def _is_indifferent(program: Program, options: Options, use: ast.AST, change: Change) -> bool:
+    """Whether this use of the dict would not notice that the old key is renamed or gone."""
     above, method = parent(use), call_of(attribute_on(use))
     if isinstance(above, ast.Subscript):
         return bool(last_name(above)) and (last_name(above) != change.old or isinstance(above.ctx, ast.Store))
     if method:
         return last_name(method) == "update" or picked_key(use) not in (None, change.old)
     if isinstance(above, ast.BinOp):
-        merged = flow_from(program, above)
-        return all(_is_indifferent(program, options, n, change) for n in (*merged.found, *merged.escapes))
+        return all(_is_indifferent(program, options, end, change) for end in flow_from(program, above).ends)
     call = call_taking(use)
     if call is None:
         return isinstance(above, ast.FormattedValue)
-    is_constructor = makes(program, call, change.owner)
-    is_accepted = (is_constructor or is_base_constructor(call)) and reaches_library(program, call, change)
+    is_accepted = _is_constructor(program, call, change) and reaches_library(program, call, change)
     return is_accepted or call in options.dicts or last_name(call) == "print"
 
 

@@ -6,21 +6,17 @@ from codemods.analysis.local.syntax import argument, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.values.numbers import Amount, Arithmetic
 from codemods.analysis.values.trails import Lead, sole_source
-from codemods.training import catalogue
 from codemods.training.roles import scheduler_kind
-from codemods.training.schedules.lengths import is_loader
+from codemods.training.schedules.lengths import is_loader, lengths_of
 from codemods.training.trainer.trainers import Trainer
 
 _DEFAULTS = {"num_train_epochs": 3, "per_device_train_batch_size": 8, "gradient_accumulation_steps": 1}
 _ROUNDINGS = frozenset({"int", "float", "round", "ceil", "floor"})
 _DEVICE_COUNTS = frozenset({"world_size", "n_gpu", "get_world_size", "device_count", "num_processes"})
-_TOTALS = {
-    "get_scheduler": (3, "num_training_steps"),
-    "OneCycleLR": (2, "total_steps"),
-    "CosineAnnealingLR": (1, "T_max"),
-    "PolynomialLR": (1, "total_iters"),
-    "LinearLR": (3, "total_iters"),
-}
+_ENDING_SCHEDULES = frozenset(
+    {"get_scheduler", "OneCycleLR", "CosineAnnealingLR", "PolynomialLR", "LinearLR"}
+)
+"""Their length in the catalogue is the whole run, not a period."""
 # A factor this far from 1, applied after every update, ends learning within a few hundred.
 _STEEP_DECAY = 0.96
 _SAMPLES = Amount.unknown("samples")
@@ -34,6 +30,7 @@ class TrainerSizes(Arithmetic):
         self._trainer = trainer
 
     def setting(self, name: str) -> Amount:
+        """The value of a field of the TrainingArguments."""
         if given := self._trainer.arguments.value(name):
             return self.of(given)
         is_default = name in _DEFAULTS and self._trainer.arguments.lacks(name)
@@ -43,7 +40,7 @@ class TrainerSizes(Arithmetic):
         return _SAMPLES / self.setting("per_device_train_batch_size")
 
     def _evaluate(self, lead: Lead) -> Amount:
-        if inner := self.inside(lead.node):
+        if inner := self.unwrapped(lead.node):
             return self.of(inner)
         match node := lead.node:
             case ast.Call(func=ast.Name(id="len"), args=[sized]):
@@ -57,7 +54,7 @@ class TrainerSizes(Arithmetic):
                     return self.setting(f"per_device_{name}" if name == "train_batch_size" else name)
         return super()._evaluate(lead)
 
-    def inside(self, node: ast.AST) -> ast.expr | None:
+    def unwrapped(self, node: ast.AST) -> ast.expr | None:
         """The expression that the node only names or rounds."""
         match node:
             case ast.Call(args=[inner], keywords=[]) if last_name(node) in _ROUNDINGS:
@@ -86,7 +83,7 @@ def total_of(program: Program, scheduler: ast.Call) -> ast.expr | None:
     kind = program.callee_name(scheduler).rpartition(".")[2]
     if kind.endswith("_with_warmup") and "constant" not in kind:
         return argument(scheduler, 2, "num_training_steps")
-    return argument(scheduler, *_TOTALS[kind]) if kind in _TOTALS else None
+    return next(iter(lengths_of(program, scheduler, kind)), None) if kind in _ENDING_SCHEDULES else None
 
 
 def runs_by_epochs(trainer: Trainer) -> bool:
@@ -96,21 +93,22 @@ def runs_by_epochs(trainer: Trainer) -> bool:
 
 
 def is_sized_in_epochs(program: Program, trainer: Trainer, scheduler: ast.Call) -> bool:
-    kind = scheduler_kind(program, scheduler) or ""
+    """Whether the schedule's length or decay only makes sense if it is stepped once per epoch."""
     if program.classes.made_by(scheduler) or not runs_by_epochs(trainer):
         return False
     sizes = TrainerSizes(program, trainer)
-    epochs, short = sizes.setting("num_train_epochs"), kind.rpartition(".")[2]
+    epochs = sizes.setting("num_train_epochs")
+    kind = (scheduler_kind(program, scheduler) or "").rpartition(".")[2]
     if total := total_of(program, scheduler):
-        return short != "LinearLR" and sizes.of(total) == epochs
-    if short not in ("StepLR", "MultiStepLR", "ExponentialLR"):
+        return kind != "LinearLR" and sizes.of(total) == epochs
+    if kind not in ("StepLR", "MultiStepLR", "ExponentialLR"):
         return False
-    given = argument(scheduler, 1 if short == "ExponentialLR" else 2, "gamma")
+    given = argument(scheduler, 1 if kind == "ExponentialLR" else 2, "gamma")
     gamma = sizes.of(given).number if given else 0.1
     if gamma is None or not 0 < gamma <= _STEEP_DECAY:
         return False
-    if short == "ExponentialLR":
+    if kind == "ExponentialLR":
         return True
-    period = argument(scheduler, *catalogue.SCHEDULE_LENGTHS[short][0])
-    steps = [sizes.of(item).number for item in getattr(period, "elts", [period]) if item]
+    periods = lengths_of(program, scheduler, kind)
+    steps = [sizes.of(item).number for period in periods for item in getattr(period, "elts", [period])]
     return bool(steps) and all(step is not None and 0 < step <= (epochs.number or 1) for step in steps)

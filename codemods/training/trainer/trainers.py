@@ -1,144 +1,50 @@
-"""Hugging Face Trainers: where they are made, their TrainingArguments, and what each is given."""
+"""Hugging Face Trainers: what each is given, and what its TrainingArguments hold."""
 
 import ast
-from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 from codemods.analysis.local.containers import Write
-from codemods.analysis.local.syntax import (
-    argument,
-    attribute_on,
-    call_of,
-    call_taking,
-    flattened,
-    is_load,
-    last_name,
-    position,
-    receiver,
-    sole_target,
-    statement_of,
-)
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.syntax import argument, attribute_on, call_taking, is_load, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.unseen.exposure import unknown_takers
 from codemods.analysis.values.dicts import Options, add_writes, keywords_of
 from codemods.analysis.values.uses import flow_from
 from codemods.analysis.values.writes import attribute_writes_by
 from codemods.source.file import parent
-
-
-def _spellings(**modules: str) -> frozenset[str]:
-    return frozenset(
-        f"transformers.{at}{name}" for name, module in modules.items() for at in ("", f"{module}.")
-    )
-
-
-def _from_trl(ending: str) -> frozenset[str]:
-    methods = ("SFT", "DPO", "KTO", "ORPO", "Reward")
-    return frozenset(f"{module}.{method}{ending}" for module in ("trl", "trl.trainer") for method in methods)
-
-
-TRAINERS = _from_trl("Trainer") | _spellings(Trainer="trainer", Seq2SeqTrainer="trainer_seq2seq")
-TRAINING_ARGUMENTS = _from_trl("Config") | _spellings(
-    TrainingArguments="training_args", Seq2SeqTrainingArguments="training_args_seq2seq"
+from codemods.training.trainer.classes import (
+    TRAINERS,
+    TRAINING_ARGUMENTS,
+    classes_made,
+    constructions,
+    is_from_trl,
+    makes,
 )
-_PARSERS = _spellings(HfArgumentParser="hf_argparser")
-_PARSING_METHODS = ("parse_args_into_dataclasses", "parse_json_file", "parse_yaml_file", "parse_dict")
+from codemods.training.trainer.shorthands import attributes_used
+
+EVAL_STRATEGIES = ("eval_strategy", "evaluation_strategy")
+SCHEDULER_STEP_WORDS = ("scheduler.step", '"].step', "'].step")
+"""Text by which a file shows that it may step a scheduler itself."""
 
 
 @dataclass(frozen=True)
 class Trainer:
+    """One call of Trainer or of a subclass."""
+
     call: ast.Call
     options: Options
+    """The call's keywords."""
     model: ast.expr | None
     arguments_call: ast.Call | None
     """Where its TrainingArguments are made, if that is one call in sight."""
     arguments: Options
+    """The fields of its TrainingArguments."""
 
     @property
     def may_use_deepspeed(self) -> bool:
         return any(getattr(s.value, "value", True) for s in self.arguments.named("deepspeed"))
-
-
-def makes(program: Program, origin: Origin, kinds: Collection[str]) -> bool:
-    """Whether the origin makes one of these classes, or a subclass in the project."""
-    made = classes_made(program, origin)
-    return bool(made) and all(is_kind_of(program, cls, kinds) for cls in made)
-
-
-def classes_made(program: Program, origin: Origin) -> tuple[Origin, ...]:
-    """What a call constructs, or what an HfArgumentParser has filled in."""
-    match origin:
-        case ast.Call():
-            return program.values.callees(origin)
-        case Part(ast.Call() as parsing, int(index)) if parser := receiver(parsing, *_PARSING_METHODS):
-            for made in program.values.objects(parser):
-                is_parser = program.callee_name(made) in _PARSERS
-                if (
-                    isinstance(made, ast.Call)
-                    and is_parser
-                    and (given := argument(made, 0, "dataclass_types"))
-                ):
-                    types = program.values.origins(given)
-                    is_list = any(isinstance(listed, ast.Tuple | ast.List) for listed in types)
-                    return program.values.origins(given, (index,)) if is_list else () if index else types
-    return ()
-
-
-@remembered
-def parsed_arguments(program: Program) -> list[ast.expr]:
-    """The variables that take TrainingArguments from an HfArgumentParser."""
-    files = program.snapshot.files_mentioning("HfArgumentParser(")
-    methods = (
-        found for file in files for name in _PARSING_METHODS for found in file.attributes.get(name, ())
-    )
-    results = (sole_target(statement_of(method)) for method in methods)
-    return [
-        target
-        for result in filter(None, results)
-        for target in flattened(result)
-        if any(makes(program, origin, TRAINING_ARGUMENTS) for origin in program.values.objects(target))
-    ]
-
-
-def is_from_trl(program: Program, cls: Origin) -> bool:
-    names = (
-        program.classes.external_bases(cls) if isinstance(cls, ast.ClassDef) else [getattr(cls, "name", "")]
-    )
-    return any(name.startswith("trl.") for name in names)
-
-
-def is_kind_of(program: Program, cls: Origin, kinds: Collection[str]) -> bool:
-    if isinstance(cls, ast.ClassDef):
-        return any(base in kinds for base in program.classes.external_bases(cls))
-    return getattr(cls, "name", None) in kinds
-
-
-@remembered
-def subclasses(program: Program, kinds: frozenset[str]) -> list[ast.ClassDef]:
-    children = (above for read in _reads(program, kinds) if isinstance(above := parent(read), ast.ClassDef))
-    return list(dict.fromkeys(c for child in children for c in (child, *program.classes.descendants(child))))
-
-
-@remembered
-def _reads(program: Program, kinds: frozenset[str]) -> list[ast.expr]:
-    # trl's Trainers end in "Trainer", so the search for that word finds them.
-    names = {kind.rpartition(".")[2] for kind in kinds if kind.startswith("transformers.")}
-    configs = {kind.rpartition(".")[2] for kind in kinds if kind.endswith("Config")}
-    endings = ("(", ")", ",", " as ", " if ")
-    return program.reads_of(kinds, [*configs, *(name + ending for name in names for ending in endings)])
-
-
-@remembered
-def constructions(program: Program, kinds: frozenset[str]) -> list[ast.Call]:
-    """The calls of `TRAINERS` or of `TRAINING_ARGUMENTS`, subclasses included."""
-    reads = [*_reads(program, kinds)]
-    reads += [read for cls in subclasses(program, kinds) for read in program.calls.references(cls).found]
-    chosen = (read for read in reads if isinstance(parent(read), ast.IfExp | ast.Assign))
-    reads += [use for read in list(chosen) for use in flow_from(program, read).found]
-    calls = {call for read in reads if (call := call_of(read)) and makes(program, call, kinds)}
-    return sorted(calls, key=position)
 
 
 @remembered
@@ -160,18 +66,20 @@ def _trainer(program: Program, call: ast.Call) -> Trainer:
     model, args = given(0, "model"), given(1, "args")
     match list(program.values.objects(args)) if args else []:
         case [ast.Call() as made] if makes(program, made, TRAINING_ARGUMENTS):
-            fields = fields_of(program, made)
-            for member in map(attribute_on, flow_from(program, call).found):
-                if member and member.attr == "args" and is_load(member):
-                    for use in flow_from(program, member).found:
-                        add_writes(
-                            program,
-                            fields,
-                            (w for w in attribute_writes_by(program, use) if w.key is not w.at),
-                        )
-            return Trainer(call, options, model, made, fields)
+            return Trainer(call, options, model, made, _fields_of(program, made, call))
     has_defaults = args is None and options.lacks("args") and not program.classes.made_by(call)
     return Trainer(call, options, model, None, Options(has_unknown_source=not has_defaults))
+
+
+def other_trainers(program: Program, trainer: Trainer) -> list[Trainer]:
+    return [other for other in trainers(program) if other is not trainer]
+
+
+def trainer_sharing_arguments(program: Program, trainer: Trainer) -> Trainer | None:
+    """Another Trainer that is given the same TrainingArguments."""
+    return next(
+        (t for t in other_trainers(program, trainer) if t.arguments_call is trainer.arguments_call), None
+    )
 
 
 def optimizer_pair(program: Program, trainer: Trainer) -> tuple[ast.expr, ast.expr] | None:
@@ -186,28 +94,27 @@ def optimizer_pair(program: Program, trainer: Trainer) -> tuple[ast.expr, ast.ex
 def trains_whole_model(program: Program, trainer: Trainer, optimizer: ast.Call) -> bool:
     """Whether it is given what Trainer would give it: all the model's weights, or all that are trainable."""
     given = argument(optimizer, 0, "params")
-    seen: set[ast.expr] = set()
-    while given and given not in seen:
-        seen.add(given)
-        match program.values.origins(given):
+    for weights in reachable([given] if given else [], partial(_before_filtering, program)):
+        match program.values.origins(weights):
             case [ast.Call(func=ast.Attribute(value=model, attr="parameters"))] if trainer.model:
                 return program.values.objects(model) == program.values.objects(trainer.model)
-            case [ast.Call(func=ast.Name(id="list"), args=[inner])]:
-                given = inner
-            case [
-                ast.Call(ast.Name(id="filter"), [ast.Lambda(body=ast.Attribute(attr="requires_grad")), inner])
-            ]:
-                given = inner
-            case [ast.ListComp(ast.Name(), [loop]) | ast.GeneratorExp(ast.Name(), [loop])] if all(
-                isinstance(test, ast.Attribute) and test.attr == "requires_grad" for test in loop.ifs
-            ):
-                given = loop.iter
-            case _:
-                break
     return False
 
 
-def fields_of(program: Program, call: ast.Call) -> Options:
+def _before_filtering(program: Program, weights: ast.expr) -> list[ast.expr]:
+    """What the weights are taken from, if that only copies them or picks those that require a gradient."""
+    match program.values.origins(weights):
+        case [ast.Call(ast.Name("list"), [inner])]:
+            return [inner]
+        case [ast.Call(ast.Name("filter"), [ast.Lambda(body=ast.Attribute(attr="requires_grad")), inner])]:
+            return [inner]
+        case [ast.ListComp(ast.Name(), [loop]) | ast.GeneratorExp(ast.Name(), [loop])]:
+            if all(getattr(test, "attr", "") == "requires_grad" for test in loop.ifs):
+                return [loop.iter]
+    return []
+
+
+def _fields_of(program: Program, call: ast.Call, trainer: ast.Call) -> Options:
     """What a TrainingArguments is made with, and what is assigned to it afterwards."""
     options = keywords_of(program, call)
     # A subclass may change any default.
@@ -226,6 +133,11 @@ def fields_of(program: Program, call: ast.Call) -> Options:
         options.escapes = True
         if isinstance(parent(taker), ast.Expr):  # called for its effect, which may be on any field
             options.overwrites.append(Write(taker))
+    for read in filter(
+        is_load, attributes_used(program, trainer, "args")
+    ):  # as in `setattr(trainer.args, ...)`
+        for use in flow_from(program, read).found:
+            add_writes(program, options, (w for w in attribute_writes_by(program, use) if w.key is not w.at))
     return options
 
 
