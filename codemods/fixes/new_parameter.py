@@ -8,6 +8,8 @@ from codemods.queries import Function, Link, parameters
 
 @dataclass(frozen=True)
 class NewParameter:
+    """A last parameter for the function. An optional one defaults to None."""
+
     function: Function
     name: str
     is_optional: bool
@@ -18,7 +20,7 @@ class NewParameter:
 
     @property
     def _needs_a_star(self) -> bool:
-        """A required parameter cannot follow one with a default."""
+        """Whether it must be keyword-only, as a required parameter cannot follow one with a default."""
         return bool(self.function.args.defaults) and not self.is_optional and not self._follows_a_star
 
     def declaration(self) -> AddParameter:
@@ -26,6 +28,7 @@ class NewParameter:
         return AddParameter(self.function, f"*, {code}" if self._needs_a_star else code)
 
     def argument(self, link: Link, value: str) -> EditArguments:
+        """Passes the value at one call: by position where that is unambiguous, else by keyword."""
         is_next = len(link.call.args) + link.bound == len(parameters(self.function)) and not link.unpacks
         by_keyword = self._follows_a_star or self._needs_a_star or link.call.keywords or link.preset
         return EditArguments(

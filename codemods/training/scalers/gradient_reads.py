@@ -1,4 +1,4 @@
-"""Code that depends on the size of the parameters' gradients."""
+"""Finds code that depends on the size of the parameters' gradients."""
 
 import ast
 from functools import partial
@@ -8,7 +8,6 @@ from codemods.analysis.local.definitions import assigned_value, reaching
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Function,
-    argument,
     arguments,
     attribute_on,
     call_of,
@@ -29,15 +28,15 @@ from codemods.training import catalogue
 from codemods.training.models.usage import PARAMETER_METHODS
 from codemods.training.roles import is_backward, takes_gradient
 
-_INDIFFERENT = catalogue.NO_GRAD | catalogue.names(
+_NOT_READS = catalogue.NO_GRAD | catalogue.names(
     "zero_grad enable_grad requires_grad_ retain_grad grad clip clip_"
 )
-_WORDS_OF_GRADIENT_WORK = ("clip", "grad_norm", "gradients(", ".backward(")
+_GRADIENT_WORDS = ("clip", "grad_norm", "gradients(", ".backward(")
 _YIELDS_PARAMETERS = frozenset({*PARAMETER_METHODS, "param_groups", "master_params", "Parameter", "weight"})
 
 
 def may_read_gradients(program: Program, node: ast.AST) -> bool:
-    """Whether the node reads them, or may run a hook that does."""
+    """Whether the node reads gradients, or may run a hook that does."""
     if is_gradient_read(program, node) or reads_implicitly(program, node):
         return True
     return isinstance(node, ast.Call) and may_run_gradient_hook(
@@ -46,6 +45,7 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
 
 
 def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
+    """Whether the call may run, as a hook, a function of the project that works on gradients."""
     return _may_run_gradient_hook(program, call, by_signature)
 
 
@@ -63,21 +63,21 @@ def reads_implicitly(program: Program, node: ast.AST) -> bool:
 
 
 @remembered
-def _gradient_hooks(program: Program, home: SourceFile) -> list[Hook]:
+def _gradient_hooks(program: Program, near: SourceFile) -> list[Hook]:
     """The hooks that may run beside this file, and that read gradients or add to them."""
     if program.budget.is_screening:
         return []
-    paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_WORDS_OF_GRADIENT_WORK)}
+    paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_GRADIENT_WORDS)}
     sites: list[ast.AST] = []
-    for file in program.index.read_beside(sorted(paths), home.tree).found:
+    for file in program.index.read_beside(sorted(paths), near.tree).found:
         calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(call))
         nodes = (*file.attributes.get("grad", ()), *calls)
-        sites += (n for n in nodes if is_gradient_read(program, n) or _is_plain_backward(program, n))
+        sites += (n for n in nodes if is_gradient_read(program, n) or is_torch_backward(program, n))
     return hooks_leading_to(program, sites)
 
 
 def _may_be_gradient_work(call: ast.Call) -> bool:
-    """Whether it is named so, or is an alias of something that is. Spares tracing each call of the file."""
+    """Whether its name, or one behind an alias, suggests gradients. Spares tracing every call."""
     binders = reaching(call, call.func.id).binders if isinstance(call.func, ast.Name) else ()
     values = (source[0] for source in map(assigned_value, binders) if source)
     names = [last_name(call), *(binder.name for binder in binders if isinstance(binder, ast.alias))]
@@ -85,7 +85,8 @@ def _may_be_gradient_work(call: ast.Call) -> bool:
     return any(word in name for name in names for word in ("grad", "clip", "backward"))
 
 
-def _is_plain_backward(program: Program, node: ast.AST) -> bool:
+def is_torch_backward(program: Program, node: ast.AST) -> bool:
+    """Whether it is a call of `backward` that is not the project's own method."""
     return is_backward(node) and isinstance(node, ast.Call) and not program.calls.is_seen_into(node)
 
 
@@ -97,6 +98,7 @@ def _is_whole_update(program: Program, hook: Hook) -> bool:
 
 
 def is_gradient_read(program: Program, node: ast.AST) -> bool:
+    """Whether it reads a parameter's `.grad`, or is a library call that does, to judge by its name."""
     match node:
         case ast.Attribute(attr="grad"):
             return reads_gradient(node) and not _is_input(program, node.value)
@@ -104,10 +106,10 @@ def is_gradient_read(program: Program, node: ast.AST) -> bool:
             return True
         case ast.Call() if not program.calls.is_seen_into(node) and not takes_gradient(program, node):
             names = {last_name(node), *(_name_of(program, callee) for callee in program.values.callees(node))}
-            if any(("grad" in name or "clip" in name) and name not in _INDIFFERENT for name in names):
+            if any(("grad" in name or "clip" in name) and name not in _NOT_READS for name in names):
                 return True
             return last_name(node) in ("apply", "map") and any(
-                _is_reader(program, given) for given in arguments(node)
+                _mentions_grad(program, given) for given in arguments(node)
             )
     return False
 
@@ -119,7 +121,7 @@ def _name_of(program: Program, callee: Origin) -> str:
     return str(getattr(callee, "name", "")).rpartition(".")[2]
 
 
-def _is_reader(program: Program, given: ast.expr) -> bool:
+def _mentions_grad(program: Program, given: ast.expr) -> bool:
     functions = (
         origin for origin in program.values.objects(given) if isinstance(origin, Function | ast.Lambda)
     )
@@ -127,11 +129,12 @@ def _is_reader(program: Program, given: ast.expr) -> bool:
 
 
 def reads_input_gradient(program: Program, node: ast.AST) -> bool:
+    """Whether it reads the `.grad` of a tensor that is no parameter."""
     return reads_gradient(node) and _is_input(program, node.value)
 
 
 def reads_gradient(grad: ast.AST) -> TypeGuard[ast.Attribute]:
-    """A use of `.grad` other than to reset it or to ask whether it exists."""
+    """Whether it is a use of `.grad` other than to reset it or to ask whether it exists."""
     if not isinstance(grad, ast.Attribute) or grad.attr != "grad":
         return False
     above = parent(grad)
@@ -142,7 +145,7 @@ def reads_gradient(grad: ast.AST) -> TypeGuard[ast.Attribute]:
 
 
 def _is_input(program: Program, tensor: ast.expr) -> bool:
-    """A tensor that was asked for its gradient by hand. apex left such gradients scaled too."""
+    """Whether the tensor is no parameter, and has `requires_grad` set by hand. apex left those scaled too."""
     variable = dotted(tensor)
     if variable is None:
         return False
@@ -157,11 +160,3 @@ def _asks_for_gradient(node: ast.AST | None) -> bool:
     if isinstance(node, ast.Attribute):
         return node.attr == "requires_grad_" or (node.attr == "requires_grad" and not is_load(node))
     return isinstance(node, ast.keyword) and node.arg == "requires_grad"
-
-
-def owners_of_parameters(program: Program, parameters: ast.expr) -> set[Origin]:
-    """The model in `model.parameters()`, or the optimizer in `master_params(optimizer)`."""
-    owner = receiver(parameters, *PARAMETER_METHODS)
-    if isinstance(parameters, ast.Call) and last_name(parameters) == "master_params":
-        owner = argument(parameters, 0, "optimizer")
-    return program.values.objects(owner) if owner else set()

@@ -5,11 +5,12 @@ squares, 0 for a sign or for a gradient over its own norm.
 """
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from codemods.analysis.local.definitions import additions, assigned_value, may_be_module, reaching
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import loads, owner_of, scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -51,20 +52,22 @@ _FREE, _LINEAR = _Degree(Fraction(0)), _Degree(Fraction(1))
 _ANY = _Degree(Fraction(0), "any")
 """Zero, an epsilon or an empty list, which fits in with any degree."""
 _Known = _Degree | None
+"""None stands for a value that depends on the scale in some other way."""
 
 
-def is_scale_blind(reads: Collection[ast.AST]) -> bool:
-    """Whether the scope of these `.grad` reads does the same whatever their scale."""
-    return _Scope(reads).result() in (_FREE, _ANY)
+def is_scale_blind(read: ast.AST, reads: Iterable[ast.AST]) -> bool:
+    """Whether the read's scope does the same whatever the scale of its `.grad` reads among `reads`."""
+    return _is_free(_ScopeDegrees([other for other in reads if scope_of(other) is scope_of(read)]).result())
 
 
 def only_measures(function: Function) -> bool:
-    """Whether the function's result grows in step with the gradients, and nothing else depends on them."""
+    """Whether the function's result is proportional to the gradients, and nothing else depends on them."""
     reads = list(filter(reads_gradient, executed(function)))
-    return bool(reads) and _Scope(reads).result() == _LINEAR
+    return bool(reads) and _ScopeDegrees(reads).result() == _LINEAR
 
 
 def _common(degrees: Iterable[_Known]) -> _Known:
+    """The one degree that all of them have, if any."""
     found = set(degrees) - {_ANY}
     return None if len(found) > 1 else found.pop() if found else _ANY
 
@@ -97,25 +100,26 @@ def _power(base: _Known, exponent: ast.expr) -> _Known:
     return None
 
 
-class _Scope:
-    def __init__(self, reads: Collection[ast.AST]) -> None:
-        self._reads = reads
-        self._scope = scope_of(next(iter(reads)))
-        self._open: set[ast.AST] = set()
-        self._affected = self._follow(reads)
+class _ScopeDegrees:
+    """The degrees within one scope, given the `.grad` reads there that are scaled.
 
-    def _follow(self, reads: Collection[ast.AST]) -> set[ast.stmt]:
+    No degree is cached, as an `Evaluator` would: one found within a cycle holds only for that cycle.
+    """
+
+    def __init__(self, reads: Sequence[ast.AST]) -> None:
+        self._reads = reads
+        self._scope = scope_of(reads[0])
+        self._open: set[ast.AST] = set()
+        self._affected = set(reachable(map(statement_of, reads), self._readers))
         """The statements that the gradients may reach."""
-        statements = [statement_of(read) for read in reads]
-        for statement in statements:
-            parts = [statement.target] if isinstance(statement, ast.For) else _own_parts(statement)
-            names = {name for part in parts for name in assigned_in(part)}
-            names |= (
-                {name for name, _ in additions_in(statement)} if isinstance(statement, ast.Expr) else set()
-            )
-            later = (statement_of(read) for name in names for read in loads(name, self._scope))
-            statements += [other for other in dict.fromkeys(later) if other not in statements]
-        return set(statements)
+
+    def _readers(self, statement: ast.stmt) -> list[ast.stmt]:
+        """The statements that read a variable which this one assigns or adds to."""
+        parts = [statement.target] if isinstance(statement, ast.For) else _own_parts(statement)
+        names = {name for part in parts for name in assigned_in(part)}
+        if isinstance(statement, ast.Expr):
+            names.update(name for name, _ in additions_in(statement))
+        return [statement_of(read) for name in names for read in loads(name, self._scope)]
 
     def result(self) -> _Known:
         """The degree of what is returned; None if anything else that can be observed depends on the scale."""
@@ -128,7 +132,7 @@ class _Scope:
         parts = _own_parts(statement)
         calls = [call for part in parts for call in calls_in(part)]
         edits = (call for call in calls if last_name(call).endswith("_") or argument(call, None, "out"))
-        if not all(_is_free(self._degree(call)) for call in edits):
+        if not self._free_of(*edits):
             return False
         # A call that is not understood may keep what it is given, whatever becomes of its result.
         is_assignment = isinstance(statement, ast.Assign | ast.AugAssign | ast.For)
@@ -144,17 +148,17 @@ class _Scope:
                 starts = (
                     b for b in reaching(statement, name).binders if not isinstance(parent(b), ast.AugAssign)
                 )
-                is_free = _is_free(self._degree(statement.value))
+                is_free = self._free_of(statement.value)
                 return all(
-                    _is_free(self._bound(b)) and (is_free or self._is_private(b, name)) for b in starts
+                    _is_free(self._bound(b)) and (is_free or self._is_unaliased(b, name)) for b in starts
                 )
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append"))):
                 found = reaching(statement, name).binders
-                if found and all(self._is_private(binder, name) for binder in found):
+                if found and all(self._is_unaliased(binder, name) for binder in found):
                     return True
-        return all(_is_free(self._degree(part)) for part in parts)
+        return bool(self._free_of(*parts))
 
-    def _is_private(self, binder: ast.AST, name: str) -> bool:
+    def _is_unaliased(self, binder: ast.AST, name: str) -> bool:
         """Whether a change in place to what it binds can be seen only through this variable."""
         value, path = assigned_value(binder) or (None, ())
         if value is None or path or scope_of(binder) is not self._scope:
@@ -163,7 +167,7 @@ class _Scope:
             return True
         is_new = isinstance(value, ast.List | ast.BinOp) or last_name(value) in _MAKES_A_VALUE
         is_shared = len(getattr(parent(binder), "targets", ())) > 1 or any(
-            _is_handed_on(read) for read in loads(name, self._scope) if binder in reaching(read, name).binders
+            _escapes(read) for read in loads(name, self._scope) if binder in reaching(read, name).binders
         )
         return is_new and not is_shared
 
@@ -191,7 +195,7 @@ class _Scope:
                 return self._degree(inner)
             case ast.List(elts=items):
                 return _common(map(self._degree, items))
-            case ast.IfExp(test=test, body=one, orelse=other) if _is_free(self._degree(test)):
+            case ast.IfExp(test=test, body=one, orelse=other) if self._free_of(test):
                 return _common(map(self._degree, (one, other)))
             case ast.Compare(left=left, comparators=others):
                 # Only zero is the same threshold at every scale.
@@ -204,9 +208,10 @@ class _Scope:
                 return self._arithmetic(self._degree(left), operator, right)
             case ast.Call():
                 return self._call(node)
-        return self._free_of(ast.iter_child_nodes(node))
+        return self._free_of(*ast.iter_child_nodes(node))
 
-    def _free_of(self, nodes: Iterable[ast.AST]) -> _Known:
+    def _free_of(self, *nodes: ast.AST) -> _Known:
+        """Degree 0 if all the nodes have it, else None."""
         return _FREE if all(_is_free(self._degree(node)) for node in nodes) else None
 
     def _once(self, node: ast.AST) -> _Known:
@@ -224,6 +229,7 @@ class _Scope:
         return found
 
     def _bound(self, binder: ast.AST) -> _Known:
+        """The degree of the value that a definition gives its variable."""
         if isinstance(parent(binder), ast.AugAssign):
             return self._once(binder) if statement_of(binder) in self._affected else _FREE
         source = assigned_value(binder)
@@ -236,12 +242,12 @@ class _Scope:
 
     def _arithmetic(self, left: _Known, operator: ast.operator, right: ast.expr) -> _Known:
         if isinstance(operator, ast.Pow):
-            return _power(left, right) if _is_free(self._degree(right)) else None
+            return _power(left, right) if self._free_of(right) else None
         if isinstance(operator, ast.Mult | ast.Div):
             return _product(left, self._degree(right), 1 if isinstance(operator, ast.Mult) else -1)
         if isinstance(operator, ast.Add | ast.Sub):
             return _common((left, self._degree(right)))
-        return self._free_of([right]) if _is_free(left) else None
+        return self._free_of(right) if _is_free(left) else None
 
     def _call(self, call: ast.Call) -> _Known:
         name, operands = last_name(call), arguments(call)
@@ -252,17 +258,17 @@ class _Scope:
             return self._degree(operands[0]) and _FREE
         if name in ("max", "min"):
             return _common(map(self._degree, operands))
-        if not operands or not self._free_of(operands[1:]):
-            return self._free_of(operands)
+        if not operands or not self._free_of(*operands[1:]):
+            return self._free_of(*operands)
         subject = self._degree(operands[0])
         if name in _POWERS:
             return subject and replace(subject, number=subject.number * _POWERS[name])
         if name == "pow" and len(operands) == 2:
             return _power(subject, operands[1])
-        return subject if name in _KEEPS_DEGREE else self._free_of(operands[:1])
+        return subject if name in _KEEPS_DEGREE else self._free_of(operands[0])
 
 
-def _is_handed_on(read: ast.expr) -> bool:
+def _escapes(read: ast.expr) -> bool:
     if call := call_taking(read):
         return last_name(call) not in {*_KEEPS_DEGREE, *_IGNORES_SIZE, *_POWERS}
     return isinstance(parent(read), ast.Assign | ast.AnnAssign | ast.Tuple | ast.List | ast.Dict)

@@ -57,7 +57,7 @@ from codemods.passes.apex.apex_amp.conversion import convert
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, MASTER_PARAMS, SCALE_LOSS, Group, groups
 from codemods.passes.apex.equivalents import idle_imports
 from codemods.passes.apex.leftovers import clear_leftovers
-from codemods.passes.apex.uses import Family, apex_files, uses_in
+from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
 from codemods.queries import Program, SourceFile, call_of
 
 NAME = Family.AMP.value
@@ -78,28 +78,33 @@ def _inspect_group(program: Program, group: Group) -> Iterator[Finding]:
                 NAME, call, message(MASTER_PARAMS), partial(_list_parameters, program, call)
             )
         return
-    lead = next((use for use in group.uses if call_of(use.node) in group.initializers), group.uses[0])
-    finding = Finding.planned(NAME, lead.node, message(lead.name), lambda: convert(program, group))
+    main = next((use for use in group.uses if call_of(use.node) in group.initializers), group.uses[0])
+    finding = Finding.planned(NAME, main.node, message(main.name), lambda: convert(program, group))
     others = (
-        Finding(NAME, Location.of(use.node), message(use.name)) for use in group.uses if use is not lead
+        Finding(NAME, Location.of(use.node), message(use.name)) for use in group.uses if use is not main
     )
     yield replace(finding, related=tuple(others))
 
 
 def _list_parameters(program: Program, call: ast.Call) -> Fix:
-    for other in (
-        use for group in groups(program) for use in group.uses if use.name in (INITIALIZE, SCALE_LOSS)
-    ):
-        raise CannotFix(f"it may belong with `{other.name}` at {place(other.node)}, which has to go first")
+    for other in _grouped_uses(program):
+        if other.name in (INITIALIZE, SCALE_LOSS):
+            raise CannotFix(
+                f"it may belong with `{other.name}` at {place(other.node)}, which has to go first"
+            )
     return Fix("List the optimizer's parameters directly", [Replace(call, parameters_code(program, call))])
 
 
 def _inspect_file(program: Program, file: SourceFile) -> Iterator[Finding]:
-    grouped = {use for group in groups(program) for use in group.uses}
+    grouped = set(_grouped_uses(program))
     for use in uses_in(program, file):
         if use not in grouped and Family.of(use.name) is Family.AMP:
             yield Finding(NAME, Location.of(use.node), message(use.name), reason=advice(use.name))
     yield from idle_imports(program, file, Family.AMP)
+
+
+def _grouped_uses(program: Program) -> list[Use]:
+    return [use for group in groups(program) for use in group.uses]
 
 
 def _tidy(program: Program, file: SourceFile) -> list[Operation]:

@@ -1,15 +1,18 @@
-"""Turns `scale_loss` blocks and `master_params` into native code, and merges twin branches."""
+"""Turns `scale_loss` blocks and `master_params` into native code, and merges branches that become equal."""
 
 import ast
+from dataclasses import dataclass, field
+from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import quoted, variable_holding
 from codemods.operations import Delete, Insert, Move, Operation, Replace, Surround, Unwrap
-from codemods.passes.apex.apex_amp.gradients import Backward
+from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.groups import MASTER_PARAMS, SCALE_LOSS, optimizers_given
 from codemods.queries import (
     Program,
     SourceFile,
+    Visit,
     argument,
     attribute_on,
     calls_in,
@@ -17,8 +20,6 @@ from codemods.queries import (
     contains,
     dotted,
     enclosing_statements,
-    executed,
-    flow_from,
     has_unpacking,
     is_load,
     is_pure,
@@ -29,15 +30,41 @@ from codemods.queries import (
     receiver,
     same_code,
     scope_of,
+    statement_in,
     statement_of,
+    variables_in,
 )
 from codemods.training.models.usage import whole_model_of
-from codemods.training.roles import is_backward
+from codemods.training.roles import is_backward, uses_of
 
 ABOUT_APEX = r"(?i)\bapex\b|\bamp\.\w"
 
 
+@dataclass
+class Backward:
+    """A backward pass whose loss has to be scaled."""
+
+    call: ast.Call
+    optimizers: list[ast.expr]
+    """The optimizers whose gradients it fills, spelt as at the nearest site that names them."""
+    block: ast.With | None = None
+    """The `with amp.scale_loss(...)` around it; None for a plain backward pass."""
+    steps: list[ast.Call] = field(default_factory=list)
+    reads: list[tuple[Visit, ast.expr]] = field(default_factory=list)
+    """What looks at the gradients before they are stepped, each with the optimizer that they belong to."""
+
+    @property
+    def statement(self) -> ast.stmt:
+        return self.block or statement_of(self.call)
+
+    @property
+    def tensor(self) -> ast.expr:
+        """`x` in `x.backward()`."""
+        return receiver(self.call, "backward") or self.call
+
+
 def read_block(call: ast.Call) -> Backward:
+    """The backward pass in the block of this `scale_loss` call. Raises CannotFix unless it is plain."""
     item = parent(call)
     block = parent(item) if item else None
     if not isinstance(item, ast.withitem) or not isinstance(block, ast.With) or len(block.items) > 1:
@@ -52,57 +79,56 @@ def read_block(call: ast.Call) -> Backward:
 
 
 def loss_of(backward: Backward) -> ast.expr:
+    """The loss before it is scaled."""
     if backward.block and isinstance(call := backward.block.items[0].context_expr, ast.Call):
         return argument(call, 0, "loss") or call
-    return receiver(backward.call, "backward") or backward.call
+    return backward.tensor
 
 
 def scale_backward(backward: Backward, scaler: str, loss_name: str | None) -> list[Operation]:
-    loss = loss_of(backward)
-    scaled = f"{scaler}.scale({loss_name or code_of(loss)})"
-    if backward.block is None:
-        is_one_line = backward.call.func.lineno == backward.call.func.end_lineno
-        if loss_name or (is_one_line and code_of(backward.call).startswith("(")):
-            return [Replace(backward.call.func, f"{scaled}.backward")]
-        return [Surround(loss, f"{scaler}.scale(", ")")]
-    unwrap = Unwrap(backward.block, ("body",), ABOUT_APEX)
-    if _is_used_only_for_backward(backward):
-        return [Replace(receiver(backward.call, "backward") or loss, scaled), unwrap]
-    variable = backward.block.items[0].optional_vars
+    """Makes it `scaler.scale(loss).backward()`. `loss_name` stands for a loss that is computed earlier."""
+    call, block = backward.call, backward.block
+    scaled = f"{scaler}.scale({loss_name or code_of(loss_of(backward))})"
+    if block is None:
+        if loss_name or (call.func.lineno == call.func.end_lineno and code_of(call).startswith("(")):
+            return [Replace(call.func, f"{scaled}.backward")]
+        return [Surround(backward.tensor, f"{scaler}.scale(", ")")]
+    unwrap = Unwrap(block, ("body",), ABOUT_APEX)
+    if _is_target_read_once(block):
+        return [Replace(backward.tensor, scaled), unwrap]
+    variable = block.items[0].optional_vars
     assert variable
-    return [Insert(backward.block, "before", f"{code_of(variable)} = {scaled}"), unwrap]
+    return [Insert(block, "before", f"{code_of(variable)} = {scaled}"), unwrap]
 
 
-def _is_used_only_for_backward(backward: Backward) -> bool:
-    assert backward.block
-    variable = backward.block.items[0].optional_vars
-    reads = (
-        node for node in executed(scope_of(backward.block)) if isinstance(node, ast.Name) and is_load(node)
-    )
-    same = [node for node in reads if node.id == last_name(variable)]
-    return isinstance(variable, ast.Name) and sum(variable in reaching(n, n.id).binders for n in same) == 1
+def _is_target_read_once(block: ast.With) -> bool:
+    """Whether the scaled loss serves the backward pass and nothing else."""
+    target = block.items[0].optional_vars
+    if not isinstance(target, ast.Name):
+        return False
+    reads = (node for node in variables_in(scope_of(block)) if is_load(node) and dotted(node) == target.id)
+    return sum(target in reaching(read, target.id).binders for read in reads) == 1
 
 
 def parameters_code(program: Program, call: ast.Call) -> str:
-    """What `amp.master_params(optimizer)` yields."""
+    """The code for what `amp.master_params(optimizer)` yields."""
     given = optimizers_given(call, MASTER_PARAMS)
     if len(given) != 1:
         raise CannotFix(f"`amp.master_params` at {place(call)} is not given one optimizer")
     optimizers = program.values.objects(given[0])
     models = [whole_model_of(program, optimizer) for optimizer in optimizers]
-    uses = (use for o in optimizers if isinstance(o, ast.AST) for use in flow_from(program, o).found)
-    grows = any(last_name(attribute_on(use)) == "add_param_group" for use in uses)
+    grows = any(last_name(attribute_on(use)) == "add_param_group" for use in uses_of(program, optimizers))
     if models and all(models) and not grows:
         wanted = set().union(*models)
         nearby = (receiver(c, "parameters") for outer in enclosing_statements(call) for c in calls_in(outer))
-        twins = (dotted(owner) for owner in nearby if owner and program.values.objects(owner) == wanted)
-        if model := next(twins, None) or variable_holding(program, call, wanted.__eq__):
+        spelt = (dotted(owner) for owner in nearby if owner and program.values.objects(owner) == wanted)
+        if model := next(spelt, None) or variable_holding(program, call, wanted.__eq__):
             return f"{model}.parameters()"
     return f"[p for group in {operand(given[0])}.param_groups for p in group[{quoted('params', call)}]]"
 
 
 def replace_master_params(program: Program, call: ast.Call) -> Operation:
-    """A choice between it and the same parameters, spelt the plain way, goes too."""
+    """Spells the parameters natively. A conditional between them and that same spelling goes too."""
     code, choice = parameters_code(program, call), parent(call)
     if isinstance(choice, ast.IfExp) and is_pure(choice.test):
         if ast.unparse(ast.parse(code)) in (ast.unparse(choice.body), ast.unparse(choice.orelse)):
@@ -110,59 +136,50 @@ def replace_master_params(program: Program, call: ast.Call) -> Operation:
     return Replace(call, code)
 
 
-def merge_twins(
-    program: Program, blocks: list[Backward], master_params: list[ast.Call]
-) -> tuple[list[Operation], list[Backward]]:
-    """Reduce each `if` whose branches differ only by apex to its plain branch.
+def merge_equal_branches(
+    draft: Draft, blocks: list[Backward], master_params: list[ast.Call]
+) -> list[Backward]:
+    """Reduces each `if` whose branches differ only by apex to its plain branch.
 
-    Returns also the plain backward passes that take the place of `scale_loss` blocks.
+    Returns the plain backward passes that take the place of `scale_loss` blocks.
     """
-    operations: list[Operation] = []
     replacements: list[Backward] = []
     sites = [*(block.call for block in blocks), *master_params]
+    as_plain = partial(_without_apex, draft.program, blocks, master_params)
     for branch in dict.fromkeys(
         s for site in sites for s in enclosing_statements(site) if isinstance(s, ast.If)
     ):
-        in_body = [
-            any(contains(s, site) for s in block for site in sites) for block in (branch.body, branch.orelse)
-        ]
-        if in_body[0] == in_body[1] or not is_pure(branch.test):
+        in_body, in_orelse = (
+            any(statement_in(b, site) for site in sites) for b in (branch.body, branch.orelse)
+        )
+        if in_body == in_orelse or not is_pure(branch.test):
             continue
-        mixed, plain = (branch.body, branch.orelse) if in_body[0] else (branch.orelse, branch.body)
-        if _as_plain(program, mixed, blocks, master_params) == _as_plain(program, plain, [], []):
-            operations.append(Unwrap(branch, ("orelse" if in_body[0] else "body",), ABOUT_APEX))
-            scaled = [b for b in blocks if any(contains(s, b.call) for s in mixed)]
-            calls = [call for statement in plain for call in calls_in(statement) if is_backward(call)]
-            replacements += [
-                Backward(call, block.optimizers) for call, block in zip(calls, scaled, strict=False)
-            ]
-    return operations, replacements
+        mixed, plain = (branch.body, branch.orelse) if in_body else (branch.orelse, branch.body)
+        if list(map(as_plain, mixed)) == list(map(as_plain, plain)):
+            draft.add(Unwrap(branch, ("orelse" if in_body else "body",), ABOUT_APEX))
+            scaled = (block.optimizers for block in blocks if statement_in(mixed, block.call))
+            calls = (call for statement in plain for call in calls_in(statement) if is_backward(call))
+            replacements += map(Backward, calls, scaled)
+    return replacements
 
 
-def _as_plain(
-    program: Program, block: list[ast.stmt], blocks: list[Backward], master_params: list[ast.Call]
-) -> list[str]:
-    """The statements as they would read without apex, in a normal form."""
-    found = []
-    for statement in block:
-        text = ast.unparse(statement)
-        backward = next((b for b in blocks if b.block is statement), None)
-        if (
-            backward
-            and backward.block
-            and backward.block.body == [statement_of(backward.call)]
-            and _is_used_only_for_backward(backward)
-        ):
+def _without_apex(
+    program: Program, blocks: list[Backward], master_params: list[ast.Call], statement: ast.stmt
+) -> str:
+    """The statement as it would read without apex, in a normal form."""
+    text = ast.unparse(statement)
+    for backward in blocks:
+        block = backward.block
+        if block is statement and block.body == [statement_of(backward.call)] and _is_target_read_once(block):
             text = f"({code_of(loss_of(backward))}).{ast.unparse(backward.call).partition('.')[2]}"
-        for call in master_params:
-            if contains(statement, call):
-                text = text.replace(ast.unparse(call), parameters_code(program, call))
-        found.append(ast.dump(ast.parse(text)))
-    return found
+    for call in master_params:
+        if contains(statement, call):
+            text = text.replace(ast.unparse(call), parameters_code(program, call))
+    return ast.dump(ast.parse(text))
 
 
 def hoist_shared_openings(file: SourceFile) -> list[Operation]:
-    """Where both twin branches now open with the same call of the scaler, it is made once, ahead of them."""
+    """Moves a call of the scaler that opens both branches of an `if` ahead of it."""
     operations: list[Operation] = []
     for branch in file.nodes(ast.If):
         if len(branch.body) < 2 or len(branch.orelse) < 2 or not is_pure(branch.test):
@@ -171,8 +188,12 @@ def hoist_shared_openings(file: SourceFile) -> list[Operation]:
         is_ours = isinstance(one, ast.Expr) and any(
             receiver(call, "scale", "unscale_") for call in calls_in(one)
         )
-        has_comment = any(line in file.comments for line in range(other.lineno, (other.end_lineno or 0) + 1))
+        has_comment = any(line in file.comments for line in lines_of(other))
         is_elif = getattr(parent(branch), "orelse", None) == [branch]
         if is_ours and same_code(one, other) and not has_comment and not is_elif:
             operations += [Move(one, branch, topic="."), Delete(other)]
     return operations
+
+
+def lines_of(statement: ast.stmt) -> range:
+    return range(statement.lineno, (statement.end_lineno or 0) + 1)

@@ -3,10 +3,9 @@
 import ast
 
 from codemods.findings import CannotFix, place
-from codemods.fixes.names import spell_import
-from codemods.operations import Delete, Insert, Operation, Replace
+from codemods.operations import Delete, Insert, Replace
+from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.groups import DISABLE_CASTS, FLOAT_FUNCTION, Group
-from codemods.passes.apex.apex_amp.scaler import native_call
 from codemods.queries import (
     Function,
     Program,
@@ -29,29 +28,28 @@ from codemods.queries import Sequence as Unpacking
 from codemods.training.catalogue import TENSOR_METHODS
 
 
-def convert_casts(program: Program, group: Group) -> list[Operation]:
-    operations: list[Operation] = []
+def convert_casts(draft: Draft, group: Group) -> None:
+    """Converts `disable_casts` and `float_function`."""
     for call in group.calls(DISABLE_CASTS):
-        code, imports = native_call(program, "autocast", call, "enabled=False")
-        operations += [Replace(call, code), *imports]
+        draft.add(Replace(call, draft.disabled("autocast", call)))
     for node in group.nodes(FLOAT_FUNCTION):
-        wrapping = call_of(node)
-        operations += _define_wrapper(program, wrapping) if wrapping else _decorate(program, node)
-    return operations
+        if wrapping := call_of(node):
+            _define_wrapper(draft, wrapping)
+        else:
+            _decorate(draft, node)
 
 
-def _decorate(program: Program, decorator: ast.expr) -> list[Operation]:
+def _decorate(draft: Draft, decorator: ast.expr) -> None:
     function = parent(decorator)
     assert isinstance(function, Function)
     # `custom_fwd` keeps its state on the first argument, which a list or a number does not allow.
-    if not class_of_method(function) and not _takes_a_tensor_first(program, function):
+    if not class_of_method(function) and not _takes_a_tensor_first(draft.program, function):
         raise CannotFix(
             f"`custom_fwd` needs a tensor or `self` as the first argument of `{function.name}` at "
             f"{place(function)}; cast its arguments with `.float()` and turn autocast off inside it"
         )
-    float32, needed = spell_import(program, "torch.float32", decorator)
-    code, imports = native_call(program, "custom_fwd", decorator, f"cast_inputs={float32}")
-    return [Replace(decorator, code), *imports, *needed]
+    float32 = draft.imported("torch.float32", decorator)
+    draft.add(Replace(decorator, draft.native("custom_fwd", decorator, f"cast_inputs={float32}")))
 
 
 def _takes_a_tensor_first(program: Program, function: Function) -> bool:
@@ -63,23 +61,22 @@ def _takes_a_tensor_first(program: Program, function: Function) -> bool:
     return any(last_name(attribute_on(read)) in TENSOR_METHODS for read in reads)
 
 
-def _define_wrapper(program: Program, call: ast.Call) -> list[Operation]:
-    """For `name = amp.float_function(function)`, whose parameters are out of sight."""
+def _define_wrapper(draft: Draft, call: ast.Call) -> None:
+    """Turns `name = amp.float_function(function)` into a `def` that casts whatever it is given."""
     statement = statement_of(call)
     name = last_name(sole_target(statement))
     wrapped = dotted(call.args[0]) if len(call.args) == 1 else None
-    flow = flow_from(program, call)
-    calls = list(map(call_of, flow.found))
+    flow = flow_from(draft.program, call)
     is_flat = not flow.gaps and all(
-        c and not c.keywords and not any(isinstance(a, Unpacking) for a in c.args) for c in calls
+        c and not c.keywords and not any(isinstance(a, Unpacking) for a in c.args)
+        for c in map(call_of, flow.found)
     )
     if wrapped is None or name in read_in(call) or isinstance(scope_of(call), ast.ClassDef):
         raise CannotFix(
             f"`{name}` at {place(call)} needs a wrapper that casts its arguments with `.float()` and turns "
             "autocast off; write that first"
         )
-    autocast, imports = native_call(program, "autocast", call, "enabled=False")
-    torch, needed = spell_import(program, "torch", call)
+    autocast, torch = draft.disabled("autocast", call), draft.imported("torch", call)
     widened = f"a.float() if {torch}.is_tensor(a) and a.dtype == {torch}.float16 else a"
     if is_flat:
         code = (
@@ -98,4 +95,4 @@ def _define_wrapper(program: Program, call: ast.Call) -> list[Operation]:
             f"\twith {autocast}:\n"
             f"\t\treturn {wrapped}(*widen(args), **{{key: widen(a) for key, a in kwargs.items()}})"
         )
-    return [Insert(statement, "before", code), Delete(statement), *imports, *needed]
+    draft.add(Insert(statement, "before", code), Delete(statement))

@@ -2,43 +2,48 @@
 
 import ast
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from codemods.findings import CannotFix, Fix, Promise, place
-from codemods.fixes.names import variable_holding
-from codemods.fixes.pruning import Pruner
 from codemods.fixes.threading import Carrier, OutOfReach
-from codemods.operations import Insert, Operation
+from codemods.operations import Insert
 from codemods.passes.apex.advice import packaging_notes
-from codemods.passes.apex.apex_amp import scaler
 from codemods.passes.apex.apex_amp.autocast.autocasting import Autocasting, plan_autocast, plan_float32
 from codemods.passes.apex.apex_amp.autocast.doubles import Doubles
 from codemods.passes.apex.apex_amp.autocast.hazards import check_no_native_path, check_no_untraced_override
 from codemods.passes.apex.apex_amp.autocast.manual_halving import Halves
 from codemods.passes.apex.apex_amp.backwards import (
-    merge_twins,
+    Backward,
+    merge_equal_branches,
     read_block,
     replace_master_params,
     scale_backward,
 )
 from codemods.passes.apex.apex_amp.casts import convert_casts
 from codemods.passes.apex.apex_amp.comments import stale_comment_notes
-from codemods.passes.apex.apex_amp.global_scaler import GlobalCarrier, may_be_global
-from codemods.passes.apex.apex_amp.gradients import Backward, Gradients
+from codemods.passes.apex.apex_amp.draft import Draft
+from codemods.passes.apex.apex_amp.gradients.flow import optimizer_name
+from codemods.passes.apex.apex_amp.gradients.prefilled import check_nothing_is_prefilled
+from codemods.passes.apex.apex_amp.gradients.steps import check_steps, rewrite_steps
+from codemods.passes.apex.apex_amp.gradients.tracing import trace_gradients
+from codemods.passes.apex.apex_amp.gradients.unscaling import rewrite_reads
 from codemods.passes.apex.apex_amp.groups import (
-    LOAD_STATE_DICT,
     MASTER_PARAMS,
     OLD_INIT,
     REGISTER_HALF,
     SCALE_LOSS,
     Group,
+    objects_in,
     optimizers_given,
 )
-from codemods.passes.apex.apex_amp.options import Options, read_options, with_first_scale
-from codemods.passes.apex.apex_amp.saved_state import LOAD_NOTE, convert_state
-from codemods.passes.apex.apex_amp.scaler_owner import Keeper, find_keeper
-from codemods.passes.apex.apex_amp.seeds import check_nothing_is_seeded
-from codemods.passes.apex.apex_amp.steps import rewrite_steps
-from codemods.passes.apex.apex_amp.unscaling import rewrite_reads
+from codemods.passes.apex.apex_amp.initialize import drop_initialize
+from codemods.passes.apex.apex_amp.options import AmpOptions, read_options, with_first_scale
+from codemods.passes.apex.apex_amp.saved_state import convert_state
+from codemods.passes.apex.apex_amp.scaler.as_global import GlobalThreader, may_be_global
+from codemods.passes.apex.apex_amp.scaler.defaults import add_defaults
+from codemods.passes.apex.apex_amp.scaler.naming import NAMES, scaler_names, wrapper_classes
+from codemods.passes.apex.apex_amp.scaler.owner import OwnedScaler, owned_scaler
+from codemods.passes.apex.apex_amp.scaler.placement import Placement, create_scalers, new_scaler, placement_of
 from codemods.queries import (
     Program,
     arguments,
@@ -47,7 +52,6 @@ from codemods.queries import (
     calls_in,
     class_of_self,
     code_of,
-    conditions_of,
     dotted,
     last_name,
     position,
@@ -65,21 +69,23 @@ _OLD_SPELLING = (
 
 
 def convert(program: Program, group: Group) -> Fix:
+    """The fix for the group. The scaler follows the optimizer, or else is a class's own or a global."""
     _check_group(program, group)
     if not group.calls(SCALE_LOSS):
         return _leave_float32(program, group)
     options = with_first_scale([read_options(program, call) for call in group.initializers], group)
-    managed = group.managed(program)
-    holders = scaler.holders_of(program, group)
-    carrier = Carrier(program, scaler.homes_of(program, group, holders), managed, scaler.NAMES, holders)
+    conversion = partial(_Conversion, program, group, options)
+    managed, wrappers = group.managed(program), wrapper_classes(program, group)
+    threader = Carrier(program, scaler_names(program, group, wrappers), managed, NAMES, wrappers)
     try:
-        return _Conversion(program, group, options, carrier).plan()
+        return conversion(threader).plan()
     except OutOfReach:
-        if keeper := find_keeper(program, group, options):
-            carrier = Carrier(program, {keeper.constructor: keeper.name}, managed, scaler.NAMES)
-            return _Conversion(program, group, options, carrier, keeper).plan()
+        if len(options) == 1 and (owned := owned_scaler(program, group, options[0])):
+            return conversion(
+                Carrier(program, {scope_of(owned.after): owned.name}, managed, NAMES), owned
+            ).plan()
         if may_be_global(program, group):
-            return _Conversion(program, group, options, GlobalCarrier(program, group, managed)).plan()
+            return conversion(GlobalThreader(program, group)).plan()
         raise
 
 
@@ -115,7 +121,10 @@ def _check_group(program: Program, group: Group) -> None:
 
 
 def _is_wrapper(program: Program, call: ast.Call) -> bool:
-    """One of the project's that has `param_groups` is stepped by the scaler like any optimizer."""
+    """Whether the call wraps an optimizer in something that the scaler cannot step.
+
+    A class of the project's that has `param_groups` is stepped like any optimizer.
+    """
     classes = program.classes
     made = [classes.lineage(cls) for cls in classes.made_by(call)]
     if made and all(
@@ -125,164 +134,151 @@ def _is_wrapper(program: Program, call: ast.Call) -> bool:
     ):
         return False
     first = arguments(call)[:1]
-    wraps = any(is_optimizer(program, o) for given in first for o in program.values.objects(given))
+    wraps = any(is_optimizer(program, origin) for origin in objects_in(program, *first))
     is_named_so = any(last_name(given) in ("optimizer", "optim", "base_optimizer") for given in first)
     return wraps or is_named_so or (bool(made) and not is_optimizer(program, call))
 
 
 def _leave_float32(program: Program, group: Group) -> Fix:
-    pruner, halves = Pruner(), Halves(program, group, ())
-    operations = _drop_inference_only(program, group, pruner) + halves.convert(pruner)
+    draft, halves = Draft(program), Halves(program, group, ())
+    _drop_inference_only(draft, group)
+    draft.add(*halves.convert(draft.pruner))
     doubles = Doubles(program, group)
-    operations += [*convert_casts(program, group), *doubles.convert(), *pruner.operations()]
+    convert_casts(draft, group)
+    draft.add(*doubles.convert(), *draft.pruner.operations())
     notes = [_INFERENCE_NOTE, *doubles.notes, *halves.notes, *packaging_notes(program.settings)]
-    return Fix("Drop the inference-only set-up of amp", operations, notes=notes)
+    return Fix("Drop the inference-only set-up of amp", draft.operations, notes=notes)
 
 
-def _drop_inference_only(program: Program, group: Group, pruner: Pruner) -> list[Operation]:
-    operations: list[Operation] = []
+def _drop_inference_only(draft: Draft, group: Group) -> None:
     for call in group.inference_only:
         if call in group.calls(OLD_INIT):
-            pruner.remove(statement_of(call))
+            draft.pruner.remove(statement_of(call))
         else:
-            operations += scaler.drop_initialize(read_options(program, call), pruner)
-    return operations
+            drop_initialize(draft, read_options(draft.program, call))
 
 
 class _Conversion:
+    """One attempt at the fix, with one way of bringing the scaler to its users."""
+
     def __init__(
         self,
         program: Program,
         group: Group,
-        options: list[Options],
-        carrier: Carrier,
-        keeper: Keeper | None = None,
+        options: list[AmpOptions],
+        threader: Carrier,
+        owned: OwnedScaler | None = None,
     ) -> None:
         self._program = program
         self._group = group
         self._options = options
-        self._keeper = keeper
-        self._carrier = carrier
-        self._pruner = Pruner()
-        self._operations: list[Operation] = []
+        self._threader = threader
+        self._owned = owned
+        self._draft = Draft(program)
         self._promises = [Promise.MIXED_PRECISION]
-        self._notes = [note for read in options for note in read.notes]
 
     def plan(self) -> Fix:
-        program, group, carrier = self._program, self._group, self._carrier
-        backwards = list(self._convert_gradients().backwards.values())
-        self._operations += convert_state(program, group, self._scaler_at)
-        self._notes += [LOAD_NOTE] if group.calls(LOAD_STATE_DICT) else []
-        scalers = [
-            carrier.name_at(self._optimizer_at(b.statement, b.optimizers), b.statement) for b in backwards
-        ]
+        group, draft = self._group, self._draft
+        draft.notes += (note for options in self._options for note in options.notes)
+        backwards = self._convert_gradients()
+        convert_state(draft, group, self._scaler_at)
+        scalers = [self._scaler_at(backward.statement, backward.optimizers) for backward in backwards]
         autocasting = self._add_autocast(backwards)
         for backward, name in zip(backwards, scalers, strict=True):
-            self._operations += scale_backward(backward, name, autocasting.loss_names.get(backward.call))
-        halves = Halves(program, group, autocasting.regions)
-        self._operations += convert_casts(program, group) + halves.convert(self._pruner)
+            draft.add(*scale_backward(backward, name, autocasting.loss_names.get(backward.call)))
+        halves = Halves(self._program, group, autocasting.regions)
+        convert_casts(draft, group)
+        draft.add(*halves.convert(draft.pruner))
         for node in (*group.nodes(REGISTER_HALF), *group.first_scales):
-            self._pruner.remove(statement_of(node))
-        self._operations += _drop_inference_only(program, group, self._pruner)
-        self._operations += self._defaults()
+            draft.pruner.remove(statement_of(node))
+        _drop_inference_only(draft, group)
+        self._add_defaults(draft)
         self._create_scalers()
-        self._operations += [*self._pruner.operations(), *carrier.operations]
-        notes = [*self._notes, *halves.notes, *self._closing_notes()]
+        draft.add(*draft.pruner.operations(), *self._threader.operations)
+        notes = list(dict.fromkeys([*draft.notes, *halves.notes, *self._closing_notes()]))
         title = "Use torch's own GradScaler and autocast"
-        return Fix(title, self._operations, notes=list(dict.fromkeys(notes)), promises=self._promises)
+        return Fix(title, draft.operations, notes=notes, promises=self._promises)
 
-    def _closing_notes(self) -> Iterator[str]:
-        settings = self._program.settings
-        for function, name in self._carrier.optional.items():
-            yield f"Callers of `{function.name}` that pass no `{name}` train in float32."
-        if settings.torch.below("1.6"):
-            yield f"Raise the torch requirement from {settings.torch.lowest} to 1.6 or later."
-        elif settings.torch.lowest is None:
-            yield _OLD_SPELLING
-        yield from stale_comment_notes(self._program, self._group.files, self._operations)
-        yield from packaging_notes(settings)
-
-    def _placements(self) -> list[scaler.Placement]:
-        placed = [] if self._keeper else self._options
-        return [scaler.placement_of(self._program, options, self._carrier) for options in placed]
-
-    def _create_scalers(self) -> None:
-        program, placements = self._program, self._placements()
-        if keeper := self._keeper:
-            code, imports = scaler.new_scaler(program, keeper.after, self._options[0], keeper.enabled)
-            self._operations += [Insert(keeper.after, "after", f"{keeper.name} = {code}"), *imports]
-            self._operations += scaler.drop_initialize(self._options[0], self._pruner)
-            self._notes.append(f"The scaler lives in `{keeper.name}`, and follows that object's own flag.")
-        for placement in placements:
-            if placement.is_always_on and conditions_of(placement.options.call, within=placement.top):
-                self._notes.append("Having apex was the only switch: mixed precision is now on for everyone.")
-            if any(placement.repeats(other) for other in placements):
-                self._operations += scaler.drop_initialize(placement.options, self._pruner)
-            else:
-                name = self._carrier.homes[scope_of(placement.top)]
-                self._operations += scaler.create_scaler(program, placement, name, self._pruner)
-
-    def _convert_gradients(self) -> Gradients:
-        program, name_at = self._program, self._carrier.name_at
-        blocks = [read_block(call) for call in self._group.calls(SCALE_LOSS)]
-        master_params = self._group.calls(MASTER_PARAMS)
-        merges, twins = merge_twins(program, blocks, master_params)
-        gradients = Gradients(program, self._group.optimizers, [*blocks, *twins])
+    def _convert_gradients(self) -> list[Backward]:
+        """Converts the reads of the gradients and the steps. Returns the backward passes to scale."""
+        program, group, draft, name_at = self._program, self._group, self._draft, self._threader.name_at
+        blocks = [read_block(call) for call in group.calls(SCALE_LOSS)]
+        master_params = group.calls(MASTER_PARAMS)
+        plain = merge_equal_branches(draft, blocks, master_params)
+        gradients = trace_gradients(program, group.optimizers, blocks + plain)
+        check_steps(gradients)
         check_no_untraced_override(program, gradients.backwards)
-        self._operations += merges
-        self._operations += [replace_master_params(program, call) for call in master_params]
-        for clip in (call for block in blocks if block.block for call in calls_in(block.block)):
+        draft.add(*(replace_master_params(program, call) for call in master_params))
+        for clip in (call for block in gradients.blocks for call in calls_in(block)):
             if "clip_grad" in last_name(clip):
-                self._notes.append(f"The clip at {place(clip)} sees scaled gradients, as it did under apex.")
-        unscaling = rewrite_reads(program, gradients, name_at)
-        self._operations += unscaling.operations + rewrite_steps(
-            program, gradients, name_at, unscaling.skippable
-        )
-        self._notes += unscaling.notes
-        check_nothing_is_seeded(program, self._group, gradients)
-        return gradients
+                draft.notes.append(f"The clip at {place(clip)} sees scaled gradients, as it did under apex.")
+        skippable = rewrite_reads(draft, gradients, name_at)
+        rewrite_steps(draft, gradients, name_at, skippable)
+        check_nothing_is_prefilled(program, group, gradients)
+        return list(gradients.backwards.values())
 
-    def _optimizer_at(self, at: ast.AST, known: Collection[ast.expr] = ()) -> str | None:
-        spelt = (dotted(node) for node in known if scope_of(node) is scope_of(at))
-        fits = self._group.optimizers.intersection
+    def _scaler_at(self, at: ast.AST, known: Collection[ast.expr] = ()) -> str:
+        """How to spell the scaler at the node. `known` has ways to spell its optimizer."""
+        program, optimizers = self._program, self._group.optimizers
         # A subclass has the attribute too, even if none of its own methods names it.
         given = (
             node for call in self._group.calls(SCALE_LOSS) for node in optimizers_given(call, SCALE_LOSS)
         )
         attributes = (dotted(n) for n in given if isinstance(n, ast.Attribute) and class_of_self(n.value))
-        inherited = (name for name in attributes if name and fits(self._program.values.origins_at(name, at)))
-        return next(spelt, None) or variable_holding(self._program, at, fits) or next(inherited, None)
-
-    def _scaler_at(self, at: ast.AST) -> str:
-        return self._carrier.name_at(self._optimizer_at(at), at)
-
-    def _defaults(self) -> list[Operation]:
-        carrier = self._carrier
-        if isinstance(carrier, GlobalCarrier):
-            return carrier.declarations()
-        return scaler.defaults(self._program, carrier, self._placements())
+        inherited = (a for a in attributes if a and optimizers.intersection(program.values.origins_at(a, at)))
+        optimizer = optimizer_name(program, at, optimizers, known) or next(inherited, None)
+        return self._threader.name_at(optimizer, at)
 
     def _add_autocast(self, backwards: list[Backward]) -> Autocasting:
-        program, carrier, placements = self._program, self._carrier, self._placements()
-        has_defaults = carrier.optional or self._defaults()
-        is_always_on = bool(placements) and all(p.is_always_on for p in placements) and not has_defaults
+        program, draft, placements = self._program, self._draft, self._placements()
+        has_defaults = self._threader.optional or self._add_defaults(Draft(program)).operations
+        is_always_on = placements and all(p.is_always_on for p in placements) and not has_defaults
+
+        def header_at(at: ast.stmt) -> str:
+            enabled = None if is_always_on else f"enabled={self._scaler_at(at)}.is_enabled()"
+            return f"with {draft.native('autocast', at, enabled)}:"
+
         doubles = Doubles(program, self._group)
         inputs = doubles.convert()
         try:
-            plan = plan_autocast(
-                program, self._group, backwards, lambda at: self._header(at, is_always_on), inputs
-            )
+            plan = plan_autocast(program, self._group, backwards, header_at, inputs)
         except OutOfReach:
             raise
         except CannotFix as refusal:
             plan = plan_float32(refusal, backwards, inputs)
             self._promises.append(Promise.FLOAT32)
-        self._operations += plan.operations
-        self._notes += [*plan.notes, *doubles.notes]
+        draft.add(*plan.operations)
+        draft.notes += plan.notes + doubles.notes
         return plan
 
-    def _header(self, at: ast.stmt, is_always_on: bool) -> str:
-        enabled = None if is_always_on else f"enabled={self._scaler_at(at)}.is_enabled()"
-        autocast, imports = scaler.native_call(self._program, "autocast", at, enabled)
-        self._operations += imports
-        return f"with {autocast}:"
+    def _placements(self) -> list[Placement]:
+        """Not cached, since they change as the threader meets more uses."""
+        return [] if self._owned else [placement_of(self._program, o, self._threader) for o in self._options]
+
+    def _add_defaults(self, draft: Draft) -> Draft:
+        if isinstance(self._threader, GlobalThreader):
+            self._threader.declare(draft)
+        else:
+            add_defaults(draft, self._threader, self._placements())
+        return draft
+
+    def _create_scalers(self) -> None:
+        draft, options = self._draft, self._options[0]
+        if owned := self._owned:
+            code = new_scaler(draft, owned.after, options, owned.enabled)
+            draft.add(Insert(owned.after, "after", f"{owned.name} = {code}"))
+            drop_initialize(draft, options)
+            draft.notes.append(f"The scaler lives in `{owned.name}`, and follows that object's own flag.")
+        else:
+            create_scalers(draft, self._placements(), self._threader.defined_in)
+
+    def _closing_notes(self) -> Iterator[str]:
+        settings = self._program.settings
+        for function, name in self._threader.optional.items():
+            yield f"Callers of `{function.name}` that pass no `{name}` train in float32."
+        if settings.torch.below("1.6"):
+            yield f"Raise the torch requirement from {settings.torch.lowest} to 1.6 or later."
+        elif settings.torch.lowest is None:
+            yield _OLD_SPELLING
+        yield from stale_comment_notes(self._draft, self._group.files)
+        yield from packaging_notes(settings)

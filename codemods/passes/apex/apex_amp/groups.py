@@ -1,7 +1,6 @@
-"""Which uses of amp have to change together."""
+"""Finds the uses of amp that have to change together."""
 
 import ast
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from codemods.passes.apex.uses import Use, apex_files, uses_in
@@ -38,8 +37,8 @@ REGISTER_HALF = "apex.amp.register_half_function"
 DISABLE_CASTS = "apex.amp.disable_casts"
 FLOAT_FUNCTION = "apex.amp.float_function"
 LOSS_SCALERS = "apex.amp._amp_state.loss_scalers"
-_NAME_AN_OPTIMIZER = (INITIALIZE, SCALE_LOSS, MASTER_PARAMS)
-_BELONG_TO_ONE = (STATE_DICT, LOAD_STATE_DICT, LOSS_SCALERS)
+_START_A_GROUP = (INITIALIZE, OLD_INIT, SCALE_LOSS, MASTER_PARAMS)
+"""These say which optimizers they are about. Any other use joins the group that it runs with."""
 _LOWERED_BY_AUTOCAST = ("einsum", "matmul", "bmm", "baddbmm", "mm", "addmm", "linear")
 
 
@@ -52,40 +51,39 @@ class Group:
     obstacles: list[Use] = field(default_factory=list)
     """Other uses of amp that may run in the same process, whose state is shared."""
 
+    def nodes(self, name: str) -> list[ast.expr]:
+        return [use.node for use in self.uses if use.name == name]
+
     def calls(self, name: str) -> list[ast.Call]:
-        return [call for use in self.uses if use.name == name and (call := call_of(use.node))]
+        return list(filter(None, map(call_of, self.nodes(name))))
 
     @property
     def initializers(self) -> list[ast.Call]:
         """The `initialize` calls that are given an optimizer."""
-        return [call for call in self.calls(INITIALIZE) if optimizers_given(call, INITIALIZE)]
+        return list(filter(optimizers_given, self.calls(INITIALIZE)))
 
     @property
     def inference_only(self) -> list[ast.Call]:
         """The calls that turn casts on and nothing else."""
-        return [
-            call for call in (*self.calls(INITIALIZE), *self.calls(OLD_INIT)) if call not in self.initializers
-        ]
+        return [call for call in self.calls(INITIALIZE) if not optimizers_given(call)] + self.calls(OLD_INIT)
+
+    @property
+    def first_scales(self) -> list[ast.expr]:
+        """The uses of `loss_scalers` that set the scale by hand."""
+        return [node for node in self.nodes(LOSS_SCALERS) if not scale_read_by(node)]
 
     @property
     def files(self) -> set[SourceFile]:
         return {file_of(use.node) for use in self.uses}
 
     def models(self, program: Program) -> set[Origin]:
-        given = filter(None, (argument(call, 0, "models") for call in self.initializers))
-        return {o for node in given for leaf in flattened(node) for o in program.values.objects(leaf)}
+        """The models that `initialize` is given along with an optimizer."""
+        given = (leaf for call in self.initializers for leaf in _leaves(argument(call, 0, "models")))
+        return objects_in(program, *given)
 
     def managed(self, program: Program) -> set[Origin]:
         """The optimizers that `initialize` is given."""
-        given = (node for call in self.initializers for node in optimizers_given(call, INITIALIZE))
-        return {origin for node in given for origin in with_members(program, node)}
-
-    @property
-    def first_scales(self) -> list[ast.expr]:
-        return [node for node in self.nodes(LOSS_SCALERS) if not scale_read_by(node)]
-
-    def nodes(self, name: str) -> list[ast.expr]:
-        return [use.node for use in self.uses if use.name == name]
+        return with_members(program, *(node for call in self.initializers for node in optimizers_given(call)))
 
 
 def _is_convertible(program: Program, use: Use) -> bool:
@@ -94,31 +92,28 @@ def _is_convertible(program: Program, use: Use) -> bool:
         is_decorator = use.node in getattr(parent(use.node), "decorator_list", ())
         return is_decorator or (call is not None and isinstance(sole_target(parent(call)), ast.Name))
     if name == OLD_INIT and call:
-        handle = flow_from(program, call)
-        return isinstance(parent(call), ast.Expr | ast.Assign) and not handle.found and not handle.escapes
+        return isinstance(parent(call), ast.Expr | ast.Assign) and not flow_from(program, call).ends
     if name == LOSS_SCALERS:
         return bool(scale_read_by(use.node) or scale_set_by(use.node))
     if name == REGISTER_HALF and call:
         function = argument(call, 1, "name")
         return getattr(function, "value", None) in _LOWERED_BY_AUTOCAST and isinstance(parent(call), ast.Expr)
-    return call is not None and name in (*_NAME_AN_OPTIMIZER, *_BELONG_TO_ONE, DISABLE_CASTS)
+    return call is not None and name in (*_START_A_GROUP, STATE_DICT, LOAD_STATE_DICT, DISABLE_CASTS)
 
 
 def scale_set_by(scalers: ast.expr) -> ast.expr | None:
     """The number in `amp._amp_state.loss_scalers[0]._loss_scale = 2**20`."""
-    statement = statement_of(scalers)
-    target = sole_target(statement)
-    if (
-        isinstance(statement, ast.Assign)
-        and last_name(target) == "_loss_scale"
-        and not variables_in(statement.value)
-    ):
-        return statement.value
+    match statement_of(scalers):
+        case ast.Assign(targets=[target], value=value) if last_name(target) == "_loss_scale":
+            return None if variables_in(value) else value
     return None
 
 
 def scale_read_by(state: ast.expr) -> ast.expr | None:
-    """All of `loss_scalers[0].loss_scale()`, or of `amp.state_dict()["loss_scaler0"]["loss_scale"]`."""
+    """The whole expression, if this use of amp's state only reads the scale.
+
+    That is `loss_scalers[0].loss_scale()` or `amp.state_dict()["loss_scaler0"]["loss_scale"]`.
+    """
     entry = parent(state)
     if not isinstance(entry, ast.Subscript) or entry.value is not state:
         return None
@@ -133,62 +128,65 @@ def scale_read_by(state: ast.expr) -> ast.expr | None:
     return None
 
 
-def optimizers_given(call: ast.Call, name: str) -> list[ast.expr]:
-    given = argument(call, 0, "optimizer") if name == MASTER_PARAMS else argument(call, 1, "optimizers")
+def optimizers_given(call: ast.Call, name: str = INITIALIZE) -> list[ast.expr]:
+    """The optimizers in a call of the amp function `name`. A list that is written out gives its items."""
+    return _leaves(
+        argument(call, 0, "optimizer") if name == MASTER_PARAMS else argument(call, 1, "optimizers")
+    )
+
+
+def _leaves(given: ast.expr | None) -> list[ast.expr]:
     return [] if given is None or is_none(given) else flattened(given)
 
 
-def with_members(program: Program, node: ast.AST) -> set[Origin]:
-    """What the node may hold and, if that is a list of optimizers, each of them too."""
-    held = program.values.objects(node)
-    return held | (program.values.objects(node, (EACH,)) if any(map(is_list, held)) else set())
+def objects_in(program: Program, *nodes: ast.AST | None) -> set[Origin]:
+    """All that any of the nodes may hold."""
+    return {origin for node in nodes if node for origin in program.values.objects(node)}
 
 
-def is_list(origin: Origin) -> bool:
+def with_members(program: Program, *nodes: ast.AST) -> set[Origin]:
+    """What the nodes may hold and, where that is a list of optimizers, each of them too."""
+    lists = (node for node in nodes if any(map(makes_a_list, program.values.objects(node))))
+    return objects_in(program, *nodes).union(*(program.values.objects(node, (EACH,)) for node in lists))
+
+
+def makes_a_list(origin: Origin) -> bool:
     return isinstance(origin, ast.List | ast.Tuple | ast.ListComp)
-
-
-def loop_over_optimizers(program: Program, node: ast.AST, optimizers: Collection[Origin]) -> ast.For | None:
-    """The `for optimizer in optimizers` around the node."""
-    for loop in enclosing_loops(node)[:1]:
-        if isinstance(loop, ast.For) and any(
-            is_list(o) and o in optimizers for o in program.values.objects(loop.iter)
-        ):
-            return loop
-    return None
 
 
 def _optimizers_of(program: Program, use: Use) -> set[Origin]:
     call = call_of(use.node)
     given = optimizers_given(call, use.name) if call and use.name != OLD_INIT else []
     # amp refuses an FP16_Optimizer, so where a variable may hold one, that is on another path.
-    origins = (origin for node in given for origin in with_members(program, node))
-    return {o for o in origins if not program.callee_name(o).endswith(".FP16_Optimizer")}
+    return {
+        o for o in with_members(program, *given) if not program.callee_name(o).endswith(".FP16_Optimizer")
+    }
 
 
 @remembered
 def groups(program: Program) -> list[Group]:
+    """The project's convertible uses of amp, joined where they share an optimizer or a backward pass."""
     every = [use for file in apex_files(program) for use in uses_in(program, file) if use.is_amp]
     uses = [use for use in every if _is_convertible(program, use)]
     found: list[Group] = []
     for use in uses:
-        if use.name in (*_NAME_AN_OPTIMIZER, OLD_INIT):
+        if use.name in _START_A_GROUP:
             found.append(group := Group([use], _optimizers_of(program, use)))
             _join(found, [other for other in found if other is group or other.optimizers & group.optimizers])
-    helpers = {group: _helpers_backwards(program, group) for group in found} if len(found) > 1 else {}
+    helpers = {group: _backwards_in_helpers(program, group) for group in found} if len(found) > 1 else {}
     for backward in sorted(set().union(*helpers.values()), key=position):
         sharing = [group for group in found if backward in helpers[group]]
         helpers[sharing[0]] = set().union(*(helpers[group] for group in sharing))
         _join(found, sharing)
-    strays = [use for group in found if not _is_initialized(group) for use in group.uses]
-    strays += [use for use in every if use not in uses]
+    unowned = [use for group in found if not _is_initialized(group) for use in group.uses]
+    unowned += [use for use in every if use not in uses]
     for use in uses:
-        if use.name not in (*_NAME_AN_OPTIMIZER, OLD_INIT):
+        if use.name not in _START_A_GROUP:
             owner = _owner(program, found, use)
-            (owner.uses if owner else strays).append(use)
+            (owner.uses if owner else unowned).append(use)
     for group in filter(_is_initialized, found):
         group.uses.sort(key=lambda use: position(use.node))
-        group.obstacles = [use for use in strays if _may_run_together(program, group, use)]
+        group.obstacles = [use for use in unowned if _may_run_together(program, group, use)]
     return found
 
 
@@ -197,6 +195,7 @@ def _is_initialized(group: Group) -> bool:
 
 
 def _join(found: list[Group], members: list[Group]) -> Group:
+    """Merges the members into the first of them, which it returns."""
     first, *others = members
     for other in others:
         found.remove(other)
@@ -205,7 +204,7 @@ def _join(found: list[Group], members: list[Group]) -> Group:
     return first
 
 
-def _helpers_backwards(program: Program, group: Group) -> set[ast.AST]:
+def _backwards_in_helpers(program: Program, group: Group) -> set[ast.AST]:
     """The backward passes that the group's loops run, which other scripts' loops may run too."""
     loops = {loop for call in group.calls(SCALE_LOSS) for loop in enclosing_loops(call)[-1:]}
     functions = {function for loop in loops for function in program.calls.functions_run_by(loop)}
@@ -226,8 +225,8 @@ def _owner(program: Program, found: list[Group], use: Use) -> Group | None:
 def _may_run_together(program: Program, group: Group, use: Use) -> bool:
     file = file_of(use.node)
     # Within a package, modules meet in their users' programs.
-    homes = {_package_root(program, member) for member in group.files} - {None}
-    if _package_root(program, file) in homes and use.name == SCALE_LOSS and not group.calls(SCALE_LOSS):
+    packages = {_package_root(program, member) for member in group.files} - {None}
+    if _package_root(program, file) in packages and use.name == SCALE_LOSS and not group.calls(SCALE_LOSS):
         return True
     return file in program.modules.with_imports(group.files) or bool(
         group.files & program.modules.with_imports([file])

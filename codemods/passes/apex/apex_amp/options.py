@@ -1,4 +1,4 @@
-"""What the arguments of one `amp.initialize` call mean natively."""
+"""Reads the arguments of `amp.initialize`, and says what they mean natively."""
 
 import ast
 from dataclasses import dataclass, replace
@@ -42,19 +42,25 @@ _WITHOUT_EQUIVALENT = (
 
 
 @dataclass(frozen=True)
-class Options:
+class AmpOptions:
+    """The arguments of one `amp.initialize` call that survive the conversion."""
+
     call: ast.Call
     enabled: ast.expr | None
     level: ast.expr | None
     first_scale: str | None
-    notes: tuple[str, ...]
-    stores: tuple[ast.stmt, ...]
+    """The code for the scaler's `init_scale`."""
+    notes: list[str]
+    stores: list[ast.stmt]
     """The statements that add options to a dict, which go with the call."""
 
 
 @dataclass(frozen=True)
 class Levels:
-    """O2 and O3 cast the model and its inputs and results. O1 casts operations, wherever they are."""
+    """What the group's `opt_level`s cast.
+
+    O2 and O3 cast the model and its inputs and results. O1 casts operations, wherever they are.
+    """
 
     may_cast_outputs: bool
     casts_outputs: bool
@@ -78,10 +84,10 @@ def levels_of(program: Program, group: Group) -> Levels:
     )
 
 
-def read_options(program: Program, call: ast.Call) -> Options:
-    found = {name: argument(call, index, name) for index, name in enumerate(_PARAMETERS)}
+def read_options(program: Program, call: ast.Call) -> AmpOptions:
+    """The options of an `initialize` call. Raises CannotFix for those with no native equivalent."""
     unpacked, stores = _unpacked(program, call)
-    found |= unpacked
+    found = {name: unpacked.get(name) or argument(call, i, name) for i, name in enumerate(_PARAMETERS)}
     given = {name: node for name, node in found.items() if node and not is_none(node)}
     for name in _WITHOUT_EQUIVALENT:
         if name in given:
@@ -97,7 +103,7 @@ def read_options(program: Program, call: ast.Call) -> Options:
     scale = given.get("loss_scale")
     if scale and getattr(scale, "value", None) != "dynamic":
         notes.append("The loss scale is now always dynamic, and a step that overflows is skipped.")
-    return Options(call, given.get("enabled"), level, _number(scale), tuple(notes), tuple(stores))
+    return AmpOptions(call, given.get("enabled"), level, _number(scale), notes, stores)
 
 
 def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], list[ast.stmt]]:
@@ -120,23 +126,24 @@ def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], li
         for read in loads(variable.id, owner_of(variable.id, call) or scope_of(call)):
             statement = statement_of(read)
             is_store = sole_target(statement) is parent(read) and last_name(parent(read)) in _DROPPED
-            if read is not variable and not (is_store and is_pure(getattr(statement, "value", read))):
+            if is_store and is_pure(getattr(statement, "value", read)):
+                stores.append(statement)
+            elif read is not variable:
                 raise refusal
-            stores += [statement] if read is not variable else []
     return options, stores
 
 
-def with_first_scale(every: list[Options], group: Group) -> list[Options]:
-    """Takes in a scale that the script sets by hand, straight after `initialize`."""
+def with_first_scale(all_options: list[AmpOptions], group: Group) -> list[AmpOptions]:
+    """The options, with any scale that the script sets by hand straight after `initialize`."""
     for node in group.first_scales:
         block, value = block_of(statement_of(node)), scale_set_by(node)
         previous = block[: block.index(statement_of(node))][-1:]
-        if len(every) > 1 or value is None or previous != [statement_of(every[0].call)]:
+        if len(all_options) > 1 or value is None or previous != [statement_of(all_options[0].call)]:
             raise CannotFix(
                 f"the loss scale is set by hand at {place(node)}; `scaler.update(scale)` does that"
             )
-        every = [replace(every[0], first_scale=code_of(value))]
-    return every
+        all_options = [replace(all_options[0], first_scale=code_of(value))]
+    return all_options
 
 
 def _number(node: ast.expr | None) -> str | None:
@@ -146,8 +153,11 @@ def _number(node: ast.expr | None) -> str | None:
         return None
 
 
-def enabled_code(program: Program, options: Options, conditions: list[Condition]) -> str | None:
-    """A real bool, as autocast demands, that is true exactly when apex cast; None for always."""
+def enabled_code(program: Program, options: AmpOptions, conditions: list[Condition]) -> str | None:
+    """The code for the scaler's `enabled`, which is true exactly when apex cast; None for always.
+
+    It is a real bool, as autocast demands.
+    """
     wanted = [*conditions, *([Condition(options.enabled, True)] if options.enabled else [])]
     parts: dict[str, str] = {}
     for term in (term for condition in wanted for term in condition.terms()):
@@ -156,16 +166,16 @@ def enabled_code(program: Program, options: Options, conditions: list[Condition]
         )
         if known is None:
             is_bool = not term.holds or is_boolean(program, term.test)
-            _add(parts, term.code() if is_bool else f"bool({code_of(term.test)})")
+            _add_once(parts, term.code() if is_bool else f"bool({code_of(term.test)})")
         elif known != term.holds:
             return "False"
     if isinstance(options.level, ast.Constant):
         if options.level.value == "O0":
             return "False"
     elif options.level:
-        _add(parts, f"{operand(options.level)} != {quoted('O0', options.call)}")
+        _add_once(parts, f"{operand(options.level)} != {quoted('O0', options.call)}")
     return " and ".join(parts.values()) or None
 
 
-def _add(parts: dict[str, str], code: str) -> None:
+def _add_once(parts: dict[str, str], code: str) -> None:
     parts.setdefault(ast.dump(ast.parse(code)), code)

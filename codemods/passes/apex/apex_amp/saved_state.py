@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import quoted
-from codemods.operations import Operation, Replace, Wrap
+from codemods.operations import Replace, Wrap
+from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.groups import (
     LOAD_STATE_DICT,
     LOSS_SCALERS,
@@ -16,25 +17,27 @@ from codemods.passes.apex.apex_amp.groups import (
 )
 from codemods.queries import Program, argument, code_of, flow_from, is_pure, operand, parent, statement_of
 
-LOAD_NOTE = "Checkpoints written with apex still load; their loss scale is skipped and settles anew."
+_LOAD_NOTE = "Checkpoints written with apex still load; their loss scale is skipped and settles anew."
 _APEX_KEY = re.compile(r"\bloss_scaler(\d|%|\{)")
 
 
-def convert_state(program: Program, group: Group, scaler_at: Callable[[ast.AST], str]) -> list[Operation]:
+def convert_state(draft: Draft, group: Group, scaler_at: Callable[[ast.AST], str]) -> None:
+    """Converts `amp.state_dict`, `amp.load_state_dict` and reads of the current scale."""
     reads = list(filter(None, map(scale_read_by, (*group.nodes(LOSS_SCALERS), *group.calls(STATE_DICT)))))
-    operations: list[Operation] = [Replace(read, f"{scaler_at(read)}.get_scale()") for read in reads]
+    for read in reads:
+        draft.add(Replace(read, f"{scaler_at(read)}.get_scale()"))
     for call in group.calls(STATE_DICT):
         if not scale_read_by(call):
-            _check_is_not_looked_into(program, group, call, reads)
-            operations.append(Replace(call.func, f"{scaler_at(call)}.state_dict"))
+            _check_is_not_looked_into(draft.program, group, call, reads)
+            draft.add(Replace(call.func, f"{scaler_at(call)}.state_dict"))
     for call in group.calls(LOAD_STATE_DICT):
         state, statement = argument(call, 0, "state_dict"), statement_of(call)
         if state is None or not is_pure(state) or parent(call) is not statement:
             raise CannotFix(f"the state loaded at {place(call)} needs a check of its format; name it first")
-        operations.append(Replace(call.func, f"{scaler_at(call)}.load_state_dict"))
+        draft.add(Replace(call.func, f"{scaler_at(call)}.load_state_dict"))
         # apex's own format has no such key, and a disabled scaler saves an empty dict.
-        operations.append(Wrap(statement, statement, f"if {quoted('scale', call)} in {operand(state)}:"))
-    return operations
+        draft.add(Wrap(statement, statement, f"if {quoted('scale', call)} in {operand(state)}:"))
+        draft.notes.append(_LOAD_NOTE)
 
 
 def _check_is_not_looked_into(program: Program, group: Group, call: ast.Call, reads: list[ast.expr]) -> None:

@@ -14,8 +14,7 @@ from codemods.passes.apex.apex_amp.autocast.mixing import casts_to_one_type, che
 from codemods.passes.apex.apex_amp.autocast.outputs import Outputs
 from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions, merged
 from codemods.passes.apex.apex_amp.autocast.widening import Widening
-from codemods.passes.apex.apex_amp.backwards import loss_of
-from codemods.passes.apex.apex_amp.gradients import Backward
+from codemods.passes.apex.apex_amp.backwards import Backward, loss_of
 from codemods.passes.apex.apex_amp.groups import Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.queries import Program, code_of, contains, file_of, scope_of, statement_of

@@ -7,7 +7,7 @@ from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Wrap
 from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
 from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions
-from codemods.passes.apex.apex_amp.scaler import native_call
+from codemods.passes.apex.apex_amp.draft import native_call
 from codemods.queries import (
     Function,
     Program,

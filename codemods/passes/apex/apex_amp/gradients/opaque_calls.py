@@ -7,9 +7,11 @@ import ast
 from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients
 from codemods.queries import (
     Answer,
     Function,
+    Link,
     Loop,
     Origin,
     Program,
@@ -20,6 +22,7 @@ from codemods.queries import (
     flow_from,
     ingredients,
     last_name,
+    reachable,
     scope_of,
     statement_of,
 )
@@ -34,7 +37,7 @@ from codemods.training.scalers.gradient_reads import (
 _AT_EXIT = ("__exit__", "__call__")
 
 
-def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> bool:
+def may_read_unseen(program: Program, node: ast.AST, owners: Collection[Origin]) -> bool:
     """Whether the node runs code that may work on gradients, and that `runs_after` does not enter."""
     if reads_implicitly(program, node):
         return True
@@ -43,20 +46,20 @@ def is_doubtful(program: Program, node: ast.AST, owners: Collection[Origin]) -> 
     return may_run_gradient_hook(program, node) or may_reach_parameters(program, node, owners)
 
 
-def check_is_harmless_while_scaled(
-    program: Program, call: ast.AST, backwards: Collection[ast.stmt], owners: Collection[Origin]
-) -> None:
-    """For a doubtful call that runs while gradients still accumulate. `backwards` has their statements."""
+def check_is_harmless_while_scaled(gradients: Gradients, call: ast.AST) -> None:
+    """Raises CannotFix if unseen code that runs while gradients accumulate is at all likely to use them."""
+    program = gradients.program
+    backwards = [backward.statement for backward in gradients.backwards.values()]
     if isinstance(call, ast.Call) and not may_run_gradient_hook(program, call, by_signature=False):
         # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
-        loops = [loop for statement in backwards for loop in batch_loops(program, statement)]
+        loops = (loop for statement in backwards for loop in batch_loops(program, statement))
         if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):
             return
         losses = (
             node for statement in backwards for node in executed(statement) if isinstance(node, ast.Name)
         )
         if computes_a_result(call) and (
-            not may_reach_parameters(program, call, owners) or call in ingredients(program, *losses)
+            not may_reach_parameters(program, call, gradients.owners) or call in ingredients(program, *losses)
         ):
             return
     raise CannotFix(
@@ -66,31 +69,37 @@ def check_is_harmless_while_scaled(
 
 
 def batch_loops(program: Program, node: ast.AST) -> Iterator[Loop | None]:
-    """The innermost loop around it on each route from a caller; None for a route with none in sight."""
-    sites = [node]
-    for site in sites:
-        scope = scope_of(site)
+    """The innermost loop around the node on each route from a caller; None for a route with none in sight."""
+
+    def outer_sites(site: ast.AST) -> list[ast.AST]:
+        return (
+            [] if enclosing_loops(site) else [link.call for link in _callers(program, scope_of(site)).found]
+        )
+
+    for site in reachable([node], outer_sites):
         if loops := enclosing_loops(site):
             yield loops[0]
-            continue
-        callers = program.calls.callers(scope) if isinstance(scope, Function) else Answer()
-        if callers.gaps or not callers.found:
+        elif not outer_sites(site) or _callers(program, scope_of(site)).gaps:
             yield None
-        sites += [link.call for link in callers.found if link.call not in sites]
+
+
+def _callers(program: Program, node: ast.AST) -> Answer[Link]:
+    return program.calls.callers(node) if isinstance(node, Function) else Answer()
 
 
 def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]) -> None:
-    """A generator that yields between the two lets its consumers work on the gradients."""
+    """Raises CannotFix if the consumer of a `yield` between backward and step may use the gradients."""
     generator = scope_of(statement)
     if not isinstance(generator, Function):
         return
     for link in program.calls.callers(generator).all(f"consumers of the `yield` at {place(statement)}"):
-        uses = (link.call, *flow_from(program, link.call).escapes, *flow_from(program, link.call).found)
-        for consumer in {statement_of(use) for use in uses}:
+        for consumer in dict.fromkeys(map(statement_of, (link.call, *flow_from(program, link.call).ends))):
             code = consumer if isinstance(consumer, ast.For | ast.With) else scope_of(consumer)
             for node in program.calls.all_run_by(code):
                 is_own = program.calls.reaches(generator, node)
-                if not is_own and (may_read_gradients(program, node) or is_doubtful(program, node, owners)):
+                if not is_own and (
+                    may_read_gradients(program, node) or may_read_unseen(program, node, owners)
+                ):
                     raise CannotFix(
                         f"the `yield` at {place(statement)} lets {place(node)} use the gradients before "
                         "the step; move that code into the generator"
@@ -98,21 +107,20 @@ def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]
 
 
 def check_wrappers(program: Program, backward: ast.Call, steps: Collection[ast.Call]) -> None:
-    """A context manager or a decorator around the backward pass runs more code once it is over."""
-    sites, seen = [backward], set[ast.AST]()
-    for site in sites:
+    """Raises CannotFix if a context manager or a decorator that ends before the step may read gradients."""
+
+    def has_step(code: ast.AST) -> bool:
+        return any(program.calls.reaches(code, step) for step in steps)
+
+    def outer_sites(site: ast.AST) -> list[ast.Call]:
         scope = scope_of(site)
-        has_step = any(program.calls.reaches(scope, step) for step in steps)
-        wrappers = [
-            item.context_expr
-            for block in enclosing_statements(site)
-            if isinstance(block, ast.With) and not any(program.calls.reaches(block, step) for step in steps)
-            for item in block.items
-        ]
-        if isinstance(scope, Function) and not has_step and scope not in seen:
-            seen.add(scope)
+        return [] if has_step(scope) else [link.call for link in _callers(program, scope).found]
+
+    for site in reachable([backward], outer_sites):
+        blocks = (s for s in enclosing_statements(site) if isinstance(s, ast.With) and not has_step(s))
+        wrappers = [item.context_expr for block in blocks for item in block.items]
+        if isinstance(scope := scope_of(site), Function) and not has_step(scope):
             wrappers += scope.decorator_list
-            sites += (link.call for link in program.calls.callers(scope).found)
         for wrapper in wrappers:
             for node in _code_of_wrapper(program, wrapper):
                 if is_gradient_read(program, node):

@@ -5,13 +5,12 @@ change, but the trainer knows by its own flag whether amp is on.
 """
 
 import ast
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from codemods.fixes.names import free_attribute
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
-from codemods.passes.apex.apex_amp.options import Options, enabled_code
-from codemods.passes.apex.apex_amp.scaler import NAMES
+from codemods.passes.apex.apex_amp.options import AmpOptions, enabled_code
+from codemods.passes.apex.apex_amp.scaler.defaults import constructor_among
+from codemods.passes.apex.apex_amp.scaler.naming import name_on_self
 from codemods.queries import (
     Condition,
     Function,
@@ -22,51 +21,48 @@ from codemods.queries import (
     last_name,
     position,
     scope_of,
-    self_name,
     statement_of,
 )
 from codemods.training.models.usage import wholes_of
 
 
 @dataclass(frozen=True)
-class Keeper:
-    constructor: Function
+class OwnedScaler:
+    """A scaler that a class makes in its constructor."""
+
     name: str
     after: ast.stmt
+    """The constructor's statement by which all the flags in `enabled` are set."""
     enabled: str
 
 
-def find_keeper(program: Program, group: Group, every: Sequence[Options]) -> Keeper | None:
+def owned_scaler(program: Program, group: Group, options: AmpOptions) -> OwnedScaler | None:
+    """A scaler for the one class that calls `scale_loss`, if it always does so under the same own flags."""
     sites = group.calls(SCALE_LOSS)
-    owner = class_of_method(scope_of(sites[0]))
-    constructor = next(iter(program.classes.declared([owner], "__init__")), None) if owner else None
-    flags = [[term for condition in conditions_of(site) for term in condition.terms()] for site in sites]
-    if not owner or not isinstance(constructor, Function) or len(every) > 1 or every[0].enabled:
+    owner, flags = class_of_method(scope_of(sites[0])), _flags_at(sites[0])
+    constructor = constructor_among(program, [owner]) if owner else None
+    if not owner or not constructor or options.enabled:
         return None
-    is_alike = (
-        len(
-            {
-                (class_of_method(scope_of(s)), *map(Condition.code, f))
-                for s, f in zip(sites, flags, strict=True)
-            }
-        )
-        == 1
-    )
-    stores = [_sole_store(program, owner, constructor, term.test) for term in flags[0]]
-    if not is_alike or not stores or not all(stores):
+    kinds = {(class_of_method(scope_of(site)), *map(Condition.code, _flags_at(site))) for site in sites}
+    stores = [_sole_store(program, owner, constructor, flag.test) for flag in flags]
+    if len(kinds) > 1 or not stores or not all(stores):
         return None
-    level = every[0].level
+    level = options.level
     if level and not isinstance(level, ast.Constant):
-        level = next((term.test for term in flags[0] if last_name(term.test) == last_name(level)), None)
+        level = next((flag.test for flag in flags if last_name(flag.test) == last_name(level)), None)
         if level is None:
             return None
-    name = f"{self_name(sites[0])}.{free_attribute(program, NAMES, program.classes.lineage(owner)[-1])}"
-    enabled = enabled_code(program, replace(every[0], level=level), flags[0]) or "True"
+    name = name_on_self(program, owner, sites[0])
+    enabled = enabled_code(program, replace(options, level=level), flags) or "True"
     after = max(filter(None, stores), key=position)
     opening = constructor.body[: constructor.body.index(after)]
     uses = {use.node for use in group.uses if use.name != INITIALIZE}
     is_needed_earlier = any(program.calls.runs(statement, uses.__contains__) for statement in opening)
-    return None if is_needed_earlier else Keeper(constructor, name, after, enabled)
+    return None if is_needed_earlier else OwnedScaler(name, after, enabled)
+
+
+def _flags_at(site: ast.Call) -> list[Condition]:
+    return [term for condition in conditions_of(site) for term in condition.terms()]
 
 
 def _sole_store(

@@ -4,17 +4,17 @@ apex's own loss scale was global too, and the latest `initialize` set it for the
 """
 
 import ast
-from collections.abc import Collection
 
 from codemods.findings import CannotFix
 from codemods.fixes.names import free_variable
 from codemods.fixes.threading import Carrier
 from codemods.operations import Insert, Operation, Replace
+from codemods.passes.apex.apex_amp.draft import Draft, native_call
 from codemods.passes.apex.apex_amp.groups import Group
-from codemods.passes.apex.apex_amp.scaler import NAMES, at_start, disabled_scaler
+from codemods.passes.apex.apex_amp.scaler.defaults import at_start
+from codemods.passes.apex.apex_amp.scaler.naming import NAMES
 from codemods.queries import (
     Function,
-    Origin,
     Program,
     binders,
     contains,
@@ -23,44 +23,41 @@ from codemods.queries import (
     scope_of,
 )
 
-_Import = ast.Import | ast.ImportFrom
-
 
 def may_be_global(program: Program, group: Group) -> bool:
     """Whether one file's global would serve no optimizer but those that amp was given."""
-    homes = [scope_of(call) for call in group.initializers]
     return (
         len(group.files) == 1
         and group.optimizers <= group.managed(program)
         and all(
-            isinstance(home, ast.Module)
-            or (isinstance(home, Function) and not may_be_called_from_outside(program, home))
-            for home in homes
+            isinstance(scope, ast.Module)
+            or (isinstance(scope, Function) and not may_be_called_from_outside(program, scope))
+            for scope in map(scope_of, group.initializers)
         )
     )
 
 
-class GlobalCarrier(Carrier):
-    def __init__(self, program: Program, group: Group, optimizers: Collection[Origin]) -> None:
+class GlobalThreader(Carrier):
+    """Spells the scaler as one global throughout the group's file, and so changes no signature."""
+
+    def __init__(self, program: Program, group: Group) -> None:
         (self._file,) = group.files
         self._name = free_variable(NAMES, self._file.tree)
-        super().__init__(program, {scope_of(c): self._name for c in group.initializers}, optimizers, NAMES)
+        super().__init__(program, {scope_of(call): self._name for call in group.initializers}, (), NAMES)
 
     def _follow(self, variable: str | None, at: ast.AST) -> str:
         if file_of(at) is not self._file:
-            raise self._lost(at)
-        for home in self.homes:
-            (self.needs if home is scope_of(at) else self.read_from_outside)[home].append(at)
+            raise self._out_of_reach(at)
+        for scope in self.defined_in:
+            (self.needs if scope is scope_of(at) else self.read_from_outside)[scope].append(at)
         return self._name
 
-    def declarations(self) -> list[Operation]:
-        """`global` in the functions that make the scaler, and a disabled one until they have run."""
-        functions = [home for home in self.homes if isinstance(home, Function)]
-        if not functions:
-            return []
-        return [*map(self._declare, functions), *self._default()]
+    def declare(self, draft: Draft) -> None:
+        """Adds `global` to the functions that make the scaler, and a disabled one until they have run."""
+        if functions := [scope for scope in self.defined_in if isinstance(scope, Function)]:
+            draft.add(*map(self._global_statement, functions), *self._default())
 
-    def _declare(self, function: Function) -> Operation:
+    def _global_statement(self, function: Function) -> Operation:
         for statement in function.body:
             if isinstance(statement, ast.Global) and statement.lineno == statement.end_lineno:
                 return Replace(statement, f"global {', '.join([*statement.names, self._name])}")
@@ -68,12 +65,14 @@ class GlobalCarrier(Carrier):
 
     def _default(self) -> list[Operation]:
         body = self._file.tree.body
-        users = [*self.homes, *(at for reads in self.read_from_outside.values() for at in reads)]
+        users = [*self.defined_in, *(at for reads in self.read_from_outside.values() for at in reads)]
         first = next(s for s in body if any(contains(s, user) for user in users))
         earlier = [s for s in body[: body.index(first)] if not isinstance(s, Function | ast.ClassDef)]
         following = body[body.index(earlier[-1]) + 1] if earlier else first
-        scaler, imports = disabled_scaler(self._program, following)
-        opens_with_import = isinstance(body[ast.get_docstring(self._file.tree) is not None], _Import)
+        scaler, imports = native_call(self._program, "GradScaler", following, "enabled=False")
+        opens_with_import = isinstance(
+            body[ast.get_docstring(self._file.tree) is not None], ast.Import | ast.ImportFrom
+        )
         if imports and (not opens_with_import or binders("torch", self._file.tree)):
             raise CannotFix("the scaler has to be a global; import torch at the top of the file first")
         gap = "" if isinstance(earlier[-1], ast.Assign | ast.AnnAssign) else "\n"

@@ -1,0 +1,146 @@
+"""Finds optimizers that may have no gradients. A plain `step()` does nothing then; the scaler's raises."""
+
+import ast
+from collections.abc import Collection
+
+from codemods.findings import CannotFix, place
+from codemods.passes.apex.apex_amp.backwards import loss_of
+from codemods.passes.apex.apex_amp.gradients.dependence import ModelCall, model_calls_behind
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients
+from codemods.passes.apex.apex_amp.groups import makes_a_list, objects_in
+from codemods.queries import (
+    Comprehension,
+    Loop,
+    Origin,
+    Program,
+    Sequence,
+    ancestors,
+    arguments,
+    assigned_in,
+    call_of,
+    conditions_of,
+    contains,
+    dotted,
+    file_of,
+    ingredients,
+    is_load,
+    last_name,
+    parent,
+    receiver,
+    statement_of,
+)
+from codemods.training.models.usage import (
+    PARAMETER_METHODS,
+    is_layer,
+    parameter_owners,
+    parameter_sources,
+    wholes_of,
+)
+from codemods.training.roles import holds_only
+
+
+def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together: list[ast.Call]) -> bool:
+    """Whether the step's optimizer may have got no gradient in its round.
+
+    `together` has the steps that share that round, itself included.
+    """
+    backwards = [b for b in gradients.backwards.values() if not set(b.steps).isdisjoint(together)]
+    runs = {backward.call: model_calls_behind(program, backward) for backward in backwards}
+    around = conditions_of(step)
+    always = [b for b in backwards if all(c in around for c in conditions_of(b.statement))]
+    always = [b for b in always if contains(parent(b.statement) or b.statement, step)]
+    others = [made for other in together for made in gradients.stepped(other) if not makes_a_list(made)]
+    for optimizer in gradients.stepped(step):
+        if makes_a_list(optimizer):
+            continue
+        owners = _whole_owners(program, optimizer)
+        if not owners or any(_may_be_frozen(program, owner, step) for owner in owners):
+            return True
+        for owner in owners:
+            fed = [b for b in backwards if _is_run(program, owner, runs[b.call], others)]
+            if len(fed) < len(backwards) and not any(b in always for b in fed):
+                return True
+    return False
+
+
+def check_loss_reaches_weights(program: Program, gradients: Gradients) -> None:
+    """Raises CannotFix if a loss may be a placeholder for an empty batch, which gives no gradients."""
+    for backward in gradients.backwards.values():
+        for made in program.values.objects(loss_of(backward)):
+            if isinstance(made, ast.Call) and _is_new_leaf(program, made) and _is_chosen(made):
+                raise CannotFix(
+                    f"the loss from {place(made)} gives no gradients, and GradScaler raises at such a step; "
+                    "skip that batch instead"
+                )
+
+
+def _is_new_leaf(program: Program, call: ast.Call) -> bool:
+    is_made = program.callee_name(call) in ("torch.zeros", "torch.tensor") or last_name(call) == "new_zeros"
+    return is_made and (
+        any(k.arg == "requires_grad" for k in call.keywords) or last_name(parent(call)) == "requires_grad_"
+    )
+
+
+def _is_chosen(leaf: ast.Call) -> bool:
+    """Whether a test picks it, as against the start of a sum."""
+    statement = statement_of(leaf)
+    is_in_branch = isinstance(parent(statement), ast.If | ast.ExceptHandler)
+    return isinstance(statement, ast.Return) or is_in_branch or isinstance(parent(leaf), ast.IfExp)
+
+
+def _whole_owners(program: Program, optimizer: Origin) -> list[ast.expr]:
+    """The models that the optimizer covers. Empty if it picks parameters by name, which may be any part."""
+    if not isinstance(optimizer, ast.Call):
+        return []
+    picks = any(last_name(node) == "named_parameters" for node in parameter_sources(program, optimizer))
+    return [] if picks else parameter_owners(program, optimizer)
+
+
+def _is_run(program: Program, owner: ast.expr, runs: Collection[ModelCall], others: list[Origin]) -> bool:
+    """Whether one of the calls surely runs the model `owner`. `others` has the optimizers of the round."""
+    held = program.values.objects(owner)
+    if isinstance(owner, ast.Subscript):
+        is_chain = set(map(program.callee_name, program.values.objects(owner.value))) == {
+            "torch.nn.Sequential"
+        }
+        return is_chain and _is_run(program, owner.value, runs, [])
+    fitting = [run for run in runs if run.callees <= held]
+    repeats = [
+        getattr(source, "iter", None)
+        for above in ancestors(owner)
+        if isinstance(above, Loop | Comprehension)
+        for source in getattr(above, "generators", [above])
+        if dotted(owner) in assigned_in(getattr(source, "target", source))
+    ]
+    if not repeats and any(run.spelling == dotted(owner) for run in fitting):
+        return True
+    if not held or not all(isinstance(source, Sequence) for source in repeats):
+        return False
+    # Models that one line made cannot be told apart, so there has to be a call for each of them.
+    sharing = [other for other in others if objects_in(program, *_whole_owners(program, other)) & held]
+    count = max(1, len(sharing), *(len(getattr(source, "elts", ())) for source in repeats))
+    return len(fitting) >= count and held <= {c for r in fitting if len(r.callees) == 1 for c in r.callees}
+
+
+def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
+    """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
+    own = objects_in(program, *wholes_of(owner))
+    for file in program.modules.with_imports({file_of(owner), file_of(step)}):
+        switches = (*file.attributes.get("requires_grad", ()), *file.attributes.get("requires_grad_", ()))
+        for switch in filter(_may_turn_off, switches):
+            sources = ingredients(program, switch.value, opaque=lambda n: receiver(n, *PARAMETER_METHODS))
+            models = [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))]
+            is_model = holds_only(program, switch.value, is_layer)
+            for model in models if models and not is_model else [switch.value]:
+                frozen = objects_in(program, *wholes_of(model))
+                if not frozen or frozen & own or not all(isinstance(origin, ast.Call) for origin in frozen):
+                    return True
+    return False
+
+
+def _may_turn_off(switch: ast.Attribute) -> bool:
+    if call := call_of(switch):
+        given = arguments(call)
+    else:
+        given = [] if is_load(switch) else [getattr(parent(switch), "value", switch)]
+    return not all(isinstance(value, ast.Constant) and value.value is True for value in given)

@@ -1,0 +1,94 @@
+"""Refuses values that are put into `.grad` ahead of a backward pass.
+
+apex added the unscaled gradients to them. GradScaler would divide the whole sum by the scale.
+"""
+
+import ast
+from collections.abc import Collection
+from functools import partial
+
+from codemods.findings import CannotFix, place
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain
+from codemods.passes.apex.apex_amp.gradients.writes import GradientWrites
+from codemods.passes.apex.apex_amp.groups import Group, with_members
+from codemods.queries import (
+    Program,
+    Visit,
+    computes_a_result,
+    enclosing_loops,
+    file_of,
+    hooks_leading_to,
+    hooks_run_by,
+    last_name,
+    position,
+    receiver,
+    runs_after,
+    statement_in,
+    statement_of,
+)
+from codemods.training.catalogue import names
+
+_ONLY_SHRINK = names("mul_ div_ clamp_ clip_ nan_to_num_ masked_fill_ _foreach_mul_ _foreach_div_")
+
+
+def check_nothing_is_prefilled(program: Program, group: Group, gradients: Gradients) -> None:
+    """Raises CannotFix if something that is written into a gradient may last until a backward pass."""
+    loops = {loop for call in gradients.backwards for loop in enclosing_loops(call)}
+    run = (function for loop in loops for function in program.calls.functions_run_by(loop))
+    files = group.files.union(map(file_of, (*run, *gradients.backwards)))
+    writes = GradientWrites(program, program.modules.with_imports(files))
+    # What an optimizer does to the gradients is part of its step.
+    fills = writes.of_values.difference(*map(program.calls.all_run_by, gradients.steps))
+    if not fills:
+        return
+    hooks = hooks_leading_to(program, sorted(filter(_adds, fills), key=position))
+
+    def may_fill(node: ast.AST) -> bool:
+        if not hooks or not isinstance(node, ast.Call) or node in fills or program.calls.is_seen_into(node):
+            return node in fills
+        return any(hooks_run_by(program, node, lambda: hooks, by_signature=not computes_a_result(node)))
+
+    # Those that follow a backward pass are judged as reads, but a helper may be called in both places.
+    judged = [statement_of(v.node) for backward in gradients.backwards.values() for v, _ in backward.reads]
+    visits = [
+        Visit(fill, ())
+        for fill in sorted(fills, key=position)
+        if not any(program.calls.reaches(block, fill) for block in gradients.blocks)
+        and not statement_in(judged, writes.gradient_of[fill])
+    ]
+    for start in (*group.initializers, *gradients.steps):
+        visits += runs_after(
+            program, start, wanted=may_fill, until=gradients.backwards.__contains__, again=True
+        )
+    lasts = partial(_reaches_a_backward, program, gradients, writes)
+    for visit in visits:
+        is_indirect = bool(visit.stack) or visit.node not in fills
+        if lasts(visit.node, again=is_indirect) and lasts(call_chain(visit)[0], again=True):
+            raise CannotFix(
+                f"what is written into the gradients at {place(visit.node)} is still there at the next "
+                "backward pass, and GradScaler would divide it by the scale; add it just before the step"
+            )
+
+
+def _adds(write: ast.AST) -> bool:
+    return last_name(write) not in _ONLY_SHRINK and not isinstance(
+        getattr(write, "op", None), ast.Mult | ast.Div
+    )
+
+
+def _reaches_a_backward(
+    program: Program, gradients: Gradients, writes: GradientWrites, start: ast.AST, *, again: bool
+) -> bool:
+    """Whether a backward pass can follow `start` before its gradients are stepped or cleared."""
+    for backward in gradients.backwards.values():
+        own = gradients.with_models(with_members(program, *backward.optimizers))
+
+        def ends(node: ast.AST, own: Collection[object] = own) -> bool:
+            if subject := receiver(node, "zero_grad"):
+                cleared = program.values.objects(subject)
+                return not cleared or not cleared.isdisjoint(own) or not cleared <= gradients.owners
+            return not gradients.stepped(node).isdisjoint(own) or node in writes.clearing_loops
+
+        if runs_after(program, start, wanted={backward.call}.__contains__, until=ends, again=again):
+            return True
+    return False

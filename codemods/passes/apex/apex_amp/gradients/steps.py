@@ -1,0 +1,162 @@
+"""Hands each step to the scaler, and places the `update()` that follows it."""
+
+import ast
+from collections.abc import Mapping
+
+from codemods.findings import CannotFix, place
+from codemods.fixes.names import quoted
+from codemods.operations import Insert, Replace, Wrap
+from codemods.passes.apex.apex_amp.backwards import Backward
+from codemods.passes.apex.apex_amp.draft import Draft
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients, ScalerAt, call_chain
+from codemods.passes.apex.apex_amp.gradients.idle import check_loss_reaches_weights, may_be_idle
+from codemods.queries import (
+    arguments,
+    assigned_in,
+    block_of,
+    calls_in,
+    code_of,
+    conditions_of,
+    contains,
+    dotted,
+    enclosing_loops,
+    flow_from,
+    last_name,
+    operand,
+    parent,
+    position,
+    read_in,
+    runs_after,
+    scope_of,
+    statement_in,
+    statement_of,
+)
+from codemods.training.roles import is_backward, update_by, updates_of
+
+
+def check_steps(gradients: Gradients) -> None:
+    """Raises CannotFix unless `scaler.step` can replace every step of the optimizers."""
+    program = gradients.program
+    for step in gradients.steps:
+        if obstacle := _obstacle(gradients, step):
+            raise CannotFix(f"the step at {place(step)} {obstacle}")
+        for later in gradients.steps_without_backward(step):
+            if gradients.stepped(later) & gradients.stepped(step) and not _flushes_a_remainder(later, step):
+                raise CannotFix(
+                    f"the step at {place(later)} may run with no new gradients, and GradScaler raises"
+                )
+    made = (origin for origin in gradients.optimizers if isinstance(origin, ast.AST))
+    escapes = {escape for node in made for escape in flow_from(program, node).escapes}
+    unsure = (update_by(read) for read in sorted(escapes, key=position) if isinstance(read, ast.Attribute))
+    for update in (*updates_of(program, gradients.optimizers), *filter(None, unsure)):
+        call = update.call
+        if not (call in gradients.steps or gradients.is_tpu_step(call) or _needs_no_scaler(gradients, call)):
+            raise CannotFix(f"it cannot be told which gradients the step at {place(call)} uses")
+
+
+def _obstacle(gradients: Gradients, step: ast.Call) -> str | None:
+    if arguments(step):
+        return "takes a closure or other arguments, which GradScaler refuses"
+    if not isinstance(parent(step), ast.Expr):
+        return "is part of a larger expression"
+    if any(contains(block, step) for block in gradients.blocks):
+        return "is inside the `scale_loss` block; move it below"
+    feeding = (backward.call for backward in gradients.backwards.values() if step in backward.steps)
+    if all(scope_of(call) is scope_of(step) and position(call) > position(step) for call in feeding):
+        return "can run before any backward pass, where GradScaler raises"
+    return None
+
+
+def _flushes_a_remainder(step: ast.Call, earlier: ast.Call) -> bool:
+    """Whether the step stands under a test of the count of batches, which the earlier step does not share."""
+    counters = {name for loop in enclosing_loops(earlier) for name in assigned_in(loop)}
+    tests = [c.test for c in conditions_of(step) if c not in conditions_of(earlier)]
+    has_modulo = any(isinstance(node, ast.Mod) for test in tests for node in ast.walk(test))
+    is_elsewhere = bool(tests) and scope_of(step) is not scope_of(earlier)
+    return has_modulo or is_elsewhere or any(read_in(test) & counters for test in tests)
+
+
+def _needs_no_scaler(gradients: Gradients, step: ast.Call) -> bool:
+    """Whether it is a dummy step ahead of training, or has a plain backward pass of its own."""
+    scope, is_scaled = scope_of(step), gradients.backwards.__contains__
+    later = runs_after(gradients.program, step, wanted=is_scaled, until=is_scaled)
+    has_own = any(is_backward(call) and not is_scaled(call) for call in calls_in(scope))
+    return has_own or any(scope_of(call_chain(visit)[0]) is scope for visit in later)
+
+
+def rewrite_steps(
+    draft: Draft, gradients: Gradients, scaler_at: ScalerAt, skippable: Mapping[ast.Call, ast.stmt]
+) -> None:
+    """Turns each step into `scaler.step(optimizer)`, and adds `scaler.update()` after each round of them.
+
+    `skippable` has the steps that may be skipped once unscaled, with the statement to update after.
+    """
+    check_loss_reaches_weights(draft.program, gradients)
+    updated = {step: skippable.get(step) or _last_step_of_round(gradients, step) for step in gradients.steps}
+    for step, optimizer in gradients.steps.items():
+        scaler = scaler_at(dotted(optimizer), step)
+        draft.add(Replace(step, f"{scaler}.step({code_of(optimizer)})"))
+        together = [other for other in updated if updated[other] is updated[step]]
+        # Where each optimizer of a list has its own backward pass, each has its own `update()` too.
+        is_alone = together == [step] and not isinstance(updated[step], ast.For)
+        if not is_alone and may_be_idle(draft.program, gradients, step, together):
+            statement = statement_of(step)
+            draft.add(Wrap(statement, statement, f"if {_has_gradients(optimizer)}:"))
+        draft.add(Insert(updated[step], "after", f"{scaler}.update()"))
+    for backward in gradients.backwards.values():
+        _check_scale_holds_while_accumulating(gradients, backward, updated)
+
+
+def _has_gradients(optimizer: ast.expr) -> str:
+    groups, key = f"{operand(optimizer)}.param_groups", quoted("params", optimizer)
+    return f"any(p.grad is not None for group in {groups} for p in group[{key}])"
+
+
+def _last_step_of_round(gradients: Gradients, step: ast.Call) -> ast.stmt:
+    """The statement after which to update the scale: the last that steps on the same round of gradients."""
+    last = own = statement_of(step)
+    following = gradients.steps_without_backward(step)
+    if loop := gradients.loop_over_optimizers(step):
+        if own not in loop.body or following:
+            raise CannotFix(
+                f"not every optimizer is simply stepped by the loop at {place(loop)}; name them one by one"
+            )
+        # Each optimizer may have a backward pass of its own.
+        return own if any(contains(loop, call) for call in gradients.backwards) else loop
+    block = block_of(own)
+    for later in following:
+        if not gradients.stepped(later) & gradients.stepped(step):
+            sibling = statement_in(block[block.index(own) :], later)
+            if sibling is None:
+                raise CannotFix(
+                    f"the steps at {place(step)} and {place(later)} share gradients but not a block"
+                )
+            last = max(last, sibling, key=block.index)
+    if last is not own and not isinstance(last, ast.Expr):
+        raise CannotFix(f"the step at {place(step)} shares its gradients with one that runs only sometimes")
+    return last
+
+
+def _check_scale_holds_while_accumulating(
+    gradients: Gradients, backward: Backward, updated: dict[ast.Call, ast.stmt]
+) -> None:
+    """Raises CannotFix if another optimizer's `update()` can come between the backward pass and its step."""
+    others = {
+        step
+        for step in updated
+        if not any(
+            updated[step] is updated[own] or gradients.stepped(step) & gradients.stepped(own)
+            for own in backward.steps
+        )
+    }
+
+    def ends(node: ast.AST) -> bool:
+        return node in backward.steps or last_name(node) == "zero_grad"
+
+    if others and (
+        found := runs_after(gradients.program, backward.call, wanted=others.__contains__, until=ends)
+    ):
+        raise CannotFix(
+            f"gradients from {place(backward.call)} are still accumulating when the step at "
+            f"{place(found[0].node)} may change the scale"
+        )

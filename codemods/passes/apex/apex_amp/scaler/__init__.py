@@ -1,0 +1,1 @@
+"""Where the new GradScaler is made, and what it is called."""

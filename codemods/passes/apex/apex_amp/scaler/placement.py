@@ -1,0 +1,132 @@
+"""Creates the scaler where `amp.initialize` stood, in a place that all its users can reach."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from codemods.findings import CannotFix, place
+from codemods.fixes.threading import Carrier
+from codemods.operations import Insert
+from codemods.passes.apex.apex_amp.draft import Draft
+from codemods.passes.apex.apex_amp.groups import INITIALIZE, optimizers_given
+from codemods.passes.apex.apex_amp.initialize import drop_initialize, remaining_code
+from codemods.passes.apex.apex_amp.options import AmpOptions, enabled_code
+from codemods.passes.apex.apex_amp.scaler.naming import wrapper_in
+from codemods.passes.apex.availability import availability
+from codemods.queries import (
+    Program,
+    Scope,
+    ancestors,
+    assigned_in,
+    block_of,
+    bound_on_every_path,
+    calls_in,
+    conditions_of,
+    contains,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    file_of,
+    is_pure,
+    position,
+    reaching,
+    read_in,
+    scope_of,
+    statement_in,
+    statement_of,
+)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where and how the scaler for one `initialize` call is made."""
+
+    options: AmpOptions
+    top: ast.stmt
+    """The outermost statement around the call that some user of the scaler does not stand under."""
+    enabled: str | None
+    is_hoisted: bool
+    """The scaler is made ahead of `top`, with the conditions in between folded into `enabled`."""
+    needs_default: bool = False
+    """Some path passes no `initialize`, and needs a disabled scaler."""
+
+    @property
+    def is_always_on(self) -> bool:
+        return self.enabled is None and self.is_hoisted
+
+    def repeats(self, other: "Placement") -> bool:
+        """Whether `other` has made the same scaler earlier in the block, with no loop in between."""
+        block = block_of(self.top)
+        if other.top not in block or position(other.options.call) >= position(self.options.call):
+            return False
+        between = block[block.index(other.top) : block.index(self.top)]
+        is_same = self.is_hoisted and other.is_hoisted and self.enabled == other.enabled
+        return is_same and not any(isinstance(statement, ast.For | ast.While) for statement in between)
+
+
+def placement_of(program: Program, options: AmpOptions, threader: Carrier) -> Placement:
+    """A place for the scaler that comes before all the uses that the threader has met so far."""
+    call = options.call
+    scope = scope_of(call)
+    wrapper = wrapper_in(call) if scope in threader.holders else None
+    needs, is_read_elsewhere = list(threader.needs[scope]), bool(threader.read_from_outside[scope])
+    if is_read_elsewhere:
+        # Other scopes may run wherever the optimizer exists.
+        given = filter(None, (*optimizers_given(call), wrapper))
+        made = (b for node in given if (name := dotted(node)) for b in reaching(node, name).binders)
+        needs += [b for b in made if scope_of(b) is scope and not contains(statement_of(call), b)] or [scope]
+    around = list(enclosing_statements(call))
+    top = next((s for s in around if all(statement_in(block_of(s), need) for need in needs)), around[-1])
+    if not all(contains(top, need) or bound_on_every_path(need, [top]) for need in threader.needs[scope]):
+        raise CannotFix(f"the scaler would be needed before `amp.initialize` at {place(call)} runs")
+    conditions = conditions_of(call, within=top)
+    sources = list(filter(None, (*(c.test for c in conditions), options.enabled, options.level, wrapper)))
+    is_hoistable = (
+        all(isinstance(s, ast.If | ast.Try) for s in around[1 : around.index(top) + 1])
+        and not any(isinstance(above, ast.ExceptHandler) for above in ancestors(call))
+        and all(is_pure(node) or availability(program, node) is not None for node in sources)
+        and not any(assigned_in(top) & read_in(node) for node in sources)
+        and not any(assigned_in(loop) & read_in(c.test) for loop in enclosing_loops(top) for c in conditions)
+        and sum(program.callee_name(node) == INITIALIZE for node in ast.walk(top)) == 1
+    )
+    if top is around[0] or is_hoistable:
+        return Placement(options, top, enabled_code(program, options, conditions), True)
+    siblings = [node for node in calls_in(top) if program.callee_name(node) == INITIALIZE]
+    needs_default = is_read_elsewhere or not all(bound_on_every_path(need, siblings) for need in needs)
+    return Placement(options, top, enabled_code(program, options, []), False, needs_default)
+
+
+def create_scalers(draft: Draft, placements: list[Placement], names: Mapping[Scope, str]) -> None:
+    """Replaces each `initialize` with its scaler, unless an earlier one has made the same."""
+    for placement in placements:
+        if placement.is_always_on and conditions_of(placement.options.call, within=placement.top):
+            draft.notes.append("Having apex was the only switch: mixed precision is now on for everyone.")
+        if any(map(placement.repeats, placements)):
+            drop_initialize(draft, placement.options)
+        else:
+            _create_scaler(draft, placement, names[scope_of(placement.top)])
+
+
+def _create_scaler(draft: Draft, placement: Placement, name: str) -> None:
+    options, top = placement.options, placement.top
+    statement = statement_of(options.call)
+    code = f"{name} = {new_scaler(draft, top, options, placement.enabled)}"
+    if placement.needs_default and "." not in name:
+        # Outside any loop, or it would replace the scaler of an `initialize` that runs only once.
+        first = [top, *enclosing_loops(top)][-1]
+        draft.add(Insert(first, "before", f"{name} = {draft.disabled('GradScaler', first)}"))
+    anchor = top if placement.is_hoisted else statement
+    if remaining_code(options.call) is None:
+        if anchor is statement:
+            drop_initialize(draft, options, replacement=code)
+            return
+        if comment := file_of(statement).comments.get(statement.end_lineno or 0):
+            code += f"  {comment}"
+    draft.add(Insert(anchor, "before", code))
+    drop_initialize(draft, options)
+
+
+def new_scaler(draft: Draft, at: ast.AST, options: AmpOptions, enabled: str | None) -> str:
+    """The code for the `GradScaler(...)` call."""
+    first_scale = options.first_scale and f"init_scale={options.first_scale}"
+    return draft.native("GradScaler", at, first_scale, enabled and f"enabled={enabled}")
