@@ -114,7 +114,7 @@ from codemods.analysis.values.dicts import Options, entries_of, initial_entries,
 from codemods.analysis.values.numbers import Amount
 from codemods.analysis.values.origins import Values
 from codemods.analysis.values.slices import ingredients
-from codemods.analysis.values.trails import Lead, Trails
+from codemods.analysis.values.trails import Evaluator, Lead, Trails
 from codemods.analysis.values.uses import flow_from
 from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at

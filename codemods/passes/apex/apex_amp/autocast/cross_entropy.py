@@ -1,15 +1,18 @@
 """Keeps binary cross entropy out of autocast, which refuses it whatever its inputs."""
 
 import ast
+import itertools
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Wrap
-from codemods.passes.apex.apex_amp.autocast.outputs import as_float32
-from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions
+from codemods.passes.apex.apex_amp.autocast.dtypes import turns_autocast_off
+from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
 from codemods.passes.apex.apex_amp.draft import native_call
+from codemods.passes.apex.suffixes import as_float32
+from codemods.passes.apex.surroundings import all_call_sites, callers_around, is_within
 from codemods.queries import (
-    Function,
     Program,
     SourceFile,
     ancestors,
@@ -27,82 +30,74 @@ from codemods.queries import (
     has_unpacking,
     is_load,
     last_name,
+    reachable,
     receiver,
     scope_of,
     statement_of,
 )
-from codemods.training import catalogue
-from codemods.training.catalogue import TENSOR_METHODS
+from codemods.training.catalogue import BINARY_CROSS_ENTROPY, TENSOR_METHODS
 
 
 class CrossEntropies:
-    def __init__(self, program: Program, finder: Regions, own: Collection[SourceFile]) -> None:
-        self._program = program
+    """The calls of binary cross entropy that may run with the `own` files, and do not turn autocast off."""
+
+    def __init__(self, finder: RegionFinder, own: Collection[SourceFile]) -> None:
+        self._program = finder.program
         self._finder = finder
-        self._calls = [call for call in _calls(program, own) if not _is_shielded(call)]
+        self._calls = [call for call in _find_calls(finder.program, own) if not _has_autocast_off(call)]
 
     def cut(self, region: Region) -> Region | None:
         """The region up to the first statement that calls one itself; None if no model runs before that."""
-        statements = region.statements
-        end = next((index for index, statement in enumerate(statements) if self._own_calls(statement)), None)
-        if end is None:
+        head = list(itertools.takewhile(lambda statement: not self._calls_in(statement), region.statements))
+        if region.last in head:
             return region
-        has_forward = any(
-            self._runs_model(call) for statement in statements[:end] for call in calls_in(statement)
-        )
-        return Region(region.first, statements[end - 1]) if has_forward else None
+        return Region(region.first, head[-1]) if any(map(self._runs_model, head)) else None
 
-    def _own_calls(self, statement: ast.stmt) -> list[ast.Call]:
-        return [call for call in calls_in(statement) if call in self._calls]
-
-    def _runs_model(self, call: ast.Call) -> bool:
-        return call not in self._calls and self._finder.is_forward(call)
-
-    def predictions_in(self, region: Region) -> Iterator[ast.expr]:
+    def predictions_in(self, statements: list[ast.stmt]) -> Iterator[ast.expr]:
         """`model(x)` in `loss = criterion(model(x), y)`, which can be computed ahead, under autocast."""
-        for statement in region.statements:
-            for call in self._own_calls(statement) if isinstance(statement, ast.Assign) else ():
-                is_plain = all(
-                    isinstance(a, ast.BinOp) for a in ancestors(call) if a in executed(statement)[1:]
-                )
-                if is_plain and call.args and any(map(self._runs_model, calls_in(call.args[0]))):
+        for statement in statements:
+            for call in self._calls_in(statement) if isinstance(statement, ast.Assign) else ():
+                outer = (above for above in ancestors(call) if above in executed(statement)[1:])
+                is_plain = all(isinstance(above, ast.BinOp) for above in outer)
+                if is_plain and call.args and self._runs_model(call.args[0]):
                     yield call.args[0]
 
-    def shields(self, regions: Collection[Region]) -> list[Operation]:
-        """Turns autocast off around the calls in other functions that the regions may run."""
-        statements = [statement for region in regions for statement in region.statements]
-        seen = {node for statement in statements for node in self._program.calls.all_run_by(statement)}
+    def check_none_in(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            for call in self._calls_in(statement):
+                raise _refusal(call)
+
+    def disable_autocast_in_callees(self, statements: list[ast.stmt]) -> list[Operation]:
+        """Turns autocast off around the calls in other functions that the statements may run."""
+        run = {node for statement in statements for node in self._program.calls.all_run_by(statement)}
         scopes = set(map(scope_of, statements))
-        reached = (call for call in self._calls if call in seen or self._may_run_anywhere(call))
-        return [
-            operation for call in reached if scope_of(call) not in scopes for operation in self._shield(call)
-        ]
+        reached = (call for call in self._calls if call in run or self._may_run_anywhere(call))
+        return [edit for call in reached if scope_of(call) not in scopes for edit in self._disable_at(call)]
+
+    def _calls_in(self, statement: ast.stmt) -> list[ast.Call]:
+        return [call for call in calls_in(statement) if call in self._calls]
+
+    def _other_calls_in(self, code: ast.AST) -> list[ast.Call]:
+        return [call for call in calls_in(code) if call not in self._calls]
+
+    def _runs_model(self, code: ast.AST) -> bool:
+        return any(map(self._finder.is_forward, self._other_calls_in(code)))
 
     def _may_run_anywhere(self, call: ast.Call) -> bool:
-        """Calls between layers cannot all be followed, so what a method runs may run in any region."""
-        scopes = [scope_of(call)]
-        for scope in scopes:
-            if isinstance(scope, Function):
-                callers = self._program.calls.callers(scope)
-                if class_of_method(scope) or callers.gaps:
-                    return True
-                scopes += {scope_of(link.call) for link in callers.found}.difference(scopes)
-        return False
+        # Calls between layers cannot all be followed, so what a method runs may run in any region.
+        sites = reachable([call], partial(all_call_sites, self._program))
+        return any(
+            class_of_method(scope_of(site)) or callers_around(self._program, site).gaps for site in sites
+        )
 
-    def check_none_in(self, statement: ast.stmt) -> None:
-        for call in self._own_calls(statement):
-            raise _refusal(call)
-
-    def _shield(self, call: ast.Call) -> list[Operation]:
+    def _disable_at(self, call: ast.Call) -> list[Operation]:
         statement = statement_of(call)
         is_simple = isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Return | ast.Expr)
-        others = (inner for inner in calls_in(statement) if inner not in self._calls)
-        may_run_layers = any(
-            class_of_self(getattr(c.func, "value", None)) or self._runs_model(c) for c in others
-        )
+        others = self._other_calls_in(statement)
+        calls_own_method = any(class_of_self(getattr(other.func, "value", None)) for other in others)
+        may_run_layers = calls_own_method or self._runs_model(statement)
         # Whatever else the statement computes would meet float16 with no autocast to cast it.
-        apart = (c for c in calls_in(statement) if c not in self._calls and not contains(c, call))
-        mixes_types = any(not any(contains(own, c) for own in self._calls) for c in apart)
+        mixes_types = any(not contains(other, call) and not is_within(other, self._calls) for other in others)
         mixes_types |= any(isinstance(node, ast.MatMult) for node in ast.walk(statement))
         if not is_simple or may_run_layers or mixes_types or has_unpacking(call):
             raise _refusal(call)
@@ -118,16 +113,16 @@ def _refusal(call: ast.Call) -> CannotFix:
     )
 
 
-def _is_shielded(call: ast.Call) -> bool:
-    items = (item.context_expr for s in enclosing_statements(call) for item in getattr(s, "items", ()))
-    flags = (argument(item, None, "enabled") for item in items if last_name(item) == "autocast")
-    return any(getattr(flag, "value", None) is False for flag in flags)
+def _has_autocast_off(call: ast.Call) -> bool:
+    items = (item for statement in enclosing_statements(call) for item in getattr(statement, "items", ()))
+    return any(turns_autocast_off(item.context_expr) for item in items)
 
 
-def _calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
+def _find_calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
+    """Raises CannotFix if the function or a `BCELoss` escapes, so that its calls cannot all be found."""
     imported = program.modules.with_imports(own)
     found: list[ast.Call] = []
-    for read in program.reads_of(catalogue.BINARY_CROSS_ENTROPY, ("BCELoss", "binary_cross_entropy")):
+    for read in program.reads_of(BINARY_CROSS_ENTROPY, ("BCELoss", "binary_cross_entropy")):
         file, call = file_of(read), call_of(read)
         is_another_script = file not in imported and file.attributes.get("backward")
         if is_another_script or not program.index.may_run_with(own, file):
@@ -137,21 +132,17 @@ def _calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:
             continue
         flow = flow_from(program, call or read)
         # An object from an unknown caller may have an attribute of the same name; that is no call of ours.
-        if not call or any(not _is_only_read(node) for node in flow.escapes):
+        if not call or not all(map(_is_only_read, flow.escapes)):
             raise CannotFix(
                 f"autocast refuses the binary cross entropy at {place(read)}, which the loop may run"
             )
-        found += [use for node in flow.found if (use := call_of(node))]
+        found += filter(None, map(call_of, flow.found))
     return list(dict.fromkeys(found))
 
 
 def _is_only_read(escape: ast.AST) -> bool:
-    return (
-        isinstance(escape, ast.Attribute)
-        and is_load(escape)
-        and not call_of(escape)
-        and not call_taking(escape)
-    )
+    is_used = call_of(escape) or call_taking(escape)
+    return isinstance(escape, ast.Attribute) and is_load(escape) and not is_used
 
 
 def _is_float32(tensor: ast.expr) -> bool:

@@ -1,35 +1,52 @@
-"""What type an operation gives its result under autocast."""
+"""What type an operation gives its result under autocast. To lower an operation is to run it in float16."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
-from codemods.queries import External, Lead, Program, arguments, last_name, may_be_module, remembered
+from codemods.queries import (
+    EACH,
+    Evaluator,
+    External,
+    Lead,
+    Program,
+    Trails,
+    argument,
+    arguments,
+    last_name,
+    may_be_module,
+    remembered,
+)
 from codemods.training.catalogue import names
 from codemods.training.roles import is_loss_call
 
 LOWERED_ONLY_NATIVELY = names("einsum tensordot multi_dot chain_matmul vecdot scaled_dot_product_attention")
 """apex did not lower these."""
-ARRAY_LIBRARIES = ("numpy.", "scipy.", "pandas.")
 WEIGHTED = names(
     "Linear LazyLinear Bilinear Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d RNN GRU"
     " LSTM RNNCell GRUCell LSTMCell MultiheadAttention"
 )
 PRODUCTS = names("matmul mm bmm mv addmm addmv addr addbmm baddbmm linear conv1d conv2d conv3d")
+_LOWERED = LOWERED_ONLY_NATIVELY | PRODUCTS | WEIGHTED | {"Sequential"}
 _FLOAT32 = names(
     "sum prod cumsum cumprod softmax log_softmax softmin softplus exp expm1 log log2 log10 log1p pow norm"
     " rsqrt reciprocal logsumexp cdist dist normalize cosine_similarity layer_norm group_norm"
     " Softmax LogSoftmax LayerNorm GroupNorm CosineSimilarity"
 )
-NOT_FLOATS = names(
-    "item tolist long int bool byte argmax argmin argsort eq ne gt lt ge le size dim numel len range nonzero"
-    " isnan isinf isfinite isinstance any all one_hot randint randperm multinomial"
+QUERIES = names(
+    "item tolist long int bool argmax argmin argsort eq ne gt lt ge le size dim numel len isnan isinf"
+    " isfinite isinstance"
 )
-_OWN_TYPE = names("float double half bfloat16")
-VIEWS = names(
+"""They turn a tensor into Python numbers, indices or truth values."""
+NOT_FLOATS = QUERIES | names("byte range nonzero any all one_hot randint randperm multinomial")
+_OWN_TYPE = NOT_FLOATS | names("float double half bfloat16")
+SINGLE_VIEWS = names(
     "view reshape squeeze unsqueeze flatten permute transpose t contiguous detach clone cpu cuda expand"
-    " expand_as view_as repeat narrow chunk split unbind flip roll index_select gather cat stack"
+    " expand_as view_as repeat narrow flip roll index_select gather cat stack"
 )
+"""They give one tensor, with the values and the type of their first operand."""
+VIEWS = SINGLE_VIEWS | names("chunk split unbind")
+ARRAY_LIBRARIES = ("numpy.", "scipy.", "pandas.")
 _ONLY_ON_FLOATS = (_FLOAT32 - names("sum prod cumsum cumprod pow")) | names(
     "sigmoid tanh mean std var sqrt float relu gelu dropout interpolate"
 )
@@ -37,23 +54,34 @@ _GIVE_TUPLES = names("RNN GRU LSTM LSTMCell MultiheadAttention AdaptiveLogSoftma
 _UNDECIDED_LAYERS = names("Identity Flatten Module ModuleList ModuleDict DataParallel")
 
 
-def layers_called(program: Program, call: ast.Call) -> list[ast.Call]:
-    """The calls that made the layer, if it is always one of torch's."""
-    callees = program.values.callees(call)
+def library_name(program: Program, node: ast.AST) -> str:
+    """`Linear` for a call of `torch.nn.Linear`, under whatever name it is imported."""
+    return program.callee_name(node).rpartition(".")[2]
+
+
+def layers_called(program: Program, node: ast.AST) -> list[ast.Call]:
+    """The calls that made the layer that the node calls, if it is always one of torch's."""
+    callees = program.values.callees(node) if isinstance(node, ast.Call) else ()
     made = [c for c in callees if isinstance(c, ast.Call) and program.callee_name(c).startswith("torch.nn.")]
     return made if len(made) == len(callees) else []
 
 
+def calls_an_instance(program: Program, node: ast.AST) -> bool:
+    """Whether the node may call an object that another call made, as a layer or a model is."""
+    callees = program.values.callees(node) if isinstance(node, ast.Call) else ()
+    return any(isinstance(callee, ast.Call) for callee in callees)
+
+
 @remembered
 def operation_of(program: Program, node: ast.AST) -> str:
-    """`matmul`, `Linear` or `view`; nothing for the project's own code."""
+    """The name of the node's operation, such as `matmul`, `Linear` or `view`. Empty for project code."""
     if isinstance(node, ast.BinOp):
         return {ast.MatMult: "matmul", ast.Pow: "pow"}.get(type(node.op), "")
     if not isinstance(node, ast.Call) or program.calls.links(node):
         return ""
     if layers := layers_called(program, node):
-        return program.callee_name(layers[0]).rpartition(".")[2]
-    return program.callee_name(node).rpartition(".")[2] or last_name(node)
+        return library_name(program, layers[0])
+    return library_name(program, node) or last_name(node)
 
 
 def tensors_given(node: ast.AST) -> list[ast.expr]:
@@ -67,11 +95,20 @@ def tensors_given(node: ast.AST) -> list[ast.expr]:
     return [item for value in given for item in getattr(value, "elts", [value])]
 
 
+def has_float_literal(nodes: Iterable[ast.AST]) -> bool:
+    return any(isinstance(getattr(node, "value", None), float) for node in nodes)
+
+
 def is_lowered(program: Program, node: ast.AST) -> bool:
-    name = operation_of(program, node)
-    if program.callee_name(node).startswith(ARRAY_LIBRARIES):
-        return False
-    return name in LOWERED_ONLY_NATIVELY | PRODUCTS | WEIGHTED or name == "Sequential"
+    """Whether autocast runs the operation in float16."""
+    return operation_of(program, node) in _LOWERED and not program.callee_name(node).startswith(
+        ARRAY_LIBRARIES
+    )
+
+
+def makes_array(program: Program, node: ast.AST) -> bool:
+    """Whether it gives a NumPy array, which shares many methods with tensors but has no `.float()`."""
+    return last_name(node) == "numpy" or program.callee_name(node).startswith(ARRAY_LIBRARIES)
 
 
 def is_float32_under_autocast(program: Program, node: ast.AST) -> bool:
@@ -79,97 +116,106 @@ def is_float32_under_autocast(program: Program, node: ast.AST) -> bool:
     return is_loss or operation_of(program, node) in _FLOAT32
 
 
-def type_givers(program: Program, lead: Lead) -> Iterable[Lead]:
-    """The operands whose type the result may have. None, if the operation has a type of its own."""
-    node, name = lead.node, operation_of(program, lead.node)
-    if (
-        is_lowered(program, node)
-        or is_float32_under_autocast(program, node)
-        or name in NOT_FLOATS | _OWN_TYPE
-    ):
-        return ()
-    given = tensors_given(node)
-    if isinstance(node, ast.Call):
-        if program.calls.links(node):
-            return ()
-        if name == "type_as":
-            return map(lead.operand, given[1:])
-        types = [value for value in arguments(node) if is_dtype(program, value)]
-        if types:
-            return [
-                lead.operand(t.value) for t in types if isinstance(t, ast.Attribute) and t.attr == "dtype"
-            ]
-        if name in ("cat", "stack") and node.args:
-            return [lead.operand(node).item_of(node.args[0], ...)]
-        if name in VIEWS or name == "to" or name.startswith(("masked_fill", "new_")):
-            given = given[:1]
-    return map(lead.operand, given)
+def turns_autocast_off(manager: ast.expr) -> bool:
+    """Whether the context manager is `autocast(enabled=False)`."""
+    flag = argument(manager, None, "enabled") if isinstance(manager, ast.Call) else None
+    return last_name(manager) == "autocast" and getattr(flag, "value", None) is False
 
 
 @remembered
 def is_dtype(program: Program, node: ast.expr) -> bool:
+    """Whether the expression may name a type, as `torch.float32` and `x.dtype` do."""
     held = program.values.objects(node) if isinstance(node, ast.Name | ast.Attribute) else ()
     spellings = (origin.name.lower() for origin in held if isinstance(origin, External))
     kinds = ("float", "double", "half", "int", "long", "bool", "byte")
     return "dtype" in last_name(node) or any(kind in name for name in spellings for kind in kinds)
 
 
-class Floats:
-    """Tells whether `.float()` suits a value: it is surely a tensor, and no index."""
+def dtype_sources(
+    trails: Trails, value: ast.expr, is_final: Callable[[ast.AST], bool] = lambda _: False
+) -> list[Lead]:
+    """The operations and unknown values that the value may take its type from.
+
+    The operands of an `is_final` node are not looked at.
+    """
+    return trails.ends(
+        Lead(value), lambda lead: () if is_final(lead.node) else _dtype_operands(trails.program, lead)
+    )
+
+
+def _dtype_operands(program: Program, lead: Lead) -> list[Lead]:
+    return [operand._replace(calls=lead.calls) for operand in _operands_deciding_dtype(program, lead.node)]
+
+
+@remembered
+def _operands_deciding_dtype(program: Program, node: ast.AST) -> list[Lead]:
+    """The operands whose type the result may have. Empty if the operation has a type of its own."""
+    name, given = operation_of(program, node), tensors_given(node)
+    if is_lowered(program, node) or is_float32_under_autocast(program, node) or name in _OWN_TYPE:
+        return []
+    if isinstance(node, ast.Call):
+        if program.calls.links(node):
+            return []
+        if name == "type_as":
+            given = given[1:]
+        elif types := [value for value in arguments(node) if is_dtype(program, value)]:
+            given = [t.value for t in types if isinstance(t, ast.Attribute) and t.attr == "dtype"]
+        elif name in ("cat", "stack") and node.args:
+            return [Lead(node).item_of(node.args[0], EACH)]
+        elif name in VIEWS or name == "to" or name.startswith(("masked_fill", "new_")):
+            given = given[:1]
+    return list(map(Lead, given))
+
+
+class IsFloatTensor(Evaluator[bool]):
+    """Tells whether `.float()` suits a value: it is surely a tensor, and holds no indices."""
 
     def __init__(self, program: Program) -> None:
-        self._program = program
-        self._trails = TensorTrails(program)
-        self._known: dict[Lead, bool] = {}
+        super().__init__(program)
+        self.trails = TensorTrails(program)
 
-    def includes(self, node: ast.AST) -> bool:
-        return self._includes(Lead(node))
+    def _unknown(self, lead: Lead) -> bool:
+        return False
 
-    def _includes(self, lead: Lead) -> bool:
-        if lead not in self._known:
-            self._known[lead] = False  # a value that is made from itself shows nothing
-            ends = self._trails.ends(lead, self._viewed)
-            self._known[lead] = bool(ends) and all(map(self._makes_floats, ends))
-        return self._known[lead]
+    def _evaluate(self, lead: Lead) -> bool:
+        ends = self.trails.ends(lead, self._viewed)
+        return bool(ends) and all(map(self._makes_floats, ends))
 
-    def _viewed(self, lead: Lead) -> Iterable[Lead]:
-        name = operation_of(self._program, lead.node)
-        is_view = name in VIEWS - {"chunk", "split", "unbind"} or name in ("masked_fill", "clamp")
-        return type_givers(self._program, lead) if is_view else ()
+    def _viewed(self, lead: Lead) -> list[Lead]:
+        name = operation_of(self.program, lead.node)
+        is_view = name in SINGLE_VIEWS or name in ("masked_fill", "clamp")
+        return _dtype_operands(self.program, lead) if is_view else []
 
     def _makes_floats(self, lead: Lead) -> bool:
-        program, node = self._program, lead.node
-        name = operation_of(program, node)
+        program, node = self.program, lead.node
+        name, operands = operation_of(program, node), list(map(lead.operand, tensors_given(node)))
         if any(isinstance(key, str) for key in lead.path):
             return False
-        if isinstance(node, ast.BinOp):
-            return any(self._includes(lead.operand(side)) for side in (node.left, node.right))
         if not isinstance(node, ast.Call):
-            return False
+            return isinstance(node, ast.BinOp) and any(map(self.of, operands))
         if layers := layers_called(program, node):
             return all(self._layer_gives_floats(layer, lead) for layer in layers)
-        is_torch = program.callee_name(node).startswith("torch.")
-        if not is_torch and (program.callee_name(node) or not isinstance(node.func, ast.Attribute)):
+        callee = program.callee_name(node)
+        if not (callee.startswith("torch.") if callee else isinstance(node.func, ast.Attribute)):
             return False
         if name in ("sum", "abs", "pow"):
-            return any(self._includes(lead.operand(given)) for given in tensors_given(node)[:1])
+            return any(map(self.of, operands[:1]))
         return name in _ONLY_ON_FLOATS or is_lowered(program, node) or is_loss_call(program, node)
 
     def _layer_gives_floats(self, layer: ast.Call, lead: Lead) -> bool:
-        name = self._program.callee_name(layer).rpartition(".")[2]
+        name = library_name(self.program, layer)
         if name in _GIVE_TUPLES:
             return lead.path[:1] == (0,)
         if name != "Sequential":
-            is_plain = not any(keyword.arg == "return_indices" for keyword in layer.keywords)
-            return is_plain and name not in _UNDECIDED_LAYERS
+            return name not in _UNDECIDED_LAYERS and not argument(layer, None, "return_indices")
         if not layer.args:
             return False
         last = layer.args[-1]
         start = Lead(last).item_of(last.value, -1) if isinstance(last, ast.Starred) else Lead(last)
-        made = [end.node for end in self._trails.ends(start) if getattr(end.node, "elts", None) != []]
+        made = [end.node for end in self.trails.ends(start) if getattr(end.node, "elts", None) != []]
         return bool(made) and all(
             isinstance(inner, ast.Call)
-            and self._program.callee_name(inner).startswith("torch.nn.")
+            and self.program.callee_name(inner).startswith("torch.nn.")
             and last_name(inner) != "Sequential"
             and self._layer_gives_floats(inner, lead)
             for inner in made

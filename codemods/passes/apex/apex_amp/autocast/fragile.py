@@ -8,6 +8,7 @@ from typing import Any
 
 from codemods.operations import Surround
 from codemods.passes.apex.apex_amp.autocast.dtypes import operation_of, tensors_given
+from codemods.passes.apex.suffixes import with_suffix
 from codemods.queries import Program, arguments, dotted, last_name, may_be_module, receiver, sole_target
 from codemods.training.catalogue import names
 
@@ -50,23 +51,23 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
 
 
 def survives_float16(program: Program, node: ast.AST) -> bool:
-    """Adding 1e-5 loses digits there, but still keeps a sum from zero."""
+    """Whether it only adds a number such as 1e-5, which loses digits but still keeps a sum from zero."""
     is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
     numbers = (n for side in tensors_given(node) for n in _numbers(program, side) if n)
     return is_sum and all(_LEAST_SUBNORMAL < abs(number) <= _LARGEST for number in numbers)
 
 
 def cast_to_destination(node: ast.AST, operand: ast.expr) -> Surround | None:
-    """For the source of `queue.index_copy_(0, slots, keys)`; right whatever its type."""
+    """Casts `keys` to the type of `queue` in `queue.index_copy_(0, slots, keys)`, which is always right."""
     destination = receiver(node, *NEED_ONE_TYPE, *(f"{name}_" for name in NEED_ONE_TYPE))
     if destination is None or destination is operand or not dotted(destination) or may_be_module(destination):
         return None
-    return cast_to(destination, operand)
+    return cast_like(destination, operand)
 
 
-def cast_to(destination: ast.expr, operand: ast.expr) -> Surround:
-    is_tight = isinstance(operand, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
-    return Surround(operand, "(" * (not is_tight), ")" * (not is_tight) + f".to({dotted(destination)}.dtype)")
+def cast_like(destination: ast.expr, operand: ast.expr) -> Surround:
+    """Casts the operand to the destination's type."""
+    return with_suffix(operand, f".to({dotted(destination)}.dtype)")
 
 
 def _is_extreme(number: float | None) -> bool:
@@ -81,16 +82,16 @@ def _fits(program: Program, value: ast.expr) -> bool:
     return bool(found) and all(n is not None and (abs(n) <= _LARGEST or not math.isfinite(n)) for n in found)
 
 
-def _numbers(program: Program, node: ast.AST, open_: tuple[ast.AST, ...] = ()) -> Iterator[float | None]:
+def _numbers(program: Program, node: ast.AST, visiting: tuple[ast.AST, ...] = ()) -> Iterator[float | None]:
     """The values that it may have, with None for any that is not known."""
     if isinstance(node, ast.Call) and last_name(node) not in ("float", "int", "tensor"):
         yield None
         return
-    for origin in () if node in open_ else program.values.origins(node):
-        inner = (*open_, node)
+    for origin in () if node in visiting else program.values.origins(node):
+        inner = (*visiting, node)
         match origin:
             case ast.Constant(value=int(value) | float(value) | str(value)):
-                yield _attempt(float, value)
+                yield _try_float(float, value)
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 yield from (number and -number for number in _numbers(program, operand, inner))
             case ast.Call(args=[only]) if last_name(origin) in ("float", "int", "tensor"):
@@ -99,20 +100,20 @@ def _numbers(program: Program, node: ast.AST, open_: tuple[ast.AST, ...] = ()) -
                 left, right
             ):
                 one, other = (next(_numbers(program, side, inner), None) for side in (left, right))
-                yield _attempt(_OPERATORS[type(op)], one, other)
+                yield _try_float(_OPERATORS[type(op)], one, other)
             case _:
-                yield _limit(origin)
+                yield _named_limit(origin)
 
 
 def _is_literal(*sides: ast.expr) -> bool:
-    """Tensors take part in long chains of arithmetic, which are not worth working out."""
+    """Whether they name only constants. Long chains of tensor arithmetic are not worth working out."""
     return all(
         not isinstance(node, ast.Name) or node.id.isupper() for side in sides for node in ast.walk(side)
     )
 
 
-def _limit(origin: object) -> float | None:
-    """`math.inf`, or `torch.finfo(torch.float32).min`."""
+def _named_limit(origin: object) -> float | None:
+    """A number of about the size of `math.inf` or `torch.finfo(...).min`, if it is one of those."""
     if str(getattr(origin, "name", "")).endswith(".inf"):
         return math.inf
     whole, key = getattr(origin, "whole", None), getattr(origin, "key", None)
@@ -123,7 +124,7 @@ def _limit(origin: object) -> float | None:
     return 1e38 if key in ("min", "max") else 1e-38
 
 
-def _attempt(function: Callable[..., Any], *values: object) -> float | None:
+def _try_float(function: Callable[..., Any], *values: object) -> float | None:
     try:
         return float(function(*values))
     except (ArithmeticError, TypeError, ValueError):

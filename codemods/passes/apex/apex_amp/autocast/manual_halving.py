@@ -1,16 +1,18 @@
-"""Casts to float16 that were written by hand. The weights now stay in float32, and so must the inputs."""
+"""Undoes casts to float16 that were written by hand. Under autocast, weights and inputs stay float32."""
 
 import ast
 import re
-from collections.abc import Collection, Iterator
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property, partial
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import spell_import
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Operation, Replace
-from codemods.passes.apex.apex_amp.autocast.regions import Region
+from codemods.passes.apex.apex_amp.autocast.dtypes import calls_an_instance
+from codemods.passes.apex.apex_amp.autocast.regions import Region, statements_of
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
+from codemods.passes.apex.surroundings import all_call_sites, is_in_layer, is_within, method_calls_named
 from codemods.queries import (
     External,
     Function,
@@ -23,7 +25,6 @@ from codemods.queries import (
     call_of,
     call_taking,
     calls_in,
-    class_of_method,
     class_of_self,
     code_of,
     conditions_of,
@@ -37,6 +38,7 @@ from codemods.queries import (
     operand,
     parent,
     position,
+    reachable,
     receiver,
     remembered,
     returned_values,
@@ -49,7 +51,8 @@ from codemods.queries import (
 from codemods.training.models.usage import is_layer, wholes_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
-_GIVE_BATCHES = ("__iter__", "__next__", "__getitem__")
+_CAST_METHODS = ("half", "to", "type")
+_BATCH_METHODS = ("__iter__", "__next__", "__getitem__")
 _WIDER = {
     "torch.half": "torch.float",
     "torch.float16": "torch.float32",
@@ -58,16 +61,20 @@ _WIDER = {
 
 
 class Halves:
+    """The hand-written casts to float16 in and around a group's training code."""
+
     def __init__(self, program: Program, group: Group, regions: Collection[Region]) -> None:
         self._program = program
         self._group = group
         self._regions = regions
+        self._models = group.models(program)
         self._sites = {scope_of(use.node) for use in group.uses if use.name in (INITIALIZE, SCALE_LOSS)}
         self._flags = {name for use in group.uses for name in _flags_over(use.node)}
         self._flags |= {last_name(argument(call, 2, "enabled")) for call in group.calls(INITIALIZE)} - {""}
         self.notes: list[str] = []
 
     def convert(self, pruner: Pruner) -> list[Operation]:
+        """The edits that undo the casts. Raises CannotFix for one that would meet float32 weights."""
         neighbours = {
             f for scope in self._sites for f in _functions_with_casts(self._program, file_of(scope))
         }
@@ -84,16 +91,15 @@ class Halves:
 
     def _check_no_type_is_looked_up(self) -> None:
         for cast in self._casts_of_inputs:
-            types = (given for given in arguments(cast) if _is_looked_up(self._program, given))
-            if (dtype := next(types, None)) and not self._is_on_another_path(cast):
-                raise _unknown_type(dtype)
+            for dtype in arguments(cast):
+                if _is_looked_up(self._program, dtype) and not self._is_on_another_path(cast):
+                    raise _unknown_type(dtype)
 
     @cached_property
     def _casts_of_inputs(self) -> list[ast.Call]:
-        """Those that the trained model's inputs pass through, from the loaders on."""
-        scopes = {*self._sites, *(scope_of(region.first) for region in self._regions)}
-        calls = (call for scope in sorted(scopes, key=position) for call in calls_in(scope))
-        forwards = (call for call in calls if self._may_be_trained(call.func) and _may_be_forward(call))
+        """The casts that the trained model's inputs pass through, from the loaders on."""
+        calls = self._calls_on_trained_model({scope_of(region.first) for region in self._regions})
+        forwards = (call for call in calls if last_name(call) not in ("to", "load_state_dict", "train"))
         roots: list[ast.AST] = [given for call in forwards for given in arguments(call)]
         found: dict[ast.AST, None] = {}
         while roots:
@@ -101,101 +107,93 @@ class Halves:
             new = [node for node in fed if node not in found]
             found |= dict.fromkeys(new)
             roots = [batch for node in new for batch in _batches(self._program, node) if batch not in found]
-        casts = (
-            node for node in found if isinstance(node, ast.Call) and receiver(node, "half", "to", "type")
-        )
+        casts = (node for node in found if isinstance(node, ast.Call) and receiver(node, *_CAST_METHODS))
         return [cast for cast in casts if not self._is_on_a_model(cast) and not _is_harmless(cast)]
 
-    def _has_own_type(self, node: ast.AST) -> bool:
-        return receiver(node, "float", "long") is not None or self._runs_another_model(node)
+    def _calls_on_trained_model(self, scopes: Iterable[ast.AST]) -> list[ast.Call]:
+        """The calls of the model or its methods, in these scopes and in those that use amp."""
+        calls = (call for scope in sorted({*self._sites, *scopes}, key=position) for call in calls_in(scope))
+        return [call for call in calls if self._may_be_trained(call.func)]
 
-    def _is_on_another_path(self, node: ast.AST, seen: set[ast.AST] | None = None) -> bool:
+    def _has_own_type(self, node: ast.AST) -> bool:
+        return receiver(node, "float", "long") is not None or calls_an_instance(self._program, node)
+
+    def _is_on_another_path(self, cast: ast.Call) -> bool:
         """Whether it runs only under a setting that rules amp out, such as an older way of using float16."""
-        opposites = {
-            (ast.dump(t.test), not t.holds)
-            for t in known_at(node)
-            if isinstance(t.test, ast.Attribute | ast.Compare)
-        }
-        settings = [
-            {(ast.dump(t.test), t.holds) for t in known_at(call)} for call in self._group.calls(INITIALIZE)
-        ]
-        if settings and all(terms & opposites for terms in settings):
-            return True
-        scope, seen = scope_of(node), seen or set()
-        if not isinstance(scope, Function) or scope in seen:
-            return scope in seen  # a second way into a function shows nothing new
-        seen.add(scope)
-        callers = self._program.calls.callers(scope)
-        is_whole = bool(callers.found) and not callers.gaps
-        return is_whole and all(self._is_on_another_path(link.call, seen) for link in callers.found)
+        callers = partial(all_call_sites, self._program)
+        sites = reachable([cast], lambda site: () if self._rules_amp_out(site) else callers(site))
+        return all(self._rules_amp_out(site) or callers(site) for site in sites)
+
+    def _rules_amp_out(self, node: ast.AST) -> bool:
+        """Whether a condition over the node contradicts one over each `initialize`."""
+        terms = (term for term in known_at(node) if isinstance(term.test, ast.Attribute | ast.Compare))
+        opposites = {(ast.dump(term.test), not term.holds) for term in terms}
+        calls = self._group.calls(INITIALIZE)
+        return bool(calls) and all(
+            any((ast.dump(term.test), term.holds) in opposites for term in known_at(call)) for call in calls
+        )
 
     def _is_on_a_model(self, cast: ast.Call) -> bool:
         subject = _subject(cast)
         made = self._program.values.objects(subject)
-        is_layers = any(is_layer(self._program, o) for o in made) or made & self._group.models(self._program)
+        is_layers = any(is_layer(self._program, o) for o in made) or made & self._models
         return bool(is_layers or _MODEL_NAME.search(last_name(subject)) or class_of_self(subject))
 
     def _convert(self, cast: ast.Call, pruner: Pruner) -> list[Operation]:
-        flags, scope = _flags_over(cast), scope_of(cast)
+        flags = _flags_over(cast)
+        shares_flag = bool(flags & self._flags)
         is_input = not self._is_on_a_model(cast) and not _is_on_weights(cast)
-        if not flags & self._flags and self._is_unrelated(cast, is_input):
+        if not shares_flag and self._is_unrelated(cast, is_input):
             return []
         is_ours = file_of(cast) in map(file_of, self._sites)
-        if is_input and is_ours and (flags & self._flags or not flags) and not self._has_half_model(cast):
+        if is_input and is_ours and (shares_flag or not flags) and not self._has_half_model(cast):
             return self._undo(cast, pruner, is_optional=bool(flags))
-        if is_input and flags and not flags & self._flags and self._runs_only_in_regions(cast):
+        if is_input and flags and not shares_flag and self._runs_only_in_regions(cast):
             self.notes.append(f"The optional cast to float16 at {place(cast)} now works only under autocast.")
             return []
-        if is_input and self._has_half_model(cast) and self._is_uncalled(scope):
+        if is_input and self._has_half_model(cast) and self._is_uncalled(scope_of(cast)):
             self.notes.append(f"The cast at {place(cast)} now suits only a model that is float16 by hand.")
             return []
         raise CannotFix(f"the cast to float16 at {place(cast)} would meet float32 weights; remove it first")
 
     def _is_uncalled(self, scope: ast.AST) -> bool:
-        """By the project. Outside code is told by a note."""
+        """Whether the scope is a function that the project surely does not call."""
         if not isinstance(scope, Function):
             return False
         callers = self._program.calls.callers(scope)
         return not callers.found and not callers.gaps
 
     def _is_unrelated(self, cast: ast.Call, is_input: bool) -> bool:
-        """An export, a cache or a frozen second model: nothing that the trained model is, or is given."""
-        owner = class_of_method(scope_of(cast))
-        is_in_a_layer = owner is not None and "torch.nn.Module" in self._program.classes.external_bases(owner)
-        if is_in_a_layer or _is_on_weights(cast):
+        """Whether it casts neither the trained model nor its input, but an export or a cache, say."""
+        if is_in_layer(self._program, cast) or _is_on_weights(cast):
             return False
         if not is_input:
             return not self._may_be_trained(_subject(cast))
         if cast in self._casts_of_inputs:
             return False
-        scopes = {scope_of(cast), *self._sites}
-        forwards = (call for scope in scopes for call in calls_in(scope) if self._may_be_trained(call.func))
-        given = [node for call in forwards for node in arguments(call)]
-        return cast not in ingredients(self._program, *given, opaque=self._runs_another_model)
+        given = [node for call in self._calls_on_trained_model([scope_of(cast)]) for node in arguments(call)]
+        return cast not in ingredients(
+            self._program, *given, opaque=partial(calls_an_instance, self._program)
+        )
 
     def _may_be_trained(self, node: ast.expr) -> bool:
         held = {origin for whole in wholes_of(node) for origin in self._program.values.objects(whole)}
         is_unknown = not self._group.initializers or any(isinstance(origin, ast.arg) for origin in held)
         is_named_so = any(_MODEL_NAME.search(last_name(whole)) for whole in wholes_of(node))
-        return bool(held & self._group.models(self._program)) or (is_unknown and is_named_so)
-
-    def _runs_another_model(self, node: ast.AST) -> bool:
-        callees = self._program.values.callees(node) if isinstance(node, ast.Call) else ()
-        return any(isinstance(callee, ast.Call) for callee in callees)
+        return bool(held & self._models) or (is_unknown and is_named_so)
 
     def _has_half_model(self, cast: ast.Call) -> bool:
         """Whether the cast's function may also serve a model that is float16 by hand."""
         if scope_of(cast) in self._sites:
             return False
-        files = self._program.snapshot.files_mentioning(".half(")
-        calls = (call_of(method) for file in files for method in file.attributes.get("half", ()))
-        halved = (file_of(call) for call in calls if call and self._is_on_a_model(call))
+        calls = method_calls_named(self._program.snapshot.files_mentioning(".half("), "half")
+        halved = map(file_of, filter(self._is_on_a_model, calls))
         return any(self._program.index.may_run_with([file_of(cast)], file) for file in halved)
 
     def _runs_only_in_regions(self, cast: ast.Call) -> bool:
         calls = (call for scope in self._sites for call in calls_in(scope))
         running = (call for call in calls if self._program.calls.reaches(call, cast))
-        return all(any(region.holds(call) for region in self._regions) for call in running)
+        return all(is_within(call, statements_of(self._regions)) for call in running)
 
     def _undo(self, cast: ast.Call, pruner: Pruner, *, is_optional: bool) -> list[Operation]:
         subject, above = _subject(cast), parent(cast)
@@ -231,28 +229,26 @@ def _unknown_type(dtype: ast.expr) -> CannotFix:
     return CannotFix(f"the type at {place(dtype)} may be float16, which would meet float32 weights")
 
 
-def _may_be_forward(call: ast.Call) -> bool:
-    return last_name(call) not in ("to", "load_state_dict", "train")
-
-
 def _batches(program: Program, node: ast.AST) -> Iterator[ast.expr]:
-    """What a generator, a loader or a data set hands out."""
+    """The values that a generator, a loader or a data set yields."""
     if isinstance(node, Function):
         yields = (inner for inner in executed(node) if isinstance(inner, ast.Yield | ast.YieldFrom))
         yield from (inner.value for inner in yields if inner.value)
     elif isinstance(node, ast.Call):
         classes = program.classes
         lineages = map(classes.lineage, classes.made_by(node))
-        givers: list[object] = [m for ln in lineages for n in _GIVE_BATCHES for m in classes.declared(ln, n)]
+        sources: list[object] = [
+            m for ln in lineages for n in _BATCH_METHODS for m in classes.declared(ln, n)
+        ]
         if collate := argument(node, None, "collate_fn"):
-            givers += program.values.origins(collate)
-        for function in (giver for giver in givers if isinstance(giver, Function)):
+            sources += program.values.origins(collate)
+        for function in (source for source in sources if isinstance(source, Function)):
             yield from returned_values(function)
             yield from _batches(program, function)
 
 
 def _is_looked_up(program: Program, dtype: ast.expr) -> bool:
-    """`getattr(torch, name)` and the like may give any type."""
+    """Whether it comes from `getattr(torch, name)` or the like, which may give float16."""
     if "device" in last_name(dtype):
         return False
     for node in ingredients(program, dtype, opaque=lambda n: receiver(n, "parse_args", "device") is not None):
@@ -289,7 +285,7 @@ def _float16_types(program: Program, cast: ast.Call) -> list[ast.expr]:
 
 
 def _subject(cast: ast.Call) -> ast.expr:
-    return receiver(cast, "half", "to", "type") or cast
+    return receiver(cast, *_CAST_METHODS) or cast
 
 
 def _tests_over(node: ast.AST) -> list[ast.expr]:
@@ -299,21 +295,18 @@ def _tests_over(node: ast.AST) -> list[ast.expr]:
 
 
 def _flags_over(node: ast.AST) -> set[str]:
-    """`fp16` for `if args.fp16:`. The same flag has different owners in different functions."""
+    """`fp16` for a node under `if args.fp16:`. One flag has different owners in different functions."""
     variables = (variable for test in _tests_over(node) for variable in variables_in(test))
     return {last_name(variable) for variable in variables if not attribute_on(variable)}
 
 
 def _is_on_weights(cast: ast.Call) -> bool:
-    return isinstance(sole_target(parent(cast)), ast.Attribute) and last_name(_subject(cast)) in (
-        "data",
-        "weight",
-        "bias",
-    )
+    is_stored = isinstance(sole_target(parent(cast)), ast.Attribute)
+    return is_stored and last_name(_subject(cast)) in ("data", "weight", "bias")
 
 
 def _is_harmless(cast: ast.Call) -> bool:
-    """It follows another tensor's type, works on a copy of a model, or only makes a result smaller."""
+    """Whether it follows another tensor's type, works on a copy of a model, or only shrinks a result."""
     follows = any("dtype" in map(last_name, variables_in(test)) for test in _tests_over(cast))
     result: ast.AST = cast
     while (method := call_of(attribute_on(result))) and last_name(method) in ("cpu", "detach"):

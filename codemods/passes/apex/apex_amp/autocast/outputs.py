@@ -1,4 +1,4 @@
-"""Values that leave an autocast region. apex handed them on as float32; natively they stay float16."""
+"""Variables that are read after an autocast region. Under apex they were float32; autocast leaves float16."""
 
 import ast
 import re
@@ -6,9 +6,11 @@ from collections.abc import Collection
 from functools import partial
 
 from codemods.findings import CannotFix, place
-from codemods.operations import Operation, Surround
-from codemods.passes.apex.apex_amp.autocast.dtypes import Floats
-from codemods.passes.apex.apex_amp.autocast.regions import Region, Regions
+from codemods.operations import Operation
+from codemods.passes.apex.apex_amp.autocast.dtypes import QUERIES, IsFloatTensor
+from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
+from codemods.passes.apex.suffixes import as_float32
+from codemods.passes.apex.surroundings import is_within
 from codemods.queries import (
     Program,
     additions_in,
@@ -28,213 +30,179 @@ from codemods.queries import (
     parent,
     position,
     reaching,
+    receiver,
     same_code,
     scope_of,
     sole_target,
     statement_of,
     variables_in,
 )
-from codemods.training import catalogue
-from codemods.training.catalogue import TENSOR_METHODS
+from codemods.training.catalogue import TENSOR_METHODS, names
 from codemods.training.roles import is_loss_call, takes_gradient
 
-# Their results are no float16 tensors, inside a region or outside it.
-_ENDS = catalogue.names(
-    "item tolist float double long int bool argmax argmin argsort eq ne gt lt ge le size shape dim ndim numel"
-    " device dtype backward len print isnan isinf isfinite isinstance keys sign grad loss"
-)
-_ONLY_RANKS = frozenset({"max", "min", "topk", "sort"})
-_FLOAT32_UNDER_AUTOCAST = frozenset({"sum", "softmax", "log_softmax", "exp", "log", "pow", "norm", "cumsum"})
+_TYPE_INDEPENDENT = QUERIES | names("float double shape ndim device dtype backward print keys sign grad loss")
+"""Their results are no float16 tensors, inside a region or outside it."""
+_HARMLESS = _TYPE_INDEPENDENT | names("max min topk sort")
+_NEVER_HALF = _TYPE_INDEPENDENT | names("numpy sum softmax log_softmax exp log pow norm cumsum")
+_KEEP_THE_TYPE = TENSOR_METHODS - _TYPE_INDEPENDENT - {"numpy", "sum"}
+_ONLY_ON_FLOATS = names("sigmoid softmax log_softmax tanh")
+_MAY_GIVE_INDICES = names("generate predict decode sample")
 _NAMED_AS_FLOATS = re.compile(r"(logit|prob|score|feat|feature|emb|embedding)s?$", re.IGNORECASE)
-_ONLY_ON_FLOATS = frozenset({"sigmoid", "softmax", "log_softmax", "tanh"})
 
 
 class Outputs:
+    """The variables that one region may leave in float16."""
+
     def __init__(
-        self,
-        program: Program,
-        finder: Regions,
-        region: Region,
-        losses: Collection[ast.expr],
-        widened: Collection[ast.AST],
+        self, finder: RegionFinder, region: Region, losses: Collection[ast.expr], widened: Collection[ast.AST]
     ) -> None:
-        self._widened = widened
-        self._floats = Floats(program)
-        self._program = program
+        self._program = finder.program
         self._finder = finder
-        self._region = region
-        self._halves: set[ast.AST] = set()
-        self._run_inside = {f for s in region.statements for f in program.calls.functions_run_by(s)}
-        self._containers: set[str] = set()
+        self._widened = widened
+        self._scope = scope_of(region.first)
+        self._is_float = IsFloatTensor(finder.program)
+        self._run_inside = {f for s in region.statements for f in finder.program.calls.functions_run_by(s)}
+        self._half_targets: set[ast.AST] = set()
+        self._half_containers: set[str] = set()
         for statement in region.statements:
-            self._containers |= {name for name, value in additions_in(statement) if self._may_be_half(value)}
+            self._half_containers |= {name for name, v in additions_in(statement) if self._may_be_half(v)}
             for target in variables_in(statement):
-                source = None if is_load(target) else assigned_value(target)
-                if (
-                    source
-                    and target not in widened
-                    and not _is_loss(target, losses)
-                    and self._may_be_half(source[0])
-                ):
-                    self._halves.add(target)
-
-    def _is_half_variable(self, node: ast.AST) -> bool:
-        variable = dotted(node)
-        if variable is None or not is_load(node):
-            return False
-        if scope_of(node) is not scope_of(self._region.first):
-            return "." in variable and variable in map(dotted, self._halves)
-        is_filled = variable in self._containers and last_name(attribute_on(node)) not in ("append", "extend")
-        return is_filled or not self._halves.isdisjoint(reaching(node, variable).binders)
-
-    def _may_be_half(self, node: ast.AST) -> bool:
-        if (
-            node in self._widened
-            or isinstance(node, ast.Compare)
-            or (
-                not isinstance(node, ast.Name)
-                and last_name(node) in _ENDS | _FLOAT32_UNDER_AUTOCAST | {"numpy"}
-            )
-        ):
-            return False
-        if isinstance(node, ast.Call) and is_loss_call(self._program, node):
-            return False
-        if self._is_half_variable(node) or self._finder.is_forward(node):
-            return True
-        return any(
-            self._may_be_half(child)
-            for child in ast.iter_child_nodes(node)
-            if isinstance(child, ast.expr | ast.keyword)
-        )
+                source = None if is_load(target) or target in widened else assigned_value(target)
+                if source and not _is_loss(target, losses) and self._may_be_half(source[0]):
+                    self._half_targets.add(target)
 
     def casts(self, inside: Collection[ast.AST]) -> tuple[list[Operation], list[str]]:
         """The `.float()` casts for uses not `inside` autocast, and the variables that may need one."""
         operations: list[Operation] = []
         unknown: list[str] = []
-        scope = scope_of(self._region.first)
-        readers = getattr(class_of_method(scope), "body", [scope])
-        # The iterable of a comprehension is looked at ahead of the items that it yields.
-        reads = sorted(
-            (node for reader in readers for node in variables_in(reader)), key=_order_of_evaluation
-        )
-        for read in filter(self._is_half_variable, reads):
+        readers = getattr(class_of_method(self._scope), "body", [self._scope])
+        reads = (node for reader in readers for node in variables_in(reader))
+        for read in filter(self._is_half_variable, sorted(reads, key=_order_of_evaluation)):
             value = _selected(read)
-            is_inside = any(contains(node, read) for node in inside) or scope_of(read) in self._run_inside
+            is_inside = is_within(read, inside) or scope_of(read) in self._run_inside
             if value in self._widened or is_harmless(value) or (is_inside and not _escapes_autocast(value)):
                 continue
             call = call_taking(_through_views(value))
-            if call and self._program.calls.runs(call, partial(takes_gradient, self._program)):
-                continue  # a cast would cut it out of the graph that is differentiated
-            if self._is_float_tensor(read, value):
-                operations.append(Surround(value, suffix=".float()"))
+            if differentiates(self._program, call):
+                continue
+            if self._is_float.of(value) or self._is_used_as_float_tensor(read, value):
+                operations.append(as_float32(value))
             elif call and (self._finder.is_forward(call) or is_loss_call(self._program, call)):
                 raise CannotFix(f"`{dotted(read)}` would reach float32 code at {place(read)} as float16")
-            elif takers := _targets_taking(value):
-                self._halves.update(takers)
+            elif targets := _targets_taking(value):
+                self._half_targets.update(targets)
             else:
                 unknown.append(dotted(read) or "")
         return operations, unknown
 
-    def _is_float_tensor(self, read: ast.expr, value: ast.expr) -> bool:
-        if self._floats.includes(value):
+    def _is_half_variable(self, node: ast.AST) -> bool:
+        variable = dotted(node)
+        if variable is None or not is_load(node):
+            return False
+        if scope_of(node) is not self._scope:
+            return "." in variable and variable in map(dotted, self._half_targets)
+        if variable in self._half_containers and last_name(attribute_on(node)) not in ("append", "extend"):
             return True
-        scopes = {scope_of(read), scope_of(self._region.first)}
-        alike = [
-            _selected(n)
-            for scope in scopes
-            for n in variables_in(scope)
-            if dotted(n) == dotted(read) and is_load(n)
-        ]
-        alike = [node for node in alike if same_code(node, value)]
-        if any(self._is_prediction_for_loss(node) or _is_used_as_floats(node) for node in alike):
+        return not self._half_targets.isdisjoint(reaching(node, variable).binders)
+
+    def _may_be_half(self, node: ast.AST) -> bool:
+        if node in self._widened or isinstance(node, ast.Compare):
+            return False
+        if not isinstance(node, ast.Name) and last_name(node) in _NEVER_HALF:
+            return False
+        if isinstance(node, ast.Call) and is_loss_call(self._program, node):
+            return False
+        parts = (child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr | ast.keyword))
+        return (
+            self._is_half_variable(node)
+            or self._finder.is_forward(node)
+            or any(map(self._may_be_half, parts))
+        )
+
+    def _is_used_as_float_tensor(self, read: ast.expr, value: ast.expr) -> bool:
+        """Whether the uses of the same expression, or its name, show it to be a tensor of floats."""
+        variable = dotted(read)
+        nodes = (node for scope in {scope_of(read), self._scope} for node in variables_in(scope))
+        selections = (_selected(node) for node in nodes if dotted(node) == variable and is_load(node))
+        alike = [node for node in selections if same_code(node, value)]
+        if any(_is_used_as_floats(self._program, node) for node in alike):
             return True
         if not any(last_name(attribute_on(node)) in TENSOR_METHODS for node in alike):
             return False
         # One of several results may well hold indices; a model's only result does not.
-        sources = [assigned_value(target) for target in self._halves if dotted(target) == dotted(read)] or [
-            None
-        ]
-        is_sole_result = value is read and all(
-            s and not s[1] and self._is_direct_result(s[0]) for s in sources
-        )
-        return is_sole_result or _NAMED_AS_FLOATS.search(last_name(value) or last_name(read)) is not None
+        targets = [target for target in self._half_targets if dotted(target) == variable]
+        if value is read and targets and all(map(self._takes_whole_result, targets)):
+            return True
+        return _NAMED_AS_FLOATS.search(last_name(value) or last_name(read)) is not None
 
-    def _is_direct_result(self, value: ast.expr) -> bool:
-        while (
-            isinstance(value, ast.Call)
-            and last_name(value) in TENSOR_METHODS
-            and isinstance(value.func, ast.Attribute)
-        ):
-            value = value.func.value
-        return self._finder.is_forward(value) and last_name(value) not in (
-            "generate",
-            "predict",
-            "decode",
-            "sample",
-        )
-
-    def _is_prediction_for_loss(self, node: ast.AST) -> bool:
-        node = _through_views(node)
-        call = call_taking(node)
-        return call is not None and arguments(call)[0] is node and is_loss_call(self._program, call)
+    def _takes_whole_result(self, target: ast.AST) -> bool:
+        source = assigned_value(target)
+        if source is None or source[1]:
+            return False
+        value = source[0]
+        while inner := receiver(value, *TENSOR_METHODS):
+            value = inner
+        return self._finder.is_forward(value) and last_name(value) not in _MAY_GIVE_INDICES
 
 
 def is_harmless(value: ast.expr) -> bool:
+    """Whether this use of a tensor works the same on float16: it compares, ranks, indexes or prints."""
     node = _through_views(value)
     above = parent(node)
     is_index = isinstance(above, ast.Subscript) and above.slice is node
-    ends = last_name(attribute_on(node) or call_taking(node)) in _ENDS | _ONLY_RANKS
-    return ends or is_index or isinstance(above, ast.Compare | ast.FormattedValue | ast.Delete)
+    is_query = last_name(attribute_on(node) or call_taking(node)) in _HARMLESS
+    return is_query or is_index or isinstance(above, ast.Compare | ast.FormattedValue | ast.Delete)
+
+
+def differentiates(program: Program, call: ast.Call | None) -> bool:
+    """Whether the call runs `torch.autograd.grad`. A cast of its argument would lie outside the graph."""
+    return call is not None and program.calls.runs(call, partial(takes_gradient, program))
 
 
 def _is_loss(target: ast.expr, losses: Collection[ast.expr]) -> bool:
-    """Autocast computes losses in float32."""
+    """Whether the target holds a loss, which autocast computes in float32."""
     is_backpropagated = any(target in reaching(loss, dotted(loss) or "_").binders for loss in losses)
     return is_backpropagated or "loss" in last_name(target).lower()
 
 
 def _selected(read: ast.expr) -> ast.expr:
     """`outputs[1]` or `outputs.logits`, where that is what the read is for."""
-    while True:
-        above = parent(read)
-        is_item = (
-            isinstance(above, ast.Subscript) and isinstance(above.slice, ast.Constant) and is_load(above)
-        )
-        is_field = (
-            isinstance(above, ast.Attribute)
-            and not call_of(above)
-            and above.attr not in _ENDS | TENSOR_METHODS
-        )
-        if not (isinstance(above, ast.expr) and (is_item or is_field)):
-            return read
-        read = above
+    match above := parent(read):
+        case ast.Subscript(slice=ast.Constant(), ctx=ast.Load()):
+            return _selected(above)
+        case ast.Attribute(attr=name) if (
+            not call_of(above) and name not in _TYPE_INDEPENDENT | TENSOR_METHODS
+        ):
+            return _selected(above)
+    return read
 
 
 def _through_views(node: ast.AST) -> ast.AST:
     """The end of a chain of indexing and of methods that keep the type."""
-    while True:
-        attribute, above = attribute_on(node), parent(node)
-        if attribute and attribute.attr in TENSOR_METHODS - _ENDS - {"numpy", "sum"}:
-            node = call_of(attribute) or attribute
-        elif isinstance(above, ast.Subscript) and above.value is node and is_load(above):
-            node = above
-        else:
-            return node
+    match above := parent(node):
+        case ast.Attribute(attr=name) if name in _KEEP_THE_TYPE:
+            return _through_views(call_of(above) or above)
+        case ast.Subscript(value=value, ctx=ast.Load()) if value is node:
+            return _through_views(above)
+    return node
 
 
 def _escapes_autocast(value: ast.expr) -> bool:
-    """Conversion to NumPy and assignment into a tensor are not cast, even inside a region."""
+    """Whether it is converted to NumPy or assigned into a tensor. Neither is cast, even inside a region."""
     node = _through_views(value)
-    is_stored = isinstance(target := sole_target(parent(node)), ast.Subscript) and not isinstance(
-        target.slice, ast.Constant
-    )
-    return last_name(attribute_on(node)) == "numpy" or is_stored
+    target = sole_target(parent(node))
+    is_stored = isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Constant)
+    return is_stored or last_name(attribute_on(node)) == "numpy"
 
 
-def _is_used_as_floats(value: ast.expr) -> bool:
-    above = parent(_through_views(value))
+def _is_used_as_floats(program: Program, value: ast.expr) -> bool:
+    """Whether it is the prediction for a loss, a factor of `@`, or the operand of `softmax` or the like."""
+    end = _through_views(value)
+    above, call = parent(end), call_taking(end)
+    if call and arguments(call)[0] is end and is_loss_call(program, call):
+        return True
     is_multiplied = isinstance(above, ast.BinOp) and isinstance(above.op, ast.MatMult)
-    operations = {last_name(node) for node in ancestors(value) if contains(_through_views(value), node)}
+    operations = {last_name(node) for node in ancestors(value) if contains(end, node)}
     return is_multiplied or bool({*operations, last_name(call_taking(value))} & _ONLY_ON_FLOATS)
 
 
@@ -249,11 +217,7 @@ def _targets_taking(value: ast.expr) -> list[ast.AST]:
     return [leaf for target in targets for leaf in flattened(target)]
 
 
-def as_float32(tensor: ast.expr) -> Surround:
-    is_loose = isinstance(tensor, ast.BinOp | ast.UnaryOp | ast.IfExp | ast.BoolOp | ast.Compare)
-    return Surround(tensor, "(", ").float()") if is_loose else Surround(tensor, suffix=".float()")
-
-
 @cached
 def _order_of_evaluation(node: ast.AST) -> tuple[object, ...]:
+    """A sort key by statement, with a comprehension's iterable ahead of the items that it yields."""
     return position(statement_of(node)), not any(isinstance(a, ast.comprehension) for a in ancestors(node))

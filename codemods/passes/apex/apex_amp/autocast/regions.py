@@ -1,9 +1,10 @@
 """Finds the statements to run under autocast: from the forward pass to the finished loss."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from codemods.passes.apex.surroundings import callers_around, is_within
 from codemods.queries import (
     Function,
     Loop,
@@ -12,6 +13,7 @@ from codemods.queries import (
     additions_in,
     arguments,
     assigned_in,
+    attribute_on,
     block_of,
     calls_in,
     contains,
@@ -25,7 +27,6 @@ from codemods.queries import (
     parent,
     read_in,
     receiver,
-    scope_of,
 )
 from codemods.training.models.usage import is_forward
 from codemods.training.roles import is_backward, is_loss_call, takes_gradient
@@ -33,6 +34,8 @@ from codemods.training.roles import is_backward, is_loss_call, takes_gradient
 
 @dataclass(frozen=True)
 class Region:
+    """Consecutive statements of one block."""
+
     first: ast.stmt
     last: ast.stmt
 
@@ -42,22 +45,38 @@ class Region:
         return block[block.index(self.first) : block.index(self.last) + 1]
 
     def holds(self, node: ast.AST) -> bool:
-        return any(contains(statement, node) for statement in self.statements)
+        return is_within(node, self.statements)
 
 
-class Regions:
-    def __init__(self, program: Program, models: Collection[Origin]) -> None:
-        self._program = program
-        self._models = models
+def statements_of(regions: Iterable[Region]) -> list[ast.stmt]:
+    return [statement for region in regions for statement in region.statements]
+
+
+def merged(regions: Collection[Region]) -> list[Region]:
+    """Joins regions that overlap, and drops those inside others."""
+    found: list[Region] = []
+    for region in sorted(regions, key=lambda r: (r.first.lineno, -(r.last.end_lineno or 0))):
+        other = next((other for other in found if other.holds(region.first)), None)
+        if other is None:
+            found.append(region)
+        elif not other.holds(region.last):
+            found[found.index(other)] = Region(other.first, region.last)
+    return found
+
+
+@dataclass(frozen=True)
+class RegionFinder:
+    """Finds the code that runs the trained models for a loss."""
+
+    program: Program
+    models: Collection[Origin]
 
     def is_forward(self, node: ast.AST) -> bool:
-        if not isinstance(node, ast.Call):
-            return False
-        return self._program.calls.runs(
+        """Whether the node is a call that runs a model, itself or in a callee. Its arguments do not count."""
+        return isinstance(node, ast.Call) and self.program.calls.runs(
             node,
             lambda inner: (
-                is_forward(self._program, inner, self._models)
-                and (inner is node or not contains(node, inner))
+                is_forward(self.program, inner, self.models) and (inner is node or not contains(node, inner))
             ),
         )
 
@@ -71,18 +90,23 @@ class Regions:
             self._collect(block[: block.index(anchor)], needed, found)
             if isinstance(parent(anchor), Loop):
                 return found
-        return found or list(self._in_callers(loss, needed, seen or {loss}))
+        seen = seen or {loss}
+        for _, given in () if found else self._passed_as(loss, needed):
+            if given not in seen:
+                seen.add(given)
+                found += self.feeding(given, seen)
+        return found
 
-    def is_computed_in_place(self, loss: ast.expr) -> bool:
+    def can_hoist(self, loss: ast.expr) -> bool:
         """Whether the expression itself runs the model, and can do so under autocast."""
-        return any(map(self.is_forward, calls_in(loss))) and not self._needs_own_gradients(loss)
+        return self._has_forward(loss) and not self._needs_own_gradients(loss)
 
     def computed_as_argument(self, loss: ast.expr) -> Iterator[ast.expr]:
         """`criterion(model(x), y)` in `update(criterion(model(x), y))`, if it can be computed first."""
         for call, given in self._passed_as(loss, {dotted(loss) or ""}):
             others = (node for node in (call.func, *arguments(call)) if node is not given)
             is_whole_statement = isinstance(parent(call), ast.Expr | ast.Assign | ast.Return)
-            if is_whole_statement and all(map(is_pure, others)) and self.is_computed_in_place(given):
+            if is_whole_statement and all(map(is_pure, others)) and self.can_hoist(given):
                 yield given
 
     def _collect(self, earlier: list[ast.stmt], needed: set[str], found: list[Region]) -> None:
@@ -90,8 +114,8 @@ class Regions:
         tails: list[Region] = []
         while earlier:
             feeding, barrier = self._slice(earlier, needed)
-            starts = [s for s in feeding if any(map(self.is_forward, calls_in(s)))]
-            if not starts and not any(self._has_forward(region) for region in found):
+            starts = list(filter(self._has_forward, feeding))
+            if not starts and not any(map(self._has_forward, statements_of(found))):
                 starts = [s for s in feeding if any(map(self._may_be_forward, calls_in(s)))]
             # What is computed below a barrier may take a model's float16 results from above it.
             computing = [
@@ -103,14 +127,13 @@ class Regions:
             elif computing:
                 tails.append(Region(computing[0], feeding[-1]))
             if isinstance(barrier, ast.If):
-                branches = [(barrier.body, set(needed)), (barrier.orelse, set(needed))]
-                for branch, inputs in branches:
+                for branch, inputs in ((barrier.body, set(needed)), (barrier.orelse, set(needed))):
                     self._collect(branch, inputs, found)
                     needed |= inputs
             earlier = earlier[: earlier.index(barrier)] if barrier else []
 
-    def _has_forward(self, region: Region) -> bool:
-        return any(self.is_forward(call) for statement in region.statements for call in calls_in(statement))
+    def _has_forward(self, code: ast.AST) -> bool:
+        return any(map(self.is_forward, calls_in(code)))
 
     def _slice(self, earlier: list[ast.stmt], needed: set[str]) -> tuple[list[ast.stmt], ast.stmt | None]:
         """The statements that feed what is needed, back to a barrier. Adds their inputs to `needed`."""
@@ -118,68 +141,59 @@ class Regions:
         for statement in reversed(earlier):
             if self._is_barrier(statement):
                 return found, statement
-            if needed & (
-                assigned_in(statement)
-                | dict(additions_in(statement)).keys()
-                | self._set_by_forward(statement)
-            ):
+            assigned = assigned_in(statement)
+            if needed & {*assigned, *dict(additions_in(statement)), *self._set_by_forward(statement)}:
                 found.insert(0, statement)
-                needed -= assigned_in(statement) if isinstance(statement, ast.Assign) else set()
-                needed |= read_in(statement) | _added_to(statement)
+                if isinstance(statement, ast.Assign):
+                    needed -= assigned
+                needed |= read_in(statement) | _updated_in_place(statement)
         return found, None
 
     def _set_by_forward(self, statement: ast.stmt) -> set[str]:
         """The attributes that a call such as `self.forward()` leaves its results in."""
         if not isinstance(statement, ast.Expr) or not self.is_forward(statement.value):
             return set()
-        functions = self._program.calls.functions_run_by(statement)
+        functions = self.program.calls.functions_run_by(statement)
         return {name for function in functions for name in assigned_in(function) if "." in name}
 
     def _is_barrier(self, statement: ast.stmt) -> bool:
-        """Autocast caches its float16 copies of the weights, so it must not span a change to them."""
-        calls = self._program.calls
+        """Whether no region may span the statement.
+
+        Autocast caches its float16 copies of the weights, so it must not span a change to them.
+        """
         # A model may well update its own buffers as it runs; a helper such as an attack changes weights.
         is_helper = isinstance(statement, ast.Expr) and not self.is_forward(statement.value)
-        if any(map(_edits_weights, calls.all_run_by(statement) if is_helper else executed(statement))):
-            return True
-        for node in executed(statement):
-            if isinstance(node, ast.Yield | ast.YieldFrom) or last_name(node) in (
-                "load_state_dict",
-                "autocast",
-            ):
-                return True
-        return self._needs_own_gradients(statement)
+        run = self.program.calls.all_run_by(statement) if is_helper else executed(statement)
+        interrupts = any(
+            isinstance(node, ast.Yield | ast.YieldFrom) or last_name(node) in ("load_state_dict", "autocast")
+            for node in executed(statement)
+        )
+        return any(map(_edits_weights, run)) or interrupts or self._needs_own_gradients(statement)
 
     def _needs_own_gradients(self, code: ast.AST) -> bool:
-        return self._trains(code) or self._program.calls.runs(
-            code, lambda node: self._runs_model_without_gradients(node) or takes_gradient(self._program, node)
+        """Whether the code trains, differentiates, or runs the model with gradients off."""
+        runs = self.program.calls.runs
+        return runs(code, _trains) or runs(
+            code, lambda node: self._runs_model_without_gradients(node) or takes_gradient(self.program, node)
         )
 
     def _runs_model_without_gradients(self, node: ast.AST) -> bool:
-        """Copies that are cached without gradients would cut the graph of the real forward pass."""
+        # Copies of the weights that are cached without gradients would cut the real forward pass's graph.
         if isinstance(node, ast.With):
             modes = {last_name(item.context_expr) for item in node.items}
         else:
             modes = decorator_names(node) if isinstance(node, Function) else set()
-        return bool(modes & {"no_grad", "inference_mode"}) and any(
-            map(self._runs_trained_model, calls_in(node))
-        )
-
-    def _trains(self, code: ast.AST) -> bool:
-        return self._program.calls.runs(
-            code, lambda n: is_backward(n) or (receiver(n, "step") and not getattr(n, "args", ()))
-        )
+        is_off = not modes.isdisjoint(("no_grad", "inference_mode"))
+        return is_off and any(map(self._runs_trained_model, calls_in(node)))
 
     def _runs_trained_model(self, call: ast.Call) -> bool:
         subjects = (call.func, getattr(call.func, "value", call.func), *arguments(call))
-        holds_model = any(
-            origin in self._models for node in subjects for origin in self._program.values.objects(node)
-        )
-        return holds_model and is_forward(self._program, call, self._models)
+        holds_model = any(may_be_model(self.program, node, self.models) for node in subjects)
+        return holds_model and is_forward(self.program, call, self.models)
 
     def _may_be_forward(self, call: ast.Call) -> bool:
-        """A call of a variable that cannot be traced, such as a model from an unknown caller."""
-        program = self._program
+        """Whether it calls a variable that cannot be traced, such as a model from an unknown caller."""
+        program = self.program
         is_plain_variable = isinstance(call.func, ast.Name) or (
             (dotted(call.func) or "").count(".") == 1 and "self" in read_in(call.func)
         )
@@ -187,44 +201,33 @@ class Regions:
             program.callee_name(call) or program.calls.links(call) or is_loss_call(program, call)
         )
 
-    def _in_callers(self, loss: ast.expr, needed: set[str], seen: set[ast.expr]) -> Iterator[Region]:
-        for _, given in self._passed_as(loss, needed):
-            if given not in seen:
-                seen.add(given)
-                yield from self.feeding(given, seen)
-
     def _passed_as(self, at: ast.AST, names: set[str]) -> Iterator[tuple[ast.Call, ast.expr]]:
         """What callers give for these parameters of the function around the node.
 
         A caller that is out of sight gets no region, and so runs in float32.
         """
-        function = scope_of(at)
-        for link in self._program.calls.callers(function).found if isinstance(function, Function) else ():
+        for link in callers_around(self.program, at).found:
             for given in arguments(link.call):
                 if last_name(link.parameter_for(given)) in names:
                     yield link.call, given
 
 
-def _added_to(statement: ast.stmt) -> set[str]:
+def may_be_model(program: Program, node: ast.AST, models: Collection[Origin]) -> bool:
+    return not program.values.objects(node).isdisjoint(models)
+
+
+def _trains(node: ast.AST) -> bool:
+    return is_backward(node) or (receiver(node, "step") is not None and not getattr(node, "args", ()))
+
+
+def _updated_in_place(statement: ast.stmt) -> set[str]:
     """`loss` in `loss += penalty`, which is read as well as assigned."""
     return {dotted(node.target) or "" for node in executed(statement) if isinstance(node, ast.AugAssign)}
 
 
-def _edits_weights(attribute: ast.AST) -> bool:
-    if not isinstance(attribute, ast.Attribute) or attribute.attr not in ("data", "weight"):
+def _edits_weights(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Attribute) or node.attr not in ("data", "weight"):
         return False
-    above = parent(attribute)
-    in_place = isinstance(above, ast.Attribute) and above.attr.endswith("_")
-    return in_place or not is_load(attribute) or (isinstance(above, ast.Subscript) and not is_load(above))
-
-
-def merged(regions: Collection[Region]) -> list[Region]:
-    """Joins regions that overlap, and drops those inside others."""
-    found: list[Region] = []
-    for region in sorted(regions, key=lambda r: (r.first.lineno, -(r.last.end_lineno or 0))):
-        other = next((other for other in found if other.holds(region.first)), None)
-        if other is None:
-            found.append(region)
-        elif not other.holds(region.last):
-            found[found.index(other)] = Region(other.first, region.last)
-    return found
+    above = parent(node)
+    is_in_place = last_name(attribute_on(node)).endswith("_")
+    return is_in_place or not is_load(node) or (isinstance(above, ast.Subscript) and not is_load(above))

@@ -1,0 +1,213 @@
+"""Tensors that code under autocast stores on an object, in a container or in a global.
+
+O1 cast the operands of every product in the process. Autocast leaves such a tensor in float16, and a product
+outside the regions raises if it meets float32.
+"""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from codemods.findings import place
+from codemods.operations import Operation
+from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, IsFloatTensor, dtype_sources, is_lowered
+from codemods.passes.apex.apex_amp.autocast.outputs import differentiates, is_harmless
+from codemods.passes.apex.apex_amp.autocast.regions import RegionFinder
+from codemods.passes.apex.apex_amp.autocast.trails import trails_called_from
+from codemods.passes.apex.suffixes import float32_cast
+from codemods.passes.apex.surroundings import (
+    all_call_sites,
+    attributes_named,
+    is_within,
+    method_calls_named,
+    nodes_in,
+)
+from codemods.queries import (
+    Function,
+    Lead,
+    Program,
+    Sequence,
+    SourceFile,
+    arguments,
+    attribute_on,
+    call_of,
+    call_taking,
+    class_of_method,
+    class_of_self,
+    contains,
+    dotted,
+    executed,
+    file_of,
+    flattened,
+    is_load,
+    last_name,
+    owner_of,
+    parameters,
+    parent,
+    position,
+    reaching,
+    receiver,
+    scope_of,
+)
+from codemods.training.catalogue import names
+
+_ADD = ("append", "appendleft", "add", "insert", "setdefault", "extend", "update")
+_GIVE_NO_TENSOR = names("str repr type format round")
+_NEED_THE_GRAPH = names("retain_grad register_hook grad requires_grad_")
+
+
+class StoredTensors:
+    """The stores that may run under autocast: in the code `inside` it, in a `forward` or in a hook."""
+
+    def __init__(self, finder: RegionFinder, inside: Collection[ast.AST], files: list[SourceFile]) -> None:
+        self._program = program = finder.program
+        self._finder = finder
+        self._inside = inside
+        self._files = files
+        self._is_float = IsFloatTensor(program)
+        given = (call.args[0] for call in method_calls_named(files, "register_forward_hook") if call.args)
+        hooks = [
+            h for node in given for h in program.values.nodes(node) if isinstance(h, Function | ast.Lambda)
+        ]
+        self._hooked_outputs = {output for hook in hooks for output in parameters(hook)[-1:]}
+        # Calls between layers cannot all be followed, so any `forward` may run in a region.
+        forwards = [function for function in nodes_in(files, ast.FunctionDef) if function.name == "forward"]
+        roots = (*inside, *forwards, *hooks)
+        callees = (function for root in roots for function in program.calls.functions_run_by(root))
+        parts = dict.fromkeys((*roots, *callees))
+        self._nodes = dict.fromkeys(node for part in parts for node in executed(part))
+        self._trails = trails_called_from(program, self._nodes)
+
+    def casts(self, planned: Collection[Operation]) -> tuple[list[Operation], list[str]]:
+        """The casts to add to those that are `planned`, and notes on what cannot be cast."""
+        operations: list[Operation] = []
+        uncast: dict[str, ast.AST] = {}
+        for node in sorted(self._nodes, key=position):
+            for holder, name, value in _stores(node):
+                reads = list(self._reads_outside(holder, name))
+                if not reads or any(contains(value, done.node) for done in (*planned, *operations)):
+                    continue
+                ends = dtype_sources(self._trails, value, _gives_no_tensor)
+                if not any(self._is_half(end.node) for end in ends):
+                    continue
+                if any(map(self._needs_the_graph, reads)) or not self._is_float_tensor(value, ends):
+                    uncast.setdefault(name, node)
+                else:
+                    operations.append(float32_cast(value))
+        listed = ", ".join(f"`{name}` ({place(node)})" for name, node in uncast.items())
+        return operations, [f"What is kept in {listed} may now be float16."] if uncast else []
+
+    def _is_half(self, end: ast.AST) -> bool:
+        return end in self._hooked_outputs or is_lowered(self._program, end) or self._finder.is_forward(end)
+
+    def _is_float_tensor(self, value: ast.expr, ends: list[Lead]) -> bool:
+        if self._is_float.of(value):
+            return True
+        # Only a tensor is detached, and a layer's only result holds no indices.
+        return receiver(value, "detach", "cpu", "clone") is not None and all(
+            self._is_float.of(end.node)
+            or (self._is_half(end.node) and not end.path and not _may_give_indices(self._program, end.node))
+            for end in ends
+        )
+
+    def _needs_the_graph(self, read: ast.expr) -> bool:
+        """Whether the read needs the very tensor that is in the graph, which a cast would replace."""
+        above = parent(read)
+        call = call_taking(above if isinstance(above, Sequence) else read)
+        return differentiates(self._program, call) or last_name(attribute_on(read)) in _NEED_THE_GRAPH
+
+    def _reads_outside(self, holder: ast.expr, name: str) -> Iterator[ast.expr]:
+        """The reads of what is stored in the holder that may run outside autocast, and mind its type."""
+        is_in_region = is_within(holder, self._inside)
+        scope = scope_of(holder)
+        owner = None if is_load(holder) else class_of_method(scope)
+        for read in sorted(filter(is_load, self._mentions(holder, name)), key=position):
+            is_local = scope_of(read) is scope
+            is_near = is_local or (owner and class_of_method(scope_of(read)) is owner)
+            if is_in_region and is_near and dotted(read) == dotted(holder):
+                continue  # `Outputs` casts these where they are read
+            is_filled = last_name(attribute_on(read)) in (*_ADD, "clear")
+            is_target = isinstance(getattr(parent(read), "ctx", None), ast.Store)
+            if is_filled or is_target or is_within(read, self._inside) or is_harmless(read):
+                continue
+            local = reaching(read, dotted(read) or "_._") if is_local else None
+            is_fresh = local and holder in local.binders and not local.from_entry
+            if self._needs_the_graph(read) or not (is_fresh or self._runs_only_inside(read)):
+                yield read
+
+    def _mentions(self, holder: ast.expr, name: str) -> Iterator[ast.expr]:
+        """The names and attributes that may mean the holder."""
+        if isinstance(holder, ast.Name):
+            owner = owner_of(name, holder)
+            yield from (read for read in file_of(holder).names.get(name, ()) if owner_of(name, read) is owner)
+            if isinstance(owner, ast.Module):
+                held = self._program.values.objects(holder)
+                others = (file for file in self._files if file is not file_of(holder))
+                reads = (r for f in others for r in (*f.names.get(name, ()), *f.attributes.get(name, ())))
+                yield from (read for read in reads if held & self._program.values.objects(read))
+            return
+        if isinstance(holder, ast.Call):
+            own = class_of_method(scope_of(holder))
+        else:
+            own = class_of_self(getattr(holder, "value", None))
+        family = self._program.classes.family(own) if own else None
+        for read in attributes_named(self._files, name):
+            cls = class_of_self(read.value)
+            if not call_of(read) and (family is None or cls is None or cls in family):
+                yield read
+
+    def _runs_only_inside(self, node: ast.AST, seen: tuple[ast.AST, ...] = ()) -> bool:
+        if is_within(node, self._inside):
+            return True
+        scope = scope_of(node)
+        if scope in seen or getattr(scope, "name", "") in ("forward", "__call__"):
+            return False
+        calls = all_call_sites(self._program, node)
+        return bool(calls) and all(self._runs_only_inside(call, (*seen, scope)) for call in calls)
+
+
+def _gives_no_tensor(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and dotted(node.func) in _GIVE_NO_TENSOR
+
+
+def _may_give_indices(program: Program, node: ast.AST) -> bool:
+    """Whether it calls a method of a model, such as `generate`, rather than the model itself."""
+    return (
+        isinstance(node, ast.Call)
+        and last_name(node) not in VIEWS
+        and not any(isinstance(callee, ast.Call | ast.arg) for callee in program.values.callees(node))
+    )
+
+
+def _stores(node: ast.AST) -> Iterator[tuple[ast.expr, str, ast.expr]]:
+    """Each attribute or shared variable that the node stores a value in, its name, and that value."""
+    if isinstance(node, ast.Call) and last_name(node) in ("register_buffer", "setattr"):
+        match arguments(node)[last_name(node) == "setattr" :]:
+            case [ast.Constant(value=name), value, *_]:
+                yield node, str(name), value
+    for holder, value in _writes(node):
+        while isinstance(holder, ast.Subscript) or (
+            isinstance(holder, ast.Attribute) and holder.attr == "data"
+        ):
+            holder = holder.value
+        is_shared = isinstance(holder, ast.Name) and (
+            isinstance(scope_of(holder), ast.Module) or owner_of(holder.id, holder) is not scope_of(holder)
+        )
+        if is_shared or isinstance(holder, ast.Attribute):
+            items = value.values if isinstance(value, ast.Dict) else flattened(value)
+            yield from ((holder, last_name(holder), item) for item in items)
+
+
+def _writes(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """Each target or container with the value that it gets. An unpacked target stands for its own value."""
+    if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            if not isinstance(target, Sequence):
+                yield target, node.value
+            elif isinstance(node.value, Sequence) and len(node.value.elts) == len(target.elts):
+                yield from zip(target.elts, node.value.elts, strict=True)
+            else:
+                yield from ((leaf, leaf) for leaf in flattened(target) if dotted(leaf))
+    elif isinstance(node, ast.AugAssign) and isinstance(node.value, Sequence):
+        yield node.target, node.value
+    elif isinstance(node, ast.Call) and (container := receiver(node, *_ADD)) and arguments(node):
+        yield container, arguments(node)[-1]
