@@ -38,6 +38,7 @@ from collections.abc import Iterator
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix
 from codemods.passes.deepspeed.config_edits import label_of, scheduler_params
+from codemods.passes.deepspeed.pair_removal import remove_pair
 from codemods.passes.deepspeed.trainer_rebuild import Rebuild
 from codemods.queries import Program, binders, last_name, parent
 from codemods.training.deepspeed.configs import Config, config_of
@@ -166,7 +167,7 @@ def _fix_pair(
     rebuild = Rebuild(program, trainer, config)
     rebuild.optimizer_from_call(optimizer)
     rebuild.plateau_from_call(scheduler)
-    rebuild.discard([optimizer, scheduler], given)
+    rebuild.edits += remove_pair(program, trainer, [optimizer, scheduler], given)
     if config.blocks:
         rebuild.notes.append(
             f"The script's optimizer and schedule take the place of those in {label_of(config)}."

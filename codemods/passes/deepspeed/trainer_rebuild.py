@@ -4,28 +4,12 @@ import ast
 
 from codemods.findings import CannotFix, Fix, Grade, Promise, place
 from codemods.fixes.names import quoted, spell_import
-from codemods.operations import Delete, EditArguments, Operation, Replace
+from codemods.operations import EditArguments, Operation, Replace
 from codemods.passes.deepspeed.config_edits import code_at, drop_blocks, notes_on_editing
-from codemods.queries import (
-    Program,
-    argument,
-    attribute_on,
-    call_taking,
-    code_of,
-    conditions_of,
-    dotted,
-    flow_from,
-    has_unpacking,
-    last_name,
-    parent,
-    position,
-    scope_of,
-    sole_target,
-    statement_of,
-)
+from codemods.queries import Program, argument, code_of, dotted, has_unpacking, parent
 from codemods.training import catalogue
 from codemods.training.deepspeed.configs import Block, Config, setting_of
-from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.shorthands import constant_value
 from codemods.training.trainer.trainers import Trainer, trainer_sharing_arguments, trains_whole_model
 
 _DEFAULTS = {"learning_rate": 5e-5, "adam_beta1": 0.9, "adam_beta2": 0.999, "adam_epsilon": 1e-8}
@@ -45,7 +29,7 @@ class Rebuild:
         self.program, self.trainer, self.config = program, trainer, config
         self.arguments = trainer.arguments_call
         self.notes: list[str] = []
-        self._edits: list[Operation] = []
+        self.edits: list[Operation] = []
         self._added: list[str] = []
 
     def fix(self, title: str) -> Fix:
@@ -53,11 +37,11 @@ class Rebuild:
         if other := trainer_sharing_arguments(self.program, self.trainer):
             raise CannotFix(f"the Trainer at {place(other.call)} shares these arguments; give each its own")
         if self._added:
-            self._edits.append(EditArguments(self.arguments, add=tuple(self._added)))
+            self.edits.append(EditArguments(self.arguments, add=tuple(self._added)))
         if self.config.blocks:
-            self._edits.append(drop_blocks(self.config, *self.config.blocks))
+            self.edits.append(drop_blocks(self.config, *self.config.blocks))
             self.notes += notes_on_editing(self.config)
-        return Fix(title, self._edits, Grade.REVIEW, self.notes, [Promise.SCHEDULE])
+        return Fix(title, self.edits, Grade.REVIEW, self.notes, [Promise.SCHEDULE])
 
     def optimizer_from_block(self, block: Block) -> None:
         """Has Trainer build the optimizer that the config's block describes."""
@@ -84,17 +68,13 @@ class Rebuild:
             raise CannotFix("the Trainer may be given `optimizers` too; keep only one optimizer")
         decay = params.pop("weight_decay", None)
         if not _is_auto(decay):
-            default = _TORCH_DECAY.get(kind, "0.0") if self._is_on(is_torch, False) else "0.0"
-            self._set_decay(decay, default)
+            self._set_decay(decay, _TORCH_DECAY.get(kind, "0.0") if self._is_on(is_torch, False) else "0.0")
         values = {
             k: self._learning_rate_code() if _is_auto(v) else code_at(v, self.trainer.call)
             for k, v in params.items()
         }
         spelling, imports = spell_import(self.program, f"torch.optim.{kind}", self.trainer.call)
-        self._edits += [
-            EditArguments(self.trainer.call, add=(self._class_argument(spelling, values),)),
-            *imports,
-        ]
+        self.edits += [EditArguments(self.trainer.call, (self._class_argument(spelling, values),)), *imports]
 
     def _use_default_optimizer(self, params: dict[str, ast.expr], is_torch: bool) -> None:
         """Copies the block's values to the TrainingArguments, for Trainer's own AdamW."""
@@ -146,13 +126,12 @@ class Rebuild:
             raise CannotFix("Trainer would replace this optimizer's default `weight_decay`; write it out")
         # Trainer's parameter groups override the optimizer's own decay.
         if not self._is_trainers_decay(decay):
-            default = _TORCH_DECAY.get(name.rpartition(".")[2], "0.0")
-            self._set_decay(decay, default)
+            self._set_decay(decay, _TORCH_DECAY.get(name.rpartition(".")[2], "0.0"))
         values = {key: code_at(value, self.trainer.call) for key, value in options.items()}
         keyword = self.trainer.options.named("optimizers")[0].key
         if parent(keyword) is not self.trainer.call:
             raise CannotFix("`optimizers` reaches the Trainer through a dict")
-        self._edits.append(
+        self.edits.append(
             Replace(keyword, self._class_argument(code_at(call.func, self.trainer.call), values))
         )
 
@@ -176,39 +155,6 @@ class Rebuild:
         if options or self._given("lr_scheduler_kwargs"):
             values = {key: code_at(value, self.arguments) for key, value in options.items()}
             self._set("lr_scheduler_kwargs", _as_dict(values, self.arguments))
-
-    def discard(self, made: list[ast.Call], last_use: ast.expr) -> None:
-        """Deletes the statements that make these values, which only each other and `last_use` may read."""
-        for call in made:
-            flow = flow_from(self.program, call)
-            redirects = self._redirect_reads(flow.found)
-            self._edits += redirects.values()
-            stray = [use for use in flow.found if call_taking(use) not in made and use not in redirects]
-            if others := [n for n in (*stray, *flow.escapes, *flow.bindings[1:]) if n is not last_use]:
-                raise CannotFix(
-                    f"{place(others[0])} uses the {last_name(call)}, which the Trainer would now build"
-                )
-            if flow.bindings:
-                is_beside = scope_of(call) is scope_of(last_use) and conditions_of(call) == conditions_of(
-                    last_use
-                )
-                if not is_beside or not isinstance(sole_target(parent(call)), ast.Name):
-                    raise CannotFix(f"the {last_name(call)} at {place(call)} is not made beside the Trainer")
-                self._edits.append(Delete(statement_of(call)))
-
-    def _redirect_reads(self, uses: tuple[ast.expr, ...]) -> dict[ast.expr, Replace]:
-        """Redirects the reads of `param_groups` after `train()` to the optimizer that Trainer builds."""
-        call = self.trainer.call
-        name = dotted(target) if (target := sole_target(parent(call))) else None
-        runs = attributes_used(self.program, call, "train")
-        return {
-            use: Replace(use, f"{name}.optimizer")
-            for use in uses
-            if name
-            and last_name(attribute_on(use)) == "param_groups"
-            and self.program.values.origins_at(name, use) == (call,)
-            and any(scope_of(run) is scope_of(use) and position(run) < position(use) for run in runs)
-        }
 
     def _class_argument(self, cls: str, values: dict[str, str]) -> str:
         """The code of `optimizer_cls_and_kwargs=...`."""
@@ -250,9 +196,10 @@ class Rebuild:
     def _given(self, name: str) -> ast.expr | None:
         """The value of a field of the TrainingArguments, or None if it is surely not set."""
         options = self.trainer.arguments
-        if not options.lacks(name) and options.value(name) is None:
+        value = options.value(name)
+        if value is None and not options.lacks(name):
             raise CannotFix(f"`{name}` may be set out of sight")
-        return options.value(name)
+        return value
 
     def _set(self, name: str, code: str) -> None:
         """Adds a keyword to the TrainingArguments, or changes its value."""
@@ -262,7 +209,7 @@ class Rebuild:
         elif code_of(given) != code:
             if parent(parent(given) or given) is not self.arguments:
                 raise CannotFix(f"`{name}` at {place(given)} has to become `{code}`")
-            self._edits.append(Replace(given, code))
+            self.edits.append(Replace(given, code))
             self.notes.append(f"`{name}` was `{code_of(given)}`.")
 
 

@@ -111,7 +111,9 @@ def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
 
 
 def _holds_scheduler(program: Program, node: ast.expr) -> bool:
-    return any(schedule.options or schedule.creations for schedule in schedules_in(program, Slot(node)))
+    """Whether it may be a known scheduler, or a dict that configures one."""
+    tables = (table_of(program, origin) for origin in program.values.nodes(node))
+    return bool(creations(program, node)) or any(table and table.named("scheduler") for table in tables)
 
 
 def _is_bare_pair(program: Program, pair: ast.Tuple | ast.List) -> bool:
@@ -133,8 +135,8 @@ def _require_adoptable(program: Program, hook: Function, node: ast.expr) -> None
     if may_be_none(program, node):
         raise CannotFix("the scheduler may be None, which Lightning rejects; return it only if there is one")
     if not may_be_manual(program, hook):
-        for schedule in schedules_in(program, Slot(node)):
-            require_no_other_step(program, hook, schedule)
+        for schedule in schedules_in(program, hook, Slot(node)):
+            require_no_other_step(program, schedule)
 
 
 def _make_lists(program: Program, hook: Function, pair: ast.Tuple | ast.List) -> Fix:
@@ -187,13 +189,11 @@ def _fix_outer(program: Program, hook: Function, table: Options, is_alone: bool,
         if not _holds_scheduler(program, entry.value):
             caveats.append("Lightning will now step this scheduler, so it has to follow torch's interface.")
     places = [Slot(entry.value, table, is_alone) for entry in (*adopted, *table.named("lr_scheduler"))]
-    found = [schedule for slot in places for schedule in schedules_in(program, slot)]
+    found = [schedule for slot in places for schedule in schedules_in(program, hook, slot)]
     if moved and len(found) != 1:
         raise CannotFix(f'move "{moved[0].name}" into the dict of the scheduler that it is for')
     for schedule in found if moved or adopted else ():
-        more_edits, more_caveats = _nest_options(
-            program, hook, schedule, moved, "monitor" in renamed.values()
-        )
+        more_edits, more_caveats = _nest_options(program, schedule, moved, "monitor" in renamed.values())
         edits += more_edits
         caveats += more_caveats
     titles = [f'rename "{entry.name}" to "{name}"' for entry, name in renamed.items()]
@@ -203,16 +203,16 @@ def _fix_outer(program: Program, hook: Function, table: Options, is_alone: bool,
 
 
 def _nest_options(
-    program: Program, hook: Function, schedule: Schedule, moved: list[Entry], gains_monitor: bool
+    program: Program, schedule: Schedule, moved: list[Entry], gains_monitor: bool
 ) -> tuple[list[Operation], list[str]]:
     """The edits that move options into the scheduler's dict and add any missing monitor, with caveats."""
     outer = schedule.slot.outer
     assert outer
     if twice := next((entry for entry in moved if schedule.named(entry.name) or gains_monitor), None):
         raise CannotFix(f'keep "{twice.name}" and "monitor" only in the dict of the scheduler')
-    is_automatic = not may_be_manual(program, hook)
+    is_automatic = not may_be_manual(program, schedule.hook)
     watches = is_automatic and schedule.plateaus
-    caveats = _interval_caveats(program, hook, schedule, moved) if is_automatic else []
+    caveats = _interval_caveats(program, schedule, moved) if is_automatic else []
     if any(entry.name == "reduce_on_plateau" for entry in moved) and not watches:
         raise CannotFix('"reduce_on_plateau" is for a scheduler that takes a metric; remove it')
     new = {}
@@ -220,23 +220,21 @@ def _nest_options(
     if is_nested and is_automatic and not schedule.named("monitor") and (watches or moved):
         moved = [entry for entry in outer.entries if entry in moved or entry.name == "monitor"]
     if watches and not (schedule.named("monitor") or outer.named("monitor") or gains_monitor):
-        new["monitor"], more = choose_monitor(program, hook, schedule)
+        new["monitor"], more = choose_monitor(program, schedule)
         caveats += more
     if is_nested and (new or moved):
         return set_options(program, schedule, new, moved), caveats
     return [add_entries(outer.dicts[0], new)] if new else [], caveats
 
 
-def _interval_caveats(
-    program: Program, hook: Function, schedule: Schedule, entries: list[Entry]
-) -> list[str]:
+def _interval_caveats(program: Program, schedule: Schedule, entries: list[Entry]) -> list[str]:
     """What to check once Lightning obeys these entries."""
     changed = {e.name for e in entries if getattr(e.value, "value", None) not in ("epoch", 1)}
     if "interval" not in changed:
         return ['The ignored "frequency" now takes effect.'] if "frequency" in changed else []
     if schedule.plateaus:
         raise CannotFix('a plateau scheduler has no validation key at every step; remove "interval"')
-    require_no_other_step(program, hook, schedule)
+    require_no_other_step(program, schedule)
     if {counts_updates(program, made) for made in schedule.creations} == {Evidence.SHOWN}:
         return []
     return ["It has been stepped once per epoch so far; check that its length suits the new interval."]
@@ -248,7 +246,7 @@ def _fix_inner(program: Program, hook: Function, table: Options, entry: Entry) -
     edits = [rename_entry(entry.key, entry.name, name)]
     meant = [Entry(name, entry.key, entry.value)]
     found = (schedule for schedule in schedules(program, hook) if schedule.options == table)
-    caveats = [caveat for schedule in found for caveat in _interval_caveats(program, hook, schedule, meant)]
+    caveats = [caveat for schedule in found for caveat in _interval_caveats(program, schedule, meant)]
     return schedule_fix(f'Rename "{entry.name}" to "{name}"', edits, caveats)
 
 

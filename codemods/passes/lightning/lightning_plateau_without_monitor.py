@@ -66,25 +66,21 @@ def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
         if not schedule.plateaus or may_be_manual(program, hook):
             continue
         match [entry.value for entry in _monitors(schedule)]:
-            case [] if _is_rejected(program, hook, schedule):
+            case [] if _is_rejected(program, schedule):
                 message = _MISPLACED if schedule.named_outside("monitor") else _MISSING
-                yield Finding.planned(
-                    NAME, schedule.scheduler, message, partial(_fix, program, hook, schedule)
-                )
+                yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, schedule))
             case [ast.Constant(value=str(key)) as given]:
-                if all(
-                    is_never_logged(program, cls, key) for cls in modules_sharing(program, hook, schedule)
-                ):
+                if all(is_never_logged(program, cls, key) for cls in modules_sharing(program, schedule)):
                     message = f'This plateau scheduler watches "{key}", which validation never logs.'
                     yield Finding.planned(
-                        NAME, given, message, partial(_watch_logged_key, program, hook, schedule, given)
+                        NAME, given, message, partial(_watch_logged_key, program, schedule, given)
                     )
 
 
-def _watch_logged_key(program: Program, hook: Function, schedule: Schedule, key: ast.Constant) -> Fix:
+def _watch_logged_key(program: Program, schedule: Schedule, key: ast.Constant) -> Fix:
     if other := next((text for text in occurrences_of(program, str(key.value)) if text is not key), None):
         raise CannotFix(f"{place(other)} watches the same key; log the value under it")
-    logged, caveats = choose_monitor(program, hook, schedule)
+    logged, caveats = choose_monitor(program, schedule)
     return Fix(f"Monitor {logged}", [Replace(key, logged)], Grade.REVIEW, caveats, [Promise.SCHEDULE])
 
 
@@ -97,23 +93,22 @@ def _monitors(schedule: Schedule) -> list[Entry]:
     return schedule.named_outside("monitor") if _takes_outer_monitor(schedule) else schedule.named("monitor")
 
 
-def _is_rejected(program: Program, hook: Function, schedule: Schedule) -> bool:
+def _is_rejected(program: Program, schedule: Schedule) -> bool:
     """Whether Lightning raises for this schedule, which has no monitor."""
     if schedule.has_misspelt("monitor"):  # for lightning-misspelt-key to rename
         return False
     is_declared = all(constant_value(program, entry.value) for entry in schedule.named("reduce_on_plateau"))
-    return is_declared and any(surely_arrives(program, hook, schedule, made) for made in schedule.plateaus)
+    return is_declared and any(surely_arrives(program, schedule, made) for made in schedule.plateaus)
 
 
-def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
-    require_no_other_step(program, hook, schedule, 'steps it too; remove that call and add a "monitor"')
+def _fix(program: Program, schedule: Schedule) -> Fix:
+    require_no_other_step(program, schedule, 'steps it too; remove that call and add a "monitor"')
     if misplaced := schedule.named_outside("monitor"):
-        if len(list(schedules_in(program, schedule.slot))) > 1:
+        if len(list(schedules_in(program, schedule.hook, schedule.slot))) > 1:
             raise CannotFix('it may serve another scheduler too; repeat it beside "scheduler"')
-        return schedule_fix(
-            'Move "monitor" beside "scheduler"', set_options(program, schedule, {}, misplaced)
-        )
-    key, caveats = choose_monitor(program, hook, schedule)
+        edits = set_options(program, schedule, {}, misplaced)
+        return schedule_fix('Move "monitor" beside "scheduler"', edits)
+    key, caveats = choose_monitor(program, schedule)
     if (outer := schedule.slot.outer) and _takes_outer_monitor(schedule):
         edits = [add_entries(outer.dicts[0], {"monitor": key})]
     else:

@@ -57,17 +57,17 @@ def _inspect(program: Program, hook: Function) -> Iterator[Finding]:
         faulty = [
             made
             for made in schedule.creations
-            if counts_updates(program, made) in enough and surely_arrives(program, hook, schedule, made)
+            if counts_updates(program, made) in enough and surely_arrives(program, schedule, made)
         ]
         if faulty and all(
             _is_left_to_lightning(program, other, schedule) for other in hooks_sharing(program, schedule)
         ):
             message = f"This {last_name(faulty[0])} counts updates, but Lightning steps it once per epoch."
-            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, hook, schedule))
+            yield Finding.planned(NAME, schedule.scheduler, message, partial(_fix, program, schedule))
 
 
 def _is_per_epoch(program: Program, schedule: Schedule) -> bool:
-    # A misspelt or misplaced "interval" is for lightning-misspelt-key to mend.
+    # A misspelt or misplaced "interval" is for lightning-misspelt-key to fix.
     if schedule.has_misspelt("interval") or schedule.named_outside("interval"):
         return False
     given = (entry.value for entry in schedule.named("interval"))
@@ -82,14 +82,14 @@ def _is_left_to_lightning(program: Program, hook: Function, schedule: Schedule) 
     )
 
 
-def _fix(program: Program, hook: Function, schedule: Schedule) -> Fix:
+def _fix(program: Program, schedule: Schedule) -> Fix:
     evidence = [counts_updates(program, made) for made in schedule.creations]
     held = [origin for origin in program.values.objects(schedule.scheduler) if not is_dict(origin)]
     if None in evidence or len(evidence) != len(held):
         raise CannotFix('other schedulers end up here too; set "interval" to "step" for this one alone')
     if any(constant_value(program, e.value) != 1 for e in schedule.named("frequency")):
         raise CannotFix('its "frequency" counts epochs now; set both that and "interval" by hand')
-    require_no_other_step(program, hook, schedule)
+    require_no_other_step(program, schedule)
     step, caveats = quoted("step", schedule.scheduler), []
     if Evidence.LIKELY in evidence:
         caveats.append("Check that the schedule's length is a number of updates.")

@@ -14,13 +14,13 @@ from codemods.training.trainer.shorthands import constant_value
 _STAGE_WORDS = frozenset({"val", "valid", "validation", "eval", "dev", "total", "avg", "mean", "epoch"})
 
 
-def choose_monitor(program: Program, hook: Function, schedule: Schedule) -> tuple[str, list[str]]:
+def choose_monitor(program: Program, schedule: Schedule) -> tuple[str, list[str]]:
     """The code for the key, and what a reviewer should check. Raises CannotFix if no one key fits."""
     modes = {_mode(program, made) for made in schedule.plateaus}
     if len(modes) != 1:
         raise CannotFix('the schedulers differ in `mode`; give each its own "monitor"')
     mode = modes.pop()
-    modules = modules_sharing(program, hook, schedule)
+    modules = modules_sharing(program, schedule)
     _require_validation_each_epoch(program, schedule, modules)
     logs = {cls: validation_logs(program, cls) for cls in modules}
     # A base class that logs nothing leaves validation to its subclasses.

@@ -9,7 +9,6 @@ from codemods.fixes.names import quoted
 from codemods.operations import Operation, Surround
 from codemods.queries import (
     Entry,
-    Function,
     Program,
     code_of,
     contains,
@@ -32,11 +31,9 @@ def schedule_fix(title: str, edits: Sequence[Operation], caveats: Sequence[str] 
     return Fix(title, edits, Grade.REVIEW if caveats else Grade.CERTAIN, caveats, [Promise.SCHEDULE])
 
 
-def require_no_other_step(
-    program: Program, hook: Function, schedule: Schedule, complaint: str = _STEPS_TOO
-) -> None:
+def require_no_other_step(program: Program, schedule: Schedule, complaint: str = _STEPS_TOO) -> None:
     """Nothing, or raises CannotFix if anything but Lightning may step the scheduler."""
-    if step := stepped_by_hand(program, hook, schedule.scheduler):
+    if step := stepped_by_hand(program, schedule.hook, schedule.scheduler):
         raise CannotFix(f"{place(step)} {complaint}")
     for made in schedule.creations:
         require_not_handed_out(program, made, "the scheduler", "step it")

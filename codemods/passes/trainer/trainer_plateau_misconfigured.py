@@ -57,7 +57,7 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.trainer.metrics import mode_for
-from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.shorthands import attributes_on, constant_value
 from codemods.training.trainer.trainers import (
     EVAL_STRATEGIES,
     SCHEDULER_STEP_WORDS,
@@ -160,7 +160,7 @@ def _may_be_stepped_by_hand(program: Program, plateau: _Plateau) -> bool:
 
 def _step_on_evaluation(program: Program, plateau: _Plateau) -> ast.Call | None:
     """The scheduler's step in a callback's `on_evaluate`."""
-    steps = map(call_of, attributes_used(program, plateau.call, "step"))
+    steps = map(call_of, attributes_on(program, plateau.call, "step"))
     return next((s for s in steps if s and getattr(scope_of(s), "name", "") == "on_evaluate"), None)
 
 

@@ -68,7 +68,7 @@ from codemods.training import catalogue
 from codemods.training.patching import rebinding_of, rebindings
 from codemods.training.roles import scheduler_creations, scheduler_kind
 from codemods.training.trainer.removals import calls_base_constructor
-from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.shorthands import attributes_on, attributes_on_self, constant_value
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {"ReduceLROnPlateau": 4} | {
@@ -91,11 +91,9 @@ def _subjects(program: Program) -> list[tuple[ast.Call, str]]:
         if preset and program.callee_name(preset) == "functools.partial" and len(preset.args) == 1:
             found.append((preset, name))
         cls = parent(base)
-        constructors = (
-            binders("__init__", cls) if isinstance(cls, ast.ClassDef) and len(cls.bases) == 1 else []
-        )
-        calls = (call for constructor in constructors for call in calls_in(constructor))
-        found += [(call, name) for call in calls if calls_base_constructor(program, call, [name])]
+        if isinstance(cls, ast.ClassDef) and len(cls.bases) == 1:
+            calls = (call for constructor in binders("__init__", cls) for call in calls_in(constructor))
+            found += [(call, name) for call in calls if calls_base_constructor(program, call, [name])]
     return [(call, kind) for call, kind in found if kind.startswith("torch.")]
 
 
@@ -190,7 +188,7 @@ def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix
 
 
 def _keep_attribute(program: Program, call: ast.Call, value: ast.expr) -> list[Operation]:
-    """What sets `verbose` on the scheduler as torch used to, if anything reads it."""
+    """What sets `verbose` on the scheduler as torch did before 2.7, if anything reads it."""
     own = class_of_method(scope_of(call)) if last_name(call) == "__init__" else None
     for read in _reads_of(program, call, own, "print_lr"):
         raise CannotFix(f"{place(read)} calls `print_lr`, which was removed with it; take both out")
@@ -214,12 +212,7 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
     classes = program.classes.family(own) if own else program.classes.behind(call)
     if name != "verbose" and program.classes.declared(classes, name):
         return []
-    inside = (
-        node
-        for cls in classes
-        for node in file_of(cls).attributes.get(name, ())
-        if class_of_self(node.value) is cls
-    )
+    inside = (member for cls in classes for member in attributes_on_self(cls, name))
     fetches = (
         fetch
         for cls in classes
@@ -228,10 +221,10 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
     )
     subclasses = [own, *program.classes.descendants(own)] if own else []
     made = [c for cls in subclasses for c in program.calls.constructions(cls)] if own else [call]
-    outside = [use for creation in made for use in attributes_used(program, creation, name)]
+    outside = [use for creation in made for use in attributes_on(program, creation, name)]
     # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.
-    strays = (stray for creation in made for stray in stray_members(program, creation, name))
-    outside += [stray for stray in strays if "sched" in code_of(stray.value).lower()]
+    untraced = (member for creation in made for member in stray_members(program, creation, name))
+    outside += [member for member in untraced if "sched" in code_of(member.value).lower()]
     return [*filter(is_load, (*inside, *outside)), *fetches]
 
 

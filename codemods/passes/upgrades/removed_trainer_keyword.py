@@ -86,7 +86,7 @@ from codemods.training.trainer.removals import (
     reaches_library,
     reads_through_trainers,
 )
-from codemods.training.trainer.shorthands import attributes_used
+from codemods.training.trainer.shorthands import attributes_on
 from codemods.training.vendoring import is_vendored, require_no_inner_copy
 
 NAME = "removed-trainer-keyword"
@@ -244,7 +244,7 @@ def _grade(program: Program, change: Change) -> tuple[Grade, list[str]]:
 
 def _check_ratio(program: Program, node: ast.AST, given: list[Entry], change: Change) -> list[str]:
     """The notes for renaming `warmup_ratio`. Raises CannotFix if the value could pass for a count."""
-    if not given or attributes_used(program, node, change.new) or reads_through_trainers(program, change):
+    if not given or attributes_on(program, node, change.new) or reads_through_trainers(program, change):
         raise CannotFix("`warmup_steps` now holds either a count or a ratio; use `get_warmup_steps(total)`")
     origins = [origin for entry in given for origin in program.values.origins(entry.value)]
     known = [origin.value for origin in origins if isinstance(origin, ast.Constant)]

@@ -1,4 +1,4 @@
-"""Methods of a Trainer subclass that lack a parameter which Trainer has since begun to pass."""
+"""Methods of a Trainer subclass that lack a parameter which later releases of Trainer pass."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ from codemods.operations import AddParameter, Insert
 from codemods.queries import (
     Function,
     Program,
+    binders,
     call_taking,
     calls_in,
     class_of_method,
@@ -40,7 +41,7 @@ _FLAG_NOTE = f"With `{_FLAG}` off, Trainer divides the loss by `{_ACCUMULATION}`
 
 
 def outdated_overrides(program: Program, pass_name: str, cls: ast.ClassDef) -> Iterator[Finding]:
-    """A finding for each of the class's methods that Trainer can no longer call."""
+    """A finding for each of the class's methods that cannot take what Trainer passes."""
 
     def finding(method: Function, parameter: str, since: str, plan: Callable[[], Fix]) -> Finding:
         message = f"Since transformers {since}, Trainer passes `{parameter}` to `{method.name}`."
@@ -71,7 +72,7 @@ def _overrides(program: Program, cls: ast.ClassDef, name: str, since: str) -> li
     """The class's own or mixed-in methods of this name, if the target may reach the release `since`."""
     if not program.settings.transformers.may_reach(since):
         return []
-    declared = program.classes.declared([cls], name) or program.classes.declared(_mixins(program, cls), name)
+    declared = binders(name, cls) or program.classes.declared(_mixins(program, cls), name)
     return [method for method in declared if isinstance(method, Function) and not is_guarded(program, method)]
 
 

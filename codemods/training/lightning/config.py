@@ -28,7 +28,7 @@ from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 from codemods.training.lightning.modules import hooks, modules_using
 from codemods.training.roles import scheduler_kind
-from codemods.training.trainer.shorthands import attributes_used
+from codemods.training.trainer.shorthands import attributes_on
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 _HARMLESS_CALLS = frozenset({"append", "print", "len", "isinstance"})
@@ -49,6 +49,7 @@ class Slot:
 class Schedule:
     """A scheduler in a slot, with the dict that configures it."""
 
+    hook: Function
     slot: Slot
     options: Options | None
     """None for a bare scheduler."""
@@ -80,7 +81,7 @@ def _items(program: Program, container: ast.AST) -> list[ast.expr]:
     """What a list is written with, and what is appended to it."""
     if not isinstance(container, Sequence | ast.ListComp):
         return []
-    calls = map(call_of, attributes_used(program, container, "append"))
+    calls = map(call_of, attributes_on(program, container, "append"))
     appended = [given for call in calls if call for given in call.args]
     return [*(container.elts if isinstance(container, Sequence) else [container.elt]), *appended]
 
@@ -115,14 +116,13 @@ def _is_list(program: Program, node: ast.expr) -> bool:
     return any(isinstance(origin, ast.List | ast.ListComp) for origin in program.values.objects(node))
 
 
-def schedules_in(program: Program, slot: Slot) -> Iterator[Schedule]:
+def schedules_in(program: Program, hook: Function, slot: Slot) -> Iterator[Schedule]:
     """One for each dict that the slot may hold, and one if it may hold a bare scheduler."""
 
     def schedule(options: Options | None, scheduler: ast.expr) -> Schedule:
         made = creations(program, scheduler)
-        return Schedule(
-            slot, options, scheduler, made, [call for call in made if needs_monitor(program, call)]
-        )
+        plateaus = [call for call in made if needs_monitor(program, call)]
+        return Schedule(hook, slot, options, scheduler, made, plateaus)
 
     origins = program.values.nodes(slot.node)
     if not all(map(is_dict, origins)):
@@ -133,7 +133,7 @@ def schedules_in(program: Program, slot: Slot) -> Iterator[Schedule]:
 
 @remembered
 def schedules(program: Program, hook: Function) -> list[Schedule]:
-    return [schedule for slot in slots(program, hook) for schedule in schedules_in(program, slot)]
+    return [schedule for slot in slots(program, hook) for schedule in schedules_in(program, hook, slot)]
 
 
 def hooks_sharing(program: Program, schedule: Schedule) -> list[Function]:
@@ -145,9 +145,9 @@ def hooks_sharing(program: Program, schedule: Schedule) -> list[Function]:
     ]
 
 
-def modules_sharing(program: Program, hook: Function, schedule: Schedule) -> list[ast.ClassDef]:
-    """The LightningModules that run the hook, or another that shares the schedule."""
-    sharing = (hook, *hooks_sharing(program, schedule))
+def modules_sharing(program: Program, schedule: Schedule) -> list[ast.ClassDef]:
+    """The LightningModules that run its hook, or another hook that shares the schedule."""
+    sharing = (schedule.hook, *hooks_sharing(program, schedule))
     return list(dict.fromkeys(cls for user in sharing for cls in modules_using(program, user)))
 
 
@@ -164,17 +164,16 @@ def needs_monitor(program: Program, creation: ast.Call) -> bool:
     return kind.endswith(("ReduceLROnPlateau", "get_reduce_on_plateau_schedule"))
 
 
-def surely_arrives(program: Program, hook: Function, schedule: Schedule, creation: ast.Call) -> bool:
+def surely_arrives(program: Program, schedule: Schedule, creation: ast.Call) -> bool:
     """Whether this scheduler reaches the slot. Of several kinds, a test or an argument may keep it away."""
     is_only_kind = program.values.objects(schedule.scheduler) == {creation}
     if is_only_kind and not known_at(schedule.scheduler):
         return True
-    if any(
-        s.scheduler is not schedule.scheduler and creation in s.creations for s in schedules(program, hook)
-    ):
+    others = (s for s in schedules(program, schedule.hook) if s.scheduler is not schedule.scheduler)
+    if any(creation in other.creations for other in others):
         return is_only_kind
     factory, conditions = scope_of(creation), known_at(creation)
-    if factory is hook or not isinstance(factory, Function) or not conditions:
+    if factory is schedule.hook or not isinstance(factory, Function) or not conditions:
         return True
     callers = program.calls.callers(factory)
     if len(callers.found) != 1 or callers.gaps:

@@ -3,7 +3,7 @@
 import ast
 
 from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.scopes import class_of_method, class_of_self
+from codemods.analysis.local.scopes import binders, class_of_method, class_of_self
 from codemods.analysis.local.syntax import (
     Function,
     argument,
@@ -22,7 +22,7 @@ from codemods.analysis.unseen.exposure import unknown_takers
 from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import ancestors, file_of
-from codemods.training.trainer.shorthands import attributes_used, constant_value
+from codemods.training.trainer.shorthands import attributes_on, constant_value
 
 _PACKAGES = ("lightning.", "pytorch_lightning.")
 _HOOK = "configure_optimizers"
@@ -65,7 +65,7 @@ def may_be_manual(program: Program, hook: Function) -> bool:
     """Whether optimization may be manual. Lightning then steps no scheduler and ignores its options."""
     name, classes = "automatic_optimization", program.classes
     for cls in _lineages(program, hook):
-        for setting in (*classes.stores(cls, name), *classes.declared([cls], name)):
+        for setting in (*classes.stores(cls, name), *binders(name, cls)):
             if constant_value(program, setting) is not True:
                 return True
         if any(cls in ancestors(node) for node in file_of(cls).attributes.get("manual_backward", ())):
@@ -101,13 +101,13 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
 
 
 def _may_be_stepped(program: Program, value: ast.AST) -> bool:
-    return bool(attributes_used(program, value, "step") or unknown_takers(program, value))
+    return bool(attributes_on(program, value, "step") or unknown_takers(program, value))
 
 
 def has_own_stepping_rule(program: Program, hook: Function) -> bool:
     """Whether an override of `lr_scheduler_step` does other than advance the scheduler by one."""
     for cls in _lineages(program, hook):
-        for method in program.classes.declared([cls], "lr_scheduler_step"):
+        for method in binders("lr_scheduler_step", cls):
             steps = [call for call in calls_in(method) if receiver(call, "step")]
             given = {last_name(node) for call in steps for node in arguments(call)}
             tested = {name for call in steps for term in known_at(call) for name in read_in(term.test)}

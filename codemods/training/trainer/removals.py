@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from codemods.analysis.guards import is_version_guarded
 from codemods.analysis.local.containers import Entry
-from codemods.analysis.local.scopes import class_of_self, loads, parameters
+from codemods.analysis.local.scopes import binders, class_of_self, loads, parameters
 from codemods.analysis.local.syntax import (
     Function,
     attribute_on,
@@ -28,7 +28,7 @@ from codemods.training.trainer.classes import (
     makes,
     subclasses,
 )
-from codemods.training.trainer.shorthands import attributes_used
+from codemods.training.trainer.shorthands import attributes_on, attributes_on_self
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _redefines(program: Program, cls: ast.ClassDef, change: Change) -> bool:
     """Whether a subclass gives the old name a meaning of its own, as a field or an attribute."""
     classes = program.classes
     return bool(classes.external_bases(cls) - change.owner) or any(
-        classes.declared([member], name) or classes.stores(member, name)
+        binders(name, member) or classes.stores(member, name)
         for member in classes.family(cls)
         for name in (change.old, "__getattr__")
     )
@@ -97,13 +97,13 @@ def reaches_library(program: Program, call: ast.Call, change: Change) -> bool:
     for cls in lineage:
         if program.classes.external_bases(cls) - change.owner or change.old in program.classes.fields(cls):
             return False
-        for method in program.classes.declared([cls], "__init__"):
+        for method in binders("__init__", cls):
             if not isinstance(method, Function) or not _passes_on(method, change.old):
                 return False
     return True
 
 
-def is_base_constructor(call: ast.Call) -> bool:
+def is_base_constructor(call: ast.Call | None) -> bool:
     return last_name(call) == "__init__"
 
 
@@ -113,8 +113,7 @@ def _passes_on(method: Function, name: str) -> bool:
     if rest is None or name in map(last_name, (*parameters(method), *method.args.kwonlyargs)):
         return False
     is_taken = any(isinstance(node, ast.Constant) and node.value == name for node in ast.walk(method))
-    takers = (call_taking(read) for read in loads(rest.arg, method))
-    return not is_taken and any(call and is_base_constructor(call) for call in takers)
+    return not is_taken and any(map(is_base_constructor, map(call_taking, loads(rest.arg, method))))
 
 
 def calls_base_constructor(program: Program, call: ast.Call, bases: Collection[str]) -> bool:
@@ -137,7 +136,7 @@ def base_constructor_calls(program: Program, cls: ast.ClassDef, kinds: frozenset
 
 def attributes_of(program: Program, source: ast.expr, change: Change) -> list[ast.Attribute]:
     """Where the old name is an attribute of what the source holds, and of nothing else."""
-    found = attributes_used(program, source, change.old)
+    found = attributes_on(program, source, change.old)
     made = (cls for origin in program.values.objects(source) for cls in classes_made(program, origin))
     if not found or any(isinstance(cls, ast.ClassDef) and _redefines(program, cls, change) for cls in made):
         return []
@@ -150,7 +149,7 @@ def _holds_only(program: Program, node: ast.expr, kinds: frozenset[str]) -> bool
 
 def attributes_in(program: Program, cls: ast.ClassDef, change: Change) -> list[ast.Attribute]:
     """The reads of `self.old` in a subclass that expect the library's attribute."""
-    reads = [a for a in file_of(cls).attributes.get(change.old, ()) if class_of_self(a.value) is cls]
+    reads = attributes_on_self(cls, change.old)
     return [] if not reads or _redefines(program, cls, change) else reads
 
 
@@ -159,13 +158,12 @@ def reads_through_trainers(program: Program, change: Change) -> list[ast.Attribu
     if any(_redefines(program, cls, change) for cls in subclasses(program, TRAINING_ARGUMENTS)):
         return []
     files = program.snapshot.files_mentioning(f".args.{change.old}")
-    reads = (read for file in files for read in file.attributes.get(change.old, ()) if is_load(read))
     return [
         read
-        for read in reads
-        if isinstance(read.value, ast.Attribute)
-        and read.value.attr == "args"
-        and _is_trainer(program, read.value.value)
+        for file in files
+        for read in file.attributes.get(change.old, ())
+        if is_load(read) and isinstance(args := read.value, ast.Attribute) and args.attr == "args"
+        if _is_trainer(program, args.value)
     ]
 
 

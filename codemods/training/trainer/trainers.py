@@ -22,7 +22,7 @@ from codemods.training.trainer.classes import (
     is_from_trl,
     makes,
 )
-from codemods.training.trainer.shorthands import attributes_used
+from codemods.training.trainer.shorthands import attributes_on
 
 EVAL_STRATEGIES = ("eval_strategy", "evaluation_strategy")
 SCHEDULER_STEP_WORDS = ("scheduler.step", '"].step', "'].step")
@@ -129,12 +129,12 @@ def _fields_of(program: Program, call: ast.Call, trainer: ast.Call) -> Options:
         is_lost = use not in flow.found and any(write.key is write.at for write in writes)
         add_writes(program, options, [] if is_lost else writes)
         options.has_unknown_source |= is_lost or last_name(attribute_on(use)).startswith("set_")
-    for taker in unknown_takers(program, call):
+    for unknown in unknown_takers(program, call):
         options.escapes = True
-        if isinstance(parent(taker), ast.Expr):  # called for its effect, which may be on any field
-            options.overwrites.append(Write(taker))
+        if isinstance(parent(unknown), ast.Expr):  # called for its effect, which may be on any field
+            options.overwrites.append(Write(unknown))
     for read in filter(
-        is_load, attributes_used(program, trainer, "args")
+        is_load, attributes_on(program, trainer, "args")
     ):  # as in `setattr(trainer.args, ...)`
         for use in flow_from(program, read).found:
             add_writes(program, options, (w for w in attribute_writes_by(program, use) if w.key is not w.at))
