@@ -24,7 +24,7 @@ _ADVICE = {
     "promote_function": "cast the arguments to their widest type inside the function",
     "wrap_optimizer": "this is apex's old interface; call `amp.initialize` instead, and run this again",
     "Reducer": "use torch's DistributedDataParallel, or `torch.distributed.all_reduce` on the gradients",
-    "RNN": "use `torch.nn.LSTM` and its kin, which run under autocast",
+    "RNN": "use `torch.nn.LSTM` or the like, which runs under autocast",
     "contrib": "apex still ships this; keep apex for it",
     "multi_tensor_apply": "use the `torch._foreach_*` functions, or keep apex for it",
 }
@@ -35,20 +35,25 @@ def _is_deleted(name: str) -> bool:
 
 
 def message(name: str) -> str:
+    """The text of the finding for a use of this dotted name."""
     if _is_deleted(name):
         return f"`{name}` was deleted from apex in 2025."
     return "This uses NVIDIA apex." if name == "apex" else f"`{name}` needs NVIDIA apex."
 
 
 def advice(name: str) -> str:
+    """What to do by hand about a use of this dotted name."""
     if name in ("apex", "apex.amp"):
         return "the module is used as a value, so its calls are out of sight; call it directly"
     known = (_ADVICE.get(part.removeprefix("register_")) for part in name.split("."))
     otherwise = "delete it" if _is_deleted(name) else "keep apex for it"
-    return next(filter(None, known), f"torch has no direct twin of it; write it with torch, or {otherwise}")
+    return next(
+        filter(None, known), f"torch has no direct equivalent of it; write it with torch, or {otherwise}"
+    )
 
 
 def packaging_notes(settings: Settings) -> list[str]:
+    """A note that lists the requirement files that name apex, if any do."""
     places = [
         f"{display_path(path)}:{text.count(chr(10), 0, found.start()) + 1}"
         for path, text in settings.packaging

@@ -30,7 +30,8 @@ from dataclasses import replace
 
 from codemods.findings import CannotFix, Grade, place
 from codemods.operations import Surround
-from codemods.passes.apex.equivalents import Twin, given_constant, twin_pass
+from codemods.passes.apex.equivalents import Equivalent, given_constant, replacement_pass
+from codemods.passes.apex.surroundings import method_calls_named
 from codemods.passes.apex.uses import Family, Use
 from codemods.queries import (
     Path,
@@ -52,11 +53,11 @@ from codemods.training.roles import is_optimizer
 
 _STEP_OPTIONS = ("grads", "output_params", "grad_norms", "scale", "grad_scaler")
 _GROUP_KEYS = frozenset({"step", "bias_correction"})
-_NORM_PARAMETERS = ("normalized_shape", "eps", "elementwise_affine", "memory_efficient")
+_NORM_PARAMETERS = "normalized_shape eps elementwise_affine memory_efficient"
 
 
 def _float_betas(program: Program, betas: ast.expr) -> list[Surround]:
-    """torch rejects `(0, 0.99)`."""
+    """The edits that make floats of the betas. torch rejects `(0, 0.99)`."""
     if not isinstance(betas, Sequence) or len(betas.elts) != 2:
         are_floats = all(_is_float(program, betas, (index,)) for index in (0, 1))
         return [] if are_floats else [Surround(betas, "tuple(map(float, ", "))")]
@@ -72,64 +73,49 @@ def _is_float(program: Program, node: ast.expr, path: Path = ()) -> bool:
         # argparse leaves a default as it is written.
         defaults = filter(None, (argument(option, None, "default") for option in options))
         is_parsed = all(last_name(argument(option, None, "type")) == "float" for option in options)
-        return is_parsed and all(isinstance(getattr(d, "value", None), float) for d in defaults)
+        return is_parsed and all(map(_is_float_literal, defaults))
     origins = program.values.origins(node, path)
     return bool(origins) and all(
-        (isinstance(origin, ast.Constant) and isinstance(origin.value, float))
-        or program.callee_name(origin) == "builtins.float"
-        for origin in origins
+        _is_float_literal(origin) or program.callee_name(origin) == "builtins.float" for origin in origins
     )
 
 
-_ADAMW = Twin(
+def _is_float_literal(node: object) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, float)
+
+
+_ADAMW = Equivalent(
     "torch.optim.AdamW",
-    (
-        "params",
-        "lr",
-        "bias_correction",
-        "betas",
-        "eps",
-        "adam_w_mode",
-        "weight_decay",
-        "amsgrad",
-        "set_grad_none",
-    ),
+    "params lr bias_correction betas eps adam_w_mode weight_decay amsgrad set_grad_none",
     shared=2,
     kept=("betas", "eps", "weight_decay", "amsgrad"),
     dropped=("adam_w_mode", "set_grad_none"),
     neutral={"bias_correction": True, "master_weights": False, "capturable": False},
     defaults={"weight_decay": "0.0"},
     notes=("Optimizer state that FusedAdam saved does not load into torch's: it counts steps per group.",),
-    fitted={"betas": _float_betas},
+    converters={"betas": _float_betas},
 )
-_TWINS = {
-    "FusedSGD": Twin(
+_EQUIVALENTS = {
+    "FusedSGD": Equivalent(
         "torch.optim.SGD",
-        (
-            "params",
-            "lr",
-            "momentum",
-            "dampening",
-            "weight_decay",
-            "nesterov",
-            "wd_after_momentum",
-            "materialize_master_grads",
-            "set_grad_none",
-        ),
+        "params lr momentum dampening weight_decay nesterov wd_after_momentum materialize_master_grads"
+        " set_grad_none",
         shared=6,
         dropped=("materialize_master_grads", "set_grad_none"),
         neutral={"wd_after_momentum": False},
     ),
-    "FusedAdagrad": Twin(
+    "FusedAdagrad": Equivalent(
         "torch.optim.Adagrad",
-        ("params", "lr", "eps", "weight_decay", "set_grad_none", "adagrad_w_mode"),
+        "params lr eps weight_decay set_grad_none adagrad_w_mode",
         shared=2,
         kept=("eps", "weight_decay"),
         dropped=("set_grad_none",),
         neutral={"adagrad_w_mode": False},
     ),
-    "FusedLayerNorm": Twin("torch.nn.LayerNorm", _NORM_PARAMETERS, shared=3, dropped=("memory_efficient",)),
-    "FusedRMSNorm": Twin(
+    "FusedLayerNorm": Equivalent(
+        "torch.nn.LayerNorm", _NORM_PARAMETERS, shared=3, dropped=("memory_efficient",)
+    ),
+    "FusedRMSNorm": Equivalent(
         "torch.nn.RMSNorm",
         _NORM_PARAMETERS,
         shared=3,
@@ -140,12 +126,11 @@ _TWINS = {
 }
 
 
-def _twin_of(program: Program, use: Use) -> Twin | None:
-    name = use.name.rpartition(".")[2]
+def _equivalent_of(program: Program, use: Use) -> Equivalent | None:
     if call := call_of(use.node):
         _check_is_used_as_in_torch(program, call)
-    if name != "FusedAdam":
-        return _TWINS.get(name)
+    if use.member != "FusedAdam":
+        return _EQUIVALENTS.get(use.member)
     decoupled = given_constant(program, use, 5, "adam_w_mode")
     if decoupled is ...:
         raise CannotFix("`adam_w_mode` is chosen at run time; choose between torch's AdamW and Adam by it")
@@ -153,6 +138,7 @@ def _twin_of(program: Program, use: Use) -> Twin | None:
 
 
 def _check_is_used_as_in_torch(program: Program, made: ast.Call) -> None:
+    """Refuses an optimizer that gets apex's `step` options, or whose groups are read for apex's keys."""
     flow = flow_from(program, made)
     for use in (*flow.found, *(_unknown_optimizers(program, made) if flow.gaps else ())):
         step = call_of(attribute_on(use))
@@ -168,12 +154,12 @@ def _check_is_used_as_in_torch(program: Program, made: ast.Call) -> None:
 
 
 def _unknown_optimizers(program: Program, made: ast.Call) -> Iterator[ast.expr]:
-    """Where its trail is lost, whatever is used like an optimizer and cannot be traced may be this one."""
+    """What is used like apex's optimizer and cannot be traced, and so may be this one after it escapes."""
     if "optimizers" not in program.callee_name(made):
         return
     for file in program.snapshot.files_mentioning("param_groups", "FP16_Optimizer", *_STEP_OPTIONS):
-        steps = (call for step in file.attributes.get("step", ()) if (call := call_of(step)))
-        wrappers = (call for name in file.names.get("FP16_Optimizer", ()) if (call := call_of(name)))
+        steps = method_calls_named([file], "step")
+        wrappers = filter(None, map(call_of, file.names.get("FP16_Optimizer", ())))
         subjects = [
             *(receiver(call, "step") for call in steps if any(k.arg in _STEP_OPTIONS for k in call.keywords)),
             *(groups.value for groups in file.attributes.get("param_groups", ())),
@@ -185,9 +171,9 @@ def _unknown_optimizers(program: Program, made: ast.Call) -> Iterator[ast.expr]:
                 yield subject
 
 
-PASS = twin_pass(
+PASS = replacement_pass(
     Family.FUSED,
-    _twin_of,
+    _equivalent_of,
     Grade.REVIEW,
     errors=(r"No module named '(apex|fused_\w+_cuda|amp_C)'", r"FusedAdam requires cuda extensions"),
 )

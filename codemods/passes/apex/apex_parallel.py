@@ -30,95 +30,85 @@ Reference
     https://pytorch.org/docs/stable/generated/torch.nn.parallel.DistributedDataParallel.html
 """
 
-import ast
 from dataclasses import replace
 
 from codemods.findings import CannotFix, Grade, place
-from codemods.operations import Operation, Surround
-from codemods.passes.apex.ddp_requirements import Replica
-from codemods.passes.apex.equivalents import Twin, given_constant, twin_pass
+from codemods.passes.apex.ddp.freezing import is_frozen
+from codemods.passes.apex.ddp.unused_parameters import (
+    check_search_works,
+    is_search_needless_and_harmful,
+    may_leave_parameters_unused,
+)
+from codemods.passes.apex.ddp.wrapped import WrappedModule
+from codemods.passes.apex.equivalents import Equivalent, given_constant, replacement_pass
+from codemods.passes.apex.suffixes import with_suffix
+from codemods.passes.apex.surroundings import attributes_named
 from codemods.passes.apex.uses import Family, Use
 from codemods.queries import Program, argument, call_of
+from codemods.training.catalogue import names
 
 _APEX_ONLY_MEMBERS = ("disable_allreduce", "enable_allreduce", "allreduce_buffers", "allreduce_fallback")
-_DDP = Twin(
+_DDP = Equivalent(
     "torch.nn.parallel.DistributedDataParallel",
-    ("module", "message_size", "delay_allreduce"),
+    "module message_size delay_allreduce",
     shared=1,
-    dropped=(
-        *("message_size", "delay_allreduce", "num_allreduce_streams", "retain_allreduce_buffers"),
-        *("allreduce_always_fp32", "allreduce_trigger_params", "prof"),
-        "gradient_predivide_factor",  # it is multiplied back in, so the mean stays the same
+    # `gradient_predivide_factor` is multiplied back in, so the mean stays the same.
+    dropped=names(
+        "message_size delay_allreduce num_allreduce_streams retain_allreduce_buffers allreduce_always_fp32"
+        " allreduce_trigger_params prof gradient_predivide_factor"
     ),
     neutral={"gradient_average": True},
     defaults={"broadcast_buffers": "False"},
     notes=("If some parameters get no gradient in a step, torch's DDP needs `find_unused_parameters=True`.",),
 )
 _FROZEN_NOTE = "torch's DDP refuses a frozen module, so this one is thawed while it is being wrapped."
-_TWINS = {
-    "convert_syncbn_model": Twin(
+_EQUIVALENTS = {
+    "convert_syncbn_model": Equivalent(
         "torch.nn.SyncBatchNorm.convert_sync_batchnorm",
-        ("module", "process_group", "channel_last"),
+        "module process_group channel_last",
         shared=2,
         neutral={"channel_last": False},
         notes=(
             "torch keeps the layers' parameters, so an optimizer that was built earlier now trains them.",
         ),
     ),
-    "SyncBatchNorm": Twin(
+    "SyncBatchNorm": Equivalent(
         "torch.nn.SyncBatchNorm",
-        (
-            "num_features",
-            "eps",
-            "momentum",
-            "affine",
-            "track_running_stats",
-            "process_group",
-            "channel_last",
-            "fuse_relu",
-        ),
+        "num_features eps momentum affine track_running_stats process_group channel_last fuse_relu",
         shared=6,
         neutral={"channel_last": False, "fuse_relu": False},
     ),
 }
 
 
-def _twin_of(program: Program, use: Use) -> Twin | None:
-    name = use.name.rpartition(".")[2]
-    if name != "DistributedDataParallel":
-        return _TWINS.get(name)
-    for file in program.snapshot.files_mentioning(*_APEX_ONLY_MEMBERS):
-        for member in (node for word in _APEX_ONLY_MEMBERS for node in file.attributes.get(word, ())):
-            raise CannotFix(
-                f"`{member.attr}` at {place(member)} exists only on apex's DDP; torch has `no_sync()`"
-            )
-    is_searched = bool(given_constant(program, use, 2, "delay_allreduce"))
-    call = call_of(use.node)
-    if call and (module := argument(call, 0, "module")):
-        replica = Replica(program, call, module)
-        if replica.is_frozen():
-            return replace(_DDP, edits=_thawed(call, module), notes=(_FROZEN_NOTE,))
-        is_searched = replica.may_leave_parameters_out() or (
-            is_searched and not replica.is_better_not_searched()
+def _equivalent_of(program: Program, use: Use) -> Equivalent | None:
+    if use.member != "DistributedDataParallel":
+        return _EQUIVALENTS.get(use.member)
+    files = program.snapshot.files_mentioning(*_APEX_ONLY_MEMBERS)
+    for member in attributes_named(files, *_APEX_ONLY_MEMBERS):
+        raise CannotFix(
+            f"`{member.attr}` at {place(member)} exists only on apex's DDP; torch has `no_sync()`"
         )
-        if is_searched:
-            replica.check_result_shows_all_uses()
-    if is_searched:
+    finds_unused = bool(given_constant(program, use, 2, "delay_allreduce"))
+    call = call_of(use.node)
+    if call and (given := argument(call, 0, "module")):
+        module = WrappedModule(program, call, given)
+        if is_frozen(module):
+            edits = [with_suffix(given, ".requires_grad_(True)"), with_suffix(call, ".requires_grad_(False)")]
+            return replace(_DDP, edits=edits, notes=(_FROZEN_NOTE,))
+        finds_unused = may_leave_parameters_unused(module) or (
+            finds_unused and not is_search_needless_and_harmful(module)
+        )
+        if finds_unused:
+            check_search_works(module)
+    if finds_unused:
         return replace(_DDP, defaults={**_DDP.defaults, "find_unused_parameters": "True"}, notes=())
     return _DDP
 
 
-def _thawed(call: ast.Call, module: ast.expr) -> list[Operation]:
-    is_loose = not isinstance(module, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
-    return [
-        Surround(module, "(" * is_loose, ")" * is_loose + ".requires_grad_(True)"),
-        Surround(call, suffix=".requires_grad_(False)"),
-    ]
-
-
-PASS = twin_pass(
+PASS = replacement_pass(
     Family.PARALLEL,
-    _twin_of,
+    _equivalent_of,
     Grade.CERTAIN,
     errors=(r"No module named 'apex(\.parallel)?'", r"'apex' has no attribute 'parallel'"),
 )

@@ -1,21 +1,21 @@
-"""Replaces a class or function of apex's with its twin in torch, and reports what is left of a family."""
+"""Replaces a class or function of apex's with its equivalent in torch."""
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location
 from codemods.fixes.names import spell_import
 from codemods.operations import EditArguments, Operation, Replace, Surround
 from codemods.passes.apex.advice import advice, message, packaging_notes
 from codemods.passes.apex.availability import availability
-from codemods.passes.apex.leftovers import clear_leftovers, dead_imports, unused_imports
-from codemods.passes.apex.probes import choice_made_by
-from codemods.passes.apex.uses import Family, Use, apex_files, families_in_use, imported_name, uses_in
+from codemods.passes.apex.leftovers import clear_leftovers, idle_imports
+from codemods.passes.apex.suffixes import code_with_edits
+from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
 from codemods.queries import (
     Program,
     SourceFile,
@@ -38,37 +38,43 @@ from codemods.queries import (
 
 
 @dataclass(frozen=True)
-class Twin:
+class Equivalent:
+    """A class or function of torch's, and how the arguments of apex's carry over to it."""
+
     name: str
-    parameters: Sequence[str]
-    """apex's, in order."""
+    parameters: str
+    """apex's, in order and separated by spaces."""
     shared: int
     """How many of them torch takes in the same positions."""
     kept: Sequence[str] = ()
     """Those of the rest that torch takes by keyword."""
-    dropped: Sequence[str] = ()
+    dropped: Collection[str] = ()
     """Those that only tune speed."""
     neutral: Mapping[str, object] = field(default_factory=dict)
     """Those that can go if they have this value; any other has no equivalent."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """What to pass, unless it is given, for torch to behave as apex did."""
     notes: Sequence[str] = ()
-    fitted: Mapping[str, Callable[[Program, ast.expr], list[Surround]]] = field(default_factory=dict)
-    """For those of `kept` whose values torch is stricter about."""
+    converters: Mapping[str, Callable[[Program, ast.expr], list[Surround]]] = field(default_factory=dict)
+    """The edits to the values of those of `kept` that torch is stricter about."""
     edits: Sequence[Operation] = ()
     """What else this one use needs."""
 
 
-TwinOf = Callable[[Program, Use], Twin | None]
+EquivalentOf = Callable[[Program, Use], Equivalent | None]
 
 
-def twin_pass(family: Family, twin_of: TwinOf, grade: Grade, errors: tuple[str, ...]) -> Pass:
+def replacement_pass(
+    family: Family, equivalent_of: EquivalentOf, grade: Grade, errors: tuple[str, ...]
+) -> Pass:
+    """The pass that replaces the family's uses, and clears away its imports."""
+
     def inspect(program: Program, subject: SourceFile | list[Use]) -> Iterator[Finding]:
         if isinstance(subject, SourceFile):
             yield from idle_imports(program, subject, family)
             return
         lead, *others = subject
-        plan = partial(_replace_all, program, subject, twin_of, grade)
+        plan = partial(_replace_all, program, subject, equivalent_of, grade)
         finding = Finding.planned(family.value, lead.node, message(lead.name), plan)
         if finding.reason and family is Family.FUSED and _is_optional(program, lead):
             return
@@ -85,16 +91,16 @@ def twin_pass(family: Family, twin_of: TwinOf, grade: Grade, errors: tuple[str, 
 
 
 def _is_optional(program: Program, use: Use) -> bool:
-    """A speed-up for those who have apex, which still ships it: no fault, unless it can simply go."""
+    """Whether it runs only where apex is installed. As apex still ships it, that is no fault."""
     return any(availability(program, term.test) == term.holds for term in known_at(use.node))
 
 
 def _subjects(family: Family, program: Program) -> list[SourceFile | list[Use]]:
-    """Each use alone, unless the project tests for the class: then its uses all change together."""
+    """The files, and the groups of uses that change together: all of a class that the project tests for."""
     by_name: dict[str, list[Use]] = defaultdict(list)
     for use in (use for file in apex_files(program) for use in uses_in(program, file)):
         if Family.of(use.name) is family:
-            by_name[use.name.rpartition(".")[2]].append(use)
+            by_name[use.member].append(use)
     found: list[SourceFile | list[Use]] = [*apex_files(program)]
     for name, uses in by_name.items():
         if any(_is_tested_for(program, use) for use in uses):
@@ -106,62 +112,64 @@ def _subjects(family: Family, program: Program) -> list[SourceFile | list[Use]]:
     return found
 
 
-def _replace_all(program: Program, uses: list[Use], twin_of: TwinOf, grade: Grade) -> Fix:
+def _replace_all(program: Program, uses: list[Use], equivalent_of: EquivalentOf, grade: Grade) -> Fix:
     operations: list[Operation] = []
     notes: list[str] = []
     for use in uses:
-        twin = twin_of(program, use)
-        if twin is None:
+        equivalent = equivalent_of(program, use)
+        if equivalent is None:
             raise CannotFix(advice(use.name))
-        operations += _replace(program, use, twin)
-        notes += twin.notes if call_of(use.node) else ()
-    assert twin
+        operations += _replace(program, use, equivalent)
+        notes += equivalent.notes if call_of(use.node) else ()
+    assert equivalent
     return Fix(
-        f"Use `{twin.name}`", operations, grade, [*dict.fromkeys(notes), *packaging_notes(program.settings)]
+        f"Use `{equivalent.name}`",
+        operations,
+        grade,
+        [*dict.fromkeys(notes), *packaging_notes(program.settings)],
     )
 
 
-def _replace(program: Program, use: Use, twin: Twin) -> list[Operation]:
+def _replace(program: Program, use: Use, equivalent: Equivalent) -> list[Operation]:
     call = call_of(use.node)
     if program.values.external_name(use.node) is None:
         raise CannotFix("it has a fallback for when apex is missing; keep the fallback and delete the import")
     is_only_named = _is_tested_for(program, use) or is_in_annotation(use.node)
-    if has_unpacking(call) if call else not (is_only_named or _is_called_alike(program, use, twin)):
-        defaults = f" with {_spelt(twin.defaults)}" if twin.defaults else ""
-        raise CannotFix(f"its arguments are out of sight; use `{twin.name}`{defaults}")
-    spelling, operations = spell_import(program, twin.name, use.node)
+    if has_unpacking(call) if call else not (is_only_named or _is_called_alike(program, use, equivalent)):
+        listed = ", ".join(f"`{name}={value}`" for name, value in equivalent.defaults.items())
+        defaults = f" with {listed}" if listed else ""
+        raise CannotFix(f"its arguments are out of sight; use `{equivalent.name}`{defaults}")
+    spelling, operations = spell_import(program, equivalent.name, use.node)
     return [
         *operations,
         Replace(use.node, spelling),
-        *twin.edits,
-        *(_adapt(program, call, twin) if call else ()),
+        *equivalent.edits,
+        *(_adapt_arguments(program, call, equivalent) if call else ()),
     ]
 
 
 def _is_tested_for(program: Program, use: Use) -> bool:
-    """In a type test, or in a list of classes for one."""
-    tests = (
-        call.args[-1]
-        for call in calls_in(scope_of(use.node))
-        if last_name(call) == "isinstance" and call.args
-    )
-    is_listed = isinstance(parent(use.node), ast.Tuple | ast.List) and use.node in ingredients(
-        program, *tests
-    )
+    """Whether the use is in a type test, or in a list of classes for one."""
+    calls = calls_in(scope_of(use.node))
+    tested = (call.args[-1] for call in calls if last_name(call) == "isinstance" and call.args)
+    is_item = isinstance(parent(use.node), ast.Tuple | ast.List)
+    is_listed = is_item and use.node in ingredients(program, *tested)
     return is_listed or is_type_test(use.node)
 
 
-def _is_called_alike(program: Program, use: Use, twin: Twin) -> bool:
-    """Whether a class that is passed around is only ever given arguments that suit its twin as they are."""
+def _is_called_alike(program: Program, use: Use, equivalent: Equivalent) -> bool:
+    """Whether a class that is passed around only ever gets arguments that suit torch's as they are."""
     flow = flow_from(program, use.node)
     calls = [call_of(node) for node in flow.found if not is_type_test(node)]
     return not flow.escapes and all(
-        call and not has_unpacking(call) and not _adapt(program, call, twin) for call in calls
+        call and not has_unpacking(call) and not _adapt_arguments(program, call, equivalent) for call in calls
     )
 
 
-def _adapt(program: Program, call: ast.Call, twin: Twin) -> list[Operation]:
-    given: dict[str, ast.expr | ast.keyword] = dict(zip(twin.parameters, call.args, strict=False))
+def _adapt_arguments(program: Program, call: ast.Call, equivalent: Equivalent) -> list[Operation]:
+    """The edits to the call's arguments. Raises CannotFix for one that torch has no equivalent of."""
+    positional = equivalent.parameters.split()
+    given: dict[str, ast.expr | ast.keyword] = dict(zip(positional, call.args, strict=False))
     given |= {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     add: list[str] = []
     drop: list[ast.AST] = []
@@ -169,58 +177,25 @@ def _adapt(program: Program, call: ast.Call, twin: Twin) -> list[Operation]:
     for name, node in given.items():
         value = node.value if isinstance(node, ast.keyword) else node
         constant = program.values.constant(value)
-        fits = twin.fitted[name](program, value) if name in twin.fitted else []
-        if name in twin.parameters[: twin.shared] or (name in twin.kept and node is not value):
-            edits += fits
+        conversions = equivalent.converters[name](program, value) if name in equivalent.converters else []
+        if name in positional[: equivalent.shared] or (name in equivalent.kept and node is not value):
+            edits += conversions
             continue
-        if name in twin.kept:
-            add.append(f"{name}={_code_with(value, fits)}")
+        if name in equivalent.kept:
+            add.append(f"{name}={code_with_edits(value, conversions)}")
         elif not is_pure(value):
             raise CannotFix(f"`{name}` has to go, but computing it may have effects; name its value first")
-        elif name not in twin.dropped and not (constant and twin.neutral.get(name, ...) == constant.value):
-            raise CannotFix(f"`{name}={code_of(value)}` has no equivalent in `{twin.name}`")
+        elif name not in equivalent.dropped and not (
+            constant and equivalent.neutral.get(name, ...) == constant.value
+        ):
+            raise CannotFix(f"`{name}={code_of(value)}` has no equivalent in `{equivalent.name}`")
         drop.append(node)
-    add += [f"{name}={value}" for name, value in twin.defaults.items() if name not in given]
+    add += [f"{name}={value}" for name, value in equivalent.defaults.items() if name not in given]
     return [*edits, EditArguments(call, tuple(add), tuple(drop))] if add or drop else edits
 
 
-def _code_with(value: ast.expr, edits: list[Surround]) -> str:
-    """The edits are of the whole value, or of the items of a tuple."""
-    codes = {edit.node: f"{edit.prefix}{code_of(edit.node)}{edit.suffix}" for edit in edits}
-    if not codes or value in codes:
-        return codes.get(value) or code_of(value)
-    return f"({', '.join(codes.get(item) or code_of(item) for item in getattr(value, 'elts', ()))})"
-
-
-def _spelt(options: Mapping[str, str]) -> str:
-    return ", ".join(f"`{name}={value}`" for name, value in options.items())
-
-
 def given_constant(program: Program, use: Use, index: int, keyword: str) -> object:
-    """None if the argument is absent, and `...` if its value is not known."""
+    """The value of an argument of the use's call: None if it is absent, and `...` if it is not known."""
     call = call_of(use.node)
     given = argument(call, index, keyword) if call else None
     return given and getattr(program.values.constant(given), "value", ...)
-
-
-def idle_imports(program: Program, file: SourceFile, family: Family) -> Iterator[Finding]:
-    """Findings for the family's imports that the file does not use."""
-    dead = dead_imports(program, file, family)
-    # While the family is needed elsewhere, a guard here may be what tells users to install it.
-    lives_on = family in families_in_use(program)
-    is_asked = any(map(choice_made_by, dead))
-    removable = [] if lives_on or is_asked else [alias for alias in dead if alias.name != "apex"]
-    for alias in unused_imports(program, file):
-        name = imported_name(program, alias).removesuffix(".*")
-        text = f"`{name}` is imported, but this file does not use it."
-        if Family.of(name) is not family or alias in removable[1:]:
-            continue
-        if alias in removable:
-            fix = Fix("Remove the import and its guards", clear_leftovers(program, file, family))
-            yield Finding(family.value, Location.of(alias), text, fix)
-        elif not lives_on and (choice := choice_made_by(alias)):
-            reason = f"whether it works decides what runs at {place(choice)}; choose one way, and delete it"
-            yield Finding(family.value, Location.of(alias), text, reason=reason)
-        else:
-            reason = "other code may still need apex or ask whether it is there; remove that, and then this"
-            yield Finding(family.value, Location.of(alias), text, reason=reason)

@@ -18,6 +18,7 @@ from codemods.queries import (
     position,
     remembered,
 )
+from codemods.training.catalogue import names
 
 _WORDS = (
     "apex",
@@ -28,21 +29,15 @@ _WORDS = (
     "amp.load_state_dict",
 )
 _QUALIFIED = re.compile(rb"\b(apex|amp)[\s\\]*\.[\s\\]*\w")
-_FP16_UTILS = frozenset(
-    {"BN_convert_float", "network_to_half", "prep_param_lists", "model_grads_to_master_grads", "tofp16"}
-    | {
-        "master_params_to_model_params",
-        "to_python_float",
-        "clip_grad_norm",
-        "convert_module",
-        "convert_network",
-    }
-    | {"FP16Model", "FP16_Optimizer", "LossScaler", "DynamicLossScaler"}
+_FP16_UTILS = names(
+    "BN_convert_float network_to_half prep_param_lists model_grads_to_master_grads tofp16 to_python_float"
+    " master_params_to_model_params clip_grad_norm convert_module convert_network FP16Model FP16_Optimizer"
+    " LossScaler DynamicLossScaler"
 )
 
 
 class Family(Enum):
-    """The parts of apex, by the pass that answers for each."""
+    """The parts of apex, by the pass that handles each."""
 
     AMP = "apex-amp"
     PARALLEL = "apex-parallel"
@@ -58,9 +53,16 @@ class Family(Enum):
 
 @dataclass(frozen=True)
 class Use:
+    """A read of something from apex, with all the attributes that follow it."""
+
     node: ast.expr
     name: str
     """The full dotted name, such as `apex.amp.initialize`."""
+
+    @property
+    def member(self) -> str:
+        """The last part of the name."""
+        return self.name.rpartition(".")[2]
 
     @property
     def is_amp(self) -> bool:
@@ -68,8 +70,9 @@ class Use:
 
 
 def apex_name(program: Program, node: ast.AST) -> str | None:
-    names = (origin.name for origin in program.values.origins(node) if isinstance(origin, External))
-    return next((name for name in names if name.partition(".")[0] == "apex"), None)
+    """The dotted name of the part of apex that the node may mean."""
+    found = (origin.name for origin in program.values.origins(node) if isinstance(origin, External))
+    return next((name for name in found if name.partition(".")[0] == "apex"), None)
 
 
 @remembered
@@ -86,12 +89,13 @@ def apex_imports(program: Program, file: SourceFile) -> list[ast.alias]:
 
 
 def imported_name(program: Program, alias: ast.alias) -> str:
-    """`apex.amp` for `import apex.amp`, although that binds only `apex`."""
+    """The dotted name that is imported: `apex.amp` for `import apex.amp`, which binds only `apex`."""
     return alias.name if isinstance(parent(alias), ast.Import) else apex_name(program, alias) or "apex"
 
 
 @remembered
 def apex_files(program: Program) -> list[SourceFile]:
+    """The files that may import or use apex."""
     snapshot = program.snapshot
     paths = (
         path
@@ -99,7 +103,7 @@ def apex_files(program: Program) -> list[SourceFile]:
         if _QUALIFIED.search(snapshot.contents[path])
         or program.modules.imported_words_of(path) & {b"apex", b"amp"}
     )
-    return [file for path in paths if (file := snapshot.file(path))]
+    return list(filter(None, map(snapshot.file, paths)))
 
 
 @remembered
@@ -108,17 +112,18 @@ def families_in_use(program: Program) -> set[Family]:
 
 
 def is_presence_test(node: ast.expr) -> bool:
-    """`amp` in `if amp:` or `amp is None`."""
+    """Whether the read only tests that the import worked, as in `if amp:` or `amp is None`."""
     above = parent(node)
     return is_only_tested(node) or (isinstance(above, ast.Compare) and is_none(above.comparators[0]))
 
 
 @remembered
 def uses_in(program: Program, file: SourceFile) -> list[Use]:
-    names = {"amp", "apex", *map(imported_as, apex_imports(program, file))}
-    if "*" in names:
-        names |= _FP16_UTILS
-    reads: list[ast.expr] = [node for name in names for node in file.names.get(name, ())]
+    """The file's uses of apex in source order, apart from presence tests."""
+    bound = {"amp", "apex", *map(imported_as, apex_imports(program, file))}
+    if "*" in bound:
+        bound |= _FP16_UTILS
+    reads: list[ast.expr] = [node for name in bound for node in file.names.get(name, ())]
     reads += [node for node in file.attributes.get("amp", ()) if not apex_name(program, node.value)]
     found = []
     for node in reads:

@@ -55,8 +55,7 @@ from codemods.passes.apex.advice import advice, message
 from codemods.passes.apex.apex_amp.backwards import hoist_shared_openings, parameters_code
 from codemods.passes.apex.apex_amp.conversion import convert
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, MASTER_PARAMS, SCALE_LOSS, Group, groups
-from codemods.passes.apex.equivalents import idle_imports
-from codemods.passes.apex.leftovers import clear_leftovers
+from codemods.passes.apex.leftovers import clear_leftovers, idle_imports
 from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
 from codemods.queries import Program, SourceFile, call_of
 

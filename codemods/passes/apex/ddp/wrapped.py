@@ -1,0 +1,69 @@
+"""The module that a DistributedDataParallel call wraps, and the parts that its classes give it."""
+
+import ast
+from collections.abc import Iterable
+
+from codemods.passes.apex.surroundings import in_path_order
+from codemods.queries import Function, Origin, Program, class_of_self, file_of, is_load, last_name, parent
+from codemods.training.catalogue import names
+from codemods.training.models.usage import is_layer
+
+ADD_PARTS = names("add_module register_module register_parameter setattr")
+"""They give a module a part with no assignment to `self`."""
+_WITHOUT_WEIGHTS = ("Dropout", "Pool", "ReLU", "GELU", "Tanh", "Sigmoid", "Softmax", "Identity", "Upsample")
+
+
+class WrappedModule:
+    def __init__(self, program: Program, call: ast.Call, given: ast.expr) -> None:
+        self.program = program
+        self.call = call
+        self.given = given
+        self.instances = program.instances.objects(given)
+        made = program.values.objects(given)
+        self.classes = list(dict.fromkeys(cls for origin in made for cls in program.classes.behind(origin)))
+        homes = {file_of(node) for node in (call, *made, *self.classes) if isinstance(node, ast.AST)}
+        self.files = in_path_order(program.modules.with_imports(homes))
+
+    def may_be(self, node: ast.expr) -> bool:
+        """Whether the expression may hold this module."""
+        is_self = class_of_self(node) in self.classes
+        return is_self or not self.instances.isdisjoint(self.program.instances.objects(node))
+
+    def values_of(self, attribute: str) -> list[ast.expr]:
+        """What its classes assign to `self.attribute`."""
+        stores = (store for cls in self.classes for store in self.program.classes.stores(cls, attribute))
+        return list(filter(None, map(stored_value, stores)))
+
+    def calls_making(self, attribute: str) -> list[ast.Call]:
+        """The calls that those values come from."""
+        origins = origins_of_all(self.program, self.values_of(attribute))
+        return [origin for origin in origins if isinstance(origin, ast.Call)]
+
+    def has_weights(self, made: ast.expr | None) -> bool:
+        """Whether the expression constructs a layer that may have parameters."""
+        is_bare = any(word in last_name(made) for word in _WITHOUT_WEIGHTS)
+        return made is not None and is_layer(self.program, made) and not is_bare
+
+
+def methods_in(classes: Iterable[ast.ClassDef]) -> list[Function]:
+    return [member for cls in classes for member in cls.body if isinstance(member, Function)]
+
+
+def forwards_of(program: Program, classes: Iterable[ast.ClassDef]) -> list[Function]:
+    """The `forward` that each class defines or inherits."""
+    found = (m for cls in classes for m in program.classes.declared(program.classes.lineage(cls), "forward"))
+    return [method for method in found if isinstance(method, Function)]
+
+
+def is_own_store(node: ast.AST) -> bool:
+    """Whether it is a target `self.name`."""
+    return isinstance(node, ast.Attribute) and not is_load(node) and class_of_self(node.value) is not None
+
+
+def stored_value(target: ast.AST) -> ast.expr | None:
+    """The right side of the target's assignment. None if the target is one of several in a tuple."""
+    return getattr(parent(target), "value", None)
+
+
+def origins_of_all(program: Program, values: Iterable[ast.AST]) -> list[Origin]:
+    return [origin for value in values for origin in program.values.origins(value)]
