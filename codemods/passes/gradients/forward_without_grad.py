@@ -34,6 +34,8 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from functools import partial
+from itertools import takewhile
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
@@ -42,7 +44,6 @@ from codemods.operations import Delete, Wrap
 from codemods.queries import (
     Function,
     Program,
-    Visit,
     ancestors,
     arguments,
     block_of,
@@ -62,9 +63,10 @@ from codemods.queries import (
     sole_target,
     statement_of,
 )
-from codemods.training.autograd.leaves import is_unconditional
-from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses, runs_model, starts_trainer
-from codemods.training.autograd.modes import may_turn_on, switch_over, turns_off
+from codemods.training.autograd.flags import is_unconditional
+from codemods.training.autograd.forwards import runs_model, starts_trainer
+from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses
+from codemods.training.autograd.modes import may_turn_on, no_grad_around, turns_off, turns_on_within
 from codemods.training.autograd.traces import Kind
 from codemods.training.autograd.tracing import trace_of
 
@@ -73,32 +75,37 @@ _MODULES = ("torch", "torch.autograd", "torch.autograd.grad_mode")
 _SETTERS = {f"{module}.set_grad_enabled" for module in _MODULES}
 _ENABLING = ("enable_grad", "set_grad_enabled", "inference_mode")
 
+_Route = tuple[ast.AST, ...]
+"""The calls that are entered on the way to a node, outermost first, and then the node."""
+
 
 def _subjects(program: Program) -> list[Loss | ast.Call]:
-    calls = map(call_of, program.reads_of(_SETTERS, ("set_grad_enabled",)))
+    calls = map(call_of, _setter_reads(program))
     statements = [c for c in calls if c and isinstance(parent(c), ast.Expr) and turns_off(program, c)]
     return [*losses(program), *statements]
+
+
+def _setter_reads(program: Program) -> list[ast.expr]:
+    return program.reads_of(_SETTERS, ("set_grad_enabled",))
 
 
 def _inspect(program: Program, subject: Loss | ast.Call) -> Iterator[Finding]:
     if not isinstance(subject, Loss):
         yield from _inspect_statement(program, subject)
-    elif switch := _switch_before(program, subject):
+    elif switch := _no_grad_over_forward(program, subject):
         message = f"The loss for {place(subject.site)} is computed under `{last_name(switch)}`."
         reason = "the block may be meant for evaluation; move the forward pass and the loss out of it"
         yield Finding(NAME, Location.of(switch), message, reason=reason)
 
 
-def _switch_before(program: Program, loss: Loss) -> ast.AST | None:
+def _no_grad_over_forward(program: Program, loss: Loss) -> ast.AST | None:
     trace, _ = trace_of(program, loss)
     switch = next((cut.node for cut in trace.cuts if cut.kind is Kind.NO_GRAD), None)
     scope = scope_of(loss.site)
     if switch or not isinstance(scope, Function) or not any(contains(scope, c) for c in trace.forwards):
         return switch
-    switches = [switch_over(program, link.call) for link in program.calls.callers(scope).found]
-    if switches and all(switches) and not program.calls.runs(scope, lambda n: may_turn_on(program, n)):
-        return switches[0]
-    return None
+    switches = [no_grad_around(program, link.call) for link in program.calls.callers(scope).found]
+    return switches[0] if switches and all(switches) and not turns_on_within(program, scope) else None
 
 
 def _inspect_statement(program: Program, switch: ast.Call) -> Iterator[Finding]:
@@ -115,24 +122,28 @@ def _inspect_statement(program: Program, switch: ast.Call) -> Iterator[Finding]:
         )
 
     try:
-        visits = runs_after(program, switch, wanted=is_wanted, until=lambda n: may_turn_on(program, n))
+        visits = runs_after(program, switch, wanted=is_wanted, until=partial(may_turn_on, program))
     except CannotFix:
         return
+    routes = [(*visit.stack, visit.node) for visit in visits]
     reached = {visit.node for visit in visits}
     failing = [
-        visit
-        for visit in visits
-        if starts_trainer(program, visit.node) or reached & forwards.get(visit.node, frozenset())
+        route
+        for route in routes
+        if starts_trainer(program, route[-1]) or reached.intersection(forwards.get(route[-1], ()))
+        if _can_follow(program, switch, route)
     ]
-    failing = [visit for visit in failing if _can_follow(program, switch, visit)]
     if failing:
-        message = f"Gradients are still off when training runs at {place(failing[0].node)}."
-        training = [*failing, *(visit for visit in visits if visit.node in feeding)]
-        yield Finding.planned(NAME, switch, message, lambda: _fix(program, switch, training, visits))
+        message = f"Gradients are still off when training runs at {place(failing[0][-1])}."
+        training = [*failing, *(route for route in routes if route[-1] in feeding)]
+        yield Finding.planned(NAME, switch, message, lambda: _fix(program, switch, training, routes))
 
 
 def _is_undone_nearby(program: Program, switch: ast.Call) -> bool:
-    """Also on paths that are not followed: under the same flag, in `finally`, or in `__exit__`."""
+    """Whether its function or context manager turns gradients back on.
+
+    This covers paths that are not followed: under the same flag, in `finally`, or in `__exit__`.
+    """
     scope = scope_of(switch)
     cls = class_of_method(scope) if getattr(scope, "name", "") == "__enter__" else None
     later = (node for node in ast.walk(cls or scope) if may_turn_on(program, node))
@@ -143,9 +154,8 @@ def _is_undone_nearby(program: Program, switch: ast.Call) -> bool:
     )
 
 
-def _can_follow(program: Program, switch: ast.Call, visit: Visit) -> bool:
-    """A flag that turns gradients off may well turn training off too."""
-    route = (*visit.stack, visit.node)
+def _can_follow(program: Program, switch: ast.Call, route: _Route) -> bool:
+    """Whether the route runs with the switch in force. Its flag may turn training off too."""
     if any(may_turn_on(program, scope_of(node)) for node in route):
         return False
     shared = known_at(switch)
@@ -155,8 +165,8 @@ def _can_follow(program: Program, switch: ast.Call, visit: Visit) -> bool:
 
 
 def _switches_out_of_sight(program: Program) -> Iterator[ast.AST]:
-    """Where the setter is handed on as a value, or is called by a function that is."""
-    for read in program.reads_of(_SETTERS, ("set_grad_enabled",)):
+    """Where `set_grad_enabled` is used as a value, or is called by a function that is."""
+    for read in _setter_reads(program):
         call = call_of(read)
         if call is None:
             yield read
@@ -171,18 +181,17 @@ def _is_callback(program: Program, call: ast.Call) -> bool:
     scope = scope_of(call)
     if not isinstance(scope, Function):
         return False
-    is_handed_on = any(not call_of(read) for read in program.calls.references(scope).found)
-    return is_handed_on or bool(program.calls.callers(scope).gaps)
+    is_used_as_value = any(not call_of(read) for read in program.calls.references(scope).found)
+    return is_used_as_value or bool(program.calls.callers(scope).gaps)
 
 
-def _covers(program: Program, switch: ast.Call, training: list[Visit]) -> Iterator[ast.AST]:
+def _enabling_wrappers(program: Program, switch: ast.Call, training: set[ast.AST]) -> Iterator[ast.AST]:
     """The blocks, decorators and wrappers that may turn gradients on around the training code."""
     reads = program.reads_of({f"{module}.{name}" for module in _MODULES for name in _ENABLING}, _ENABLING)
     near = program.index.beside({file_of(read).path for read in reads}, file_of(switch).path)
-    nodes = {node for visit in training for node in (*visit.stack, visit.node)}
 
     def may_lead_to_training(node: ast.AST) -> bool:
-        if node in nodes or isinstance(node, ast.Yield | ast.YieldFrom):
+        if node in training or isinstance(node, ast.Yield | ast.YieldFrom):
             return True
         if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
             return False
@@ -200,24 +209,14 @@ def _covers(program: Program, switch: ast.Call, training: list[Visit]) -> Iterat
             yield mode
 
 
-def _fix(program: Program, switch: ast.Call, training: list[Visit], visits: list[Visit]) -> Fix:
+def _fix(program: Program, switch: ast.Call, training: list[_Route], routes: list[_Route]) -> Fix:
     for other in _switches_out_of_sight(program):
         raise CannotFix(f"{place(other)} may turn gradients back on, through a call that cannot be followed")
-    for cover in _covers(program, switch, training):
-        raise CannotFix(f"{place(cover)} may turn gradients back on around the forward pass")
+    training_nodes = {node for route in training for node in route}
+    for wrapper in _enabling_wrappers(program, switch, training_nodes):
+        raise CannotFix(f"{place(wrapper)} may turn gradients back on around the forward pass")
     statement = statement_of(switch)
-    block = block_of(statement)
-    region = []
-    for following in block[block.index(statement) + 1 :]:
-        if any(contains(following, node) for visit in training for node in (*visit.stack, visit.node)):
-            break
-        region.append(following)
-    while region and not program.calls.runs(region[-1], lambda node: _depends_on_mode(program, node)):
-        region.pop()
-    if not region:
-        raise CannotFix(
-            "no evaluation follows it here; delete it, and evaluate under `with torch.no_grad():`"
-        )
+    region = _evaluation_after(program, statement, training_nodes)
     inside = [node for part in region for node in executed(part)]
     if any(
         isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.ClassDef | Function) for node in inside
@@ -225,26 +224,34 @@ def _fix(program: Program, switch: ast.Call, training: list[Visit], visits: list
         raise CannotFix(
             "definitions or a `yield` follow it; put `with torch.no_grad():` around the evaluation"
         )
-    covered = {*inside, *(visit.node for visit in training)}
-    others = [
-        visit.node
-        for visit in visits
-        if covered.isdisjoint(route := (*visit.stack, visit.node))
-        and not any(switch_over(program, node) for node in route)
+    covered = {*inside, *(route[-1] for route in training)}
+    notes = [
+        f"The model at {place(route[-1])} now runs with gradients."
+        for route in routes
+        if covered.isdisjoint(route) and not any(no_grad_around(program, node) for node in route)
     ]
-    notes = [f"The model at {place(node)} now runs with gradients." for node in others[:1]]
     no_grad, imports = spell_import(program, "torch.no_grad", switch)
     operations = [Delete(statement), Wrap(region[0], region[-1], f"with {no_grad}():"), *imports]
-    return Fix(
-        "Switch gradients off for this block only",
-        operations,
-        Grade.REVIEW if notes else Grade.CERTAIN,
-        notes,
-    )
+    grade = Grade.REVIEW if notes else Grade.CERTAIN
+    return Fix("Switch gradients off for this block only", operations, grade, notes[:1])
+
+
+def _evaluation_after(program: Program, switch: ast.stmt, training: set[ast.AST]) -> list[ast.stmt]:
+    """The statements after the switch, up to the last one before training that needs gradients off."""
+    block = block_of(switch)
+    following = block[block.index(switch) + 1 :]
+    region = list(takewhile(lambda part: not any(contains(part, node) for node in training), following))
+    while region and not program.calls.runs(region[-1], partial(_depends_on_mode, program)):
+        region.pop()
+    if not region:
+        raise CannotFix(
+            "no evaluation follows it here; delete it, and evaluate under `with torch.no_grad():`"
+        )
+    return region
 
 
 def _depends_on_mode(program: Program, node: ast.AST) -> bool:
-    """Besides a forward pass: changing a weight in place, or turning it into an array."""
+    """Whether it runs a model, or may change a weight in place or turn it into an array."""
     is_in_place = isinstance(node, ast.Call) and last_name(node).endswith("_")
     is_item_store = isinstance(sole_target(node), ast.Subscript)
     return (

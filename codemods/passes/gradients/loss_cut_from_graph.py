@@ -36,9 +36,9 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
 from codemods.passes.gradients.reconnecting import Reconnection
 from codemods.queries import Program, dotted, file_of, last_name, reaching, scope_of
-from codemods.training.autograd.leaves import flags_in
+from codemods.training.autograd.flags import flags_in
 from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses
-from codemods.training.autograd.traces import Cut, Kind, Reach, Trace
+from codemods.training.autograd.traces import DATA, Cut, Kind, Reach, Trace
 from codemods.training.autograd.tracing import trace_of
 
 NAME = "loss-cut-from-graph"
@@ -51,24 +51,26 @@ _OBSTACLES = {
 def _inspect(program: Program, loss: Loss) -> Iterator[Finding]:
     trace, visited = trace_of(program, loss)
     if trace.reach is Reach.WEIGHTS:
-        yield from _cover_ups(loss, visited)
+        yield from _flags_on_loss(loss, visited)
     elif trace.cuts and all(cut.kind is not Kind.NO_GRAD for cut in trace.cuts):
         cut = next((cut for cut in trace.cuts if cut.kind in _OBSTACLES), trace.cuts[0])
         earlier = losses(program)[: losses(program).index(loss)]
-        if _has_real_backward(program, loss, trace):
-            return
-        if not any(cut.node is seen.node for other in earlier for seen in trace_of(program, other)[0].cuts):
+        reported = (seen.node for other in earlier for seen in trace_of(program, other)[0].cuts)
+        if not _has_real_backward(program, loss, trace) and cut.node not in reported:
             message = f"{_spelling(cut)} cuts the loss off from the model, so no weight gets a gradient."
             yield Finding.planned(NAME, cut.node, message, lambda: _fix(program, cut, trace, visited))
 
 
-def _cover_ups(loss: Loss, visited: dict[ast.AST, Trace]) -> Iterator[Finding]:
-    """On a tensor that has a graph the assignment is an error, so it only ever runs on one that has none."""
+def _flags_on_loss(loss: Loss, visited: dict[ast.AST, Trace]) -> Iterator[Finding]:
+    """Reports `loss.requires_grad = True` on a loss that is traced to a model.
+
+    On a tensor that has a graph the assignment is an error, so it only ever runs on one that has none.
+    """
     for flag in flags_in(file_of(loss.site)):
         variable = dotted(flag.subject)
         if variable and flag.value and isinstance(flag.node, ast.Assign):
-            nodes = (node for value in loss.values for node in ast.walk(value) if dotted(node) == variable)
-            reads = (node for node in nodes if node in visited and visited[node].forwards)
+            nodes = (node for value in loss.values for node in ast.walk(value))
+            reads = (node for node in nodes if dotted(node) == variable and visited.get(node, DATA).forwards)
             held = set(reaching(flag.subject, variable).binders)
             if held and any(held == set(reaching(read, variable).binders) for read in reads):
                 message = "Setting `requires_grad` on the loss does not connect it to the model."
@@ -94,18 +96,18 @@ def _spelling(cut: Cut) -> str:
 def _fix(program: Program, first: Cut, trace: Trace, visited: dict[ast.AST, Trace]) -> Fix:
     if first.kind in _OBSTACLES:
         raise CannotFix(_OBSTACLES[first.kind])
-    if trace.is_contested:
+    if trace.is_ambiguous:
         places = ", ".join(dict.fromkeys(place(cut.node) for cut in trace.cuts))
         raise CannotFix(f"several factors are cut off ({places}); reconnect the one that should learn")
     reconnection = Reconnection(program, trace.cuts, visited)
-    operations, doubts = reconnection.operations(), reconnection.doubts
+    operations, notes = reconnection.operations(), reconnection.notes
     if not all(cut.is_sure for cut in trace.cuts):
-        doubts.append("What is detached here could not be traced to a model.")
+        notes.append("What is detached here could not be traced to a model.")
     if sum(cut.kind is Kind.DETACH and not cut.before.cuts for cut in trace.cuts) > 1:
-        doubts.append("Every term is reconnected; detach again any that should not train.")
+        notes.append("Every term is reconnected; detach again any that should not train.")
     is_stacked = any(cut.kind is Kind.LIST for cut in trace.cuts)
     title = "Join the tensors with `torch.stack`" if is_stacked else "Use the tensor itself"
-    return Fix(title, operations, Grade.REVIEW if doubts else Grade.CERTAIN, list(dict.fromkeys(doubts)))
+    return Fix(title, operations, Grade.REVIEW if notes else Grade.CERTAIN, list(dict.fromkeys(notes)))
 
 
 PASS = Pass(NAME, losses, _inspect, errors=(NO_GRAPH_ERROR, r"'float' object has no attribute 'backward'"))

@@ -1,7 +1,7 @@
 """Takes out the wrappers that cut a value off from the autograd graph."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import spell_import
@@ -10,6 +10,7 @@ from codemods.operations import Operation, Replace, Surround
 from codemods.queries import (
     Function,
     Program,
+    ancestors,
     argument,
     attribute_on,
     call_of,
@@ -28,34 +29,35 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.autograd import operators
-from codemods.training.autograd.modes import switch_over
+from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Cut, Kind, Trace
 from codemods.training.catalogue import names
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List)
-_INDIFFERENT = (
-    operators.DETACHING
-    | operators.DISCRETE
+_IGNORE_GRAPH = (
+    operators.DISCRETE
     | operators.DESCRIBING
-    | names("item data tolist backward requires_grad grad_fn max topk print info")
+    | names("detach detach_ item data tolist backward requires_grad grad_fn max topk print info")
 )
+"""Operations that give the same result whether or not their operand has a graph."""
 
 
 class Reconnection:
+    """Plans the edits that take out the cuts of one loss."""
+
     def __init__(self, program: Program, cuts: Sequence[Cut], visited: dict[ast.AST, Trace]) -> None:
         self._program = program
         self._cuts = {cut.node: cut for cut in cuts}
         self._visited = visited
         self._imports: list[Operation] = []
-        self.doubts: list[str] = []
+        self.notes: list[str] = []
+        """What the user should check. `operations` fills it."""
 
     def operations(self) -> list[Operation]:
         pruner = Pruner()
         edits: list[Operation] = []
-        for node, cut in self._cuts.items():
-            if any(other is not node and contains(other, node) for other in self._cuts):
-                continue
-            if cut.operand is None:
+        for node in _outermost(self._cuts):
+            if self._cuts[node].operand is None:
                 if isinstance(node, ast.Assign) and len(node.targets) > 1:
                     raise CannotFix(f"{place(node)} sets other things too; take `requires_grad` out of it")
                 pruner.remove(statement_of(node))
@@ -67,7 +69,7 @@ class Reconnection:
                 pruner.remove(statement_of(node))
             else:
                 edits.append(Replace(node, code))
-        return [*edits, *pruner.operations(), *self._imports, *self._keep_other_readers()]
+        return [*edits, *pruner.operations(), *self._imports, *self._detach_for_other_uses()]
 
     def _code(self, node: ast.AST) -> str:
         """The node's text without the cuts in it."""
@@ -75,9 +77,8 @@ class Reconnection:
             return self._grouped(cloned, node)
         if cut := self._cuts.get(node):
             return self._without(cut)
-        inside = [other for other in self._cuts if contains(node, other)]
-        outermost = (i for i in inside if not any(other is not i and contains(other, i) for other in inside))
-        return spliced(node, {inner: self._code(inner) for inner in sorted(outermost, key=position)})
+        inside = _outermost([other for other in self._cuts if contains(node, other)])
+        return spliced(node, {inner: self._code(inner) for inner in sorted(inside, key=position)})
 
     def _is_beside_a_cut(self, clone: ast.AST, cloned: ast.expr) -> bool:
         return cloned in self._cuts or any(cut.operand is clone for cut in self._cuts.values())
@@ -110,25 +111,30 @@ class Reconnection:
         self._imports += imports
         return f"{stack}({self._code(cut.operand)})"
 
-    def _keep_other_readers(self) -> Iterator[Operation]:
-        """Those off the path to the backward pass get the detached tensor or the number, as before."""
-        readers: dict[ast.AST, Trace] = {}
+    def _other_uses(self) -> dict[ast.AST, Trace]:
+        """The uses of a cut value that are off the path to the backward pass, each with the value's trace."""
+        uses: dict[ast.AST, Trace] = {}
         for node, trace in self._visited.items():
-            if any(cut.node in self._cuts for cut in trace.cuts):
-                flow = flow_from(self._program, node)
-                escapes = [escape for escape in flow.escapes if not isinstance(parent(escape), ast.Return)]
-                readers |= {use: trace for use in (*flow.found, *escapes) if use not in self._visited}
-                if trace.is_number and escapes != flow.escapes:
-                    name = getattr(scope_of(node), "name", "")
-                    self.doubts.append(f"Any other caller of `{name}` now gets a tensor, not a number.")
-                scope = scope_of(node)
-                if isinstance(scope, Function) and isinstance(parent(node), ast.Return):
-                    for gap in self._program.calls.callers(scope).gaps:
-                        raise CannotFix(f"`{scope.name}` may have a caller that relies on the cut: {gap}")
-        for use, trace in readers.items():
-            if not isinstance(use, ast.expr) or self._is_indifferent(use, trace):
+            if not any(cut.node in self._cuts for cut in trace.cuts):
                 continue
-            if any(other is not use and contains(use, other) for other in readers):
+            flow, scope = flow_from(self._program, node), scope_of(node)
+            escapes = [escape for escape in flow.escapes if not isinstance(parent(escape), ast.Return)]
+            uses |= {use: trace for use in (*flow.found, *escapes) if use not in self._visited}
+            name = getattr(scope, "name", "")
+            if trace.is_number and escapes != flow.escapes:
+                self.notes.append(f"Any other caller of `{name}` now gets a tensor, not a number.")
+            if isinstance(scope, Function) and isinstance(parent(node), ast.Return):
+                for gap in self._program.calls.callers(scope).gaps:
+                    raise CannotFix(f"`{name}` may have a caller that relies on the cut: {gap}")
+        return uses
+
+    def _detach_for_other_uses(self) -> Iterator[Operation]:
+        """The edits by which the other uses still get a detached tensor or a number."""
+        uses = self._other_uses()
+        for use, trace in uses.items():
+            if not isinstance(use, ast.expr) or self._is_unaffected(use, trace):
+                continue
+            if any(other is not use and contains(use, other) for other in uses):
                 continue
             origins = self._program.values.origins(use)
             is_cut = all(isinstance(o, ast.AST) and self._visited.get(o, DATA).cuts for o in origins)
@@ -140,22 +146,23 @@ class Reconnection:
                     f"{place(use)} relies on the value being cut off; give the loss its own tensor"
                 )
             else:
-                self.doubts.append(f"{place(use)} now gets a tensor that holds on to its graph.")
+                self.notes.append(f"{place(use)} now gets a tensor that holds on to its graph.")
 
-    def _is_indifferent(self, use: ast.expr, trace: Trace) -> bool:
+    def _is_unaffected(self, use: ast.expr, trace: Trace) -> bool:
         if trace.is_number:
-            return last_name(call_taking(use)) == "len" if trace.is_list else _is_formatted(use)
-        return switch_over(self._program, use) is not None or any(
+            # A scalar tensor formats like its number.
+            is_formatted = isinstance(parent(use), ast.FormattedValue)
+            return last_name(call_taking(use)) == "len" if trace.is_list else is_formatted
+        return no_grad_around(self._program, use) is not None or any(
             isinstance(step, ast.Compare | ast.FormattedValue)
-            or last_name(step) in _INDIFFERENT
+            or last_name(step) in _IGNORE_GRAPH
             or (isinstance(step, ast.Call) and dotted(step.func) == "float")
             for step in _consumers(use)
         )
 
 
-def _is_formatted(use: ast.expr) -> bool:
-    """A scalar tensor formats like its number."""
-    return isinstance(parent(use), ast.FormattedValue)
+def _outermost(nodes: Collection[ast.AST]) -> list[ast.AST]:
+    return [node for node in nodes if not any(above in nodes for above in ancestors(node))]
 
 
 def _consumers(use: ast.AST) -> Iterator[ast.AST]:
@@ -177,7 +184,7 @@ def _as_atom(node: ast.expr, code: str) -> str:
 
 
 def _stands_alone(code: str) -> bool:
-    """A chain of calls over several lines needs the parentheses around it."""
+    """Whether it parses without parentheses, which a chain of calls over several lines does not."""
     try:
         return "\n" not in code or bool(ast.parse(code, mode="eval"))
     except SyntaxError:

@@ -29,6 +29,7 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
@@ -50,10 +51,10 @@ from codemods.queries import (
     read_in,
     same_code,
 )
+from codemods.training.autograd.flags import flags_in, is_unconditional, module_frozen_by, module_set_by
 from codemods.training.autograd.input_hooks import input_hooks
-from codemods.training.autograd.leaves import flags_in, is_unconditional, module_frozen_by, module_set_by
 from codemods.training.autograd.losses import NO_GRAPH_ERROR
-from codemods.training.autograd.modes import switch_over
+from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Reach
 from codemods.training.autograd.tracing import Tracer
 from codemods.training.models.usage import wholes_of
@@ -72,15 +73,14 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     option = argument(call, None, "use_reentrant")
     is_reentrant = option is None or getattr(program.values.constant(option), "value", None) is True
     inputs = call.args[_FIRST_INPUT.get(program.callee_name(call), len(call.args)) :]
-    if not is_reentrant or not inputs or has_unpacking(call) or switch_over(program, call):
+    if not is_reentrant or not inputs or has_unpacking(call) or no_grad_around(program, call):
         return
-    tracer = Tracer(program, is_frozen=lambda layer: _is_frozen(program, layer))
+    is_frozen = partial(_is_frozen, program)
+    tracer = Tracer(program, is_frozen=is_frozen)
     # In a loop over layers, each is given what the last one returned: no more than the first was given.
     for earlier in (call, *_alternatives(call)):
         tracer.assume(earlier, DATA)
-    if all(tracer.trace(given).reach is Reach.NONE for given in inputs) and not _is_frozen(
-        program, call.args[0]
-    ):
+    if all(tracer.of(given).reach is Reach.NONE for given in inputs) and not is_frozen(call.args[0]):
         yield Finding.planned(NAME, call, _MESSAGE, lambda: _fix(program, call, option))
 
 
@@ -103,10 +103,10 @@ def _alternatives(call: ast.Call) -> list[ast.Call]:
 def _is_frozen(program: Program, layer: ast.expr) -> bool:
     """Whether its file freezes it, and unfreezes nothing that may hold it or be part of it."""
     flags = flags_in(file_of(layer))
-    thawed = [module_set_by(flag) for flag in flags if flag.value is not False]
-    if not all(isinstance(module, ast.Attribute) for module in thawed):
+    unfrozen = [module_set_by(flag) for flag in flags if not flag.freezes]
+    if not all(isinstance(module, ast.Attribute) for module in unfrozen):
         return False
-    freezes = [f for f in flags if f.value is False and not _is_among(module_set_by(f), thawed)]
+    freezes = [f for f in flags if f.freezes and not _is_among(module_set_by(f), unfrozen)]
     if not freezes:
         return False
     held = program.values.objects(layer)
@@ -119,21 +119,19 @@ def _is_frozen(program: Program, layer: ast.expr) -> bool:
     # An embedding has no parameter but its weight.
     frozen += [module_set_by(f) for f in freezes if is_embedding and is_unconditional(f.node)]
     return any(map(holds, frozen)) and not any(
-        holds(whole) for module in thawed if module for whole in wholes_of(module)
+        holds(whole) for module in unfrozen if module for whole in wholes_of(module)
     )
 
 
 def _is_among(module: ast.expr | None, others: list[ast.expr | None]) -> bool:
-    """By spelling, as in a class with one method to freeze a part and one to unfreeze it."""
-    owner = _owner_of(module)
-    return any(
-        module and other and owner and owner is _owner_of(other) and same_code(module, other)
-        for other in others
-    )
+    """Whether another is the same attribute of the same class, which one method freezes and one unfreezes."""
+    if module is None or (owner := _owner_of(module)) is None:
+        return False
+    return any(other and _owner_of(other) is owner and same_code(module, other) for other in others)
 
 
-def _owner_of(module: ast.expr | None) -> ast.ClassDef | None:
-    outermost = wholes_of(module)[-1] if module else None
+def _owner_of(module: ast.expr) -> ast.ClassDef | None:
+    outermost = wholes_of(module)[-1]
     return class_of_self(outermost.value) if isinstance(outermost, ast.Attribute) else None
 
 

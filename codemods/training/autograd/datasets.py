@@ -1,7 +1,9 @@
 """Datasets whose items may require grad, such as learned labels or distilled images."""
 
 import ast
+from functools import partial
 
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import binders
 from codemods.analysis.local.syntax import Function, argument, arguments, attribute_on, is_load, last_name
 from codemods.analysis.memory import remembered
@@ -9,39 +11,35 @@ from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of
-from codemods.training.autograd.leaves import flags_in, makes_trainable
-from codemods.training.autograd.losses import runs_model
-from codemods.training.autograd.modes import switch_over
+from codemods.training.autograd.flags import flags_in, makes_trainable
+from codemods.training.autograd.forwards import runs_model
+from codemods.training.autograd.modes import no_grad_around
 
-_READERS = ("__getitem__", "__getitems__", "__iter__", "__next__")
+_ITEM_METHODS = ("__getitem__", "__getitems__", "__iter__", "__next__")
 _WITHOUT_HISTORY = frozenset({"detach", "numpy", "tolist", "item", "len"})
 
 
-def readers_of(program: Program, call: ast.Call) -> list[Function]:
-    """The methods that hand out items, if the call makes an instance of a project class."""
-    members = (m for cls in program.classes.behind(call) for name in _READERS for m in binders(name, cls))
+def item_methods_of(program: Program, call: ast.Call) -> list[Function]:
+    """The methods that return its items, if the call makes an instance of a project class."""
+    members = (
+        m for cls in program.classes.behind(call) for name in _ITEM_METHODS for m in binders(name, cls)
+    )
     return [member for member in members if isinstance(member, Function)]
 
 
 @remembered
 def may_yield_trainable(program: Program, call: ast.Call) -> bool:
-    """For a call that makes a loader or a dataset."""
+    """Whether the loader or dataset that the call makes may yield a tensor that requires grad."""
     # A loader takes only its items and its `collate_fn` into a batch.
     sources = [argument(call, 0, "dataset"), argument(call, None, "collate_fn")]
-    given = [call] if readers_of(program, call) else filter(None, sources)
-    found: list[Origin] = [origin for node in given for origin in program.values.objects(node)]
-    seen = set(found)
-    for origin in found:
-        if isinstance(origin, ast.Call) and _is_trainable(program, origin):
-            return True
-        new = [source for source in dict.fromkeys(_sources(program, origin)) if source not in seen]
-        seen.update(new)
-        found += new
-    return False
+    given = [call] if item_methods_of(program, call) else filter(None, sources)
+    starts = (origin for node in given for origin in program.values.objects(node))
+    origins = reachable(starts, partial(_sources, program))
+    return any(isinstance(origin, ast.Call) and _is_trainable(program, origin) for origin in origins)
 
 
 def _is_trainable(program: Program, call: ast.Call) -> bool:
-    if makes_trainable(call) or (runs_model(program, call) and not switch_over(program, call)):
+    if makes_trainable(call) or (runs_model(program, call) and not no_grad_around(program, call)):
         return True
     if last_name(call) in ("Embedding", "Linear"):
         return True
@@ -49,7 +47,7 @@ def _is_trainable(program: Program, call: ast.Call) -> bool:
     if not (program.callee_name(call).startswith("torch.") or isinstance(call.func, ast.Attribute)):
         return False
     uses = (use for use in flow_from(program, call).found if attribute_on(use))
-    return any(f.subject is use and f.value is not False for use in uses for f in flags_in(file_of(use)))
+    return any(f.subject is use and not f.freezes for use in uses for f in flags_in(file_of(use)))
 
 
 def _sources(program: Program, origin: Origin) -> list[Origin]:
@@ -60,8 +58,8 @@ def _sources(program: Program, origin: Origin) -> list[Origin]:
             return [] if key in ("data", "shape") else [whole]
         case ast.Call() if last_name(origin) in _WITHOUT_HISTORY:
             return []
-        case ast.Call() if readers := readers_of(program, origin):
-            return list(readers)
+        case ast.Call() if methods := item_methods_of(program, origin):
+            return list(methods)
         case ast.Call(func=func):
             nodes = [*arguments(origin), *([func.value] if isinstance(func, ast.Attribute) else [])]
         case ast.FunctionDef() | ast.Lambda():

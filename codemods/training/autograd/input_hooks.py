@@ -36,7 +36,7 @@ def input_hooks(program: Program, at: ast.AST) -> Iterator[ast.AST]:
 
 
 def _only_watches(program: Program, hook: Origin) -> bool:
-    """What a hook returns takes the place of the layer's input or output."""
+    """Whether the hook sets no flag and returns nothing, which would replace an input or output."""
     if not isinstance(hook, Function | ast.Lambda):
         return False
     results = [hook.body] if isinstance(hook, ast.Lambda) else returned_values(hook)

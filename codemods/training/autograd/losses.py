@@ -1,4 +1,4 @@
-"""The values that a backward pass starts from, and the calls that run a model."""
+"""The values that a backward pass starts from."""
 
 import ast
 import re
@@ -20,24 +20,17 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin
-from codemods.source.file import file_of
-from codemods.training.catalogue import names
-from codemods.training.models.usage import is_layer
+from codemods.training.autograd.forwards import TRAINER_CLASS
 
 NO_GRAPH_ERROR = r"element \d+ of (tensors|variables) does not require grad"
-MODEL_NAMES = ("model", "net")
 _BACKWARDS = ("backward", "manual_backward")
-_TRAINER = re.compile(r"(transformers|trl)\..*Trainer")
 _LIGHTNING_MODULE = re.compile(r".*lightning.*\.LightningModule")
-_MODEL_CLASS = re.compile(
-    r"(transformers|diffusers)\..*(Model|For[A-Z]).*|timm\.create_model|peft\..*[mM]odel.*"
-)
-_MODEL_METHODS = names("parameters named_parameters train")
 
 
 @dataclass(frozen=True)
 class Loss:
+    """One backward pass, with the expressions that it differentiates."""
+
     site: ast.Call | Function
     """The backward call, or the method whose result a framework differentiates."""
     values: tuple[ast.expr, ...]
@@ -45,6 +38,7 @@ class Loss:
 
 @remembered
 def losses(program: Program) -> list[Loss]:
+    """The project's backward calls, and the methods whose result a framework differentiates."""
     found: list[Loss] = []
     for file in program.snapshot.files_mentioning(
         ".backward(", "manual_backward(", "def compute_loss(", "def training_step("
@@ -60,6 +54,7 @@ def losses(program: Program) -> list[Loss]:
 
 
 def _differentiated(program: Program, call: ast.Call) -> ast.expr | None:
+    """The loss of a `backward` call, if it has one."""
     subject, given = receiver(call, *_BACKWARDS), argument(call, 0, "loss")
     if subject is None or dotted(getattr(subject, "func", subject)) == "super":
         return None
@@ -80,7 +75,7 @@ def _differentiated(program: Program, call: ast.Call) -> ast.expr | None:
 
 
 def _is_incoming_gradient(given: ast.expr) -> bool:
-    """As in a hand-written backward pass, which is handed the gradient of its output."""
+    """Whether it is the gradient that a hand-written backward pass is given for its output."""
     function = scope_of(given)
     return "backward" in getattr(function, "name", "") and last_name(given).startswith("grad")
 
@@ -91,15 +86,15 @@ def _is_meant_to_fail(call: ast.Call) -> bool:
 
 
 def _is_differentiated(program: Program, method: Function) -> bool:
-    framework = {"compute_loss": _TRAINER, "training_step": _LIGHTNING_MODULE}.get(method.name)
-    if framework is _TRAINER and not _takes_model_and_inputs(method):
+    framework = {"compute_loss": TRAINER_CLASS, "training_step": _LIGHTNING_MODULE}.get(method.name)
+    if framework is TRAINER_CLASS and not _takes_model_and_inputs(method):
         return False
     cls = class_of_method(method) if framework else None
     return bool(framework and cls and any(map(framework.fullmatch, program.classes.external_bases(cls))))
 
 
 def _takes_model_and_inputs(method: Function) -> bool:
-    """Many models have a `compute_loss` of their own, which the Trainer could not call."""
+    """Whether the Trainer could call it. Many models have a `compute_loss` of their own."""
     required = method.args.args[: len(method.args.args) - len(method.args.defaults)]
     return all(extra.arg in ("return_outputs", "num_items_in_batch") for extra in required[3:])
 
@@ -120,45 +115,13 @@ def is_only_logged(program: Program, loss: Loss) -> bool:
 
 
 def _loss_in(program: Program, result: ast.expr) -> Iterator[ast.expr]:
-    """The Trainer asks for `(loss, outputs)` only when it evaluates; Lightning also takes a dict."""
+    """The loss in a returned value.
+
+    The Trainer asks for `(loss, outputs)` only when it evaluates. Lightning also takes a dict.
+    """
     if isinstance(result, ast.IfExp):
         yield from (part for choice in (result.body, result.orelse) for part in _loss_in(program, choice))
     elif isinstance(result, ast.Dict):
         yield from items_of(result, "loss")
     elif not isinstance(result, ast.Tuple) and not is_none(result):
         yield result
-
-
-def is_trainer(program: Program, origin: Origin) -> bool:
-    classes = program.classes.made_by(origin) if isinstance(origin, ast.Call) else []
-    kinds = {
-        program.callee_name(origin),
-        *(b for cls in classes for b in program.classes.external_bases(cls)),
-    }
-    return any(map(_TRAINER.fullmatch, kinds))
-
-
-def starts_trainer(program: Program, node: ast.AST) -> bool:
-    trainer = receiver(node, "train")
-    return trainer is not None and any(is_trainer(program, o) for o in program.values.objects(trainer))
-
-
-def is_module(program: Program, origin: Origin) -> bool:
-    if is_layer(program, origin) or _MODEL_CLASS.fullmatch(program.callee_name(origin)):
-        return program.callee_name(origin).rpartition(".")[2] not in ("Parameter", "Buffer")
-    return False
-
-
-def runs_model(program: Program, node: ast.AST) -> bool:
-    """Whether the node is a call of a module that may have weights."""
-    if not isinstance(node, ast.Call):
-        return False
-    model = receiver(node, "forward") or node.func
-    origins = program.values.objects(model) if receiver(node, "forward") else program.values.callees(node)
-    if class_of_self(model) or any(is_module(program, origin) for origin in origins):
-        return True
-    if program.callee_name(node) or program.calls.links(node):
-        return False
-    methods = (read for name in _MODEL_METHODS for read in file_of(node).attributes.get(name, ()))
-    is_used_as_one = any(dotted(read.value) == (dotted(model) or "") for read in methods)
-    return is_used_as_one or last_name(model) in MODEL_NAMES

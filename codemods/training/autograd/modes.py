@@ -33,6 +33,7 @@ def turns_off(program: Program, node: ast.AST) -> bool | None:
 
 
 def may_turn_on(program: Program, node: ast.AST) -> bool:
+    """Whether the call, or one of the function's decorators, may turn gradients on."""
     if isinstance(node, Function):
         return any(turns_off(program, decorator) is False for decorator in node.decorator_list)
     if not isinstance(node, ast.Call):
@@ -41,7 +42,12 @@ def may_turn_on(program: Program, node: ast.AST) -> bool:
     return not is_off if last_name(node) == "set_grad_enabled" else is_off is False
 
 
-def switch_over(program: Program, node: ast.AST) -> ast.expr | None:
+def turns_on_within(program: Program, code: ast.AST) -> bool:
+    """Whether the code, or project code that it calls, may turn gradients on."""
+    return program.calls.runs(code, lambda node: may_turn_on(program, node))
+
+
+def no_grad_around(program: Program, node: ast.AST) -> ast.expr | None:
     """The `with` item or decorator, in the node's own function, that has it run without gradients."""
     blocks = (s for s in enclosing_statements(node) if isinstance(s, ast.With) and statement_in(s.body, node))
     switches = [item.context_expr for block in blocks for item in reversed(block.items)]

@@ -2,15 +2,22 @@
 
 import re
 
+from codemods.training.autograd.traces import Kind
 from codemods.training.catalogue import names
 
-DETACHING = names("detach detach_")
+CUTTING = {
+    "detach": Kind.DETACH,
+    "detach_": Kind.DETACH,
+    "item": Kind.NUMBER,
+    "numpy": Kind.FOREIGN,
+    "tolist": Kind.FOREIGN,
+}
+"""Methods that keep a value and drop its graph."""
 DISCRETE = names(
     "argmax argmin argsort eq ne gt ge lt le long int bool count_nonzero nonzero isnan isfinite multinomial"
     " one_hot bucketize"
 )
 RANKING = names("max min topk sort")
-LEAVING_TORCH = names("numpy tolist")
 DESCRIBING = names("shape size dim ndim numel nelement device dtype")
 """They tell about a tensor without depending on its values."""
 SHAPING = names("to cuda view reshape expand repeat view_as expand_as type_as type permute transpose get pop")

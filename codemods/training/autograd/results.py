@@ -1,10 +1,9 @@
-"""What a call returns, as far as gradients go."""
+"""The rules that trace the results of calls."""
 
 import ast
 import re
 from dataclasses import replace
 
-from codemods.analysis.budget import Limit
 from codemods.analysis.local.definitions import Path, may_be_module
 from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import (
@@ -15,12 +14,13 @@ from codemods.analysis.local.syntax import (
     receiver,
     returned_values,
 )
-from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
+from codemods.analysis.values.trails import Lead
 from codemods.training.autograd import operators
-from codemods.training.autograd.datasets import may_yield_trainable, readers_of
-from codemods.training.autograd.losses import MODEL_NAMES, runs_model
+from codemods.training.autograd.datasets import item_methods_of, may_yield_trainable
+from codemods.training.autograd.flags import makes_trainable
+from codemods.training.autograd.forwards import MODEL_NAMES, runs_model
 from codemods.training.autograd.traces import (
     CONSTANT,
     DATA,
@@ -31,79 +31,82 @@ from codemods.training.autograd.traces import (
     computed,
     cut_by,
     either,
-    first_live,
+    either_lazily,
     item_of,
 )
-from codemods.training.autograd.walk import Stack, Walk
+from codemods.training.autograd.walk import Walk
 from codemods.training.models.provenance import may_come_from_outside
 from codemods.training.roles import is_loss_call
 
 
-def trace_call(walk: Walk, call: ast.Call, path: Path, stack: Stack) -> Trace:
+def trace_call(walk: Walk, lead: Lead, call: ast.Call) -> Trace:
     program = walk.program
     if isinstance(call.func, ast.Attribute) and _is_plainly_a_tensor_method(program, call.func):
-        return _method_call(walk, call, call.func, path, stack)
+        return _method_call(walk, lead, call, call.func)
     if last_name(call) in MODEL_NAMES and not walk.is_frozen and may_come_from_outside(program, call.func):
         return Trace(Reach.WEIGHTS, forwards=frozenset({call}))
     if name := program.callee_name(call):
-        return _library_call(walk, call, name, path, stack)
+        return _library_call(walk, lead, call, name)
     if is_loss_call(program, call):
-        return _loss_call(walk, call, stack)
+        return _loss_call(walk, lead, call)
     if walk.is_frozen and walk.is_frozen(call.func):
-        return computed(_operands(walk, call, stack))
-    if path and readers_of(program, call) and may_yield_trainable(program, call):
+        return computed(_arguments(walk, lead, call))
+    if lead.path and item_methods_of(program, call) and may_yield_trainable(program, call):
         return Trace(Reach.WEIGHTS)
     links = program.calls.links(call)
     if links and program.calls.is_seen_into(call) and not any(link.constructs for link in links):
-        result = first_live(_result(walk, link, path, stack) for link in links)
+        result = either_lazily(_result(walk, lead, link) for link in links)
         if result.reach is not Reach.UNKNOWN or not runs_model(program, call):
             return replace(result, forwards=frozenset({call})) if result.forwards else result
     if runs_model(program, call):
         return Trace(Reach.WEIGHTS, forwards=frozenset({call}))
     if receiver(call, "scale") and len(call.args) == 1 and walk.loss and call in walk.loss.values:
-        return walk.trace(call.args[0], (), stack)
+        return walk.of(lead.operand(call.args[0]))
     if isinstance(call.func, ast.Attribute) and not links:
-        result = _method_call(walk, call, call.func, path, stack)
+        result = _method_call(walk, lead, call, call.func)
         if result.reach is not Reach.UNKNOWN:
             return result
     if not links and re.search("criterion|loss|forward", last_name(call)):
-        given = computed(_operands(walk, call, stack))
+        given = computed(_arguments(walk, lead, call))
         return given if given.reach is Reach.WEIGHTS else UNKNOWN
     return UNKNOWN
 
 
 def _is_plainly_a_tensor_method(program: Program, method: ast.Attribute) -> bool:
-    """Resolving it would trace the tensor through much of a library, only to find no class."""
+    """Whether to take it for the tensor's own method, unresolved.
+
+    Resolving it would trace the tensor through much of a library, only to find no class.
+    """
     return (
         method.attr in operators.COMMON_METHODS
         and not (class_of_self(method.value) or may_be_module(method.value))
-        and _is_common(program, method.attr)
+        and program.index.is_common(method.attr)
     )
 
 
-def _result(walk: Walk, link: Link, path: Path, stack: Stack) -> Trace:
-    function = link.function
-    yields = [node for node in executed(function) if isinstance(node, ast.Yield | ast.YieldFrom)]
-    if link in stack or walk.program.budget.exceeds(Limit.DEPTH, len(stack) + 1, link.call):
+def _result(walk: Walk, lead: Lead, link: Link) -> Trace:
+    if link in lead.calls:
         return UNKNOWN
-    values = [node.value or node for node in yields] or returned_values(function)
-    return either(walk.trace(value, path[1:] if yields else path, (*stack, link)) for value in values)
+    inner = lead.inside(link)
+    if yields := [node for node in executed(link.function) if isinstance(node, ast.Yield | ast.YieldFrom)]:
+        return either(walk.of(inner.picked(node.value or node)) for node in yields)
+    return either(walk.of(inner.at(value)) for value in returned_values(link.function))
 
 
-def _operands(walk: Walk, call: ast.Call, stack: Stack) -> list[Trace]:
-    given = [*call.args, *(k.value for k in call.keywords if k.arg not in operators.SETTINGS)]
-    return [walk.trace(value, (), stack) for value in given]
+def _arguments(walk: Walk, lead: Lead, call: ast.Call) -> list[Trace]:
+    keywords = (keyword.value for keyword in call.keywords if keyword.arg not in operators.SETTINGS)
+    return walk.operands(lead, *call.args, *keywords)
 
 
-def _loss_call(walk: Walk, call: ast.Call, stack: Stack) -> Trace:
-    """A target that is not shown to come from a model is taken for data."""
-    prediction, *others = _operands(walk, call, stack) or [UNKNOWN]
+def _loss_call(walk: Walk, lead: Lead, call: ast.Call) -> Trace:
+    """The trace of a loss function's result. A target that is not shown to come from a model is data."""
+    prediction, *others = _arguments(walk, lead, call) or [UNKNOWN]
     if prediction.cuts and all(other.reach is not Reach.WEIGHTS for other in others):
         symmetric = re.search("mse|l1|huber|cosine|margin", _loss_name(walk, call))
         if symmetric and any(other.reach is Reach.UNKNOWN for other in others):
             return UNKNOWN
-        is_rival = any(cut.kind is Kind.DETACH for other in others for cut in other.cuts) and symmetric
-        return replace(prediction, is_contested=prediction.is_contested or bool(is_rival))
+        is_other_cut = any(cut.kind is Kind.DETACH for other in others for cut in other.cuts) and symmetric
+        return replace(prediction, is_ambiguous=prediction.is_ambiguous or bool(is_other_cut))
     whole = computed([prediction, *others])
     return replace(whole, reach=Reach.WEIGHTS) if whole.reach is Reach.UNKNOWN else whole
 
@@ -113,15 +116,15 @@ def _loss_name(walk: Walk, call: ast.Call) -> str:
     return " ".join(getattr(c, "name", "") or walk.program.callee_name(c) for c in callees).lower()
 
 
-def _library_call(walk: Walk, call: ast.Call, name: str, path: Path, stack: Stack) -> Trace:
-    short = name.rpartition(".")[2]
+def _library_call(walk: Walk, lead: Lead, call: ast.Call, name: str) -> Trace:
+    short, path = name.rpartition(".")[2], lead.path
     if name in operators.COPIES | operators.CONVERSIONS and (data := argument(call, 0, "data")):
-        before = walk.trace(data, (), stack)
+        before = walk.of(lead.operand(data))
         if before.is_list or name in operators.COPIES:
             trace = cut_by(Kind.LIST if before.is_list else Kind.COPY, call, data, before)
-            return walk.made_leaf(trace, call) if _asks_for_grad(call) else trace
+            return walk.new_leaf(trace, call) if makes_trainable(call) else trace
         return replace(before, is_number=False)
-    if _asks_for_grad(call):
+    if makes_trainable(call):
         return UNKNOWN
     if name in operators.COUNTERS:
         return CONSTANT
@@ -130,45 +133,41 @@ def _library_call(walk: Walk, call: ast.Call, name: str, path: Path, stack: Stac
     if name.startswith("torch.") and operators.FACTORY.fullmatch(short):
         return DATA
     if name == "builtins.float" and call.args:
-        return cut_by(Kind.NUMBER, call, call.args[0], walk.trace(call.args[0], (), stack))
+        return cut_by(Kind.NUMBER, call, call.args[0], walk.of(lead.operand(call.args[0])))
     if name == "builtins.dict" and path and (given := argument(call, None, str(path[0]))):
-        return walk.trace(given, path[1:], stack)
+        return walk.of(lead.picked(given))
     if name in operators.COLLECTORS:
         index = path[1] if short == "zip" and len(path) > 1 else None
         parts = call.args[index : index + 1] if isinstance(index, int) else call.args
-        return either(walk.trace(part, (), stack) for part in parts)
+        return either(walk.operands(lead, *parts))
     if name in operators.REDUCERS:
-        return item_of(computed(_operands(walk, call, stack)))
+        return item_of(computed(_arguments(walk, lead, call)))
     if name.startswith(operators.FOREIGN_PACKAGES):
-        return cut_by(Kind.FOREIGN, call, None, either(_operands(walk, call, stack) or [DATA]))
-    if is_loss_call(walk.program, call) and operators.FUNCTION.fullmatch(name):
-        return _loss_call(walk, call, stack)
-    if operators.FUNCTION.fullmatch(name):
-        return _operation(call, short, path, _operands(walk, call, stack))
-    return UNKNOWN
+        return cut_by(Kind.FOREIGN, call, None, either(_arguments(walk, lead, call) or [DATA]))
+    if not operators.FUNCTION.fullmatch(name):
+        return UNKNOWN
+    if is_loss_call(walk.program, call):
+        return _loss_call(walk, lead, call)
+    return _operation(call, short, path, _arguments(walk, lead, call))
 
 
-def _method_call(walk: Walk, call: ast.Call, method: ast.Attribute, path: Path, stack: Stack) -> Trace:
+def _method_call(walk: Walk, lead: Lead, call: ast.Call, method: ast.Attribute) -> Trace:
     name, subject = method.attr, method.value
     if name in operators.DESCRIBING:
         return CONSTANT
     if operators.FACTORY.fullmatch(name) and name.startswith("new_"):
-        return UNKNOWN if _asks_for_grad(call) else DATA
-    before = walk.trace(subject, (), stack)
-    if name in operators.DETACHING:
-        return cut_by(Kind.DETACH, call, subject, before)
-    if name == "item":
-        return cut_by(Kind.NUMBER, call, subject, before)
-    if name in operators.LEAVING_TORCH:
-        return cut_by(Kind.FOREIGN, call, None, before)
+        return UNKNOWN if makes_trainable(call) else DATA
+    before = walk.of(lead.operand(subject))
+    if name in operators.CUTTING:
+        return cut_by(operators.CUTTING[name], call, subject, before)
     if name == "requires_grad_":
         given = argument(call, 0, "requires_grad")
         if before.reach is Reach.NONE and getattr(given, "value", True) is not False:
-            return walk.made_leaf(cut_by(Kind.COVER, call, subject, before), call)
+            return walk.new_leaf(cut_by(Kind.NEW_LEAF, call, subject, before), call)
         return before
     if name in operators.SHAPING or (before.reach is Reach.UNKNOWN and name not in operators.DISCRETE):
         return before
-    return _operation(call, name, path, [before, *_operands(walk, call, stack)])
+    return _operation(call, name, lead.path, [before, *_arguments(walk, lead, call)])
 
 
 def _operation(call: ast.Call, name: str, path: Path, operands: list[Trace]) -> Trace:
@@ -179,13 +178,3 @@ def _operation(call: ast.Call, name: str, path: Path, operands: list[Trace]) -> 
     if name in operators.DISCRETE or takes_indices:
         return cut_by(Kind.DISCRETE, call, None, result)
     return result
-
-
-def _asks_for_grad(call: ast.Call) -> bool:
-    given = argument(call, 1 if last_name(call) == "Variable" else None, "requires_grad")
-    return given is not None and not (isinstance(given, ast.Constant) and not given.value)
-
-
-@remembered
-def _is_common(program: Program, name: str) -> bool:
-    return program.index.is_common(name)

@@ -7,6 +7,8 @@ from enum import Enum, IntEnum, auto
 
 
 class Reach(IntEnum):
+    """How far a gradient gets back from a value."""
+
     NONE = auto()
     """No gradient gets from the value to any weight."""
     UNKNOWN = auto()
@@ -14,6 +16,8 @@ class Reach(IntEnum):
 
 
 class Kind(Enum):
+    """The ways of cutting a value off from the graph."""
+
     DETACH = auto()
     NUMBER = auto()
     """`.item()` or `float(...)`."""
@@ -21,9 +25,10 @@ class Kind(Enum):
     """`torch.tensor(x)` or `Variable(x)`."""
     LIST = auto()
     """`torch.tensor([x, y])`."""
-    COVER = auto()
+    NEW_LEAF = auto()
     """`requires_grad` is set on what has been cut off, which hides the error."""
     DISCRETE = auto()
+    """`argmax`, a comparison or the like, which has no gradient."""
     FOREIGN = auto()
     """Computed outside torch."""
     NO_GRAD = auto()
@@ -31,9 +36,12 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Cut:
+    """An operation that drops a value's graph."""
+
     kind: Kind
     node: ast.AST
     operand: ast.expr | None
+    """What stays when the cut is taken out."""
     before: "Trace"
     """The trace of what goes into it."""
 
@@ -45,12 +53,14 @@ class Cut:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """What is known about one value's link to the graph."""
+
     reach: Reach = Reach.NONE
     cuts: tuple[Cut, ...] = ()
     """Why nothing is reached, in the order of computation. Data and constants have none."""
     forwards: frozenset[ast.Call] = frozenset()
     """The calls of models that it is computed from."""
-    is_contested: bool = False
+    is_ambiguous: bool = False
     """Several factors are cut off, and some are likely meant to be."""
     may_be_plain: bool = False
     """It may be a Python constant, whatever is done about the cuts."""
@@ -72,7 +82,7 @@ def either(choices: Iterable[Trace]) -> Trace:
         reach,
         tuple(dict.fromkeys(cut for trace in traces for cut in trace.cuts)) if reach is Reach.NONE else (),
         frozenset(call for trace in traces for call in trace.forwards),
-        any(trace.is_contested for trace in traces),
+        any(trace.is_ambiguous for trace in traces),
         any(trace.may_be_plain for trace in traces),
         any(trace.is_number for trace in traces),
         any(trace.is_list for trace in traces),
@@ -80,27 +90,32 @@ def either(choices: Iterable[Trace]) -> Trace:
 
 
 def computed(operands: Iterable[Trace], *, is_sum: bool = False) -> Trace:
+    """A value that is computed from all of these."""
     traces = list(operands) or [DATA]
     whole = either(traces)
-    rivals = {frozenset(trace.cuts) for trace in traces if trace.cuts}
-    is_contested = bool(rivals) and not is_sum and not frozenset.intersection(*rivals)
+    factors = {frozenset(trace.cuts) for trace in traces if trace.cuts}
+    is_ambiguous = bool(factors) and not is_sum and not frozenset.intersection(*factors)
     return replace(
         whole,
-        is_contested=whole.is_contested or is_contested,
+        is_ambiguous=whole.is_ambiguous or is_ambiguous,
         may_be_plain=all(trace.may_be_plain for trace in traces),
         is_number=whole.is_number and all(trace.is_number or not trace.cuts for trace in traces),
     )
 
 
 def cut_by(kind: Kind, node: ast.AST, operand: ast.expr | None, before: Trace) -> Trace:
+    """The trace of a value once the node has cut it off.
+
+    No cut is recorded for data, nor for an unknown value unless it is detached or under `no_grad`.
+    """
     is_guess = before.reach is Reach.UNKNOWN and kind not in (Kind.DETACH, Kind.NO_GRAD)
     if is_guess or (before.reach is Reach.NONE and not before.cuts):
         return CONSTANT if kind is Kind.NUMBER else DATA
     cuts = (*before.cuts, Cut(kind, node, operand, before))
-    return Trace(Reach.NONE, cuts, before.forwards, before.is_contested, is_number=kind is Kind.NUMBER)
+    return Trace(Reach.NONE, cuts, before.forwards, before.is_ambiguous, is_number=kind is Kind.NUMBER)
 
 
-def first_live(choices: Iterable[Trace]) -> Trace:
+def either_lazily(choices: Iterable[Trace]) -> Trace:
     """Like `either`, but it stops at one that is not cut off: each may mean parsing more files."""
     found = []
     for trace in choices:
@@ -115,5 +130,5 @@ def item_of(trace: Trace) -> Trace:
 
 
 def list_of(items: Trace) -> Trace:
-    """`torch.stack` takes no nested lists, so these count as plain."""
+    """A list of such items. `torch.stack` takes no nested lists, so these count as plain."""
     return replace(items, is_list=True, may_be_plain=items.may_be_plain or items.is_list)

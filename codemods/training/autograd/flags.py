@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass
 
 from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.definitions import EACH, assigned_value, reaching
+from codemods.analysis.local.definitions import EACH, Path, assigned_value, reaching
 from codemods.analysis.local.syntax import (
     argument,
     attribute_on,
@@ -33,9 +33,15 @@ class Flag:
     value: bool | None
     """None if it is not written out."""
 
+    @property
+    def freezes(self) -> bool:
+        """Whether the value is surely false."""
+        return self.value is False
+
 
 @cached
 def flags_in(file: SourceFile) -> list[Flag]:
+    """The file's statements and calls that set `requires_grad`."""
     found = []
     for target in file.attributes.get("requires_grad", ()):
         if not is_load(target) and isinstance(statement := parent(target), ast.Assign):
@@ -48,9 +54,9 @@ def flags_in(file: SourceFile) -> list[Flag]:
 
 
 def makes_trainable(call: ast.Call) -> bool:
-    """`Parameter(x)`, `x.requires_grad_()` or `f(..., requires_grad=True)`."""
+    """Whether it is `Parameter(x)`, `x.requires_grad_()` or `f(..., requires_grad=True)`."""
     name = last_name(call)
-    given = argument(call, {"requires_grad_": 0, "Parameter": 1}.get(name), "requires_grad")
+    given = argument(call, {"requires_grad_": 0, "Parameter": 1, "Variable": 1}.get(name), "requires_grad")
     return _literal(given) is not False if given else name in ("requires_grad_", "Parameter")
 
 
@@ -60,8 +66,7 @@ def _literal(node: ast.expr) -> bool | None:
 
 def iterable_of(item: ast.expr) -> ast.expr | None:
     """What the loop that binds the item runs over, without any slice, `list` or `reversed` around it."""
-    binders = reaching(item, item.id).binders if isinstance(item, ast.Name) else ()
-    source = assigned_value(binders[0]) if len(binders) == 1 else None
+    source = _sole_assignment(item)
     if source is None or EACH not in source[1]:
         return None
     items = source[0]
@@ -78,9 +83,13 @@ def iterable_of(item: ast.expr) -> ast.expr | None:
 
 def looped_over(item: ast.expr, *methods: str) -> ast.expr | None:
     """`model`, if the item is the variable of a loop over `model.method()`."""
-    binders = reaching(item, item.id).binders if isinstance(item, ast.Name) else ()
-    source = assigned_value(binders[0]) if len(binders) == 1 else None
+    source = _sole_assignment(item)
     return receiver(source[0], *methods) if source else None
+
+
+def _sole_assignment(item: ast.expr) -> tuple[ast.expr, Path] | None:
+    binders = reaching(item, item.id).binders if isinstance(item, ast.Name) else ()
+    return assigned_value(binders[0]) if len(binders) == 1 else None
 
 
 def module_set_by(flag: Flag) -> ast.expr | None:
@@ -93,7 +102,7 @@ def module_set_by(flag: Flag) -> ast.expr | None:
 
 def module_frozen_by(flag: Flag) -> ast.expr | None:
     """The module, if the flag freezes all of it whenever its function runs."""
-    if flag.value is not False or not is_unconditional(flag.node):
+    if not flag.freezes or not is_unconditional(flag.node):
         return None
     if owner := looped_over(flag.subject, *PARAMETER_METHODS):
         return (
@@ -103,6 +112,7 @@ def module_frozen_by(flag: Flag) -> ast.expr | None:
 
 
 def is_unconditional(node: ast.AST) -> bool:
+    """Whether no test in its function guards the node, other than that of `__name__`."""
     return all(is_main_guard(condition.test) for condition in known_at(node))
 
 
@@ -117,12 +127,12 @@ def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> boo
     ]
     if is_loss:
         return any(isinstance(other, ast.Subscript) for other in others)
-    takers = (call for use in flow.found if (call := call_taking(use)))
+    calls = (call for use in flow.found if (call := call_taking(use)))
     return (
         bool(others)
         or any(not isinstance(parent(escape), ast.Return) for escape in flow.escapes)
         or any(
             last_name(call) in ("append", "grad") or (call.keywords and argument(call, None, "inputs"))
-            for call in takers
+            for call in calls
         )
     )
