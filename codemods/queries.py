@@ -4,145 +4,126 @@ docs/development.md says which query answers what. The meaning of PyTorch code i
 """
 
 from codemods.analysis.answers import Answer
-from codemods.analysis.guards import is_version_guarded
-from codemods.analysis.guards import may_be_caught
-from codemods.analysis.guards import tries_around
-from codemods.analysis.local.conditions import Condition
-from codemods.analysis.local.conditions import conditions_of
-from codemods.analysis.local.conditions import grouped
-from codemods.analysis.local.conditions import is_only_tested
-from codemods.analysis.local.conditions import is_pure
-from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.conditions import operand
-from codemods.analysis.local.conditions import operand_as_written
-from codemods.analysis.local.containers import Entry
-from codemods.analysis.local.containers import is_dict
-from codemods.analysis.local.containers import items_of
-from codemods.analysis.local.containers import written_entries
-from codemods.analysis.local.definitions import EACH
-from codemods.analysis.local.definitions import Path
-from codemods.analysis.local.definitions import additions
-from codemods.analysis.local.definitions import assigned_between
-from codemods.analysis.local.definitions import assigned_value
-from codemods.analysis.local.definitions import bound_at_exit
-from codemods.analysis.local.definitions import bound_on_every_path
-from codemods.analysis.local.definitions import may_be_module
-from codemods.analysis.local.definitions import reaching
-from codemods.analysis.local.definitions import selector_of
+from codemods.analysis.guards import is_version_guarded, may_be_caught, tries_around
+from codemods.analysis.local.conditions import (
+    Condition,
+    conditions_of,
+    grouped,
+    is_only_tested,
+    is_pure,
+    known_at,
+    operand,
+    operand_as_written,
+)
+from codemods.analysis.local.containers import Entry, is_dict, items_of, written_entries
+from codemods.analysis.local.definitions import (
+    EACH,
+    Path,
+    additions,
+    assigned_between,
+    assigned_value,
+    bound_at_exit,
+    bound_on_every_path,
+    may_be_module,
+    reaching,
+    selector_of,
+)
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.scopes import Scope
-from codemods.analysis.local.scopes import binders
-from codemods.analysis.local.scopes import class_of_method
-from codemods.analysis.local.scopes import class_of_self
-from codemods.analysis.local.scopes import comprehension_binder
-from codemods.analysis.local.scopes import default_of
-from codemods.analysis.local.scopes import imported_as
-from codemods.analysis.local.scopes import loads
-from codemods.analysis.local.scopes import outer_scopes
-from codemods.analysis.local.scopes import owner_of
-from codemods.analysis.local.scopes import parameters
-from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.local.syntax import Comprehension
-from codemods.analysis.local.syntax import Function
-from codemods.analysis.local.syntax import Loop
-from codemods.analysis.local.syntax import Sequence
-from codemods.analysis.local.syntax import additions_in
-from codemods.analysis.local.syntax import argument
-from codemods.analysis.local.syntax import arguments
-from codemods.analysis.local.syntax import assigned_in
-from codemods.analysis.local.syntax import attribute_on
-from codemods.analysis.local.syntax import block_of
-from codemods.analysis.local.syntax import cached
-from codemods.analysis.local.syntax import call_of
-from codemods.analysis.local.syntax import call_taking
-from codemods.analysis.local.syntax import calls_in
-from codemods.analysis.local.syntax import common_block
-from codemods.analysis.local.syntax import contains
-from codemods.analysis.local.syntax import decorator_names
-from codemods.analysis.local.syntax import dotted
-from codemods.analysis.local.syntax import enclosing_loops
-from codemods.analysis.local.syntax import enclosing_statements
-from codemods.analysis.local.syntax import executed
-from codemods.analysis.local.syntax import fetches_by_string
-from codemods.analysis.local.syntax import flattened
-from codemods.analysis.local.syntax import has_unpacking
-from codemods.analysis.local.syntax import holds_comments
-from codemods.analysis.local.syntax import is_in_annotation
-from codemods.analysis.local.syntax import is_load
-from codemods.analysis.local.syntax import is_main_guard
-from codemods.analysis.local.syntax import is_none
-from codemods.analysis.local.syntax import is_only_looked_at
-from codemods.analysis.local.syntax import is_type_test
-from codemods.analysis.local.syntax import last_name
-from codemods.analysis.local.syntax import leaves_block
-from codemods.analysis.local.syntax import position
-from codemods.analysis.local.syntax import read_in
-from codemods.analysis.local.syntax import receiver
-from codemods.analysis.local.syntax import returned_values
-from codemods.analysis.local.syntax import same_code
-from codemods.analysis.local.syntax import sole_target
-from codemods.analysis.local.syntax import statement_in
-from codemods.analysis.local.syntax import statement_of
-from codemods.analysis.local.syntax import variables_in
+from codemods.analysis.local.scopes import (
+    Scope,
+    binders,
+    class_of_method,
+    class_of_self,
+    comprehension_binder,
+    default_of,
+    imported_as,
+    loads,
+    outer_scopes,
+    owner_of,
+    parameters,
+    scope_of,
+)
+from codemods.analysis.local.syntax import (
+    Comprehension,
+    Function,
+    Loop,
+    Sequence,
+    additions_in,
+    argument,
+    arguments,
+    assigned_in,
+    attribute_on,
+    block_of,
+    cached,
+    call_of,
+    call_taking,
+    calls_in,
+    common_block,
+    contains,
+    decorator_names,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    executed,
+    fetches_by_string,
+    flattened,
+    has_unpacking,
+    holds_comments,
+    is_in_annotation,
+    is_load,
+    is_main_guard,
+    is_none,
+    is_only_looked_at,
+    is_type_test,
+    last_name,
+    leaves_block,
+    position,
+    read_in,
+    receiver,
+    returned_values,
+    same_code,
+    sole_target,
+    statement_in,
+    statement_of,
+    variables_in,
+)
 from codemods.analysis.memory import remembered
-from codemods.analysis.order import Test
-from codemods.analysis.order import Visit
-from codemods.analysis.order import runs_after
+from codemods.analysis.order import Test, Visit, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.classes import self_name
 from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.modules import External
-from codemods.analysis.project.records import Link
-from codemods.analysis.project.records import Origin
-from codemods.analysis.project.records import Part
-from codemods.analysis.project.references import reads_in
-from codemods.analysis.project.references import reads_named
-from codemods.analysis.stable import calls_of
-from codemods.analysis.stable import keywords_named
-from codemods.analysis.stable import method_calls
-from codemods.analysis.stable import name_of
-from codemods.analysis.stable import origins_of
-from codemods.analysis.stable import uses_of
+from codemods.analysis.project.records import Link, Origin, Part
+from codemods.analysis.project.references import reads_in, reads_named
+from codemods.analysis.stable import calls_of, keywords_named, method_calls, name_of, origins_of, uses_of
 from codemods.analysis.unseen.callers import may_be_called_from_outside
-from codemods.analysis.unseen.escapes import escapes_of
-from codemods.analysis.unseen.escapes import may_be_instance
-from codemods.analysis.unseen.exposure import may_get_at
-from codemods.analysis.unseen.exposure import require_no_stray_member
-from codemods.analysis.unseen.exposure import require_not_handed_out
-from codemods.analysis.unseen.exposure import stray_members
-from codemods.analysis.unseen.exposure import unknown_takers
-from codemods.analysis.unseen.hooks import computes_a_result
-from codemods.analysis.unseen.hooks import hooks_leading_to
-from codemods.analysis.unseen.hooks import hooks_run_by
+from codemods.analysis.unseen.escapes import escapes_of, may_be_instance
+from codemods.analysis.unseen.exposure import (
+    may_get_at,
+    require_no_stray_member,
+    require_not_handed_out,
+    stray_members,
+    unknown_takers,
+)
+from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, hooks_run_by
 from codemods.analysis.unseen.lookups import is_searched_at_run_time
 from codemods.analysis.unseen.stores import patches_of
-from codemods.analysis.unseen.unknown_code import is_unresolved
-from codemods.analysis.unseen.unknown_code import may_hold_any_instance
-from codemods.analysis.unseen.unknown_code import root_of
-from codemods.analysis.unseen.unknown_code import untraced_overrides
-from codemods.analysis.values.command_line import is_boolean
-from codemods.analysis.values.command_line import options_behind
-from codemods.analysis.values.dicts import Options
-from codemods.analysis.values.dicts import entries_of
-from codemods.analysis.values.dicts import initial_entries
-from codemods.analysis.values.dicts import keywords_of
-from codemods.analysis.values.dicts import table_of
+from codemods.analysis.unseen.unknown_code import (
+    is_unresolved,
+    may_hold_any_instance,
+    root_of,
+    untraced_overrides,
+)
+from codemods.analysis.values.command_line import is_boolean, options_behind
+from codemods.analysis.values.dicts import Options, entries_of, initial_entries, keywords_of, table_of
 from codemods.analysis.values.numbers import Amount
 from codemods.analysis.values.origins import Values
 from codemods.analysis.values.slices import ingredients
-from codemods.analysis.values.trails import Evaluator
-from codemods.analysis.values.trails import Lead
-from codemods.analysis.values.trails import Trails
+from codemods.analysis.values.trails import Evaluator, Lead, Trails
 from codemods.analysis.values.uses import flow_from
-from codemods.analysis.values.writes import aliases_of
-from codemods.analysis.values.writes import field_writes
+from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at
 from codemods.source.configs import is_config
-from codemods.source.file import SourceFile
-from codemods.source.file import ancestors
-from codemods.source.file import code_of
-from codemods.source.file import file_of
-from codemods.source.file import parent
-from codemods.source.file import spliced
+from codemods.source.file import SourceFile, ancestors, code_of, file_of, parent, spliced
 from codemods.source.notebook import is_notebook
 from codemods.source.phrases import GAP

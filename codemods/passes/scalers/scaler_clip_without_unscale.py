@@ -37,7 +37,6 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import variable_holding
 from codemods.operations import Insert, Move, Operation, Replace, Surround
-from codemods.passes.scalers.preconditions import require_no_hidden_call
 from codemods.queries import (
     Program,
     Visit,
@@ -64,18 +63,17 @@ from codemods.training.models.usage import models_of, parameter_owners, wholes_o
 from codemods.training.roles import is_backward, is_optimizer
 from codemods.training.scalers.calls import (
     SCALE_READS,
-    Scaler,
     allows_for_scale,
-    conditions_beyond,
-    first_of,
     is_clip,
     is_same_optimizer,
     is_zeroing,
     may_be_same_optimizer,
     optimizer_of,
-    scalers,
+    optimizers_used_by,
     subject_of,
 )
+from codemods.training.scalers.conditions import conditions_beyond
+from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-clip-without-unscale"
 _MESSAGE = "These gradients are clipped while still scaled, so the updates are far too small."
@@ -87,29 +85,29 @@ _NOTES = ("Updates become much larger. Check the learning rate if it was tuned w
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
     reported: set[ast.AST] = set()
     for step in scaler.steps:
-        clips = _scaled_clips(program, scaler, step) if first_of(program, scaler, step) else []
+        clips = _scaled_clips(program, scaler, step) if scaler.is_first_for(step) else []
         if clips and clips[0].node not in reported:
             reported.add(clips[0].node)
             yield Finding.planned(NAME, clips[0].node, _MESSAGE, partial(_fix, program, scaler, step, clips))
 
 
 def _scaled_clips(program: Program, scaler: Scaler, step: ast.Call) -> list[Visit]:
-    clips = partial(is_clip, program)
+    """The clips that can run between a scaled backward pass and the step, with no unscaling before them."""
+    is_a_clip = partial(is_clip, program)
 
-    def settles(node: ast.AST) -> bool:
+    def may_unscale(node: ast.AST) -> bool:
         if isinstance(node, ast.If):  # its test may well be the clip's own, spelt otherwise
             calls = calls_in(node)
-            return any(last_name(c) == "unscale_" and settles(c) for c in calls) and not any(
-                map(clips, calls)
-            )
+            has_unscale = any(last_name(call) == "unscale_" and may_unscale(call) for call in calls)
+            return has_unscale and not any(map(is_a_clip, calls))
         if not isinstance(node, ast.Call):
             return allows_for_scale(node)
         if receiver(node, "unscale_") or node in scaler.steps:
-            return may_be_same_optimizer(program, optimizer_of(node), optimizer_of(step))
+            return may_be_same_optimizer(program, node, step)
         return scaler.may_call(node, "unscale_") or allows_for_scale(node)
 
     try:
-        visits = [v for b in scaler.backwards for v in scaler.runs_after(b, wanted=clips, until=settles)]
+        visits = scaler.visits_after_backward([is_a_clip], until=[may_unscale])
     except CannotFix:
         return []
     return [
@@ -118,7 +116,7 @@ def _scaled_clips(program: Program, scaler: Scaler, step: ast.Call) -> list[Visi
         if isinstance(visit.node, ast.Call)
         and _has_true_threshold(program, scaler, visit.node)
         and _clips_for(program, scaler, visit.node, step)
-        and scaler.reaches(visit.node, lambda node: node is step, scaler.starts_afresh)
+        and scaler.reaches_before_update(visit.node, step)
     ]
 
 
@@ -127,7 +125,7 @@ def _threshold(clip: ast.Call) -> ast.expr | None:
 
 
 def _has_true_threshold(program: Program, scaler: Scaler, clip: ast.Call) -> bool:
-    """Not one that allows for the scale, nor a vast one, which only measures."""
+    """Whether the threshold is meant for unscaled gradients. A vast one only measures the norm."""
     threshold = _threshold(clip)
     sources = ingredients(program, threshold) if threshold else []
     words = {str(node.value) if isinstance(node, ast.Constant) else last_name(node) for node in sources}
@@ -147,47 +145,42 @@ def _numbers_in(nodes: Iterable[ast.AST]) -> set[float]:
 
 def _clips_for(program: Program, scaler: Scaler, clip: ast.Call, step: ast.Call) -> bool:
     """Whether the clipped gradients are those of the optimizer that this step is for."""
-    optimizers = program.values.objects(optimizer_of(step))
     owners = parameter_owners(program, clip)
     clipped = {o for owner in owners for whole in wholes_of(owner) for o in program.values.objects(whole)}
-    known = [o for o in optimizers if isinstance(o, ast.Call) and is_optimizer(program, o)]
+    known = [
+        o for o in optimizers_used_by(program, step) if isinstance(o, ast.Call) and is_optimizer(program, o)
+    ]
     trained = {model for optimizer in known for model in models_of(program, optimizer)}
     if clipped and trained:
         return not clipped.isdisjoint(trained)
-    return all(is_same_optimizer(program, optimizer_of(step), optimizer_of(other)) for other in scaler.steps)
+    return all(is_same_optimizer(program, step, other) for other in scaler.steps)
 
 
 def _fix(program: Program, scaler: Scaler, step: ast.Call, clips: list[Visit]) -> Fix:
     first = clips[0].node
-    if scaler.runs_after(first, wanted=_divides_by_scale, until=is_backward):
+    if scaler.nodes_after(first, [_divides_by_scale], until=[is_backward]):
         raise CannotFix("other code allows for the scale by hand; call `unscale_` first and take that out")
-    for backward in scaler.backwards:
-        require_no_hidden_call(program, scaler, backward, scaler.steps.__contains__, "unscale_")
+    scaler.require_no_hidden_call("unscale_", *scaler.backwards, until=scaler.steps)
     for other in scaler.steps:
-        is_rival = not is_same_optimizer(program, optimizer_of(step), optimizer_of(other))
-        if is_rival and first in [visit.node for visit in _scaled_clips(program, scaler, other)]:
+        is_other = not is_same_optimizer(program, step, other)
+        if is_other and first in [visit.node for visit in _scaled_clips(program, scaler, other)]:
             raise CannotFix("it clips for several optimizers; call `unscale_` for each of them first")
     anchor = _anchor(scaler, step, clips)
-    name, optimizer = _spellings(program, scaler, step, anchor)
-
-    def clashes(node: ast.AST) -> bool:
-        if isinstance(node, ast.Call) and node in scaler.unscales:
-            return may_be_same_optimizer(program, optimizer_of(node), optimizer_of(step))
-        return node is anchor or node in scaler.backwards
-
-    def ends(node: ast.AST) -> bool:
-        return node is step or clashes(node)
-
+    name, optimizer = _scaler_and_optimizer_at(program, scaler, step, anchor)
+    unscales = [unscale for unscale in scaler.unscales if may_be_same_optimizer(program, unscale, step)]
+    # What must not follow a new `unscale_` before the step: itself, another one, or a backward pass.
+    clashes: list[ast.AST] = [anchor, *unscales, *scaler.backwards]
+    ends = [step, *clashes]
     # A helper that clips may have other callers, which this step never follows.
     site = _site(clips[0], step)
-    if program.calls.runs(site, ends):
+    if program.calls.runs(site, ends.__contains__):
         site = first
-    met = [visit.node for visit in scaler.runs_after(site, wanted=clashes, until=ends)]
-    if len(met) == 1 and met[0] in scaler.unscales and statement_of(met[0]) in block_of(anchor):
-        if not scaler.reaches(met[0], lambda node: node is anchor, scaler.starts_afresh):
+    met = scaler.nodes_after(site, clashes, until=ends)
+    if len(met) == 1 and met[0] in unscales and statement_of(met[0]) in block_of(anchor):
+        if not scaler.reaches_before_update(met[0], anchor):
             move = Move(statement_of(met[0]), anchor, "(?i)unscal")
             return Fix("Move `unscale_` ahead of the clip", [move], Grade.REVIEW, _NOTES)
-    if met and scaler.reaches(site, clashes, lambda node: node is step or scaler.starts_afresh(node)):
+    if met and scaler.reaches(site, clashes, until=[step, scaler.resets]):
         return _scale_threshold(program, scaler, clips, name)
     code = f"{name}.unscale_({optimizer})"
     if switches := [term for term in conditions_beyond(step, anchor) if scaler.is_switch(term)]:
@@ -217,17 +210,17 @@ def _anchor(scaler: Scaler, step: ast.Call, clips: list[Visit]) -> ast.stmt:
             f"there is no one place ahead of all the clips; call `unscale_` before {place(first)}"
         )
     inner_loops = [loop for loop in enclosing_loops(anchor) if loop not in enclosing_loops(step)]
-    return next(
-        (loop for loop in reversed(inner_loops) if scaler.loop_around(loop.body[0]) is not loop), anchor
-    )
+    return next((loop for loop in reversed(inner_loops) if not scaler.scales_in(loop)), anchor)
 
 
-def _spellings(program: Program, scaler: Scaler, step: ast.Call, anchor: ast.stmt) -> tuple[str, str]:
+def _scaler_and_optimizer_at(
+    program: Program, scaler: Scaler, step: ast.Call, anchor: ast.stmt
+) -> tuple[str, str]:
     if scope_of(step) is scope_of(anchor):
         if not read_in(step) & assigned_between(anchor, step):
             return code_of(subject_of(step)), code_of(optimizer_of(step))
     else:
-        optimizers = program.values.objects(optimizer_of(step))
+        optimizers = optimizers_used_by(program, step)
         name = variable_holding(program, anchor, lambda held: scaler.creation in held)
         optimizer = variable_holding(program, anchor, lambda held: held == optimizers)
         if name and optimizer and len(optimizers) == 1:
@@ -236,7 +229,7 @@ def _spellings(program: Program, scaler: Scaler, step: ast.Call, anchor: ast.stm
 
 
 def _scale_threshold(program: Program, scaler: Scaler, clips: list[Visit], name: str) -> Fix:
-    """`unscale_` may run only once for each update, but a norm can be clipped at any scale."""
+    """The fix for a clip that runs more often than `unscale_` may: a norm can be clipped at any scale."""
     operations: list[Operation] = []
     for clip in dict.fromkeys(visit.node for visit in clips):
         assert isinstance(clip, ast.Call)
@@ -247,7 +240,7 @@ def _scale_threshold(program: Program, scaler: Scaler, clips: list[Visit], name:
             or not isinstance(parent(clip), ast.Expr | ast.Assign)
             or not any(scope_of(scale) is scope_of(clip) for scale in scaler.scales)
             or any(conditions_beyond(scale, clip) for scale in scaler.scales)
-            or not scaler.reaches(clip, scaler.backwards.__contains__, is_zeroing)
+            or not scaler.reaches(clip, scaler.backwards, until=[is_zeroing])
         ):
             raise CannotFix(
                 "`unscale_` may run only once for each `update()`, and this clip can run more often; "

@@ -63,6 +63,7 @@ from codemods.queries import (
     operand,
     owner_of,
     parent,
+    reachable,
     reaching,
     read_in,
     scope_of,
@@ -74,7 +75,8 @@ from codemods.queries import (
 )
 from codemods.training.loops.levels import Nesting, nestings
 from codemods.training.roles import Update, is_optimizer
-from codemods.training.scalers.calls import Scaler, optimizer_of, scalers
+from codemods.training.scalers.calls import optimizer_of, optimizers_used_by
+from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-made-anew"
 _MESSAGE = "This scaler is made again in each round of the loop at {}, so it forgets the scale that it found."
@@ -87,10 +89,14 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
         return
     if scaler.calls("get_scale") and any(given.arg == "init_scale" for given in creation.keywords):
         return  # it may start from the scale of the one before
-    optimizers = {o for step in scaler.steps for o in program.values.objects(optimizer_of(step))}
+    optimizers = {o for step in scaler.steps for o in optimizers_used_by(program, step)}
     update = Update(creation, optimizer_of(scaler.steps[0]))
     repeats = [
-        {loop for nesting in nestings(program, update, optimizer) for loop in _same_optimizer(nesting)[-1:]}
+        {
+            loop
+            for nesting in nestings(program, update, optimizer)
+            for loop in _loops_with_one_optimizer(nesting)[-1:]
+        }
         if isinstance(optimizer, ast.Call) and is_optimizer(program, optimizer)
         else set()
         for optimizer in optimizers
@@ -106,7 +112,7 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
         yield Finding.planned(NAME, creation, message, lambda: _graded(program, scaler, loops, optimizers))
 
 
-def _same_optimizer(nesting: Nesting) -> list[Loop]:
+def _loops_with_one_optimizer(nesting: Nesting) -> list[Loop]:
     """The loops, from the inside, up to one that goes from optimizer to optimizer."""
     loops = []
     for level in nesting.levels:
@@ -119,13 +125,14 @@ def _same_optimizer(nesting: Nesting) -> list[Loop]:
 
 def _may_be_made_once(program: Program, creation: ast.Call) -> bool:
     """Whether a test, here or in a caller, may let it run on some rounds only."""
-    sites = [creation]
-    for site in sites:
-        if any(not is_main_guard(term.test) for term in known_at(site) if _may_vary(term.test)):
-            return True
-        if isinstance(scope := scope_of(site), Function):
-            sites += [link.call for link in program.calls.callers(scope).found if link.call not in sites]
-    return False
+
+    def callers(site: ast.Call) -> list[ast.Call]:
+        scope = scope_of(site)
+        links = program.calls.callers(scope).found if isinstance(scope, Function) else ()
+        return [link.call for link in links]
+
+    tests = (term.test for site in reachable([creation], callers) for term in known_at(site))
+    return any(_may_vary(test) and not is_main_guard(test) for test in tests)
 
 
 def _may_vary(test: ast.expr) -> bool:
@@ -133,6 +140,7 @@ def _may_vary(test: ast.expr) -> bool:
 
 
 def _graded(program: Program, scaler: Scaler, loops: list[Loop], optimizers: set[Origin]) -> Fix:
+    """The fix, graded `review` if the scaler already lasts through a loop of steps."""
     fix = _fix(program, scaler.creation, loops, optimizers)
     runs = (
         n
@@ -153,12 +161,7 @@ def _fix(program: Program, creation: ast.Call, loops: list[Loop], optimizers: se
     if len(loops) > 1:
         raise CannotFix("several loops lead here; make the scaler beside the optimizer and pass it in")
     stores = [node for node in variables_in(scope) if dotted(node) == name and not is_load(node)]
-    if (
-        name is None
-        or value is None
-        or len(stores) > 1
-        or conditions_of(creation, _outermost(creation, loop))
-    ):
+    if name is None or value is None or len(stores) > 1 or conditions_of(creation, loop):
         raise CannotFix("it is not one plain assignment; make the scaler once, beside the optimizer")
     if value is not creation and not (parent(creation) is value and isinstance(value, ast.IfExp)):
         raise CannotFix("it is part of a larger expression; make the scaler once, beside the optimizer")
@@ -176,10 +179,6 @@ def _fix(program: Program, creation: ast.Call, loops: list[Loop], optimizers: se
     if not isinstance(scope, Function) or owner_of(name, creation) is not scope:
         raise CannotFix(f"`{name}` is shared with other code; make it once, beside the optimizer")
     return Fix(title, _pass_in(program, creation, value, name, scope, loop, optimizers))
-
-
-def _outermost(creation: ast.Call, loop: Loop) -> Loop | None:
-    return loop if contains(loop, creation) else None
 
 
 def _move_between_methods(program: Program, statement: ast.stmt, loop: Loop) -> list[Operation]:
@@ -206,6 +205,7 @@ def _pass_in(
     loop: Loop,
     optimizers: set[Origin],
 ) -> list[Operation]:
+    """The edits that make the scaler ahead of the loop, and pass it down to the function that made it."""
     callers = program.calls.callers(function).found
     links = [link for link in callers if program.calls.reaches(loop, link.call)]
     if function.decorator_list or any(len(program.calls.links(link.call)) > 1 for link in links) or not links:
@@ -242,6 +242,7 @@ def _code_at(
 
 
 def _name_at(program: Program, name: ast.Name, links: list[Link], loop: Loop) -> str:
+    """The code that gives the same value ahead of the loop as the name does inside it."""
     found = reaching(name, name.id).binders
     if (
         len(found) == 1

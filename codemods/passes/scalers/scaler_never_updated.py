@@ -33,10 +33,10 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.fixes.pruning import Pruner, with_comment_of
 from codemods.operations import Insert, Operation
-from codemods.passes.scalers.preconditions import require_no_hidden_call
 from codemods.queries import (
     Loop,
     Program,
+    arguments,
     assigned_in,
     block_of,
     common_block,
@@ -49,18 +49,12 @@ from codemods.queries import (
     position,
     read_in,
     same_code,
-    scope_of,
     statement_in,
     statement_of,
 )
-from codemods.training.scalers.calls import (
-    Scaler,
-    conditions_beyond,
-    first_of,
-    optimizer_of,
-    scalers,
-    subject_of,
-)
+from codemods.training.scalers.calls import optimizer_of, serves_several_optimizers, subject_of
+from codemods.training.scalers.conditions import conditions_beyond
+from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-never-updated"
 _MESSAGE = "No `update()` follows this step, so the next step raises."
@@ -69,8 +63,8 @@ _NO_PLACE = "no one place follows the steps of all optimizers; call `update()` o
 
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
     steps = [step for step in scaler.steps if _lacks_update(program, scaler, step)]
-    if steps and scaler.is_in_sight and first_of(program, scaler, steps[0]):
-        yield Finding.planned(NAME, steps[0], _MESSAGE, lambda: _fix(program, scaler, steps))
+    if steps and scaler.is_in_sight and scaler.is_first_for(steps[0]):
+        yield Finding.planned(NAME, steps[0], _MESSAGE, lambda: _fix(scaler, steps))
 
 
 def _lacks_update(program: Program, scaler: Scaler, step: ast.Call) -> bool:
@@ -78,17 +72,17 @@ def _lacks_update(program: Program, scaler: Scaler, step: ast.Call) -> bool:
         loop = scaler.loop_around(step)
         if loop is None:
             return False
-        updates = {node for node in program.calls.all_run_by(loop) if scaler.starts_afresh(node)}
+        updates = {node for node in program.calls.all_run_by(loop) if scaler.resets(node)}
         if updates and not (len(updates) == 1 and _runs_only_at_times(scaler, updates.pop(), step, loop)):
             return False
         # A loop over optimizers steps each of them once.
-        if len(program.instances.objects(optimizer_of(step))) > 1:
+        if serves_several_optimizers(program, step):
             return False
-    return scaler.reaches(step, lambda node: node is step, scaler.starts_afresh)
+    return scaler.reaches_before_update(step, step)
 
 
 def _runs_only_at_times(scaler: Scaler, update: ast.AST, step: ast.Call, loop: Loop) -> bool:
-    """Whether it has slipped into a later `if` that tests the loop's counter, as one for logging does."""
+    """Whether it stands in a later `if` that tests the loop's counter, as one for logging does."""
     if scaler.steps != [step] or update not in scaler.updates or not isinstance(loop, ast.For):
         return False
     guard = statement_in(block_of(statement_of(step)), update)
@@ -102,23 +96,21 @@ def _runs_only_at_times(scaler: Scaler, update: ast.AST, step: ast.Call, loop: L
     )
 
 
-def _fix(program: Program, scaler: Scaler, steps: list[ast.Call]) -> Fix:
+def _fix(scaler: Scaler, steps: list[ast.Call]) -> Fix:
+    scaler.require_no_hidden_call("update", *steps, until=scaler.steps)
     rounds: dict[ast.AST, list[ast.Call]] = {}
     for step in steps:
-        require_no_hidden_call(program, scaler, step, scaler.steps.__contains__, "update")
-        rounds.setdefault(scaler.loop_around(step) or scope_of(step), []).append(step)
+        rounds.setdefault(scaler.iteration_of(step), []).append(step)
     operations: list[Operation] = []
     for together in rounds.values():
         code = f"{operand(subject_of(together[0]))}.update()"
         operations += [Insert(last, "after", code) for last in _last_statements(scaler, together)]
     removed = list(map(statement_of, scaler.uncalled_updates))
+    other_steps = [step for step in scaler.steps if step not in steps]
     for update in scaler.updates:
         # With no step since the last `update()`, another one raises.
-        if any(
-            scaler.reaches(step, [update].__contains__, lambda n: n in scaler.steps and n not in steps)
-            for step in steps
-        ):
-            if update.args or update.keywords or len(steps) < len(scaler.steps):
+        if any(scaler.reaches(step, [update], until=other_steps) for step in steps):
+            if arguments(update) or other_steps:
                 raise CannotFix(f"the `update()` at {place(update)} comes too late; call it after each step")
             removed.append(statement_of(update))
     pruner = Pruner()
@@ -129,7 +121,10 @@ def _fix(program: Program, scaler: Scaler, steps: list[ast.Call]) -> Fix:
 
 
 def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
-    """Where a round of steps is over. An update between two optimizers changes the scale under the second."""
+    """The statements that end a round of steps.
+
+    An update between two optimizers would change the scale under the second.
+    """
     if not all(isinstance(parent(step), ast.Expr | ast.Assign) for step in steps):
         raise CannotFix("the step is part of a larger statement; call `update()` after it")
     statements = [_with_loop_over_optimizers(scaler, step) for step in steps]
@@ -144,8 +139,7 @@ def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
             raise CannotFix(_NO_PLACE)
         lasts = spread[-1:]
     for step, statement in zip(steps, statements, strict=True):
-        later = scaler.runs_after(step, wanted=scaler.steps.__contains__, until=scaler.scales.__contains__)
-        for other in (visit.node for visit in later if isinstance(visit.node, ast.Call)):
+        for other in scaler.nodes_after(step, scaler.steps, until=scaler.scales):
             is_shared_helper = other is step and statement is parent(step) and not scaler.loop_around(step)
             if is_shared_helper or not (other in steps or same_code(other, step)):
                 raise CannotFix(_NO_PLACE)
@@ -153,8 +147,9 @@ def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
 
 
 def _with_loop_over_optimizers(scaler: Scaler, step: ast.Call) -> ast.stmt:
-    inner = [loop for loop in enclosing_loops(step) if scaler.loop_around(loop.body[0]) is not loop]
-    return inner[0] if inner and inner[0] is enclosing_loops(step)[0] else statement_of(step)
+    """The step's statement, or the loop around it if that only goes over optimizers."""
+    loops = enclosing_loops(step)
+    return loops[0] if loops and not scaler.scales_in(loops[0]) else statement_of(step)
 
 
 PASS = Pass(NAME, scalers, _inspect, errors=(r"step\(\) has already been called since the last update\(\)",))

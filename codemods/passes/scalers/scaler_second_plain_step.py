@@ -34,14 +34,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Location, place
 from codemods.fixes.names import variable_holding
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Insert, Move, Operation, Replace, Wrap
-from codemods.passes.scalers.preconditions import require_no_hidden_call
 from codemods.queries import (
     Condition,
     Function,
@@ -69,59 +67,52 @@ from codemods.training.models.usage import models_of
 from codemods.training.roles import holds_only, is_backward, is_optimizer
 from codemods.training.scalers.calls import (
     SCALE_READS,
-    Scaler,
     allows_for_scale,
-    conditions_beyond,
-    first_of,
     is_plain_step,
     is_same_optimizer,
     is_zeroing,
     may_be_same_optimizer,
     optimizer_of,
-    scalers,
+    optimizers_used_by,
+    serves_several_optimizers,
     subject_of,
 )
+from codemods.training.scalers.conditions import conditions_beyond
+from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-second-plain-step"
 _TWICE = "The scaler steps this optimizer at {}, so each update is applied twice."
 
-_Twins = dict[ast.Call, ast.Call]
+_Repeats = dict[ast.Call, ast.Call]
 """Plain steps, each with the scaler's step for the same optimizer."""
 
 
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
-    if not scaler.scales or not first_of(program, scaler, scaler.scales[0]):
+    if not scaler.scales or not scaler.is_first_for(scaler.scales[0]):
         return
     plain_steps = _plain_steps(program, scaler)
-    rounds: dict[ast.AST, _Twins] = {}
+    rounds: dict[ast.AST, _Repeats] = {}
     for plain in plain_steps:
-        own = [s for s in scaler.steps if is_same_optimizer(program, optimizer_of(s), subject_of(plain))]
-        beside = [
-            step
-            for step in own
-            if scope_of(step) is scope_of(plain) and scaler.loop_around(step) is scaler.loop_around(plain)
-        ]
-        together = chain(
-            (step for step in beside if _run_together(program, scaler, step, plain)),
-            (step for step in own if _run_together_through_helpers(program, scaler, step, plain)),
-        )
-        if twin := next(together, None):
-            rounds.setdefault(scaler.loop_around(twin) or scope_of(twin), {})[plain] = twin
+        own = [s for s in scaler.steps if is_same_optimizer(program, s, plain)]
+        beside = [step for step in scaler.steps_beside(plain) if step in own]
+        candidates = [*beside, *(step for step in own if scope_of(step) is not scope_of(plain))]
+        if step := next((s for s in candidates if _run_together(program, scaler, s, plain)), None):
+            rounds.setdefault(scaler.iteration_of(step), {})[plain] = step
         elif not beside and _gets_scaled_gradients(program, scaler, plain, own):
             message = "This step bypasses the scaler, so it applies gradients that are still scaled."
             yield Finding.planned(
                 NAME, plain, message, partial(_reroute, program, scaler, plain, plain_steps)
             )
-    for twins in rounds.values():
+    for repeats in rounds.values():
         first, *others = (
-            Finding(NAME, Location.of(plain), _TWICE.format(place(twin))) for plain, twin in twins.items()
+            Finding(NAME, Location.of(plain), _TWICE.format(place(step))) for plain, step in repeats.items()
         )
-        plan = partial(_remove, program, scaler, twins, plain_steps)
-        yield replace(Finding.planned(NAME, next(iter(twins)), first.message, plan), related=tuple(others))
+        plan = partial(_remove, program, scaler, repeats, plain_steps)
+        yield replace(Finding.planned(NAME, next(iter(repeats)), first.message, plan), related=tuple(others))
 
 
 def _plain_steps(program: Program, scaler: Scaler) -> list[ast.Call]:
-    """Those that can follow a scaled backward pass."""
+    """The calls `optimizer.step()` that can follow a scaled backward pass."""
 
     def steps_an_optimizer(node: ast.AST) -> bool:
         subject = receiver(node, "step")
@@ -132,21 +123,14 @@ def _plain_steps(program: Program, scaler: Scaler) -> list[ast.Call]:
             for step in scaler.steps
         )
 
-    def reached(wanted: Test, until: Test) -> set[ast.AST]:
+    def reached(wanted: ast.AST | Test, until: Test) -> set[ast.AST]:
         return {
-            visit.node
-            for backward in scaler.backwards
-            for visit in scaler.runs_after(
-                backward, wanted=wanted, until=lambda node: until(node) or node is scaler.creation
-            )
+            visit.node for visit in scaler.visits_after_backward([wanted], until=[until, scaler.creation])
         }
 
     try:
         found = (node for node in reached(steps_an_optimizer, is_backward) if isinstance(node, ast.Call))
-        return sorted(
-            (c for c in found if reached([c].__contains__, partial(_renews_gradients, program, c))),
-            key=position,
-        )
+        return sorted((c for c in found if reached(c, partial(_renews_gradients, program, c))), key=position)
     except CannotFix:
         return []
 
@@ -154,34 +138,41 @@ def _plain_steps(program: Program, scaler: Scaler) -> list[ast.Call]:
 def _renews_gradients(program: Program, plain: ast.Call, node: ast.AST) -> bool:
     """Whether the node is a backward pass, or zeroes gradients that this step may apply."""
     if isinstance(node, ast.Call) and is_zeroing(node):
-        return may_be_same_optimizer(program, subject_of(node), subject_of(plain))
+        return may_be_same_optimizer(program, node, plain)
     return is_backward(node)
 
 
 def _run_together(program: Program, scaler: Scaler, step: ast.Call, plain: ast.Call) -> bool:
+    """Whether the scaler's step and the plain one apply the same gradients, one after the other."""
+    if scope_of(step) is not scope_of(plain):
+        if not _always_accompanies(program, step, plain):
+            return False
     # Two steps that each have a test of their own may exclude one another.
-    if conditions_beyond(step, plain) and not all(map(scaler.is_switch, conditions_beyond(plain, step))):
+    elif conditions_beyond(step, plain) and not all(map(scaler.is_switch, conditions_beyond(plain, step))):
         return False
-    first, second = sorted((step, plain), key=position)
-    return scaler.reaches(first, lambda node: node is second, partial(_renews_gradients, program, plain))
+    first, second = _in_order(program, step, plain)
+    return scaler.reaches(first, [second], until=[partial(_renews_gradients, program, plain)])
 
 
-def _run_together_through_helpers(program: Program, scaler: Scaler, step: ast.Call, plain: ast.Call) -> bool:
+def _always_accompanies(program: Program, step: ast.Call, plain: ast.Call) -> bool:
     """Whether the scaler's step, which is in another function, runs whenever the plain one does."""
-    routes = routes_to(program, step, plain) if scope_of(step) is not scope_of(plain) else None
+    routes = routes_to(program, step, plain)
     if routes is None:
         return False
     (*inner, outer), (*_, other) = routes
-    if any(map(known_at, inner)) or conditions_beyond(outer, other):
-        return False
-    first, second = (step, plain) if position(outer) < position(other) else (plain, step)
-    return enclosing_loops(outer) == enclosing_loops(other) and scaler.reaches(
-        first, lambda node: node is second, partial(_renews_gradients, program, plain)
-    )
+    is_guarded = any(map(known_at, inner)) or conditions_beyond(outer, other)
+    return not is_guarded and enclosing_loops(outer) == enclosing_loops(other)
+
+
+def _in_order(program: Program, one: ast.Call, other: ast.Call) -> tuple[ast.Call, ast.Call]:
+    """The two calls, in the order in which the function that leads to both comes to them."""
+    ours, theirs = routes_to(program, one, other) or ([one], [other])
+    return (one, other) if position(ours[-1]) < position(theirs[-1]) else (other, one)
 
 
 def _gets_scaled_gradients(program: Program, scaler: Scaler, plain: ast.Call, own: list[ast.Call]) -> bool:
-    home = scaler.loop_around(plain) or scope_of(plain)
+    """Whether nothing unscales before the plain step. `own` has the scaler's steps for its optimizer."""
+    home = scaler.iteration_of(plain)
     # Gradients from a backward pass of its own are at their true size.
     if (
         not own
@@ -201,45 +192,44 @@ def _gets_scaled_gradients(program: Program, scaler: Scaler, plain: ast.Call, ow
         return scaler.may_call(node, "unscale_") or allows_for_scale(node) or node in own
 
     return not any(scaler.calls(read) for read in SCALE_READS if not scaler.steps) and any(
-        scaler.reaches(backward, lambda node: node is plain, unscales) for backward in scaler.backwards
+        scaler.reaches(backward, [plain], until=[unscales]) for backward in scaler.backwards
     )
 
 
-def _remove(program: Program, scaler: Scaler, twins: _Twins, plain_steps: list[ast.Call]) -> Fix:
-    pruner, title = Pruner(), "Remove the plain step" + "s" * (len(twins) > 1)
+def _remove(program: Program, scaler: Scaler, repeats: _Repeats, plain_steps: list[ast.Call]) -> Fix:
+    pruner, title = Pruner(), "Remove the plain step" + "s" * (len(repeats) > 1)
     guarded: list[Operation] = []
-    for plain, twin in twins.items():
-        _require_whole(program, scaler, plain, twin, [c for c in plain_steps if c not in twins])
+    for plain, step in repeats.items():
+        _require_removable(program, scaler, plain, step, [c for c in plain_steps if c not in repeats])
         if not isinstance(parent(plain), ast.Expr):
             raise CannotFix(f"the result of the step at {place(plain)} is used")
-        _require_same_gradients(program, scaler, plain, twin)
-        if scope_of(plain) is scope_of(twin) and (conditions := conditions_beyond(twin, plain)):
+        _require_same_gradients(program, scaler, plain, step)
+        if scope_of(plain) is scope_of(step) and (conditions := conditions_beyond(step, plain)):
             title = "Step plainly only where the scaler is not in use"
-            guarded.append(_keep_for_full_precision(scaler, statement_of(plain), twin, conditions))
+            guarded.append(_keep_for_full_precision(scaler, statement_of(plain), step, conditions))
         else:
             pruner.remove(statement_of(plain))
     return Fix(title, [*guarded, *pruner.operations()])
 
 
-def _require_whole(
-    program: Program, scaler: Scaler, plain: ast.Call, twin: ast.Call, staying: list[ast.Call]
+def _require_removable(
+    program: Program, scaler: Scaler, plain: ast.Call, step: ast.Call, staying: list[ast.Call]
 ) -> None:
-    """The step serves nobody else, and no helper keeps one that repeats the same update."""
-    _, route = routes_to(program, twin, plain) or ([], [])
+    """Raises CannotFix if the plain step may have other callers, or a helper keeps another repeat."""
+    _, route = routes_to(program, step, plain) or ([], [])
     for helper in map(scope_of, route[:-1]):
         assert isinstance(helper, Function)
         program.calls.callers(helper).all(f"callers of `{helper.name}`")
     ends = partial(_renews_gradients, program, plain)
     for other in staying:
-        is_alike = is_same_optimizer(program, subject_of(other), subject_of(plain))
-        if is_alike and scope_of(other) is not scope_of(twin):
-            if any(scaler.reaches(a, [b].__contains__, ends) for a, b in ((twin, other), (other, twin))):
+        if is_same_optimizer(program, other, plain) and scope_of(other) is not scope_of(step):
+            if any(scaler.reaches(a, [b], until=[ends]) for a, b in ((step, other), (other, step))):
                 raise CannotFix(f"the step at {place(other)} repeats it too, but also serves other paths")
 
 
-def _require_same_gradients(program: Program, scaler: Scaler, plain: ast.Call, twin: ast.Call) -> None:
-    """A second step is no repeat if gradients are assigned in between, or unknown code computes them."""
-    optimizers = [o for o in program.values.objects(subject_of(plain)) if isinstance(o, ast.Call)]
+def _require_same_gradients(program: Program, scaler: Scaler, plain: ast.Call, step: ast.Call) -> None:
+    """Raises CannotFix if gradients are assigned between the steps, or unknown code may compute some."""
+    optimizers = [o for o in optimizers_used_by(program, plain) if isinstance(o, ast.Call)]
     models = [m for optimizer in optimizers for m in models_of(program, optimizer) if isinstance(m, ast.AST)]
 
     def may_renew(node: ast.AST) -> bool:
@@ -248,25 +238,25 @@ def _require_same_gradients(program: Program, scaler: Scaler, plain: ast.Call, t
             return not is_routine and any(may_get_at(program, node, made) for made in (*optimizers, *models))
         return isinstance(node, ast.Attribute) and node.attr == "grad" and is_overwritten(node)
 
-    ours, theirs = routes_to(program, twin, plain) or ([twin], [plain])
-    first, second = (twin, plain) if position(ours[-1]) < position(theirs[-1]) else (plain, twin)
-    for visit in scaler.runs_after(first, wanted=may_renew, until=lambda n: n is second or is_backward(n)):
-        if scaler.reaches(visit.node, [second].__contains__, is_backward):
-            raise CannotFix(f"{place(visit.node)} may give the second step gradients of its own")
+    first, second = _in_order(program, step, plain)
+    for between in scaler.nodes_after(first, [may_renew], until=[second, is_backward]):
+        if scaler.reaches(between, [second], until=[is_backward]):
+            raise CannotFix(f"{place(between)} may give the second step gradients of its own")
 
 
 def _keep_for_full_precision(
-    scaler: Scaler, plain: ast.stmt, twin: ast.Call, terms: list[Condition]
+    scaler: Scaler, plain: ast.stmt, step: ast.Call, terms: list[Condition]
 ) -> Operation:
+    """The edit that has the plain step run only while the scaler is not in use."""
     term = terms[0]
     if len(terms) > 1 or not (scaler.is_switch(term) and is_pure(term.test) and _is_a_setting(term, plain)):
         raise CannotFix(
             f"the scaler steps only if `{term.code()}`; remove the plain step or put it under `else`"
         )
     block = block_of(plain)
-    branch = statement_in(block, twin)
+    branch = statement_in(block, step)
     if isinstance(branch, ast.If) and block.index(branch) + 1 == block.index(plain):
-        others = branch.orelse if statement_in(branch.body, twin) else branch.body
+        others = branch.orelse if statement_in(branch.body, step) else branch.body
         is_the_switch = list(Condition(branch.test, others is branch.orelse).terms()) == terms
         # An `elif` has no block to add to.
         if is_the_switch and others and others[0].col_offset > branch.col_offset:
@@ -275,33 +265,30 @@ def _keep_for_full_precision(
 
 
 def _is_a_setting(term: Condition, at: ast.AST) -> bool:
-    """A test that its loop does not change, unlike one that skips a batch."""
+    """Whether the loops around the node leave the test unchanged, unlike one that skips a batch."""
     changing = {name for loop in enclosing_loops(at) for name in assigned_in(loop)}
     return read_in(term.test).isdisjoint(changing)
 
 
 def _reroute(program: Program, scaler: Scaler, plain: ast.Call, plain_steps: list[ast.Call]) -> Fix:
+    """The fix that steps through the scaler instead."""
     for scale in scaler.scales:
         if any(scaler.is_switch(t) or _is_a_setting(t, scale) for t in conditions_beyond(scale, plain)):
             raise CannotFix(
                 "it also serves the path without scaling; step through the scaler on the other one"
             )
-    for backward in scaler.backwards:
-        require_no_hidden_call(program, scaler, backward, is_backward, "update")
+    scaler.require_no_hidden_call("update", *scaler.backwards, until=[is_backward])
     name = variable_holding(program, plain, lambda held: scaler.creation in held)
     if name is None or not isinstance(parent(plain), ast.Expr):
         raise CannotFix("the scaler is not at hand here; call its `step` and `update` instead")
     code = f"{name}.step({code_of(subject_of(plain))})"
     operations: list[Operation] = [Replace(plain, code)]
-    if scaler.runs_after(plain, wanted=scaler.scales.__contains__, until=scaler.starts_afresh) or not (
-        scaler.reaches(plain, scaler.updates.__contains__, is_backward)
-    ):
-        home = scaler.loop_around(plain) or scope_of(plain)
-        others = [*scaler.steps, *scaler.updates]
+    is_update_missed = scaler.nodes_after(plain, scaler.scales, until=[scaler.resets])
+    if is_update_missed or not scaler.reaches(plain, scaler.updates, until=[is_backward]):
         if (
             len(plain_steps) > 1
-            or len(program.instances.objects(subject_of(plain))) > 1
-            or any((scaler.loop_around(call) or scope_of(call)) is home for call in others)
+            or serves_several_optimizers(program, plain)
+            or scaler.iteration_of(plain) in map(scaler.iteration_of, (*scaler.steps, *scaler.updates))
         ):
             raise CannotFix("step each optimizer through the scaler, then call `update()` once")
         operations.append(Insert(statement_of(plain), "after", f"{name}.update()"))

@@ -51,14 +51,9 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.roles import holds_only, optimizer_given_to, scheduler_kind, updates_of, uses_of
-from codemods.training.scalers.calls import (
-    Scaler,
-    conditions_beyond,
-    first_of,
-    optimizer_of,
-    scalers,
-    subject_of,
-)
+from codemods.training.scalers.calls import optimizer_of, subject_of
+from codemods.training.scalers.conditions import may_exclude
+from codemods.training.scalers.scaler import Scaler, scalers
 from codemods.training.schedules.swaps import swaps_of
 
 NAME = "scaler-steps-scheduler"
@@ -67,7 +62,7 @@ NAME = "scaler-steps-scheduler"
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
     for step in scaler.calls("step"):
         given = optimizer_of(step)
-        if not holds_only(program, given, scheduler_kind) or not first_of(program, scaler, step):
+        if not holds_only(program, given, scheduler_kind) or not scaler.is_first_for(step):
             continue
         schedulers = [origin for origin in program.values.objects(given) if isinstance(origin, ast.Call)]
         if all(_stands_beside_optimizer(program, scaler, scheduler) for scheduler in schedulers):
@@ -76,6 +71,7 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
 
 
 def _stands_beside_optimizer(program: Program, scaler: Scaler, scheduler: ast.Call) -> bool:
+    """Whether the scheduler's optimizer is stepped too, so that the scheduler has not taken its place."""
     given = optimizer_given_to(program, scheduler)
     if given is None or swaps_of(program, scheduler):
         return False
@@ -93,7 +89,7 @@ def _fix(program: Program, step: ast.Call, schedulers: list[ast.Call]) -> Fix:
     kinds = {scheduler_kind(program, scheduler) for scheduler in schedulers}
     direct = [use for use in uses_of(program, schedulers) if last_name(attribute_on(use)) == "step"]
     # A direct step in the other branch of a flag is this one's counterpart, not a second step.
-    repeated = [use for use in direct if not (conditions_beyond(use, step) and conditions_beyond(step, use))]
+    repeated = [use for use in direct if not may_exclude(use, step)]
     if repeated and isinstance(parent(step), ast.Expr):
         pruner = Pruner()
         pruner.remove(statement_of(step))

@@ -39,10 +39,8 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Insert, Move
-from codemods.passes.scalers.preconditions import require_no_hidden_call
 from codemods.queries import (
     Program,
-    Test,
     assigned_in,
     block_of,
     bound_on_every_path,
@@ -66,24 +64,23 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training.scalers.calls import (
-    Scaler,
-    conditions_beyond,
-    first_of,
     is_clip,
     is_same_optimizer,
     is_zeroing,
     optimizer_of,
-    scalers,
+    serves_several_optimizers,
     subject_of,
 )
+from codemods.training.scalers.conditions import conditions_beyond, may_exclude
 from codemods.training.scalers.gradient_reads import may_read_gradients
+from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-unscale-twice"
 
 
 def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
     for unscale in scaler.unscales if scaler.updates else ():
-        if not first_of(program, scaler, unscale):
+        if not scaler.is_first_for(unscale):
             continue
         earlier = [other for other in scaler.unscales if _precedes(program, scaler, other, unscale)]
         if earlier:
@@ -97,112 +94,94 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
 
 
 def _precedes(program: Program, scaler: Scaler, first: ast.Call, second: ast.Call) -> bool:
-    def ends(node: ast.AST) -> bool:
-        return scaler.starts_afresh(node) or node in scaler.steps
-
-    if first is second or not is_same_optimizer(program, optimizer_of(first), optimizer_of(second)):
-        return False
-    # Two calls that each have a test of their own may exclude one another.
-    if conditions_beyond(first, second) and conditions_beyond(second, first):
+    """Whether the second call can follow the first for the same optimizer, with no step or update between."""
+    if first is second or not is_same_optimizer(program, first, second) or may_exclude(first, second):
         return False
     is_behind = scope_of(first) is scope_of(second) and position(second) < position(first)
-    return not is_behind and scaler.reaches(first, lambda node: node is second, ends)
+    return not is_behind and scaler.reaches(first, [second], until=[scaler.resets, *scaler.steps])
 
 
 def _repeats(program: Program, scaler: Scaler, unscale: ast.Call) -> bool:
+    """Whether the call can run again for the same optimizer before the scaler is updated."""
     loop = scaler.loop_around(unscale)
     home = loop or scope_of(unscale)
     updates = [update for update in scaler.updates if contains(home, update)]
     if not updates or enclosing_loops(unscale)[:1] != ([loop] if loop else []):
         return False
-    if loop is None and len(program.instances.objects(optimizer_of(unscale))) > 1:
+    if loop is None and serves_several_optimizers(program, unscale):
         return False
     changing = assigned_in(home)
     own_tests = [term.test for term in conditions_beyond(unscale, updates[0])]
     if any(read_in(node) & changing for node in (optimizer_of(unscale), *own_tests)):
         return False
 
-    def ends(node: ast.AST) -> bool:
-        return (
-            scaler.starts_afresh(node)
-            or isinstance(node, ast.Break)
-            or bool(loop and isinstance(node, ast.Return))
-        )
+    def leaves(node: ast.AST) -> bool:
+        return isinstance(node, ast.Break | ast.Return if loop else ast.Break)
 
-    return all(map(is_pure, own_tests)) and scaler.reaches(unscale, lambda node: node is unscale, ends)
+    return all(map(is_pure, own_tests)) and scaler.reaches(unscale, [unscale], until=[scaler.resets, leaves])
 
 
 def _drop_one(program: Program, scaler: Scaler, earlier: list[ast.Call], second: ast.Call) -> Fix:
     first = earlier[0]
     if len(earlier) > 1 or scope_of(first) is not scope_of(second):
         raise CannotFix("the calls are far apart; keep the one that follows the last backward pass")
-
-    require_no_hidden_call(program, scaler, first, lambda n: n is second or n in scaler.steps, "update")
-
-    def runs_between(test: Test) -> bool:
-        return bool(scaler.runs_after(first, wanted=test, until=lambda n: n is second or n in scaler.steps))
-
-    pruner = Pruner()
-    if not runs_between(scaler.backwards.__contains__):
+    ends = [second, *scaler.steps]
+    scaler.require_no_hidden_call("update", first, until=ends)
+    between = partial(scaler.nodes_after, first, until=ends)
+    if not between(scaler.backwards):
         if not bound_on_every_path(second, [first]):
             raise CannotFix(f"the call at {place(first)} does not always run; unscale once, ahead of both")
         spare = second
-    elif runs_between(partial(may_read_gradients, program)) or conditions_beyond(second, first):
+    elif between([partial(may_read_gradients, program)]) or conditions_beyond(second, first):
         raise CannotFix("gradients are read between two backward passes; read them after the last one")
     else:
         spare = first
     if not isinstance(parent(spare), ast.Expr):
         raise CannotFix("the call is part of a larger statement")
+    pruner = Pruner()
     pruner.remove(statement_of(spare))
     return Fix(f"Remove the `unscale_` at {place(spare)}", pruner.operations())
 
 
 def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
-    require_no_hidden_call(program, scaler, unscale, lambda n: n is unscale or n in scaler.steps, "update")
-    if scaler.reaches(unscale, scaler.backwards.__contains__, lambda n: is_zeroing(n) or n in scaler.steps):
+    """The fix for a call that repeats: it moves to the step, or an update follows each skipped step."""
+    scaler.require_no_hidden_call("update", unscale, until=[unscale, *scaler.steps])
+    if scaler.reaches(unscale, scaler.backwards, until=[is_zeroing, *scaler.steps]):
         return _move_to_step(program, scaler, unscale)
     loop = scaler.loop_around(unscale)
-    skips = scaler.runs_after(
+    skips = scaler.nodes_after(
         unscale,
-        wanted=lambda node: isinstance(node, ast.Continue) and enclosing_loops(node)[:1] == [loop],
-        until=lambda node: node is unscale or node in scaler.scales or scaler.starts_afresh(node),
+        [lambda node: isinstance(node, ast.Continue) and enclosing_loops(node)[:1] == [loop]],
+        until=[unscale, *scaler.scales, scaler.resets],
     )
-    if not skips or any(conditions_beyond(unscale, skip.node) for skip in skips):
+    if not skips or any(conditions_beyond(unscale, skip) for skip in skips):
         raise CannotFix("call `update()` also where the step is skipped")
     code = f"{operand(subject_of(unscale))}.update()"
     return Fix(
         "Update the scaler where the step is skipped",
-        [Insert(statement_of(skip.node), "before", code) for skip in skips],
+        [Insert(statement_of(skip), "before", code) for skip in skips],
     )
 
 
 def _move_to_step(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
     by_hand = CannotFix("move it, and the code that reads the gradients, to just before the step")
-    steps = [
-        step
-        for step in scaler.steps
-        if same_code(optimizer_of(step), optimizer_of(unscale))
-        and scope_of(step) is scope_of(unscale)
-        and scaler.loop_around(step) is scaler.loop_around(unscale)
-    ]
+    steps = [s for s in scaler.steps_beside(unscale) if same_code(optimizer_of(s), optimizer_of(unscale))]
     block = common_block([unscale, *steps]) if len(steps) == 1 else None
     if block is None:
         raise by_hand
     start, end = statement_in(block, unscale), statement_in(block, steps[0])
     if start is None or end is None or block.index(start) >= block.index(end):
         raise by_hand
-    if any(scope_of(step) is scope_of(unscale) and scaler.loop_around(step) is None for step in scaler.steps):
-        if scaler.loop_around(unscale):
-            raise CannotFix("another step follows the loop; unscale and clip just before each of the two")
+    if scaler.loop_around(unscale) and scope_of(unscale) in map(scaler.iteration_of, scaler.steps):
+        raise CannotFix("another step follows the loop; unscale and clip just before each of the two")
     between = block[block.index(start) : block.index(end)]
     moving = [s for s in between if s is start or program.calls.runs(s, partial(may_read_gradients, program))]
-    guards = [condition.test for condition in conditions_of(steps[0], end)]
     target = end.body[0] if isinstance(end, ast.If) else end
     if (
         not all(_only_unscales_or_clips(program, scaler, statement) for statement in moving)
         or any(call in scaler.backwards for s in (*between, end) for call in calls_in(s))
         or (isinstance(end, ast.If) and not statement_in(end.body, steps[0]))
-        or len(guards) > 1
+        or len(conditions_of(steps[0], end)) > 1
     ):
         raise by_hand
     made = {name for statement in moving for name in assigned_in(statement)}

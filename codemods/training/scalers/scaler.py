@@ -1,0 +1,283 @@
+"""Gradient scalers, and what runs after what while one is switched on."""
+
+import ast
+import re
+from collections.abc import Collection, Iterator
+from functools import cached_property, partial
+
+from codemods.analysis.answers import Cause
+from codemods.analysis.local.conditions import Condition, conditions_of, known_at
+from codemods.analysis.local.scopes import Scope, scope_of
+from codemods.analysis.local.syntax import (
+    Loop,
+    argument,
+    attribute_on,
+    call_of,
+    call_taking,
+    calls_in,
+    dotted,
+    enclosing_loops,
+    enclosing_statements,
+    is_none,
+    last_name,
+    position,
+    receiver,
+)
+from codemods.analysis.memory import remembered
+from codemods.analysis.order import Test, Visit, runs_after
+from codemods.analysis.program import Program
+from codemods.analysis.unseen.exposure import may_get_at
+from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, hooks_run_by
+from codemods.analysis.unseen.unknown_code import may_hold_any_instance
+from codemods.analysis.values.uses import flow_from
+from codemods.findings import CannotFix, place
+from codemods.source.file import SourceFile, file_of, parent
+from codemods.training import catalogue
+from codemods.training.roles import Treatment, is_backward, scheduler_kind, treatment
+from codemods.training.scalers.calls import is_plain_step, optimizers_used_by, subject_of
+from codemods.training.scalers.conditions import key_of
+
+_CUDA_SCALERS = catalogue.names("torch.cuda.amp.GradScaler torch.cuda.amp.grad_scaler.GradScaler")
+_SCALERS = _CUDA_SCALERS | catalogue.names(
+    "torch.GradScaler torch.amp.GradScaler torch.amp.grad_scaler.GradScaler torch.cpu.amp.GradScaler"
+)
+_SWITCH = re.compile(
+    r"_?((use|using|with|is|do|enable)_)?(amp|fp16|mixed_precision)(_enabled)?", re.IGNORECASE
+)
+
+Events = Collection[ast.AST | Test]
+"""What a search looks for or stops at: any of these nodes, and any node that passes one of these tests."""
+
+
+class Scaler:
+    """One `GradScaler(...)` call, with all that is done to its result."""
+
+    def __init__(self, program: Program, creation: ast.Call) -> None:
+        self._program = program
+        self.creation = creation
+        self._flow = flow_from(program, creation)
+        self._members = [member for use in self._flow.found if (member := attribute_on(use))]
+        self.scales = self.calls("scale")
+        self.unscales = self.calls("unscale_")
+        self.updates = self.calls("update")
+        self.uncalled_updates = [
+            member
+            for member in self._members
+            if member.attr == "update" and isinstance(parent(member), ast.Expr)
+        ]
+        """The statements `scaler.update` that lack their parentheses."""
+        self.steps = [
+            step
+            for step in self.calls("step")
+            if not any(scheduler_kind(program, origin) for origin in optimizers_used_by(program, step))
+        ]
+        """Without those that are given a scheduler."""
+        scaled = (use for scale in self.scales for use in flow_from(program, scale).found)
+        self.backwards = [c for use in scaled if (c := call_of(attribute_on(use))) and is_backward(c)]
+        self._enabled = argument(
+            creation, 4 if program.callee_name(creation) in _CUDA_SCALERS else 5, "enabled"
+        )
+        self._while_on = dict(key_of(term) for condition in self._switches() for term in condition.terms())
+
+    def calls(self, method: str) -> list[ast.Call]:
+        """The calls of one of its methods, in source order."""
+        found = (call_of(member) for member in self._members if member.attr == method)
+        return sorted(set(filter(None, found)), key=position)
+
+    def is_first_for(self, call: ast.Call) -> bool:
+        """Whether it is the first of the scalers that may make the call. Only that one reports it."""
+        return _first_scalers(self._program)[subject_of(call)] is self.creation
+
+    @property
+    def is_never_on(self) -> bool:
+        return isinstance(self._enabled, ast.Constant) and not self._enabled.value
+
+    @property
+    def is_in_sight(self) -> bool:
+        """Whether `calls` has every call of its methods, short of unknown code that gets its holder."""
+        methods = (member for member in self._members if member.attr in ("update", "unscale_"))
+        return (
+            all(gap.cause is Cause.HOLDER_ESCAPES for gap in self._flow.gaps)
+            and not self._passed_to
+            and all(call_of(method) or method in self.uncalled_updates for method in methods)
+        )
+
+    @cached_property
+    def _passed_to(self) -> set[ast.Call]:
+        """The calls that take it into code that is not followed, other than to print or test it."""
+        return {
+            call
+            for use in self._flow.found
+            if (call := call_taking(use)) and treatment(self._program, use) is not Treatment.LOOKED_AT
+        }
+
+    def may_call(self, node: ast.AST, method: str) -> bool:
+        """Whether the node calls the method on this scaler, or passes the scaler to code that could."""
+        program = self._program
+        if not isinstance(node, ast.Call):
+            implied = program.calls.implied_by(node)
+            inside = (inner for function in implied for inner in program.calls.all_run_by(function))
+            return any(self.may_call(call, method) for call in inside if isinstance(call, ast.Call))
+        if subject := receiver(node, method):
+            return subject in self._flow.found or "scaler" in last_name(subject).lower()
+        hooks = partial(_hooks_calling, program, file_of(self.creation), method)
+        return any(hooks_run_by(program, node, hooks)) or node in self._passed_to
+
+    def resets(self, node: ast.AST) -> bool:
+        """Whether the node may reset the scaler's record of steps and unscales, as `update()` does."""
+        if isinstance(node, ast.Continue | ast.Break | ast.Return):
+            return any(self.may_call(call, "update") for call in _calls_in_finally(node))
+        return node is self.creation or self.may_call(node, "update")
+
+    def scales_in(self, loop: Loop) -> bool:
+        """Whether the loop scales a loss, unlike one over optimizers or parameters."""
+        return self._program.calls.runs(loop, self.scales.__contains__)
+
+    def loop_around(self, node: ast.AST) -> Loop | None:
+        """The innermost loop of the node's function that scales a loss."""
+        return next(filter(self.scales_in, enclosing_loops(node)), None)
+
+    def iteration_of(self, node: ast.AST) -> Loop | Scope:
+        """The code of one training iteration around the node: that loop, or else the node's function."""
+        return self.loop_around(node) or scope_of(node)
+
+    def steps_beside(self, node: ast.AST) -> list[ast.Call]:
+        """Its steps in the same function and the same training loop as the node."""
+        nearby = (step for step in self.steps if scope_of(step) is scope_of(node))
+        return [step for step in nearby if self.loop_around(step) is self.loop_around(node)]
+
+    def _switches(self) -> list[Condition]:
+        """The conditions that hold whenever the scaler is in use."""
+        found = [Condition(self._enabled, True)] if self._enabled else []
+        found += conditions_of(self.creation)
+        for call in (*self.scales, *self.calls("step")):
+            # `if flag: scaler.step(optimizer)` with `else: optimizer.step()`.
+            is_plain = is_backward if last_name(call) == "scale" else is_plain_step
+            for branch in enclosing_statements(call):
+                if isinstance(branch, ast.If):
+                    holds = any(call in calls_in(statement) for statement in branch.body)
+                    others = [c for s in (branch.orelse if holds else branch.body) for c in calls_in(s)]
+                    if any(map(is_plain, others)) and not any(
+                        subject_of(c) in self._flow.found for c in others
+                    ):
+                        found.append(Condition(branch.test, holds))
+        return found
+
+    def _truth_while_on(self, test: ast.expr) -> bool | None:
+        """The value of a test that only asks whether the scaler is in use."""
+        code, holds = key_of(Condition(test, True))
+        if code in self._while_on:
+            return self._while_on[code] == holds
+        match test:
+            case ast.Compare(left=left, ops=[op], comparators=[right]) if is_none(right):
+                return isinstance(op, ast.IsNot | ast.NotEq) if self._is_read_by(left) else None
+            case ast.Call():
+                return True if last_name(test) == "is_enabled" else None
+        if self._is_read_by(test) or _SWITCH.fullmatch(last_name(test)):
+            return True
+        alike = (truth for known, truth in self._while_on.items() if known.split(".")[-1] == last_name(test))
+        return next(alike, None)
+
+    def _is_read_by(self, node: ast.expr) -> bool:
+        return bool(dotted(node)) and self.creation in self._program.values.objects(node)
+
+    def is_switch(self, term: Condition) -> bool:
+        """Whether the term only says that the scaler is in use."""
+        return self._truth_while_on(term.test) is term.holds
+
+    def visits_after(self, start: ast.AST, wanted: Events, *, until: Events) -> list[Visit]:
+        """As `order.runs_after`, with the scaler on and the tests that led to `start` coming out alike."""
+        known = dict(map(key_of, known_at(start)))
+
+        def truth(test: ast.expr) -> bool | None:
+            code, holds = key_of(Condition(test, True))
+            if code in known:
+                return known[code] == holds
+            if (answer := self._truth_while_on(test)) is not None:
+                return answer
+            match test:
+                case ast.UnaryOp(op=ast.Not(), operand=operand):
+                    return None if (inner := truth(operand)) is None else not inner
+                case ast.BoolOp(op=op, values=values):
+                    decisive, answers = isinstance(op, ast.Or), set(map(truth, values))
+                    return decisive if decisive in answers else None if None in answers else not decisive
+            return None
+
+        return runs_after(self._program, start, wanted=_as_test(wanted), until=_as_test(until), truth=truth)
+
+    def nodes_after(self, start: ast.AST, wanted: Events, *, until: Events) -> list[ast.AST]:
+        return [visit.node for visit in self.visits_after(start, wanted, until=until)]
+
+    def visits_after_backward(self, wanted: Events, *, until: Events) -> list[Visit]:
+        """As `visits_after`, from each backward pass of a scaled loss."""
+        return [visit for start in self.backwards for visit in self.visits_after(start, wanted, until=until)]
+
+    def reaches(self, start: ast.AST, wanted: Events, *, until: Events) -> bool:
+        """Whether something wanted can run after `start`. False also if there are too many paths to tell."""
+        try:
+            return bool(self.visits_after(start, wanted, until=[*wanted, *until]))
+        except CannotFix:
+            return False
+
+    def reaches_before_update(self, start: ast.AST, target: ast.AST) -> bool:
+        return self.reaches(start, [target], until=[self.resets])
+
+    def require_no_hidden_call(self, method: str, *starts: ast.AST, until: Events) -> None:
+        """Raises CannotFix if unknown code that runs after one of the starts can get at the scaler."""
+
+        def is_hidden(node: ast.AST) -> bool:
+            return isinstance(node, ast.Call) and may_get_at(self._program, node, self.creation)
+
+        for call in (node for start in starts for node in self.nodes_after(start, [is_hidden], until=until)):
+            raise CannotFix(
+                f"{place(call)} runs code that cannot be seen, which may call the scaler's `{method}` too"
+            )
+
+
+def scalers(program: Program) -> list[Scaler]:
+    """The project's scalers, except those that are always disabled."""
+    creations = filter(None, map(call_of, program.reads_of(_SCALERS, ("GradScaler",))))
+    return [scaler for call in creations if not (scaler := Scaler(program, call)).is_never_on]
+
+
+@remembered
+def _first_scalers(program: Program) -> dict[ast.expr, ast.Call]:
+    """For each use of a scaler, the first `GradScaler(...)` call that it may come from."""
+    creations = [scaler.creation for scaler in scalers(program)]
+    return {use: creation for creation in reversed(creations) for use in flow_from(program, creation).found}
+
+
+@remembered
+def _hooks_calling(program: Program, home: SourceFile, method: str) -> list[Hook]:
+    """The hooks that may call this method on a scaler."""
+    if program.budget.is_screening:
+        return []
+    files = program.index.read_beside(program.snapshot.mentioning(f".{method}("), home.tree).found
+    members = (member for file in files for member in file.attributes.get(method, ()))
+    return hooks_leading_to(program, (m for m in members if _may_be_scaler(program, m)))
+
+
+def _may_be_scaler(program: Program, method: ast.Attribute) -> bool:
+    if method.attr != "update" or "scaler" in last_name(method.value).lower():
+        return True
+    call = call_of(method)
+    if call and call.args:  # a dict's or a meter's
+        return False
+    held = program.values.objects(method.value)
+    return may_hold_any_instance(program, method.value) or any(
+        program.callee_name(o) in _SCALERS for o in held
+    )
+
+
+def _calls_in_finally(jump: ast.stmt) -> Iterator[ast.Call]:
+    """The calls in the `finally` blocks that a jump passes through."""
+    for outer in enclosing_statements(jump):
+        if isinstance(outer, Loop) and not isinstance(jump, ast.Return):
+            return
+        if isinstance(outer, ast.Try):
+            yield from (call for statement in outer.finalbody for call in calls_in(statement))
+
+
+def _as_test(events: Events) -> Test:
+    nodes, tests = set(events), [event for event in events if callable(event)]
+    return lambda node: node in nodes or any(test(node) for test in tests)
