@@ -25,7 +25,7 @@ Withheld
     For a `with` block or a decorator, which may be meant for evaluation, and if the code that the statement
     is meant for does not follow it in its block. The fix is graded `review` if other code runs a model
     with gradients left off. A `backward()` alone under `no_grad` works, and is not reported.
-    There is no fix if `set_grad_enabled` is also handed on as a value, or may be called by a callback,
+    There is no fix if `set_grad_enabled` is also passed as a value, or may be called by a callback,
     or if an `enable_grad` in the same program may cover the forward pass, as a wrapper's does.
 
 Reference
@@ -69,6 +69,7 @@ from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses
 from codemods.training.autograd.modes import may_turn_on, no_grad_around, turns_off, turns_on_within
 from codemods.training.autograd.traces import Kind
 from codemods.training.autograd.tracing import trace_of
+from codemods.training.roles import objects_of
 
 NAME = "forward-without-grad"
 _MODULES = ("torch", "torch.autograd", "torch.autograd.grad_mode")
@@ -195,7 +196,7 @@ def _enabling_wrappers(program: Program, switch: ast.Call, training: set[ast.AST
             return True
         if not isinstance(node, ast.Call) or program.calls.is_seen_into(node):
             return False
-        given = (origin for part in (node.func, *arguments(node)) for origin in program.values.objects(part))
+        given = objects_of(program.values, (node.func, *arguments(node)))
         return is_unresolved(program, node) or any(isinstance(o, Function | ast.Lambda) for o in given)
 
     for read in reads:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Iterable
 
 from codemods.queries import (
     Function,
@@ -11,8 +10,6 @@ from codemods.queries import (
     Program,
     Sequence,
     SourceFile,
-    attribute_on,
-    call_of,
     call_taking,
     class_of_self,
     file_of,
@@ -26,8 +23,8 @@ from codemods.queries import (
 )
 from codemods.training.autograd.flags import Flag, flags_in, iterable_of, module_set_by
 from codemods.training.autograd.forwards import is_module
-from codemods.training.models.usage import PARAMETER_METHODS, wholes_of
-from codemods.training.roles import uses_of
+from codemods.training.models.usage import PARAMETER_METHODS, methods_called, wholes_of
+from codemods.training.roles import objects_of, uses_of
 
 _SUBMODULE_LISTS = ("children", "modules", "named_children", "named_modules")
 # The parts of torchvision's, timm's and transformers' models that are modules, not parameters.
@@ -82,10 +79,10 @@ def _flag_reads(file: SourceFile) -> list[ast.expr]:
 
 def _is_read_by_project(program: Program, subject: ast.expr) -> bool:
     """Whether code that may get the module reads `requires_grad` on modules, as a flag of its own."""
-    held = _objects_in(program, wholes_of(subject))
+    held = objects_of(program.values, wholes_of(subject))
     uses = uses_of(program, held)
-    given = (call.args[0] for use in uses if (call := call_of(attribute_on(use))) and call.args)
-    visitors = {origin for origin in _objects_in(program, given) if isinstance(origin, Function | ast.Lambda)}
+    given = (call.args[0] for call in methods_called(uses) if call.args)
+    visitors = {o for o in objects_of(program.values, given) if isinstance(o, Function | ast.Lambda)}
     run = program.calls.functions_run_by(scope_of(subject))
     files = {*files_defining(program, held), *map(file_of, (subject, *uses, *visitors, *run))}
 
@@ -139,10 +136,6 @@ def _makes_module(program: Program, origin: Origin) -> bool:
     return bool(_KNOWN_PARTS.fullmatch(origin.key)) and is_module(program, root_of(origin))
 
 
-def _objects_in(program: Program, nodes: Iterable[ast.expr]) -> set[Origin]:
-    return {origin for node in nodes for origin in program.values.objects(node)}
-
-
 def files_defining(program: Program, origins: set[Origin]) -> set[SourceFile]:
     """The files that make the objects or define their classes."""
     classes = (cls for origin in origins for cls in program.classes.behind(origin))
@@ -153,9 +146,9 @@ def _is_left_frozen(program: Program, flag: Flag, subject: ast.expr) -> bool:
     """Whether it, or a model that it is part of, is frozen somewhere, and is not unfrozen properly too."""
     wholes = wholes_of(subject)
     wholes += [owner for owner in [getattr(wholes[-1], "value", None)] if owner and class_of_self(owner)]
-    held = _objects_in(program, wholes)
-    held |= {origin.whole for origin in held if isinstance(origin, Part)}
-    held |= {o.whole for o in held if isinstance(o, Part)}
+    held = objects_of(program.values, wholes)
+    for _ in range(2):  # as from `model.encoder.layer` up to `model`
+        held |= {origin.whole for origin in held if isinstance(origin, Part)}
     settings = [
         (other, module)
         for file in {file_of(subject), *files_defining(program, held)}

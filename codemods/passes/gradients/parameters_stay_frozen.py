@@ -58,7 +58,7 @@ from codemods.training.autograd.flags import Flag, flags_in, is_unconditional, m
 from codemods.training.autograd.forwards import is_module, is_trainer, starts_trainer
 from codemods.training.autograd.losses import NO_GRAPH_ERROR
 from codemods.training.models.usage import whole_model_of
-from codemods.training.roles import is_optimizer, updates_of
+from codemods.training.roles import is_optimizer, update_calls
 
 NAME = "parameters-stay-frozen"
 _KEEP_FROZEN = catalogue.SELF_RETURNING_METHODS | catalogue.names(
@@ -118,7 +118,7 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
         for c in calls
         if argument(c, 0, "params") and is_optimizer(program, c) and whole_model_of(program, c) == origins
     ]
-    updates = {update.call for update in updates_of(program, optimizers)}
+    updates = update_calls(program, *optimizers)
     trainers = {
         call for use in flow.found if (call := call_taking(use)) and argument(call, 0, "model") is use
     }

@@ -32,6 +32,7 @@ from codemods.training.autograd import operators
 from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Cut, Kind, Trace
 from codemods.training.catalogue import names
+from codemods.training.models.usage import attributes_used
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.List)
 _IGNORE_GRAPH = (
@@ -104,7 +105,7 @@ class Reconnection:
             moves = [code_of(given) for given in cut.node.keywords if given.arg in ("device", "dtype")]
             uses = flow_from(self._program, cut.node).found
             # A backward pass starts on any device; other operations need their operands to agree.
-            if moves and not any(last_name(attribute_on(use)) == "backward" for use in uses):
+            if moves and "backward" not in attributes_used(uses):
                 return f"{_as_atom(cut.operand, self._code(cut.operand))}.to({', '.join(moves)})"
             return self._grouped(cut.operand, cut.node)
         stack, imports = spell_import(self._program, "torch.stack", cut.node)

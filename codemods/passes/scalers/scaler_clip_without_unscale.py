@@ -60,10 +60,10 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.models.usage import models_of, parameter_owners, wholes_of
-from codemods.training.roles import is_backward, is_optimizer
+from codemods.training.roles import is_backward, is_optimizer, objects_of
 from codemods.training.scalers.calls import (
     SCALE_READS,
-    allows_for_scale,
+    compensates_for_scale,
     is_clip,
     is_same_optimizer,
     is_zeroing,
@@ -101,10 +101,10 @@ def _scaled_clips(program: Program, scaler: Scaler, step: ast.Call) -> list[Visi
             has_unscale = any(last_name(call) == "unscale_" and may_unscale(call) for call in calls)
             return has_unscale and not any(map(is_a_clip, calls))
         if not isinstance(node, ast.Call):
-            return allows_for_scale(node)
+            return compensates_for_scale(node)
         if receiver(node, "unscale_") or node in scaler.steps:
             return may_be_same_optimizer(program, node, step)
-        return scaler.may_call(node, "unscale_") or allows_for_scale(node)
+        return scaler.may_call(node, "unscale_") or compensates_for_scale(node)
 
     try:
         visits = scaler.visits_after_backward([is_a_clip], until=[may_unscale])
@@ -114,7 +114,7 @@ def _scaled_clips(program: Program, scaler: Scaler, step: ast.Call) -> list[Visi
         visit
         for visit in sorted(dict.fromkeys(visits), key=lambda visit: position(visit.node))
         if isinstance(visit.node, ast.Call)
-        and _has_true_threshold(program, scaler, visit.node)
+        and _has_unscaled_threshold(program, scaler, visit.node)
         and _clips_for(program, scaler, visit.node, step)
         and scaler.reaches_before_update(visit.node, step)
     ]
@@ -124,7 +124,7 @@ def _threshold(clip: ast.Call) -> ast.expr | None:
     return argument(clip, 1, "max_norm") or argument(clip, 1, "clip_value")
 
 
-def _has_true_threshold(program: Program, scaler: Scaler, clip: ast.Call) -> bool:
+def _has_unscaled_threshold(program: Program, scaler: Scaler, clip: ast.Call) -> bool:
     """Whether the threshold is meant for unscaled gradients. A vast one only measures the norm."""
     threshold = _threshold(clip)
     sources = ingredients(program, threshold) if threshold else []
@@ -146,7 +146,7 @@ def _numbers_in(nodes: Iterable[ast.AST]) -> set[float]:
 def _clips_for(program: Program, scaler: Scaler, clip: ast.Call, step: ast.Call) -> bool:
     """Whether the clipped gradients are those of the optimizer that this step is for."""
     owners = parameter_owners(program, clip)
-    clipped = {o for owner in owners for whole in wholes_of(owner) for o in program.values.objects(whole)}
+    clipped = objects_of(program.values, (whole for owner in owners for whole in wholes_of(owner)))
     known = [
         o for o in optimizers_used_by(program, step) if isinstance(o, ast.Call) and is_optimizer(program, o)
     ]
@@ -172,7 +172,7 @@ def _fix(program: Program, scaler: Scaler, step: ast.Call, clips: list[Visit]) -
     clashes: list[ast.AST] = [anchor, *unscales, *scaler.backwards]
     ends = [step, *clashes]
     # A helper that clips may have other callers, which this step never follows.
-    site = _site(clips[0], step)
+    site = _call_site(clips[0], step)
     if program.calls.runs(site, ends.__contains__):
         site = first
     met = scaler.nodes_after(site, clashes, until=ends)
@@ -194,14 +194,14 @@ def _divides_by_scale(node: ast.AST) -> bool:
     return last_name(node) in SCALE_READS and isinstance(parent(node), ast.BinOp)
 
 
-def _site(clip: Visit, step: ast.Call) -> ast.AST:
+def _call_site(clip: Visit, step: ast.Call) -> ast.AST:
     """The call that leads to the clip from the step's function, else the clip itself."""
     return next((node for node in (*clip.stack, clip.node) if scope_of(node) is scope_of(step)), clip.node)
 
 
 def _anchor(scaler: Scaler, step: ast.Call, clips: list[Visit]) -> ast.stmt:
     """The statement that comes ahead of all the clips and runs once, in the step's function if it can be."""
-    sites = [_site(clip, step) for clip in clips]
+    sites = [_call_site(clip, step) for clip in clips]
     first = min(sites, key=position)
     block = common_block(sites)
     anchor = statement_in(block, first) if block else None

@@ -74,8 +74,8 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training.loops.levels import Nesting, nestings
-from codemods.training.roles import Update, is_optimizer
-from codemods.training.scalers.calls import optimizer_of, optimizers_used_by
+from codemods.training.roles import Update, is_optimizer, objects_of
+from codemods.training.scalers.calls import optimizer_of
 from codemods.training.scalers.scaler import Scaler, scalers
 
 NAME = "scaler-made-anew"
@@ -89,7 +89,7 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
         return
     if scaler.calls("get_scale") and any(given.arg == "init_scale" for given in creation.keywords):
         return  # it may start from the scale of the one before
-    optimizers = {o for step in scaler.steps for o in optimizers_used_by(program, step)}
+    optimizers = objects_of(program.values, map(optimizer_of, scaler.steps))
     update = Update(creation, optimizer_of(scaler.steps[0]))
     repeats = [
         {

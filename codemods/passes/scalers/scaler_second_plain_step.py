@@ -67,7 +67,7 @@ from codemods.training.models.usage import models_of
 from codemods.training.roles import holds_only, is_backward, is_optimizer
 from codemods.training.scalers.calls import (
     SCALE_READS,
-    allows_for_scale,
+    compensates_for_scale,
     is_plain_step,
     is_same_optimizer,
     is_zeroing,
@@ -189,7 +189,7 @@ def _gets_scaled_gradients(program: Program, scaler: Scaler, plain: ast.Call, ow
     def unscales(node: ast.AST) -> bool:
         if isinstance(node, ast.If):
             return program.calls.runs(node, scaler.unscales.__contains__)
-        return scaler.may_call(node, "unscale_") or allows_for_scale(node) or node in own
+        return scaler.may_call(node, "unscale_") or compensates_for_scale(node) or node in own
 
     return not any(scaler.calls(read) for read in SCALE_READS if not scaler.steps) and any(
         scaler.reaches(backward, [plain], until=[unscales]) for backward in scaler.backwards
@@ -249,7 +249,9 @@ def _keep_for_full_precision(
 ) -> Operation:
     """The edit that has the plain step run only while the scaler is not in use."""
     term = terms[0]
-    if len(terms) > 1 or not (scaler.is_switch(term) and is_pure(term.test) and _is_a_setting(term, plain)):
+    if len(terms) > 1 or not (
+        scaler.is_switch(term) and is_pure(term.test) and _is_loop_invariant(term, plain)
+    ):
         raise CannotFix(
             f"the scaler steps only if `{term.code()}`; remove the plain step or put it under `else`"
         )
@@ -264,7 +266,7 @@ def _keep_for_full_precision(
     return Wrap(plain, plain, f"if {Condition(term.test, not term.holds).code()}:")
 
 
-def _is_a_setting(term: Condition, at: ast.AST) -> bool:
+def _is_loop_invariant(term: Condition, at: ast.AST) -> bool:
     """Whether the loops around the node leave the test unchanged, unlike one that skips a batch."""
     changing = {name for loop in enclosing_loops(at) for name in assigned_in(loop)}
     return read_in(term.test).isdisjoint(changing)
@@ -273,7 +275,7 @@ def _is_a_setting(term: Condition, at: ast.AST) -> bool:
 def _reroute(program: Program, scaler: Scaler, plain: ast.Call, plain_steps: list[ast.Call]) -> Fix:
     """The fix that steps through the scaler instead."""
     for scale in scaler.scales:
-        if any(scaler.is_switch(t) or _is_a_setting(t, scale) for t in conditions_beyond(scale, plain)):
+        if any(scaler.is_switch(t) or _is_loop_invariant(t, scale) for t in conditions_beyond(scale, plain)):
             raise CannotFix(
                 "it also serves the path without scaling; step through the scaler on the other one"
             )

@@ -1,6 +1,7 @@
 """Datasets whose items may require grad, such as learned labels or distilled images."""
 
 import ast
+from collections.abc import Iterable
 from functools import partial
 
 from codemods.analysis.local.graphs import reachable
@@ -14,6 +15,7 @@ from codemods.source.file import file_of
 from codemods.training.autograd.flags import flags_in, makes_trainable
 from codemods.training.autograd.forwards import runs_model
 from codemods.training.autograd.modes import no_grad_around
+from codemods.training.roles import objects_of
 
 _ITEM_METHODS = ("__getitem__", "__getitems__", "__iter__", "__next__")
 _WITHOUT_HISTORY = frozenset({"detach", "numpy", "tolist", "item", "len"})
@@ -32,8 +34,7 @@ def may_yield_trainable(program: Program, call: ast.Call) -> bool:
     """Whether the loader or dataset that the call makes may yield a tensor that requires grad."""
     # A loader takes only its items and its `collate_fn` into a batch.
     sources = [argument(call, 0, "dataset"), argument(call, None, "collate_fn")]
-    given = [call] if item_methods_of(program, call) else filter(None, sources)
-    starts = (origin for node in given for origin in program.values.objects(node))
+    starts = objects_of(program.values, [call] if item_methods_of(program, call) else sources)
     origins = reachable(starts, partial(_sources, program))
     return any(isinstance(origin, ast.Call) and _is_trainable(program, origin) for origin in origins)
 
@@ -50,7 +51,7 @@ def _is_trainable(program: Program, call: ast.Call) -> bool:
     return any(f.subject is use and not f.freezes for use in uses for f in flags_in(file_of(use)))
 
 
-def _sources(program: Program, origin: Origin) -> list[Origin]:
+def _sources(program: Program, origin: Origin) -> Iterable[Origin]:
     """What the value is made from."""
     nodes: list[ast.AST] = []
     match origin:
@@ -59,7 +60,7 @@ def _sources(program: Program, origin: Origin) -> list[Origin]:
         case ast.Call() if last_name(origin) in _WITHOUT_HISTORY:
             return []
         case ast.Call() if methods := item_methods_of(program, origin):
-            return list(methods)
+            return methods
         case ast.Call(func=func):
             nodes = [*arguments(origin), *([func.value] if isinstance(func, ast.Attribute) else [])]
         case ast.FunctionDef() | ast.Lambda():
@@ -67,4 +68,4 @@ def _sources(program: Program, origin: Origin) -> list[Origin]:
             nodes = [origin.body] if isinstance(origin, ast.Lambda) else [r.value for r in results if r.value]
         case ast.expr():
             nodes = [n for n in ast.iter_child_nodes(origin) if isinstance(n, ast.expr) or is_load(n)]
-    return [source for node in nodes for source in program.values.objects(node)]
+    return objects_of(program.values, nodes)

@@ -7,7 +7,6 @@ from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.definitions import EACH, Path, assigned_value, reaching
 from codemods.analysis.local.syntax import (
     argument,
-    attribute_on,
     cached,
     call_of,
     call_taking,
@@ -21,7 +20,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
-from codemods.training.models.usage import PARAMETER_METHODS
+from codemods.training.models.usage import PARAMETER_METHODS, attributes_used
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ def is_unconditional(node: ast.AST) -> bool:
 def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> bool:
     """Whether a tensor that was made a leaf is there to receive a gradient, as in a two-stage backward."""
     flow = flow_from(program, leaf)
-    if any(last_name(attribute_on(use)) in ("grad", "register_hook", "retain_grad") for use in flow.found):
+    if attributes_used(flow.found) & {"grad", "register_hook", "retain_grad"}:
         return True
     reads = (read.value for read in file_of(leaf).attributes.get("grad", ()))
     others = [
@@ -127,7 +126,7 @@ def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> boo
     ]
     if is_loss:
         return any(isinstance(other, ast.Subscript) for other in others)
-    calls = (call for use in flow.found if (call := call_taking(use)))
+    calls = filter(None, map(call_taking, flow.found))
     return (
         bool(others)
         or any(not isinstance(parent(escape), ast.Return) for escape in flow.escapes)

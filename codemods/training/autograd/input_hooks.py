@@ -9,6 +9,7 @@ from codemods.analysis.project.records import Origin
 from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.source.file import file_of
 from codemods.training.catalogue import names
+from codemods.training.roles import objects_of
 
 _REGISTERS = names(
     "register_forward_hook register_forward_pre_hook"
@@ -30,7 +31,7 @@ def input_hooks(program: Program, at: ast.AST) -> Iterator[ast.AST]:
         ):
             call = call_of(read)
             hook = argument(call, 0, "hook") if call and last_name(call) in _REGISTERS else None
-            origins = program.values.objects(hook) if hook else set()
+            origins = objects_of(program.values, [hook])
             if not origins or not all(_only_watches(program, origin) for origin in origins):
                 yield read
 

@@ -16,7 +16,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.training import catalogue
-from codemods.training.roles import is_backward, is_optimizer
+from codemods.training.roles import is_backward, is_optimizer, objects_of
 from codemods.training.scalers.gradient_reads import reads_gradient
 
 CLIPS = catalogue.NORM_CLIPS | {
@@ -75,12 +75,12 @@ def is_same_optimizer(program: Program, call: ast.Call, other_call: ast.Call) ->
 
 def may_be_same_optimizer(program: Program, call: ast.Call, other_call: ast.Call) -> bool:
     one, other = optimizer_of(call), optimizer_of(other_call)
-    if not all(is_optimizer(program, o) for node in (one, other) for o in program.values.objects(node)):
+    if not all(is_optimizer(program, o) for o in objects_of(program.values, (one, other))):
         return True
     return not program.instances.objects(one).isdisjoint(program.instances.objects(other))
 
 
-def allows_for_scale(node: ast.AST) -> bool:
+def compensates_for_scale(node: ast.AST) -> bool:
     """Whether the node asks for the scale, or is a loop that multiplies or divides gradients by hand."""
     if isinstance(node, ast.For) and not any(map(is_backward, calls_in(node))):
         inside = executed(node)

@@ -7,7 +7,7 @@ from codemods.analysis.local.conditions import Condition, known_at
 from codemods.source.file import ancestors
 
 
-def key_of(term: Condition) -> tuple[str, bool]:
+def normalize_test(term: Condition) -> tuple[str, bool]:
     """A text and a truth value that are equal for tests that agree, such as `not n % 2` and `n % 2 == 0`."""
     match term.test:
         case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() as op], comparators=[ast.Constant(value=0)]):
@@ -22,8 +22,8 @@ def key_of(term: Condition) -> tuple[str, bool]:
 
 def conditions_beyond(node: ast.AST, other: ast.AST) -> list[Condition]:
     """What has to hold for the node to run, and need not for the other."""
-    shared = set(map(key_of, _terms_at(other)))
-    return [term for term in _terms_at(node) if key_of(term) not in shared]
+    shared = set(map(normalize_test, _terms_at(other)))
+    return [term for term in _terms_at(node) if normalize_test(term) not in shared]
 
 
 def may_exclude(one: ast.AST, other: ast.AST) -> bool:

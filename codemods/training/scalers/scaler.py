@@ -33,9 +33,10 @@ from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix, place
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
+from codemods.training.models.usage import methods_called
 from codemods.training.roles import Treatment, is_backward, scheduler_kind, treatment
 from codemods.training.scalers.calls import is_plain_step, optimizers_used_by, subject_of
-from codemods.training.scalers.conditions import key_of
+from codemods.training.scalers.conditions import normalize_test
 
 _CUDA_SCALERS = catalogue.names("torch.cuda.amp.GradScaler torch.cuda.amp.grad_scaler.GradScaler")
 _SCALERS = _CUDA_SCALERS | catalogue.names(
@@ -73,16 +74,18 @@ class Scaler:
         ]
         """Without those that are given a scheduler."""
         scaled = (use for scale in self.scales for use in flow_from(program, scale).found)
-        self.backwards = [c for use in scaled if (c := call_of(attribute_on(use))) and is_backward(c)]
+        self.backwards = list(filter(is_backward, methods_called(scaled)))
         self._enabled = argument(
             creation, 4 if program.callee_name(creation) in _CUDA_SCALERS else 5, "enabled"
         )
-        self._while_on = dict(key_of(term) for condition in self._switches() for term in condition.terms())
+        self._while_on = dict(
+            normalize_test(term) for condition in self._switches() for term in condition.terms()
+        )
 
     def calls(self, method: str) -> list[ast.Call]:
         """The calls of one of its methods, in source order."""
-        found = (call_of(member) for member in self._members if member.attr == method)
-        return sorted(set(filter(None, found)), key=position)
+        found = {call for call in methods_called(self._flow.found) if last_name(call) == method}
+        return sorted(found, key=position)
 
     def is_first_for(self, call: ast.Call) -> bool:
         """Whether it is the first of the scalers that may make the call. Only that one reports it."""
@@ -165,7 +168,7 @@ class Scaler:
 
     def _truth_while_on(self, test: ast.expr) -> bool | None:
         """The value of a test that only asks whether the scaler is in use."""
-        code, holds = key_of(Condition(test, True))
+        code, holds = normalize_test(Condition(test, True))
         if code in self._while_on:
             return self._while_on[code] == holds
         match test:
@@ -187,10 +190,10 @@ class Scaler:
 
     def visits_after(self, start: ast.AST, wanted: Events, *, until: Events) -> list[Visit]:
         """As `order.runs_after`, with the scaler on and the tests that led to `start` coming out alike."""
-        known = dict(map(key_of, known_at(start)))
+        known = dict(map(normalize_test, known_at(start)))
 
         def truth(test: ast.expr) -> bool | None:
-            code, holds = key_of(Condition(test, True))
+            code, holds = normalize_test(Condition(test, True))
             if code in known:
                 return known[code] == holds
             if (answer := self._truth_while_on(test)) is not None:
