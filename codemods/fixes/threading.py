@@ -91,7 +91,7 @@ class Carrier:
 
     def owner_in(self, scope: Scope) -> ast.ClassDef | None:
         """The class of the object on which a defining scope stores the value; None for a variable."""
-        return self.holders.get(scope) or class_of_method(scope) if "." in self.defined_in[scope] else None
+        return (self.holders.get(scope) or class_of_method(scope)) if "." in self.defined_in[scope] else None
 
     def _out_of_reach(self, at: ast.AST) -> OutOfReach:
         return OutOfReach(
@@ -233,11 +233,9 @@ class Carrier:
         return name
 
     def _runs_nothing_else(self, link: Link) -> bool:
-        calls = self._program.calls
-        is_by_name = link in calls.calls_by_name(link.function) and not may_run_library(
-            self._program, link.call
-        )
-        return len(calls.links(link.call)) == 1 and (is_by_name or calls.is_seen_into(link.call))
+        calls, call = self._program.calls, link.call
+        is_by_name = link in calls.calls_by_name(link.function) and not may_run_library(self._program, call)
+        return len(calls.links(call)) == 1 and (is_by_name or calls.is_seen_into(call))
 
     def _check_signature_may_change(self, function: Function) -> None:
         if unknown := decorator_names(function) - _TRANSPARENT_DECORATORS:
@@ -246,9 +244,8 @@ class Carrier:
             )
         owner = class_of_method(function)
         if owner and function.name != "__init__":
-            if any(
-                binders(function.name, cls) for cls in self._program.classes.family(owner) if cls is not owner
-            ):
+            family = self._program.classes.family(owner)
+            if any(binders(function.name, cls) for cls in family if cls is not owner):
                 raise OutOfReach(f"`{function.name}` needs a new parameter, but other classes define it too")
 
     def _add_result(self, call: ast.Call) -> str:

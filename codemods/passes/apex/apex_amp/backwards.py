@@ -14,7 +14,6 @@ from codemods.queries import (
     SourceFile,
     Visit,
     argument,
-    attribute_on,
     calls_in,
     code_of,
     contains,
@@ -23,7 +22,6 @@ from codemods.queries import (
     has_unpacking,
     is_load,
     is_pure,
-    last_name,
     operand,
     parent,
     reaching,
@@ -34,7 +32,7 @@ from codemods.queries import (
     statement_of,
     variables_in,
 )
-from codemods.training.models.usage import whole_model_of
+from codemods.training.models.usage import attributes_used, whole_model_of
 from codemods.training.roles import is_backward, uses_of
 
 ABOUT_APEX = r"(?i)\bapex\b|\bamp\.\w"
@@ -117,14 +115,19 @@ def parameters_code(program: Program, call: ast.Call) -> str:
         raise CannotFix(f"`amp.master_params` at {place(call)} is not given one optimizer")
     optimizers = program.values.objects(given[0])
     models = [whole_model_of(program, optimizer) for optimizer in optimizers]
-    grows = any(last_name(attribute_on(use)) == "add_param_group" for use in uses_of(program, optimizers))
+    grows = "add_param_group" in attributes_used(uses_of(program, optimizers))
     if models and all(models) and not grows:
         wanted = set().union(*models)
         nearby = (receiver(c, "parameters") for outer in enclosing_statements(call) for c in calls_in(outer))
         spelt = (dotted(owner) for owner in nearby if owner and program.values.objects(owner) == wanted)
         if model := next(spelt, None) or variable_holding(program, call, wanted.__eq__):
             return f"{model}.parameters()"
-    return f"[p for group in {operand(given[0])}.param_groups for p in group[{quoted('params', call)}]]"
+    return f"[p {for_each_parameter(given[0])}]"
+
+
+def for_each_parameter(optimizer: ast.expr) -> str:
+    """The clauses of a comprehension in which `p` is each of the optimizer's parameters."""
+    return f"for group in {operand(optimizer)}.param_groups for p in group[{quoted('params', optimizer)}]"
 
 
 def replace_master_params(program: Program, call: ast.Call) -> Operation:

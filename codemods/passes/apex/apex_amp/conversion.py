@@ -33,7 +33,6 @@ from codemods.passes.apex.apex_amp.groups import (
     REGISTER_HALF,
     SCALE_LOSS,
     Group,
-    objects_in,
     optimizers_given,
 )
 from codemods.passes.apex.apex_amp.initialize import drop_initialize
@@ -48,6 +47,7 @@ from codemods.queries import (
     Program,
     arguments,
     attribute_on,
+    binders,
     call_of,
     calls_in,
     class_of_self,
@@ -58,7 +58,7 @@ from codemods.queries import (
     scope_of,
     statement_of,
 )
-from codemods.training.roles import is_optimizer, uses_of
+from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of
 
 _INFERENCE_NOTE = (
     "This model now runs in float32; put its forward passes under autocast to get the speed back."
@@ -81,9 +81,8 @@ def convert(program: Program, group: Group) -> Fix:
         return conversion(threader).plan()
     except OutOfReach:
         if len(options) == 1 and (owned := owned_scaler(program, group, options[0])):
-            return conversion(
-                Carrier(program, {scope_of(owned.after): owned.name}, managed, NAMES), owned
-            ).plan()
+            threader = Carrier(program, {scope_of(owned.after): owned.name}, managed, NAMES)
+            return conversion(threader, owned).plan()
         if may_be_global(program, group):
             return conversion(GlobalThreader(program, group)).plan()
         raise
@@ -126,17 +125,17 @@ def _is_wrapper(program: Program, call: ast.Call) -> bool:
     A class of the project's that has `param_groups` is stepped like any optimizer.
     """
     classes = program.classes
-    made = [classes.lineage(cls) for cls in classes.made_by(call)]
+    made = classes.made_by(call)
     if made and all(
-        classes.declared(lineage, "param_groups")
-        or any(classes.stores(cls, "param_groups") for cls in lineage)
-        for lineage in made
+        any(binders("param_groups", c) or classes.stores(c, "param_groups") for c in classes.lineage(cls))
+        for cls in made
     ):
         return False
-    first = arguments(call)[:1]
-    wraps = any(is_optimizer(program, origin) for origin in objects_in(program, *first))
-    is_named_so = any(last_name(given) in ("optimizer", "optim", "base_optimizer") for given in first)
-    return wraps or is_named_so or (bool(made) and not is_optimizer(program, call))
+    wraps = any(
+        may_be_optimizer(program, given) or last_name(given) in ("optimizer", "optim", "base_optimizer")
+        for given in arguments(call)[:1]
+    )
+    return wraps or (bool(made) and not is_optimizer(program, call))
 
 
 def _leave_float32(program: Program, group: Group) -> Fix:

@@ -25,7 +25,7 @@ from codemods.queries import (
     statement_of,
     variables_in,
 )
-from codemods.training.roles import is_backward
+from codemods.training.roles import is_backward, objects_of
 
 INITIALIZE = "apex.amp.initialize"
 OLD_INIT = "apex.amp.init"
@@ -79,7 +79,7 @@ class Group:
     def models(self, program: Program) -> set[Origin]:
         """The models that `initialize` is given along with an optimizer."""
         given = (leaf for call in self.initializers for leaf in _leaves(argument(call, 0, "models")))
-        return objects_in(program, *given)
+        return objects_of(program.values, given)
 
     def managed(self, program: Program) -> set[Origin]:
         """The optimizers that `initialize` is given."""
@@ -139,15 +139,10 @@ def _leaves(given: ast.expr | None) -> list[ast.expr]:
     return [] if given is None or is_none(given) else flattened(given)
 
 
-def objects_in(program: Program, *nodes: ast.AST | None) -> set[Origin]:
-    """All that any of the nodes may hold."""
-    return {origin for node in nodes if node for origin in program.values.objects(node)}
-
-
 def with_members(program: Program, *nodes: ast.AST) -> set[Origin]:
     """What the nodes may hold and, where that is a list of optimizers, each of them too."""
     lists = (node for node in nodes if any(map(makes_a_list, program.values.objects(node))))
-    return objects_in(program, *nodes).union(*(program.values.objects(node, (EACH,)) for node in lists))
+    return objects_of(program.values, nodes).union(*(program.values.objects(node, (EACH,)) for node in lists))
 
 
 def makes_a_list(origin: Origin) -> bool:

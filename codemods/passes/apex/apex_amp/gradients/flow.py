@@ -6,7 +6,7 @@ from typing import TypeGuard
 
 from codemods.fixes.names import variable_holding
 from codemods.passes.apex.apex_amp.backwards import Backward
-from codemods.passes.apex.apex_amp.groups import makes_a_list, objects_in, with_members
+from codemods.passes.apex.apex_amp.groups import makes_a_list, with_members
 from codemods.queries import (
     Origin,
     Program,
@@ -20,6 +20,7 @@ from codemods.queries import (
     scope_of,
 )
 from codemods.training.models.usage import models_of
+from codemods.training.roles import objects_of
 
 ScalerAt = Callable[[str | None, ast.AST], str]
 """Spells the scaler at a node, given how the optimizer is spelt there."""
@@ -72,7 +73,7 @@ class Gradients:
         return bool(self.stepped(node) & owned) or self._clears(node, owned)
 
     def _clears(self, node: ast.AST, owned: set[Origin]) -> bool:
-        cleared = objects_in(self.program, receiver(node, "zero_grad"))
+        cleared = objects_of(self.program.values, [receiver(node, "zero_grad")])
         return bool(cleared and cleared & self.with_models(owned))
 
     def loop_over_optimizers(self, node: ast.AST) -> ast.For | None:

@@ -7,7 +7,7 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.backwards import loss_of
 from codemods.passes.apex.apex_amp.gradients.dependence import ModelCall, model_calls_behind
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients
-from codemods.passes.apex.apex_amp.groups import makes_a_list, objects_in
+from codemods.passes.apex.apex_amp.groups import makes_a_list
 from codemods.queries import (
     Comprehension,
     Loop,
@@ -36,7 +36,7 @@ from codemods.training.models.usage import (
     parameter_sources,
     wholes_of,
 )
-from codemods.training.roles import holds_only
+from codemods.training.roles import holds_only, objects_of
 
 
 def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together: list[ast.Call]) -> bool:
@@ -47,6 +47,7 @@ def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together
     backwards = [b for b in gradients.backwards.values() if not set(b.steps).isdisjoint(together)]
     runs = {backward.call: model_calls_behind(program, backward) for backward in backwards}
     around = conditions_of(step)
+    # These run whenever the step does.
     always = [b for b in backwards if all(c in around for c in conditions_of(b.statement))]
     always = [b for b in always if contains(parent(b.statement) or b.statement, step)]
     others = [made for other in together for made in gradients.stepped(other) if not makes_a_list(made)]
@@ -82,7 +83,7 @@ def _is_new_leaf(program: Program, call: ast.Call) -> bool:
 
 
 def _is_chosen(leaf: ast.Call) -> bool:
-    """Whether a test picks it, as against the start of a sum."""
+    """Whether a test picks the new tensor, which is then not merely the start of a sum."""
     statement = statement_of(leaf)
     is_in_branch = isinstance(parent(statement), ast.If | ast.ExceptHandler)
     return isinstance(statement, ast.Return) or is_in_branch or isinstance(parent(leaf), ast.IfExp)
@@ -100,31 +101,30 @@ def _is_run(program: Program, owner: ast.expr, runs: Collection[ModelCall], othe
     """Whether one of the calls surely runs the model `owner`. `others` has the optimizers of the round."""
     held = program.values.objects(owner)
     if isinstance(owner, ast.Subscript):
-        is_chain = set(map(program.callee_name, program.values.objects(owner.value))) == {
-            "torch.nn.Sequential"
-        }
-        return is_chain and _is_run(program, owner.value, runs, [])
+        containers = set(map(program.callee_name, program.values.objects(owner.value)))
+        return containers == {"torch.nn.Sequential"} and _is_run(program, owner.value, runs, [])
     fitting = [run for run in runs if run.callees <= held]
-    repeats = [
+    # What the loops that bind `owner` go through.
+    iterables = [
         getattr(source, "iter", None)
         for above in ancestors(owner)
         if isinstance(above, Loop | Comprehension)
         for source in getattr(above, "generators", [above])
         if dotted(owner) in assigned_in(getattr(source, "target", source))
     ]
-    if not repeats and any(run.spelling == dotted(owner) for run in fitting):
+    if not iterables and any(run.spelling == dotted(owner) for run in fitting):
         return True
-    if not held or not all(isinstance(source, Sequence) for source in repeats):
+    if not held or not all(isinstance(source, Sequence) for source in iterables):
         return False
     # Models that one line made cannot be told apart, so there has to be a call for each of them.
-    sharing = [other for other in others if objects_in(program, *_whole_owners(program, other)) & held]
-    count = max(1, len(sharing), *(len(getattr(source, "elts", ())) for source in repeats))
+    sharing = [other for other in others if objects_of(program.values, _whole_owners(program, other)) & held]
+    count = max(1, len(sharing), *(len(getattr(source, "elts", ())) for source in iterables))
     return len(fitting) >= count and held <= {c for r in fitting if len(r.callees) == 1 for c in r.callees}
 
 
 def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
     """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
-    own = objects_in(program, *wholes_of(owner))
+    own = objects_of(program.values, wholes_of(owner))
     for file in program.modules.with_imports({file_of(owner), file_of(step)}):
         switches = (*file.attributes.get("requires_grad", ()), *file.attributes.get("requires_grad_", ()))
         for switch in filter(_may_turn_off, switches):
@@ -132,7 +132,7 @@ def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
             models = [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))]
             is_model = holds_only(program, switch.value, is_layer)
             for model in models if models and not is_model else [switch.value]:
-                frozen = objects_in(program, *wholes_of(model))
+                frozen = objects_of(program.values, wholes_of(model))
                 if not frozen or frozen & own or not all(isinstance(origin, ast.Call) for origin in frozen):
                     return True
     return False

@@ -1,4 +1,4 @@
-"""Code between a backward pass and its step that cannot be followed, and that may work on the gradients.
+"""Judges the code between a backward pass and its step that cannot be followed, and may use gradients.
 
 Unscaling ahead of such a call is right whether it does or not. If that cannot be done, the fix is withheld.
 """
@@ -72,19 +72,19 @@ def batch_loops(program: Program, node: ast.AST) -> Iterator[Loop | None]:
     """The innermost loop around the node on each route from a caller; None for a route with none in sight."""
 
     def outer_sites(site: ast.AST) -> list[ast.AST]:
-        return (
-            [] if enclosing_loops(site) else [link.call for link in _callers(program, scope_of(site)).found]
-        )
+        return [] if enclosing_loops(site) else [link.call for link in _callers(program, site).found]
 
     for site in reachable([node], outer_sites):
         if loops := enclosing_loops(site):
             yield loops[0]
-        elif not outer_sites(site) or _callers(program, scope_of(site)).gaps:
+        elif not outer_sites(site) or _callers(program, site).gaps:
             yield None
 
 
-def _callers(program: Program, node: ast.AST) -> Answer[Link]:
-    return program.calls.callers(node) if isinstance(node, Function) else Answer()
+def _callers(program: Program, site: ast.AST) -> Answer[Link]:
+    """The callers of the function that the site is in."""
+    scope = scope_of(site)
+    return program.calls.callers(scope) if isinstance(scope, Function) else Answer()
 
 
 def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]) -> None:
@@ -113,8 +113,7 @@ def check_wrappers(program: Program, backward: ast.Call, steps: Collection[ast.C
         return any(program.calls.reaches(code, step) for step in steps)
 
     def outer_sites(site: ast.AST) -> list[ast.Call]:
-        scope = scope_of(site)
-        return [] if has_step(scope) else [link.call for link in _callers(program, scope).found]
+        return [] if has_step(scope_of(site)) else [link.call for link in _callers(program, site).found]
 
     for site in reachable([backward], outer_sites):
         blocks = (s for s in enclosing_statements(site) if isinstance(s, ast.With) and not has_step(s))

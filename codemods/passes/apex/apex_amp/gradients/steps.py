@@ -4,9 +4,8 @@ import ast
 from collections.abc import Mapping
 
 from codemods.findings import CannotFix, place
-from codemods.fixes.names import quoted
 from codemods.operations import Insert, Replace, Wrap
-from codemods.passes.apex.apex_amp.backwards import Backward
+from codemods.passes.apex.apex_amp.backwards import Backward, for_each_parameter
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients, ScalerAt, call_chain
 from codemods.passes.apex.apex_amp.gradients.idle import check_loss_reaches_weights, may_be_idle
@@ -22,7 +21,6 @@ from codemods.queries import (
     enclosing_loops,
     flow_from,
     last_name,
-    operand,
     parent,
     position,
     read_in,
@@ -101,15 +99,11 @@ def rewrite_steps(
         is_alone = together == [step] and not isinstance(updated[step], ast.For)
         if not is_alone and may_be_idle(draft.program, gradients, step, together):
             statement = statement_of(step)
-            draft.add(Wrap(statement, statement, f"if {_has_gradients(optimizer)}:"))
+            header = f"if any(p.grad is not None {for_each_parameter(optimizer)}):"
+            draft.add(Wrap(statement, statement, header))
         draft.add(Insert(updated[step], "after", f"{scaler}.update()"))
     for backward in gradients.backwards.values():
         _check_scale_holds_while_accumulating(gradients, backward, updated)
-
-
-def _has_gradients(optimizer: ast.expr) -> str:
-    groups, key = f"{operand(optimizer)}.param_groups", quoted("params", optimizer)
-    return f"any(p.grad is not None for group in {groups} for p in group[{key}])"
 
 
 def _last_step_of_round(gradients: Gradients, step: ast.Call) -> ast.stmt:

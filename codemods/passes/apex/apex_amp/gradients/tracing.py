@@ -20,7 +20,6 @@ from codemods.passes.apex.apex_amp.gradients.opaque_calls import (
     check_yield,
     may_read_unseen,
 )
-from codemods.passes.apex.apex_amp.groups import objects_in
 from codemods.queries import (
     Origin,
     Program,
@@ -41,7 +40,7 @@ from codemods.queries import (
     scope_of,
 )
 from codemods.training.models.usage import PARAMETER_METHODS
-from codemods.training.roles import is_backward, is_optimizer, scheduler_kind
+from codemods.training.roles import is_backward, is_optimizer, objects_of, scheduler_kind
 from codemods.training.scalers.gradient_reads import is_gradient_read, is_torch_backward, reads_input_gradient
 from codemods.training.scalers.scale_degree import is_scale_blind
 
@@ -108,7 +107,7 @@ def _yields(node: ast.AST) -> bool:
 
 def _check_is_no_hidden_step(program: Program, gradients: Gradients, call: ast.Call) -> None:
     """Raises CannotFix if unknown code that is no scheduler has the optimizer, and may step it."""
-    made = objects_in(program, receiver(call, last_name(call)))
+    made = objects_of(program.values, [receiver(call, last_name(call))])
     wrappers = [o for o in made if isinstance(o, ast.Call) and not scheduler_kind(program, o)]
     is_given = any(gradients.held(*arguments(other)) for other in (call, *wrappers))
     is_schedule = any(
@@ -122,7 +121,7 @@ def _check_is_no_hidden_step(program: Program, gradients: Gradients, call: ast.C
 def _reads_only_others(gradients: Gradients, read: ast.AST, owned: set[Origin]) -> bool:
     """Whether the read is a call that is surely given only the parameters of the group's other optimizers."""
     given = arguments(read) if isinstance(read, ast.Call) else []
-    owners = objects_in(gradients.program, *map(_parameters_owner, given))
+    owners = objects_of(gradients.program.values, map(_parameters_owner, given))
     with_models = gradients.with_models
     return bool(owners) and owners <= with_models(gradients.optimizers - owned) - with_models(owned)
 
@@ -200,4 +199,6 @@ def _next_steps(
 
 
 def _steps_an_optimizer(program: Program, known: Collection[Origin], node: ast.AST) -> bool:
-    return any(o in known or is_optimizer(program, o) for o in objects_in(program, receiver(node, "step")))
+    return any(
+        o in known or is_optimizer(program, o) for o in objects_of(program.values, [receiver(node, "step")])
+    )

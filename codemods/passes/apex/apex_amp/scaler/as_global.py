@@ -64,15 +64,15 @@ class GlobalThreader(Carrier):
         return at_start(function, f"global {self._name}")
 
     def _default(self) -> list[Operation]:
+        """Sets the global to a disabled scaler, ahead of the first definition that uses it."""
         body = self._file.tree.body
         users = [*self.defined_in, *(at for reads in self.read_from_outside.values() for at in reads)]
         first = next(s for s in body if any(contains(s, user) for user in users))
         earlier = [s for s in body[: body.index(first)] if not isinstance(s, Function | ast.ClassDef)]
         following = body[body.index(earlier[-1]) + 1] if earlier else first
         scaler, imports = native_call(self._program, "GradScaler", following, "enabled=False")
-        opens_with_import = isinstance(
-            body[ast.get_docstring(self._file.tree) is not None], ast.Import | ast.ImportFrom
-        )
+        opening = body[ast.get_docstring(self._file.tree) is not None]
+        opens_with_import = isinstance(opening, ast.Import | ast.ImportFrom)
         if imports and (not opens_with_import or binders("torch", self._file.tree)):
             raise CannotFix("the scaler has to be a global; import torch at the top of the file first")
         gap = "" if isinstance(earlier[-1], ast.Assign | ast.AnnAssign) else "\n"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import free_attribute, free_variable
-from codemods.passes.apex.apex_amp.groups import Group, objects_in, optimizers_given
+from codemods.passes.apex.apex_amp.groups import Group, optimizers_given
 from codemods.queries import (
     Program,
     Scope,
@@ -18,7 +18,7 @@ from codemods.queries import (
     scope_of,
     self_name,
 )
-from codemods.training.roles import updates_of
+from codemods.training.roles import objects_of, updates_of
 
 NAMES = ("scaler", "grad_scaler")
 
@@ -29,7 +29,9 @@ def wrapper_classes(program: Program, group: Group) -> dict[Scope, ast.ClassDef]
     found: dict[Scope, ast.ClassDef] = {}
     for call in group.initializers:
         wrapper = wrapper_in(call)
-        classes = {cls for made in objects_in(program, wrapper) for cls in program.classes.of_instance(made)}
+        classes = {
+            cls for made in objects_of(program.values, [wrapper]) for cls in program.classes.of_instance(made)
+        }
         if len(classes) == 1 and not stepping.isdisjoint(program.classes.lineage(cls := classes.pop())):
             found[scope_of(call)] = cls
             for binder in binders(last_name(wrapper), scope_of(call)):

@@ -37,7 +37,7 @@ class OwnedScaler:
 
 
 def owned_scaler(program: Program, group: Group, options: AmpOptions) -> OwnedScaler | None:
-    """A scaler for the one class that calls `scale_loss`, if it always does so under the same own flags."""
+    """A scaler for the one class that calls `scale_loss`, if it always tests the same attributes first."""
     sites = group.calls(SCALE_LOSS)
     owner, flags = class_of_method(scope_of(sites[0])), _flags_at(sites[0])
     constructor = constructor_among(program, [owner]) if owner else None
