@@ -1,4 +1,4 @@
-"""Where a node stands, which calls lead to it, and searches over several files."""
+"""Where a node stands, which calls lead to it, and searches over several files or classes."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -47,6 +47,13 @@ def all_call_sites(program: Program, node: ast.AST) -> list[ast.Call]:
     """The calls of the function that the node is in, or nothing unless they can all be seen."""
     callers = callers_around(program, node)
     return [] if callers.gaps else [link.call for link in callers.found]
+
+
+def methods_run_for(program: Program, classes: Iterable[ast.ClassDef], *names: str) -> list[Function]:
+    """The methods of these names that each class defines or inherits."""
+    lineages = map(program.classes.lineage, classes)
+    found = (m for lineage in lineages for name in names for m in program.classes.declared(lineage, name))
+    return [method for method in found if isinstance(method, Function)]
 
 
 def in_path_order(files: Iterable[SourceFile]) -> list[SourceFile]:

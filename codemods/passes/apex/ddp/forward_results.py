@@ -3,7 +3,8 @@
 import ast
 from collections.abc import Collection, Iterable
 
-from codemods.passes.apex.ddp.wrapped import ADD_PARTS, forwards_of, methods_in, origins_of_all, stored_value
+from codemods.passes.apex.ddp.wrapped import ADD_PARTS, methods_in, origins_of_all, stored_value
+from codemods.passes.apex.surroundings import methods_run_for
 from codemods.queries import (
     Origin,
     Program,
@@ -31,7 +32,9 @@ def opaque_results(program: Program, classes: Iterable[ast.ClassDef]) -> list[as
     def contents(origin: Origin) -> list[Origin]:
         return [] if _is_opaque(program, origin) else origins_of_all(program, _items(program, origin))
 
-    results = (origins_of_all(program, returned_values(f)) for f in forwards_of(program, classes))
+    results = (
+        origins_of_all(program, returned_values(f)) for f in methods_run_for(program, classes, "forward")
+    )
     found = (origin for origins in results for origin in reachable(origins, contents))
     return [origin for origin in found if isinstance(origin, ast.Call) and _is_opaque(program, origin)]
 
@@ -61,7 +64,7 @@ def uses_every_part(
     program: Program, cls: ast.ClassDef, besides: Collection[str] = (), depth: int = 0
 ) -> bool:
     """Whether each forward pass surely computes its one result from all the parts, but for those named."""
-    forwards = forwards_of(program, [cls])
+    forwards = methods_run_for(program, [cls], "forward")
     if program.classes.external_bases(cls) != {"torch.nn.Module"} or len(forwards) != 1 or depth > 5:
         return False
     run = list(program.calls.all_run_by(forwards[0]))

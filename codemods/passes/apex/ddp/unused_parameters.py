@@ -6,14 +6,8 @@ from collections.abc import Collection, Iterator
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.forward_results import opaque_results, uses_every_part
 from codemods.passes.apex.ddp.freezing import is_partly_frozen_later
-from codemods.passes.apex.ddp.wrapped import (
-    WrappedModule,
-    forwards_of,
-    is_own_store,
-    methods_in,
-    stored_value,
-)
-from codemods.passes.apex.surroundings import callers_around, is_in_constructor, nodes_in
+from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
+from codemods.passes.apex.surroundings import callers_around, is_in_constructor, methods_run_for, nodes_in
 from codemods.queries import (
     Condition,
     Program,
@@ -125,7 +119,8 @@ def _parts_used_outside(module: WrappedModule) -> Iterator[ast.Attribute]:
 def _read_only_for_losses(module: WrappedModule) -> list[ast.Attribute]:
     """The reads of parts that a loss is computed with, and that `forward` may not use."""
     program = module.program
-    run = {n for forward in forwards_of(program, module.classes) for n in program.calls.all_run_by(forward)}
+    forwards = methods_run_for(program, module.classes, "forward")
+    run = {node for forward in forwards for node in program.calls.all_run_by(forward)}
     if not run:
         return []
     inside = {node.attr for node in run if isinstance(node, ast.Attribute) and not conditions_of(node)}

@@ -49,12 +49,6 @@ def methods_in(classes: Iterable[ast.ClassDef]) -> list[Function]:
     return [member for cls in classes for member in cls.body if isinstance(member, Function)]
 
 
-def forwards_of(program: Program, classes: Iterable[ast.ClassDef]) -> list[Function]:
-    """The `forward` that each class defines or inherits."""
-    found = (m for cls in classes for m in program.classes.declared(program.classes.lineage(cls), "forward"))
-    return [method for method in found if isinstance(method, Function)]
-
-
 def is_own_store(node: ast.AST) -> bool:
     """Whether it is a target `self.name`."""
     return isinstance(node, ast.Attribute) and not is_load(node) and class_of_self(node.value) is not None

@@ -41,6 +41,7 @@ from codemods.queries import (
     scope_of,
 )
 from codemods.training.catalogue import names
+from codemods.training.roles import objects_of
 
 _WORDS = (b"numpy", b"pandas", b"sklearn", b"scipy", b"double", b"Double", b"float64")
 _NEEDS_WEIGHTS_TYPE = WEIGHTED | names("BatchNorm1d BatchNorm2d BatchNorm3d LayerNorm GroupNorm")
@@ -53,7 +54,7 @@ class Doubles:
         self._program = program
         self._calls = group.calls(INITIALIZE)
         given = filter(None, (argument(call, 0, "models") for call in self._calls))
-        self._models = {o for node in given for leaf in flattened(node) for o in program.values.objects(leaf)}
+        self._models = objects_of(program.values, (leaf for node in given for leaf in flattened(node)))
         homes = {file_of(cls) for model in self._models for cls in program.classes.behind(model)}
         imported = program.modules.with_imports(group.files)
         near = (file for file in imported if not program.index.is_in_large_package(file.path))

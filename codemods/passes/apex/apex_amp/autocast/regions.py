@@ -29,7 +29,7 @@ from codemods.queries import (
     receiver,
 )
 from codemods.training.models.usage import is_forward
-from codemods.training.roles import is_backward, is_loss_call, takes_gradient
+from codemods.training.roles import is_backward, is_loss_call, objects_of, takes_gradient
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ class RegionFinder:
 
     def _runs_trained_model(self, call: ast.Call) -> bool:
         subjects = (call.func, getattr(call.func, "value", call.func), *arguments(call))
-        holds_model = any(may_be_model(self.program, node, self.models) for node in subjects)
+        holds_model = not objects_of(self.program.values, subjects).isdisjoint(self.models)
         return holds_model and is_forward(self.program, call, self.models)
 
     def _may_be_forward(self, call: ast.Call) -> bool:
