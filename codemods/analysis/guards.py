@@ -11,6 +11,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.slices import ingredients
 from codemods.source.file import ancestors
 
+_ANY_ERROR = ("Exception", "BaseException")
 _ASKS_FOR_VERSION = re.compile(r"(?i)version|signature|argspec|fields|co_varnames|torch\w*\d_\d")
 
 
@@ -27,7 +28,7 @@ def errors_caught_by(handler: ast.ExceptHandler) -> set[str]:
 def expects_error(node: ast.AST, *errors: str) -> bool:
     """Whether a `try` in its function names one of the errors, or catches all from one statement."""
     return any(
-        not caught.isdisjoint(errors) or ("Exception" in caught and len(attempt.body) == 1)
+        not caught.isdisjoint(errors) or (not caught.isdisjoint(_ANY_ERROR) and len(attempt.body) == 1)
         for attempt in tries_around(node)
         if scope_of(attempt) is scope_of(node)
         for caught in map(errors_caught_by, attempt.handlers)

@@ -9,7 +9,7 @@ from codemods.analysis.local.syntax import cached, call_taking, is_only_looked_a
 from codemods.source.file import parent
 
 _ANY_WORD = r"\w*"
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%s")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[-+#\d.]*[a-z]")
 _FETCH_NOTHING = frozenset({"reload", "dir", "sorted", "list", "len", "callable"})
 
 

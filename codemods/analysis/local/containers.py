@@ -6,18 +6,18 @@ from typing import TypeGuard
 
 from codemods.analysis.local.computed_names import may_spell
 from codemods.analysis.local.definitions import EACH, Selector, selector_of
+from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Sequence,
     attribute_on,
     call_of,
+    call_taking,
     dotted,
     is_load,
     last_name,
     sole_target,
 )
-from codemods.source.file import parent
-
-_READING_METHODS = frozenset({"get", "items", "keys", "values"})
+from codemods.source.file import file_of, parent
 
 
 @dataclass(frozen=True)
@@ -123,13 +123,29 @@ def item_writes_by(use: ast.AST) -> list[Write]:
     return []
 
 
-def is_read_only(use: ast.AST) -> bool:
-    """Whether this read of a dict only copies it with `**`, or calls a method that changes nothing."""
-    above = parent(use)
-    if isinstance(above, ast.Dict):
-        return any(key is None and item is use for key, item in zip(above.keys, above.values, strict=True))
-    is_unpacked = isinstance(above, ast.keyword) and above.arg is None
-    return is_unpacked or last_name(attribute_on(use)) in _READING_METHODS
+def augmented_targets(binder: ast.AST) -> list[ast.expr]:
+    """The targets of `variable |= other`, `+=` and the like, in the scope that binds the variable."""
+    variable = binder.arg if isinstance(binder, ast.arg) else dotted(binder)
+    targets = (statement.target for statement in file_of(binder).nodes(ast.AugAssign))
+    return [t for t in targets if dotted(t) == variable and scope_of(t) is scope_of(binder)]
+
+
+def unpacked_in(node: ast.AST | None) -> list[ast.expr]:
+    """The mappings that `{**other}` or `f(**other)` unpacks."""
+    if isinstance(node, ast.Dict):
+        return [value for key, value in zip(node.keys, node.values, strict=True) if key is None]
+    return [k.value for k in node.keywords if k.arg is None] if isinstance(node, ast.Call) else []
+
+
+def is_unpacked(use: ast.AST) -> bool:
+    """Whether this read of a dict only copies it with `**`."""
+    return use in unpacked_in(call_taking(use) or parent(use))
+
+
+def attribute_table(use: ast.AST) -> ast.expr | None:
+    """The `use.__dict__` or `vars(use)` that the node stands in, if any."""
+    member, call = attribute_on(use), call_taking(use)
+    return member if last_name(member) == "__dict__" else call if last_name(call) == "vars" else None
 
 
 def items_of(container: ast.AST, key: Selector) -> list[ast.expr]:

@@ -93,6 +93,12 @@ def is_load(node: ast.AST) -> bool:
     return type(getattr(node, "ctx", None)) is ast.Load
 
 
+def is_augmented(node: ast.AST) -> bool:
+    """Whether the node is the target of `+=`, `|=` or the like."""
+    above = parent(node)
+    return isinstance(above, ast.AugAssign) and above.target is node
+
+
 def holds_comments(node: ast.expr) -> bool:
     return any(line in file_of(node).comments for line in range(node.lineno, node.end_lineno or 0))
 

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from codemods.analysis.local.computed_names import is_any_word, may_spell
-from codemods.analysis.local.containers import item_writes_by
+from codemods.analysis.local.containers import augmented_targets, item_writes_by
 from codemods.analysis.local.definitions import EACH, Selector, assigned_value
 from codemods.analysis.local.scopes import class_of_self
-from codemods.analysis.local.syntax import call_taking, dotted, is_load, last_name
+from codemods.analysis.local.syntax import call_taking, dotted, is_augmented, is_load, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import stem_of
@@ -27,6 +27,16 @@ def items_put_into(program: Program, container: ast.expr, key: Selector) -> list
         flow = flow_from(program, container)
         uses = (use for use in flow.ends if isinstance(use, ast.expr))
         return [item for use in uses for item in _put_through(program, use, key, anything)]
+
+
+def is_changed_in_place(program: Program, container: ast.expr) -> bool:
+    """Whether an alias of the dict takes `d[k] += v` or `d |= other`, which `items_put_into` leaves out."""
+    if program.index.is_remote(file_of(container)) or not program.budget.allows_side_question:
+        return True
+    with program.budget.side_question():
+        flow = flow_from(program, container)
+    targets = (write.at for use in flow.ends for write in item_writes_by(use))
+    return any(map(is_augmented, targets)) or any(map(augmented_targets, flow.bindings))
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:

@@ -7,18 +7,22 @@ from dataclasses import dataclass, field
 from codemods.analysis.local.containers import (
     Entry,
     Write,
+    augmented_targets,
     initial_writes,
     is_dict,
-    is_read_only,
+    is_unpacked,
     item_writes_by,
     written_entries,
 )
 from codemods.analysis.local.scopes import loads, scope_of
-from codemods.analysis.local.syntax import Function, attribute_on, call_taking, dotted
+from codemods.analysis.local.syntax import Function, attribute_on, call_taking, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.analysis.values.uses import flow_from
-from codemods.source.file import file_of, parent
+from codemods.source.file import parent
+
+_READING_METHODS = frozenset({"get", "items", "keys", "values"})
+_STORING_CALLS = frozenset({"append", "insert", "setdefault", "setattr", "__setitem__"})
 
 
 @dataclass
@@ -57,7 +61,8 @@ class Options:
 def keywords_of(program: Program, call: ast.Call) -> Options:
     """The call's keywords, with those that come through `**`."""
     options = Options()
-    add_writes(program, options, initial_writes(call), is_later=False)
+    for write in initial_writes(call):
+        _add_write(program, options, write)
     return options
 
 
@@ -86,51 +91,61 @@ def initial_entries(program: Program, node: ast.expr) -> dict[str, ast.expr] | N
     return None if entries is None else {entry.name: entry.value for entry in entries}
 
 
-def add_writes(program: Program, options: Options, writes: Iterable[Write], *, is_later: bool = True) -> None:
-    """Counts the writes among the options. Only later ones may overwrite an entry."""
+def add_writes(program: Program, options: Options, writes: Iterable[Write]) -> None:
+    """Adds later writes to the options. One whose key or value is not shown may overwrite any entry."""
     for write in writes:
-        was_unknown, options.has_unknown_source = options.has_unknown_source, False
-        if write.entry:
-            options.entries.append(write.entry)
-        elif write.merged:
-            _add_mapping(program, options, write.merged)
-        else:
-            options.has_unknown_source = True
-        if is_later and options.has_unknown_source:
+        if not _add_write(program, options, write):
             options.overwrites.append(write)
-        options.has_unknown_source |= was_unknown
+
+
+def _add_write(program: Program, options: Options, write: Write) -> bool:
+    """Adds the entries that the write sets, and returns whether all of them are known."""
+    was_unknown, options.has_unknown_source = options.has_unknown_source, False
+    if write.entry:
+        options.entries.append(write.entry)
+    elif write.merged:
+        _add_mapping(program, options, write.merged)
+    else:
+        options.has_unknown_source = True
+    is_known = not options.has_unknown_source
+    options.has_unknown_source |= was_unknown
+    return is_known
 
 
 def _add_mapping(program: Program, options: Options, mapping: ast.AST) -> None:
     for origin in program.values.origins(mapping):
         if isinstance(origin, ast.BinOp) and isinstance(origin.op, ast.BitOr):
-            _add_mapping(program, options, origin.left)
-            _add_mapping(program, options, origin.right)
+            _add_parts(program, options, [Write(origin, merged=side) for side in (origin.left, origin.right)])
         elif not is_dict(origin):
             options.has_unknown_source = True
             options.entries += _extra_keywords(program, origin) if isinstance(origin, ast.arg) else ()
         elif origin not in options.dicts:
             options.dicts.append(origin)
-            add_writes(program, options, initial_writes(origin), is_later=False)
+            _add_parts(program, options, initial_writes(origin))
             _add_later_writes(program, options, origin)
+
+
+def _add_parts(program: Program, options: Options, parts: list[Write]) -> None:
+    """Adds the parts that make up one dict. An unknown part may overwrite the entries to its left."""
+    start = len(options.entries)
+    for part in parts:
+        # `dict(k=1, **other)` raises an error instead.
+        earlier = [e for e in options.entries[start:] if e.key not in getattr(part.at, "keywords", ())]
+        if not _add_write(program, options, part):
+            options.overwrites += (Write(part.at, entry.key) for entry in earlier if part.may_set(entry.name))
 
 
 def _add_later_writes(program: Program, options: Options, made: ast.expr) -> None:
     flow = flow_from(program, made)
-    options.escapes |= not all(map(is_read_only, flow.escapes))
-    options.overwrites += (Write(target) for binder in flow.bindings for target in _merges_into(binder))
+    options.escapes |= not all(map(is_unpacked, flow.escapes))
+    options.overwrites += (Write(target) for binder in flow.bindings for target in augmented_targets(binder))
     for use in flow.found:
         if writes := item_writes_by(use):
             add_writes(program, options, writes)
-        elif not is_read_only(use):
-            taker = call_taking(use)
-            options.has_unknown_source |= bool(attribute_on(use) or (taker and is_unresolved(program, taker)))
-
-
-def _merges_into(binder: ast.AST) -> list[ast.expr]:
-    """The targets of `variable |= other` in the variable's scope."""
-    targets = (statement.target for statement in file_of(binder).nodes(ast.AugAssign))
-    return [t for t in targets if dotted(t) == dotted(binder) and scope_of(t) is scope_of(binder)]
+        elif member := attribute_on(use):
+            options.has_unknown_source |= member.attr not in _READING_METHODS
+        elif (call := call_taking(use)) and not is_unpacked(use):
+            options.has_unknown_source |= is_unresolved(program, call) or last_name(call) in _STORING_CALLS
 
 
 def _extra_keywords(program: Program, rest: ast.arg) -> list[Entry]:

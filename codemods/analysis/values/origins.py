@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from codemods.analysis.budget import Limit
-from codemods.analysis.local.containers import is_dict, items_of
+from codemods.analysis.local.containers import is_dict, items_of, unpacked_in
 from codemods.analysis.local.definitions import (
     EACH,
     Path,
@@ -189,7 +189,7 @@ class Values:
         written: list[_Lead] = [(item, path[1:]) for item in items_of(container, path[0])]
         if not isinstance(container, _MUTABLE):
             return written
-        spread = _spread_into(container)
+        spread = unpacked_in(container)
         unpacked = [
             (other, path) for other in spread if not isinstance(other, ast.Dict) or items_of(other, path[0])
         ]
@@ -305,6 +305,7 @@ class Values:
                 yield given, path
             elif (unpacked := _unpacked_dict(caller)) and self._holds_only_dicts(unpacked):
                 yield unpacked, (parameter.arg, *path)
+                yield from [(parameter, path)] if self._is_changed_in_place(unpacked) else ()
             elif default is None or caller.unpacks:
                 yield parameter, path
         if default is not None and (not callers or any(c.argument_for(parameter) is None for c in callers)):
@@ -313,6 +314,9 @@ class Values:
     def _holds_only_dicts(self, node: ast.expr) -> bool:
         held = self.objects(node)
         return bool(held) and all(map(is_dict, held))
+
+    def _is_changed_in_place(self, mapping: ast.expr) -> bool:
+        return any(map(self._project.unseen.is_changed_in_place, filter(is_dict, self.origins(mapping))))
 
     def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
         calls = self._calls
@@ -350,6 +354,7 @@ class Values:
             yield call, path
         elif (item := _item_behind_view(call, path)) and self._holds_only_dicts(item[0]):
             yield item
+            yield from [(call, path)] if self._is_changed_in_place(item[0]) else ()
         elif path and dotted(call.func) == "dict" and (given := argument(call, None, str(path[0]))):
             yield given, path[1:]
             yield from self._put_into(call, path)
@@ -368,7 +373,7 @@ def _functions_named_in(file: SourceFile) -> set[str]:
 
 def _unpacked_dict(link: Link) -> ast.expr | None:
     """The `d` of `f(**d)`, if the call unpacks nothing else."""
-    unpacked = [keyword.value for keyword in link.call.keywords if keyword.arg is None]
+    unpacked = unpacked_in(link.call)
     is_alone = not link.preset and not any(isinstance(given, ast.Starred) for given in link.call.args)
     return unpacked[0] if len(unpacked) == 1 and is_alone else None
 
@@ -380,9 +385,3 @@ def _item_behind_view(call: ast.Call, path: Path) -> tuple[ast.expr, Path] | Non
     if (whole := receiver(call, "items")) and path[1:2] == (1,):
         return whole, (EACH, *path[2:])
     return None
-
-
-def _spread_into(container: ast.AST) -> list[ast.expr]:
-    """The dicts that `{**other}` unpacks."""
-    pairs = zip(container.keys, container.values, strict=True) if isinstance(container, ast.Dict) else ()
-    return [value for key, value in pairs if key is None]

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Generic, NamedTuple, TypeVar
 
 from codemods.analysis.budget import Limit
+from codemods.analysis.local.containers import unpacked_in
 from codemods.analysis.local.definitions import EACH, Path, Selector, assigned_value, reaching
 from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import class_of_self, scope_of
@@ -21,6 +22,7 @@ from codemods.analysis.local.syntax import (
     cached,
     dotted,
     executed,
+    is_augmented,
     is_load,
     last_name,
     returned_values,
@@ -28,7 +30,6 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.source.file import parent
 
 _Value = TypeVar("_Value")
 _SAME_ITEMS = frozenset({"list", "tuple", "iter", "reversed", "tqdm", "cycle"})
@@ -117,9 +118,7 @@ class Trails:
 
     def _step(self, lead: Lead) -> Iterable[Lead]:
         match node := lead.node:
-            case ast.Name() | ast.Attribute() if isinstance(parent(node), ast.AugAssign) and not is_load(
-                node
-            ):
+            case ast.Name() | ast.Attribute() if is_augmented(node):
                 return map(lead.at, reaching(statement_of(node), dotted(node) or "").binders)
             case ast.Attribute() if is_load(node):
                 return self._attribute(lead, node)
@@ -136,7 +135,8 @@ class Trails:
     def _copies(self, lead: Lead) -> list[Lead]:
         """The step that `origins` takes."""
         earlier = self.program.values.sources(lead.node, lead.path)
-        return [lead.moved(source, path) for source, path in earlier if isinstance(source, ast.AST)]
+        nodes = [lead.moved(source, path) for source, path in earlier if isinstance(source, ast.AST)]
+        return [*nodes, lead] if 0 < len(nodes) < len(earlier) else nodes
 
     def _attribute(self, lead: Lead, read: ast.Attribute) -> list[Lead]:
         stores = [source for source in self._copies(lead) if not isinstance(source.node, Function)]
@@ -158,18 +158,20 @@ class Trails:
                 yield outer.at(given)
                 continue
             yield from (outer.item_of(a.value, EACH) for a in link.call.args if isinstance(a, ast.Starred))
-            yield from (outer.item_of(k.value, parameter.arg) for k in link.call.keywords if k.arg is None)
+            yield from (outer.item_of(mapping, parameter.arg) for mapping in unpacked_in(link.call))
             yield lead
 
     def _result(self, lead: Lead, call: ast.Call) -> Iterator[Lead]:
-        links = [link for link in self.program.calls.links(call) if not link.constructs]
+        calls = self.program.calls
+        links = [link for link in calls.links(call) if not link.constructs]
         for link in links:
             yield from map(lead.inside(link).at, returned_values(link.function))
             yield from map(lead.inside(link).picked, _yielded(link.function) if lead.path else ())
         if links:
-            yield from () if self.program.calls.is_seen_into(call) else [lead]
+            yield from () if calls.is_seen_into(call) and not self.program.classes.made_by(call) else [lead]
         elif last_name(call) == "next" and call.args:
             yield lead.item_of(call.args[0], EACH)
+            yield from map(lead.at, call.args[1:])
         elif lead.path:
             yield from self._item(lead, call)
 

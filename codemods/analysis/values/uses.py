@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.local.containers import is_dict
+from codemods.analysis.local.containers import is_dict, is_unpacked
 from codemods.analysis.local.definitions import EACH, Path, Selector, outlives, reaching, selector_of
 from codemods.analysis.local.scopes import (
     Scope,
@@ -177,7 +177,7 @@ class _Follower:
     def _filled_by_unpacking(self, call: ast.Call, node: ast.AST, key: Selector) -> list[ast.arg]:
         """The parameters that take this key of the dict in `f(**node)`, if every callee has one."""
         calls = self._program.calls
-        if not any(k.arg is None and k.value is node for k in call.keywords) or not calls.is_seen_into(call):
+        if not is_unpacked(node) or not calls.is_seen_into(call):
             return []
         signatures = [link.function.args for link in calls.links(call)]
         found = [

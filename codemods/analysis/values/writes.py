@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable
 
-from codemods.analysis.local.containers import Write, assignment_to, item_writes_by
+from codemods.analysis.local.containers import Write, assignment_to, attribute_table, item_writes_by
 from codemods.analysis.local.definitions import Selector
 from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
 from codemods.analysis.local.syntax import Function, attribute_on, call_of, call_taking, is_load, last_name
@@ -54,7 +54,7 @@ def attribute_writes_by(program: Program, use: ast.AST) -> list[Write]:
     member, taker = attribute_on(use), call_taking(use)
     if member and not is_load(member):
         return [Write(member) if member.attr == "__dict__" else assignment_to(member, member)]
-    if table := member if last_name(member) == "__dict__" else taker if last_name(taker) == "vars" else None:
+    if table := attribute_table(use):
         return [write for alias in flow_from(program, table).found for write in item_writes_by(alias)]
     if (call := call_of(member) or taker) and last_name(call) in ("setattr", "__setattr__"):
         if len(call.args) > 1 and call.args[-1] is not use:

@@ -1,0 +1,46 @@
+import pytest
+
+from codemods.analysis.guards import is_version_guarded, may_be_caught
+
+
+@pytest.mark.parametrize(
+    ("source", "is_guarded"),
+    [
+        ("if torch.__version__ < '2': old()", True),
+        ("IS_OLD = parse(torch.__version__) < V\ndef f():\n if IS_OLD: old()", True),
+        ("def f():\n if torch.__version__ >= '2': return\n old()", True),
+        ("x = old() if 'k' in signature(f).parameters else 1", True),
+        ("if hasattr(torch, 'old'): old()", True),
+        ("try: old()\nexcept (KeyError, TypeError): pass", True),
+        ("try: new()\nexcept TypeError: old()", True),
+        ("try: old()\nexcept: pass", True),
+        ("try: old()\nexcept BaseException: pass", True),
+        ("if verbose: old()", False),
+        ("if hasattr(args, 'seed'): old()", False),
+        ("if torch.__version__ < '2': pass\nold()", False),
+        ("try: old()\nexcept KeyError: pass", False),
+        ("try:\n old()\n train()\nexcept Exception: pass", False),
+        ("try:\n def f(): old()\nexcept TypeError: pass", False),
+    ],
+)
+def test_version_guards(analyse, source, is_guarded):
+    sample = analyse(source)
+    assert is_version_guarded(sample.program, sample.call("old"), "TypeError", members="old") is is_guarded
+
+
+@pytest.mark.parametrize(
+    ("source", "is_caught"),
+    [
+        ("try: fail()\nexcept ValueError: pass", True),
+        ("with contextlib.suppress(ValueError): fail()", True),
+        ("def f(): fail()\ndef g(): f()\ntry: g()\nexcept Exception: pass", True),
+        ("def f():\n f()\n fail()\nf()", False),
+        ("try: fail()\nexcept KeyboardInterrupt: pass", False),
+        ("try: fail()\nexcept ValueError: raise", False),
+        ("try: fail()\nfinally: pass", False),
+        ("try: pass\nexcept ValueError: fail()", False),
+    ],
+)
+def test_handlers(analyse, source, is_caught):
+    sample = analyse(source)
+    assert may_be_caught(sample.program, sample.call("fail")) is is_caught
