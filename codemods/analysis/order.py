@@ -8,6 +8,7 @@ from typing import NamedTuple
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.conditions import Condition, conditions_of
 from codemods.analysis.local.control_flow import graph_of, point_of
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import Scope, class_of_method, scope_of
 from codemods.analysis.local.syntax import Function, assigned_in, cached, enclosing_loops, executed, read_in
 from codemods.analysis.program import Program
@@ -88,19 +89,10 @@ class _Walk:
         self._assumed = _lasting_conditions(start)
 
     def run(self) -> list[Visit]:
-        for count, _ in enumerate(self._states(self._after(self._start, ()))):
+        for count, _ in enumerate(reachable([self._after(self._start, ())], self._advance)):
             if count > self._program.budget.allowance(Limit.STEPS):
                 raise CannotFix(f"too much code can run after {place(self._start)} to follow it all")
         return list(self._visits)
-
-    def _states(self, first: _State) -> Iterator[_State]:
-        states, seen = [first], {first}
-        for state in states:
-            yield state
-            for following in self._advance(state):
-                if following not in seen:
-                    seen.add(following)
-                    states.append(following)
 
     def _after(self, node: ast.AST, stack: Stack) -> _State:
         point = point_of(node)
@@ -162,7 +154,7 @@ class _Walk:
             self._returns[function] = True  # while it calls itself
             self._returns[function] = not self._may_run(function, self._until) or any(
                 state.point is graph_of(function).exit
-                for state in self._states(_State(function, function, 1, stack))
+                for state in reachable([_State(function, function, 1, stack)], self._advance)
             )
         return self._returns[function]
 

@@ -64,10 +64,7 @@ class _Commands(click.Group):
             fail(f"internal error: {type(error).__name__}: {error}")
 
 
-@click.group(
-    cls=_Commands,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, "-V", "--version", message="codemod %(version)s")
 def main() -> None:
     """Find and repair faults in PyTorch training code."""
@@ -86,13 +83,7 @@ main.add_command(lsp)
 
 @main.command()
 @paths_argument
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json", "sarif", "github"]),
-    default="text",
-    help="How to print the result.",
-)
+@format_option("json", "sarif", "github")
 @stdin_option
 @settings_options
 def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
@@ -107,12 +98,10 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
         plan.errors = list(session.errors)  # each fix has now been tried alone too
     elif output_format == "github":
         report = list(workflow_commands(plan))
+    elif output_format == "json":
+        report = [as_json(plan)]
     else:
-        report = (
-            [as_json(plan)]
-            if output_format == "json"
-            else list(text.check_report(plan, width_of(), scope_of(paths, options)))
-        )
+        report = list(text.check_report(plan, width_of(), scope_of(paths, options)))
     progress.clear()
     if report:
         print_lines(report)
@@ -124,7 +113,7 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
 @click.option("-m", "module", metavar="MODULE", help="Run a module instead of a script.")
 @click.option("--against", metavar="REV", help="Compare the working tree with this git revision instead.")
 @run_options
-@format_option
+@format_option("json")
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),

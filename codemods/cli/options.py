@@ -48,6 +48,14 @@ def _listing(name: str, metavar: str, description: str) -> _Decorator:
     )
 
 
+def format_option(*formats: str) -> _Decorator:
+    """`--format`, with these choices beside text."""
+    choice = click.Choice(["text", *formats])
+    return click.option(
+        "--format", "output_format", type=choice, default="text", help="How to print the result."
+    )
+
+
 paths_argument = click.argument(
     "paths", nargs=-1, type=click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
 )
@@ -56,13 +64,6 @@ stdin_option = click.option(
     "--stdin-filename",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Read standard input, and take it for this file of the project.",
-)
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "json"]),
-    default="text",
-    help="How to print the result.",
 )
 settings_options = _together(
     _listing("--select", "PASS,...", "Run only these passes."),

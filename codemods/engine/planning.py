@@ -146,10 +146,9 @@ class _Repair:
             except CannotFix:
                 pending += _halves(batch)
                 continue
-            if self._decide and not self._decide(
-                self._located(batch[0]), _difference(self.program, edited, batch[0])
-            ):
-                self._declined.add(self._identity(batch[0]))
+            first, decide = batch[0], self._decide
+            if decide and not decide(self._located(first), _difference(self.program, edited, first)):
+                self._declined.add(self._identity(first))
                 continue
             self.plan.applied += [Applied(_without_trees(self._located(f)), paths_of(f)) for f in batch]
             if self.program is not self._session.original:
@@ -193,14 +192,7 @@ def _finish(plan: Plan, session: Session, program: Program, findings: list[Findi
     project = plan.project
     plan.remaining = _reported(session, program, findings)
     plan.applied.sort(key=lambda applied: applied.finding.location)
-    plan.skipped = dict(
-        sorted(
-            {
-                **project.unreadable,
-                **unusable_files(project, session.settings.jobs),
-                **session.skipped,
-            }.items()
-        )
-    )
+    skipped = project.unreadable | unusable_files(project, session.settings.jobs) | session.skipped
+    plan.skipped = dict(sorted(skipped.items()))
     plan.errors = list(session.errors)
     return plan

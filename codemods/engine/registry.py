@@ -16,8 +16,9 @@ GROUP = "torch_codemods.passes"
 
 
 class BrokenPlugin(NamedTuple):
+    """An entry point that gives no usable pass, and why."""
+
     name: str
-    """Of its entry point."""
     message: str
 
 

@@ -23,15 +23,11 @@ def is_ignored(file: SourceFile, line: int, pass_name: str) -> bool:
     """A comment covers the whole statement, or header, that it is on."""
     if b"codemod:" not in file.data:
         return False
-    for number in _lines_of_statement(file, line):
+    for number in _statement_lines(file).get(line, [line]):
         found = _IGNORE.search(file.comments.get(number, ""))
         if found and (found[1] is None or pass_name in re.split(r"[\s,]+", found[1])):
             return True
     return False
-
-
-def _lines_of_statement(file: SourceFile, line: int) -> range:
-    return _statement_lines(file).get(line, range(line, line + 1))
 
 
 @cached

@@ -127,17 +127,12 @@ def undo(journal: Journal) -> Undone:
 
 def _undo_group(group: Group, result: Undone) -> None:
     made, edited = _made(group), _edited(group)
+    names = ", ".join(display_path(change.path) for change in made)
+    others = f"; so does the rest of its fix, in {names}" if made else ""
     for change in edited:
-        others = (
-            f"; so does the rest of its fix, in {', '.join(display_path(c.path) for c in made)}"
-            if made
-            else ""
-        )
-        cause = (
-            "edited since, so it stays as it is"
-            if change.path.exists()
-            else "moved or deleted since, so its fix stays"
-        )
+        cause = "edited since, so it stays as it is"
+        if not change.path.exists():
+            cause = "moved or deleted since, so its fix stays"
         result.refusals.append(f"{display_path(change.path)} was {cause}{others}")
     if not edited:
         try:

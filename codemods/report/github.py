@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from codemods.engine.planning import Plan
 from codemods.findings import display_path
 from codemods.report.regions import region_of
-from codemods.report.remarks import remarks_on
-from codemods.report.text import printable
+from codemods.report.text import printable, remarks_on
 
 _DATA_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _DATA = str.maketrans(_DATA_ESCAPES)

@@ -74,7 +74,6 @@ def reference_page(passes: Sequence[Pass]) -> str:
     for rule, sections in entries:
         lines += [f"\n## {rule.name}\n", summary_of(rule)]
         for name, text in sections.items():
-            lines += (
-                [] if name == "Symptom" else [f"\n{text}" if name == "Example" else f"\n**{name}.** {text}"]
-            )
+            if name != "Symptom":
+                lines.append(f"\n{text}" if name == "Example" else f"\n**{name}.** {text}")
     return "\n".join(lines) + "\n"

@@ -14,8 +14,7 @@ from codemods.engine.session import Session
 from codemods.findings import CannotFix, Finding, Location, display_path
 from codemods.report import manual
 from codemods.report.regions import Region, region_of, replacements
-from codemods.report.remarks import remarks_on
-from codemods.report.text import printable
+from codemods.report.text import printable, remarks_on
 from codemods.source.decoding import decode
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

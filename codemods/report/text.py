@@ -91,6 +91,15 @@ def describe(
             yield _remark("note", "cyan", note, width)
 
 
+def remarks_on(finding: Finding) -> list[str]:
+    """The plain lines that follow a finding's message in an annotation: its fix, or why it has none."""
+    fix = finding.fix
+    if fix is None:
+        return [f"no fix: {finding.reason}"]
+    label = "fix" if fix.grade is Grade.CERTAIN else "fix (review)"
+    return [f"{label}: {fix.title}", *(f"note: {note}" for note in fix.notes)]
+
+
 def _remark(label: str, colour: str, text: str, width: int | None) -> str:
     return _wrapped(printable(text), width, f"  {style(label + ':', fg=colour, bold=True)} ", "    ")
 

@@ -4,6 +4,7 @@
 """
 
 import ast
+import itertools
 from typing import Any
 
 import libcst
@@ -43,9 +44,7 @@ def _parse(at: ast.AST, start: int, end: int, prefix: str, suffix: str) -> tuple
     except libcst.ParserSyntaxError:
         raise CannotFix(f"the syntax at {place(at)} cannot be edited") from None
     positions = wrapper.resolve(PositionProvider)
-    line_starts = [start - len(prefix)]
-    for line in split_lines(piece):
-        line_starts.append(line_starts[-1] + len(line))
+    line_starts = list(itertools.accumulate(map(len, split_lines(piece)), initial=start - len(prefix)))
 
     def spans(node: libcst.CSTNode) -> _Span:
         found = positions[node]
@@ -55,9 +54,8 @@ def _parse(at: ast.AST, start: int, end: int, prefix: str, suffix: str) -> tuple
         if isinstance(node, libcst.Param) and (
             last := node.default or (node.annotation and node.annotation.annotation)
         ):
-            found = positions[
-                last.rpar[-1] if last.rpar else last
-            ]  # a parameter's own position is its name's
+            # A parameter's own position is that of its name.
+            found = positions[last.rpar[-1] if last.rpar else last]
         return begin, line_starts[found.end.line - 1] + found.end.column
 
     return wrapper.module.body[0], spans

@@ -1,6 +1,5 @@
 """Edits within statements, as ranges of the file's text."""
 
-import ast
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,12 +21,3 @@ def in_order(edits: Iterable[Edit]) -> list[Edit]:
         if following.start < one.end:
             raise CannotFix("two of its edits overlap")
     return ordered
-
-
-def first_line(statement: ast.stmt) -> int:
-    decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
-    return decorators[0].lineno if decorators else statement.lineno
-
-
-def last_line(statement: ast.stmt) -> int:
-    return statement.end_lineno or statement.lineno

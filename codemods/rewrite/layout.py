@@ -5,10 +5,19 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from codemods.rewrite.edits import first_line, last_line
 from codemods.source.file import SourceFile, ancestors
 
 _INDENT = re.compile(r"[ \t\f]*")
+
+
+def first_line(statement: ast.stmt) -> int:
+    """The line on which the statement starts, counting its decorators."""
+    decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
+    return decorators[0].lineno if decorators else statement.lineno
+
+
+def last_line(statement: ast.stmt) -> int:
+    return statement.end_lineno or statement.lineno
 
 
 @dataclass(frozen=True)

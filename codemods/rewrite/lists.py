@@ -55,7 +55,7 @@ def _edit_arguments(file: SourceFile, operation: EditArguments) -> list[Edit]:
             return [Edit(start + 1, end - 1, "")]
     kept = [span for index, span in enumerate(items) if index not in dropped]
     edits = list(_drop(file.text, items, dropped, operation.keeps_comments))
-    if operation.add and file.span(call)[1] in (file.span(given)[1] for given in call.args):
+    if operation.add and any(file.span(node)[1] == end for node in call.args):
         # A lone generator shares the call's parentheses, and needs its own beside other arguments.
         return [Edit(start, start, "("), Edit(end, end, "".join(f", {code}" for code in operation.add) + ")")]
     if operation.add:
@@ -71,8 +71,7 @@ def _edit_entries(file: SourceFile, operation: EditEntries) -> list[Edit]:
     keys = [key.value if isinstance(key, ast.Constant) else None for key in operation.node.keys]
     dropped = [index for index, key in enumerate(keys) if key in operation.drop]
     kept = [span for index, span in enumerate(items) if index not in dropped]
-    bounds = [start, *itertools.chain(*items), end]
-    if any("#" in text[one:other] for one, other in zip(bounds[::2], bounds[1::2], strict=True)):
+    if any("#" in text[one:other] for one, other in _between(start, end, items)):
         # With comments this is Python, where a last comma may stay.
         drops = list(_drop(text, items, dropped, operation.keeps_comments))
         return drops + (_append(text, kept, operation.add, start + 1, drops) if operation.add else [])
@@ -128,9 +127,14 @@ def _plain_parameters(file: SourceFile, function: Function, opening: int) -> lis
 
 def _fill(text: str, start: int, end: int, items: list[_Span]) -> bool:
     """Whether the items are all that stands in the brackets, and none has parentheses of its own."""
-    bounds = [start + 1, *itertools.chain(*items), end - 1]
-    gaps = zip(bounds[::2], bounds[1::2], strict=True)
+    gaps = _between(start, end, items)
     return all(one <= other and _SEPARATOR.fullmatch(text, one, other) for one, other in gaps)
+
+
+def _between(start: int, end: int, items: list[_Span]) -> Iterator[_Span]:
+    """The spans inside the brackets that the items leave free."""
+    bounds = [start + 1, *itertools.chain(*items), end - 1]
+    return zip(bounds[::2], bounds[1::2], strict=True)
 
 
 def _line_before(text: str, offset: int) -> str:

@@ -12,8 +12,8 @@ from collections.abc import Iterable, Iterator
 
 from codemods.findings import CannotFix
 from codemods.operations import Delete, Insert, Move, Unwrap, Wrap
-from codemods.rewrite.edits import Edit, first_line, in_order, last_line
-from codemods.rewrite.layout import Clause, Layout
+from codemods.rewrite.edits import Edit, in_order
+from codemods.rewrite.layout import Clause, Layout, first_line, last_line
 from codemods.source.decoding import split_lines
 from codemods.source.file import ancestors
 

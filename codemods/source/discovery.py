@@ -12,7 +12,7 @@ from pathlib import Path
 
 from codemods.source.configs import is_config, named_configs
 from codemods.source.decoding import SourceError
-from codemods.source.folders import SKIPPED_FOLDERS
+from codemods.source.folders import leads_to_foreign_folder
 from codemods.source.ignoring import Patterns
 from codemods.source.imports import imported_words
 from codemods.source.notebook import Notebook, is_notebook
@@ -65,41 +65,17 @@ def discover(
     buffers: Mapping[Path, bytes] | None = None,
 ) -> Project:
     """`buffers` take the place of files, which need not exist."""
-    given = [path.resolve() for path in paths]
-    # Like Ruff, take a file that is named outright, whatever ignores or excludes it.
-    selected = {path for path in given if not path.is_dir() and not (is_config(path) and path.exists())}
+    given, walker = [path.resolve() for path in paths], Walker()
     is_excluded = _exclusion(exclude, {root, Path.cwd().resolve(), *given})
-    context: set[Path] = set()
-    walker = Walker()
-    for folder in (path for path in given if path.is_dir()):
-        for path in walker.sources(folder):
-            target = real(path)
-            is_installed = target is not path and not SKIPPED_FOLDERS.isdisjoint(
-                set(target.parts) - set(path.parts)
-            )
-            (context if is_excluded(path) or is_installed else selected).add(target)
+    selected, context = _select(walker, given, is_excluded)
     unreadable = dict(walker.unlisted)
     if root in (Path.home(), Path(root.anchor), Path(tempfile.gettempdir())):
         context.update(map(real, root.glob("*.py")))  # a loose script's neighbours, not a whole disk
     elif root not in given:
         context.update(map(real, walker.sources(root)))
 
-    contents: dict[Path, bytes] = {}
-    notebooks: dict[Path, Notebook] = {}
-    for path in sorted(selected | context, key=str):
-        try:
-            data = buffers[path] if buffers and path in buffers else _read(path)
-            if is_notebook(path):
-                notebooks[path] = Notebook(data)
-            contents[path] = notebooks[path].code if path in notebooks else data
-        except (OSError, SourceError) as error:
-            if path in selected:
-                is_unread = isinstance(error, OSError)
-                unreadable[path] = (
-                    f"cannot be read: {getattr(error, 'strerror', None) or error}"
-                    if is_unread
-                    else str(error)
-                )
+    contents, notebooks, failures = _read_all(selected | context, buffers or {})
+    unreadable.update((path, cause) for path, cause in failures.items() if path in selected)
     for path in walker.imported_sources(partial(_is_imported, contents=contents, words={})):
         if path not in contents:
             with contextlib.suppress(OSError):
@@ -117,6 +93,39 @@ def discover(
                     inside.add(config)
     snapshot = Snapshot(root, contents, walker.surroundings)
     return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks)
+
+
+def _select(
+    walker: Walker, given: Sequence[Path], is_excluded: Callable[[Path], bool]
+) -> tuple[set[Path], set[Path]]:
+    """The files under the given paths: those to report on, and those that are only context."""
+    # Like Ruff, take a file that is named outright, whatever ignores or excludes it.
+    selected = {path for path in given if not path.is_dir() and not (is_config(path) and path.exists())}
+    context: set[Path] = set()
+    for folder in filter(Path.is_dir, given):
+        for path in walker.sources(folder):
+            target = real(path)
+            is_installed = target is not path and leads_to_foreign_folder(path, target)
+            (context if is_excluded(path) or is_installed else selected).add(target)
+    return selected, context
+
+
+def _read_all(
+    paths: set[Path], buffers: Mapping[Path, bytes]
+) -> tuple[dict[Path, bytes], dict[Path, Notebook], dict[Path, str]]:
+    """The code of each file, the notebooks among them, and why any other could not be read."""
+    contents, notebooks, failures = {}, {}, {}
+    for path in sorted(paths, key=str):
+        try:
+            data = buffers[path] if path in buffers else _read(path)
+            if is_notebook(path):
+                notebooks[path] = Notebook(data)
+            contents[path] = notebooks[path].code if path in notebooks else data
+        except OSError as error:
+            failures[path] = f"cannot be read: {error.strerror or error}"
+        except SourceError as error:
+            failures[path] = str(error)
+    return contents, notebooks, failures
 
 
 def _exclusion(exclude: Sequence[str], bases: set[Path]) -> Callable[[Path], bool]:

@@ -15,3 +15,8 @@ def is_foreign_folder(folder: Path) -> bool:
     return folder.name in SKIPPED_FOLDERS or any(
         os.path.lexists(folder / marker) for marker in ENVIRONMENT_MARKERS
     )
+
+
+def leads_to_foreign_folder(link: Path, target: Path) -> bool:
+    """Whether following the link enters such a folder, as a link to an installed package does."""
+    return not SKIPPED_FOLDERS.isdisjoint(set(target.parts) - set(link.parts))

@@ -50,12 +50,9 @@ def _code_cells(data: bytes) -> dict[int, str]:
     try:
         document = _DECODER.decode(data.decode("utf-8-sig"))
         metadata = document.get("metadata") or {}
-        language = (metadata.get("language_info") or {}).get("name") or (
-            metadata.get("kernelspec") or {}
-        ).get("language")
-        numbered = enumerate(
-            document["cells"] if (language or "python").lower().startswith("python") else (), 1
-        )
+        info, kernel = metadata.get("language_info") or {}, metadata.get("kernelspec") or {}
+        language = info.get("name") or kernel.get("language") or "python"
+        numbered = enumerate(document["cells"] if language.lower().startswith("python") else (), 1)
         return {number: "".join(cell["source"]) for number, cell in numbered if cell["cell_type"] == "code"}
     except (ValueError, RecursionError) as error:
         raise SourceError(f"is not valid JSON: {error}") from None

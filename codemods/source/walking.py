@@ -6,7 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from codemods.source.folders import ENVIRONMENT_MARKERS, SKIPPED_FOLDERS, is_foreign_folder
+from codemods.source.folders import (
+    ENVIRONMENT_MARKERS,
+    SKIPPED_FOLDERS,
+    is_foreign_folder,
+    leads_to_foreign_folder,
+)
 from codemods.source.ignoring import Rules, inherited_rules, is_ignored, rules_in
 from codemods.source.surroundings import SETTINGS_SUFFIXES, Surroundings
 
@@ -87,8 +92,8 @@ class Walker:
             for path in wanted:
                 del self._passed_over[path]
                 target = real(path)
-                if not SKIPPED_FOLDERS.isdisjoint(set(target.parts) - set(path.parts)):
-                    continue  # an installed package
+                if leads_to_foreign_folder(path, target):
+                    continue
                 self._note_link(path)
                 if not target.is_dir():
                     yield from [target] if path.suffix == ".py" else []

@@ -129,7 +129,7 @@ def reaching(at: ast.AST, variable: str) -> Reaching:
         return Reaching((binder,), False)
     owner = owner_of(variable, at)
     if owner is None:
-        return Reaching((), True)
+        return _NONE_REACHES
     own, elsewhere = _binders_seen_from(scope, variable, owner)
     here = _search(scope, at, own)
     if not elsewhere or (scope is not owner and not here.from_entry):

@@ -59,15 +59,7 @@ def _other_binders(tree: ast.Module) -> dict[str, list[ast.AST]]:
         found[node.arg].append(node)
     for node in file.nodes(ast.alias):
         found[imported_as(node)].append(node)
-    named = (
-        ast.FunctionDef,
-        ast.AsyncFunctionDef,
-        ast.ClassDef,
-        ast.ExceptHandler,
-        ast.MatchAs,
-        ast.MatchStar,
-    )
-    for node in file.nodes(*named):
+    for node in file.nodes(*get_args(Function), ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar):
         found[node.name].append(node)
     return found
 

@@ -21,19 +21,8 @@ PROPERTIES = frozenset({"property", "cached_property"})
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 _ONLY_LOOKS = frozenset(
-    {
-        "print",
-        "str",
-        "repr",
-        "type",
-        "isinstance",
-        "issubclass",
-        "hasattr",
-        "format",
-        "info",
-        "debug",
-        "warning",
-    }
+    {"print", "str", "repr", "format", "info", "debug", "warning"}
+    | {"type", "isinstance", "issubclass", "hasattr"}
 )
 
 
@@ -124,6 +113,11 @@ def call_of(node: ast.AST | None) -> ast.Call | None:
     """`node(...)`, if that is where the node stands."""
     above = parent(node) if node else None
     return above if isinstance(above, ast.Call) and above.func is node else None
+
+
+def calls_named(file: SourceFile, name: str) -> list[ast.Call]:
+    """The file's calls of this plain name, such as `getattr(...)`."""
+    return [call for read in file.names.get(name, ()) if (call := call_of(read))]
 
 
 def call_taking(node: ast.AST) -> ast.Call | None:

@@ -19,6 +19,7 @@ from codemods.analysis.local.syntax import (
     cached,
     call_of,
     calls_in,
+    calls_named,
     decorator_names,
     executed,
     last_name,
@@ -31,8 +32,6 @@ from codemods.analysis.project.records import Link
 from codemods.analysis.project.references import reads_in, reads_named
 from codemods.source.file import ancestors, file_of
 from codemods.source.members import properties_in
-
-_CALL_METHODS = ("__call__", "forward")
 
 
 class Calls:
@@ -50,16 +49,14 @@ class Calls:
             if isinstance(origin, Function):
                 found.append(Link(call, origin, self._is_bound(call, origin)))
             elif isinstance(origin, ast.ClassDef):
-                methods = classes.declared(classes.lineage(origin), "__init__")
+                methods = classes.lookup(origin, "__init__")
                 found += [Link(call, m, True, constructs=True) for m in methods if isinstance(m, Function)]
             elif isinstance(origin, ast.Call) and (functions := self.preset_by(origin)):
                 found += [Link(call, function, False, preset=origin) for function in functions]
             else:
                 for cls in classes.of_instance(origin):
-                    named = (classes.declared(classes.lineage(cls), name) for name in _CALL_METHODS)
-                    found += [
-                        Link(call, m, True) for m in next(filter(None, named), []) if isinstance(m, Function)
-                    ]
+                    methods = classes.lookup(cls, "__call__") or classes.lookup(cls, "forward")
+                    found += [Link(call, m, True) for m in methods if isinstance(m, Function)]
         return list(dict.fromkeys(found))
 
     def preset_by(self, origin: object) -> list[Function]:
@@ -129,7 +126,7 @@ class Calls:
     @remembered
     def callers(self, function: Function) -> Answer[Link]:
         """The calls that may run it. The users of a package are no gap; see `may_be_called_from_outside`."""
-        if self._project.index.is_remote(file_of(function)):
+        if self._project.index.is_remote(file_of(function).path):
             return Answer((), (Gap(Cause.BUDGET, function),))
         indirect = self._project.unseen.callers(function)
         return Answer(tuple(dict.fromkeys((*self.calls_by_name(function), *indirect.found))), indirect.gaps)
@@ -139,7 +136,7 @@ class Calls:
         """Those of its callers that spell its name, or that of its class."""
         owner = class_of_method(function)
         if owner and function.name == "__init__":
-            family = [owner, *self._classes.descendants(owner)]
+            family = self._classes.with_descendants(owner)
             reads = [node for cls in family for node in self._class_reads(cls)]
             reads += [node for cls in family for node in file_of(cls).attributes.get("__init__", ())]
         else:
@@ -189,10 +186,7 @@ class Calls:
         classes = self._classes
         if not self._project.snapshot.may_define(name):
             return []
-        kinds = (
-            cls for origin in self._project.values.objects(holder) for cls in classes.of_instance(origin)
-        )
-        members = (member for cls in kinds for member in classes.declared(classes.lineage(cls), name))
+        members = (member for cls in classes.of_value(holder) for member in classes.lookup(cls, name))
         return [m for m in members if isinstance(m, Function) and (name.startswith("__") or m.decorator_list)]
 
     @remembered
@@ -236,5 +230,5 @@ def _own_class_callees(cls: ast.ClassDef) -> list[ast.expr]:
     file = file_of(cls)
     methods = (m for m in cls.body if isinstance(m, Function) and "classmethod" in decorator_names(m))
     reads = [read for m in methods for first in parameters(m)[:1] for read in loads(first.arg, m)]
-    others = (*file.attributes.get("__class__", ()), *map(call_of, file.names.get("type", ())))
-    return [read for read in (*reads, *others) if read and call_of(read) and own_class_named_by(read) is cls]
+    others = (*file.attributes.get("__class__", ()), *calls_named(file, "type"))
+    return [read for read in (*reads, *others) if call_of(read) and own_class_named_by(read) is cls]

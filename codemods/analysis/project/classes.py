@@ -6,12 +6,13 @@ from pathlib import Path
 
 from codemods.analysis.answers import Answer
 from codemods.analysis.local.definitions import outlives, stores_by_scope
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import binders, class_of_self, outer_scopes, own_class_named_by, scope_of
 from codemods.analysis.local.syntax import (
     Function,
     argument,
     cached,
-    call_of,
+    calls_named,
     decorator_names,
     dotted,
     is_load,
@@ -45,10 +46,9 @@ class Classes:
     @remembered
     def lineage(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         """The class and its ancestors in the project, nearest first."""
-        found = [cls]
-        for known in found:
-            found += [b for b in self.bases(known) if isinstance(b, ast.ClassDef) and b not in found]
-        return found
+        return list(
+            reachable([cls], lambda known: (b for b in self.bases(known) if isinstance(b, ast.ClassDef)))
+        )
 
     @remembered
     def external_bases(self, cls: ast.ClassDef) -> set[str]:
@@ -60,34 +60,31 @@ class Classes:
     def _children(self, cls: ast.ClassDef) -> Answer[ast.ClassDef]:
         deriving = {
             path: names
-            for path, names in self._importers(cls).items()
+            for path, names in possible_importers(self._project, file_of(cls), cls.name).items()
             if any(_may_derive_from(self._project, path, name) for name in names)
         }
         others = reads_in(self._project, deriving, cls)
         reads = (*reads_named(file_of(cls), cls.name), *others.found)
-        heirs = map(statement_of, reads)
-        found = (heir for heir in heirs if isinstance(heir, ast.ClassDef) and cls in self.bases(heir))
+        found = (s for s in map(statement_of, reads) if isinstance(s, ast.ClassDef) and cls in self.bases(s))
         return Answer(tuple(sorted(set(found), key=position)), others.gaps)
 
-    def _importers(self, cls: ast.ClassDef) -> dict[Path, list[str]]:
-        return possible_importers(self._project, file_of(cls), cls.name)
+    def descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        return self.with_descendants(cls)[1:]
 
     @remembered
-    def descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
-        found = [cls]
-        for known in found:
-            found += [child for child in self._children(known).found if child not in found]
-        return found[1:]
+    def with_descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        """The class and the subclasses that can be seen, nearest first."""
+        return list(reachable([cls], lambda known: self._children(known).found))
 
     @remembered
     def has_unseen_heirs(self, cls: ast.ClassDef) -> bool:
         """Whether `descendants` is incomplete, so that `self` may be of any class."""
-        return any(self._children(known).gaps for known in (cls, *self.descendants(cls)))
+        return any(self._children(known).gaps for known in self.with_descendants(cls))
 
     @remembered
     def family(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
         """Every class whose methods may run on the `self` of one of this class's methods."""
-        lines = (self.lineage(member) for member in (cls, *self.descendants(cls)))
+        lines = (self.lineage(member) for member in self.with_descendants(cls))
         return list(dict.fromkeys(known for line in lines for known in line))
 
     def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef]) -> list[Path]:
@@ -111,7 +108,7 @@ class Classes:
         owner = own_class_named_by(callee)
         if owner is None or self._project.index.is_common(owner.name):
             return []
-        return [owner, *self.descendants(owner)]
+        return self.with_descendants(owner)
 
     def made_by(self, call: ast.Call) -> list[ast.ClassDef]:
         return [o for o in self._project.values.callees(call) if isinstance(o, ast.ClassDef)]
@@ -122,6 +119,16 @@ class Classes:
             return self.made_by(origin)
         return self._of_parameter(origin) if isinstance(origin, ast.arg) else []
 
+    def of_value(self, node: ast.AST) -> list[ast.ClassDef]:
+        """The project classes that the expression may hold an instance of."""
+        return [cls for origin in self._project.values.objects(node) for cls in self.of_instance(origin)]
+
+    def may_derive(self, node: ast.AST, base: ast.ClassDef) -> bool:
+        """Whether the expression is seen to hold the class, a subclass, or an instance of either."""
+        held = self._project.values.objects(node)
+        kinds = {kind for o in held for kind in ([o] if isinstance(o, ast.ClassDef) else self.of_instance(o))}
+        return any(base in self.lineage(kind) for kind in kinds)
+
     def behind(self, origin: Origin) -> list[ast.ClassDef]:
         """Those classes with their ancestors."""
         return [known for cls in self.of_instance(origin) for known in self.lineage(cls)]
@@ -130,11 +137,15 @@ class Classes:
     def _of_parameter(self, origin: ast.arg) -> list[ast.ClassDef]:
         annotated = self._project.values.origins(origin.annotation) if origin.annotation else ()
         declared = [class_of_self(origin), *annotated]
-        return [c for d in declared if isinstance(d, ast.ClassDef) for c in (d, *self.descendants(d))]
+        return [c for d in declared if isinstance(d, ast.ClassDef) for c in self.with_descendants(d)]
 
     def declared(self, lineage: list[ast.ClassDef], name: str) -> list[ast.AST]:
         """The nearest method or class attribute of this name."""
         return next((found for cls in lineage if (found := binders(name, cls))), [])
+
+    def lookup(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
+        """The method or class attribute that `cls.name` finds, in the class or an ancestor."""
+        return self.declared(self.lineage(cls), name)
 
     def stores(self, cls: ast.ClassDef, name: str) -> list[ast.Attribute]:
         """The `self.name = ...` targets in the class's own methods."""
@@ -143,7 +154,7 @@ class Classes:
     def members(self, base: Origin, name: str, at: ast.AST) -> list[ast.AST]:
         """The definitions, targets and arguments that `base.name`, read at `at`, may come from."""
         if isinstance(base, ast.ClassDef):
-            return self.declared(self.lineage(base), name)
+            return self.lookup(base, name)
         if isinstance(base, ast.Call) and dotted(base.func) == "super":
             owner = next((above for above in ancestors(base) if isinstance(above, ast.ClassDef)), None)
             return self.declared(self.lineage(owner)[1:], name) if owner else []
@@ -176,7 +187,7 @@ class Classes:
         """The declaration of the dataclass field that takes this argument."""
         for cls in self.made_by(call):
             for index, name in enumerate(self.fields(cls)):
-                if argument(call, index, name) is given and not self.declared(self.lineage(cls), "__init__"):
+                if argument(call, index, name) is given and not self.lookup(cls, "__init__"):
                     declarations = (
                         s for known in self.lineage(cls) for s in known.body if isinstance(s, ast.AnnAssign)
                     )
@@ -239,9 +250,9 @@ def _own_members(cls: ast.ClassDef, name: str) -> tuple[list[ast.Attribute], lis
 @cached
 def _stores_on_others(file: SourceFile, name: str) -> list[_Store]:
     found: list[_Store] = [(store.value, store) for store in _stores_by_class(file, name).get(None, ())]
-    for call in map(call_of, file.names.get("setattr", ())):
-        match call:
-            case ast.Call(args=[holder, ast.Constant(value=key), value]) if key == name:
+    for call in calls_named(file, "setattr"):
+        match call.args:
+            case [holder, ast.Constant(value=key), value] if key == name:
                 found.append((holder, value))
     return found
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.budget import Budget, Limit, is_large
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.memory import remembered
 from codemods.analysis.project.modules import Modules
 from codemods.findings import display_path
@@ -62,7 +63,7 @@ class Index:
         if not self._budget.is_screening:
             top = self._modules.outermost(home)
             near = (
-                path for path in paths if not self._is_remote(path) or self._modules.outermost(path) == top
+                path for path in paths if not self.is_remote(path) or self._modules.outermost(path) == top
             )
             paths = self.beside(near, home)
         return self.read(paths, at)
@@ -89,11 +90,8 @@ class Index:
         paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
         return is_large(self._snapshot.size_of(paths))
 
-    def is_remote(self, file: SourceFile) -> bool:
-        """Whether it is an off-topic file of such a package. Its routes out of sight count as open."""
-        return self._is_remote(file.path)
-
-    def _is_remote(self, path: Path) -> bool:
+    def is_remote(self, path: Path) -> bool:
+        """Whether it is an off-topic file of a very large package, where unseen routes count as open."""
         return self.is_in_large_package(path) and path not in self._on_topic
 
     @property
@@ -143,13 +141,7 @@ class Index:
     @remembered
     def _above(self, paths: frozenset[Path]) -> set[Path]:
         """Their top-level packages or modules, and all that may import those."""
-        found = set(map(self._modules.outermost, paths))
-        pending = list(found)
-        while pending:
-            new = self._directly_above(pending.pop()) - found
-            found |= new
-            pending += new
-        return found
+        return set(reachable(map(self._modules.outermost, paths), self._directly_above))
 
     @remembered
     def _directly_above(self, top: Path) -> set[Path]:

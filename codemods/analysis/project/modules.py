@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import dotted, statement_of
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
@@ -130,7 +131,9 @@ class Modules:
 
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
-        stem = self._through_links(module.stem, [name])
+        return self._existing(self._through_links(module.stem, [name]))
+
+    def _existing(self, stem: Path) -> ProjectModule | None:
         return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
 
     def _through_links(self, folder: Path, parts: list[str]) -> Path:
@@ -142,7 +145,7 @@ class Modules:
         """The module, if the import leads through a link in or above the importer's folder."""
         for base in path.parents if self._snapshot.surroundings.links else ():
             if (stem := self._through_links(base, parts)) != base.joinpath(*parts):
-                return ProjectModule(stem) if self._path(stem) or str(stem) in self._folders else None
+                return self._existing(stem)
             if self._path(base.joinpath(*parts)):
                 break
         return None
@@ -251,12 +254,7 @@ class Modules:
 
     def with_imports(self, files: Collection[SourceFile]) -> set[SourceFile]:
         """The files and all of the project that they import, however indirectly."""
-        found, pending = set(files), list(files)
-        while pending:
-            new = set(self.imports(pending.pop())) - found
-            found |= new
-            pending += new
-        return found
+        return set(reachable(files, self.imports))
 
     @remembered
     def may_take(self, path: Path, name: str) -> bool:
@@ -283,6 +281,6 @@ class Modules:
     @remembered
     def _top_package(self, folder: Path) -> Path | None:
         """The outermost of the packages that lead down to the folder, if it is one."""
-        return (
-            (folder.name and self._top_package(folder.parent)) or folder if self.is_package(folder) else None
-        )
+        if not self.is_package(folder):
+            return None
+        return (self._top_package(folder.parent) if folder.name else None) or folder

@@ -18,15 +18,10 @@ def reads_named(file: SourceFile, name: str) -> list[ast.expr]:
     for spelling in dict.fromkeys((name, *aliases)):
         reads += file.names.get(spelling, ())
     for node in list(reads):
-        if renamed := _alias_assigned_from(node):
-            reads += file.names.get(renamed, ()) if renamed != name else ()
+        target = sole_target(parent(node))
+        if isinstance(target, ast.Name) and is_load(node):
+            reads += file.names.get(target.id, ())
     return list(dict.fromkeys(filter(is_load, reads)))
-
-
-def _alias_assigned_from(node: ast.expr) -> str | None:
-    above = parent(node)
-    target = sole_target(above)
-    return target.id if isinstance(target, ast.Name) and is_load(node) else None
 
 
 def reads_in(project: Project, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> Answer[ast.expr]:

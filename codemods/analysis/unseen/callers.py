@@ -69,8 +69,10 @@ def _called_as(program: Program, function: Function) -> list[_Definition]:
     owner, classes = class_of_method(function), program.classes
     if owner is None or function.name != "__init__":
         return [function]
-    heirs = classes.descendants(owner)
-    return [owner, *(cls for cls in heirs if function in classes.declared(classes.lineage(cls), "__init__"))]
+    return [
+        owner,
+        *(cls for cls in classes.descendants(owner) if function in classes.lookup(cls, "__init__")),
+    ]
 
 
 def _may_be_call_of(read: ast.AST, function: Function) -> bool:
@@ -95,9 +97,8 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
         if may_spell(key, name) and may_call(Lookup(call, key), method):
             # With any key, on an object of unknown class, what is not called on the spot is an option.
             is_run = not is_any_word(key) or any(map(call_of, uses_nearby(call)))
-            if (is_run or not may_hold_any_instance(program, holder)) and may_be_instance(
-                program, holder, owner
-            ):
+            is_option = not is_run and may_hold_any_instance(program, holder)
+            if not is_option and may_be_instance(program, holder, owner):
                 yield Gap(Cause.LOOKUP_BY_NAME, call)
     files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
@@ -119,7 +120,7 @@ def _as_unresolved_use(program: Program, read: ast.Attribute, method: Function) 
 def _is_called_implicitly(program: Program, method: Function, owner: ast.ClassDef) -> bool:
     """Whether Python, or a base class from outside, may call it."""
     name, classes = method.name, program.classes
-    bases = {base for cls in (owner, *classes.descendants(owner)) for base in classes.external_bases(cls)}
+    bases = {base for cls in classes.with_descendants(owner) for base in classes.external_bases(cls)}
     if name.startswith("__") or (name == "forward" and bases):
         return name.endswith(("__", "forward"))
     if not all(is_catalogued(program, base) for base in bases):
@@ -166,5 +167,6 @@ def may_be_called_from_outside(program: Program, function: Function) -> bool:
         loaded = lookups_in_loaded(program, home, name) if scope_of(definition) is home.tree else ()
         if any(may_call(lookup, function) for lookup in loaded):
             return True
-    is_offered = owner is not None and not function.name.startswith("_")
-    return is_offered and owner is not None and bool(escapes_of(program, owner).exposures)
+    return (
+        owner is not None and not function.name.startswith("_") and bool(escapes_of(program, owner).exposures)
+    )

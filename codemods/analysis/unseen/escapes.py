@@ -7,7 +7,7 @@ from typing import NamedTuple
 from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.computed_names import is_any_word, may_spell, uses_nearby
-from codemods.analysis.local.scopes import class_of_method, class_of_self, loads, parameters
+from codemods.analysis.local.scopes import binders, class_of_method, class_of_self, loads, parameters
 from codemods.analysis.local.syntax import (
     Function,
     arguments,
@@ -15,6 +15,7 @@ from codemods.analysis.local.syntax import (
     cached,
     call_of,
     call_taking,
+    calls_named,
     decorator_names,
     dotted,
     is_load,
@@ -26,7 +27,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.unseen.function_values import calls_through_values
 from codemods.analysis.unseen.loading import fetches_by_name
-from codemods.analysis.unseen.lookups import Lookup, in_table
+from codemods.analysis.unseen.lookups import Lookup, getattr_on, in_table
 from codemods.analysis.unseen.unknown_code import (
     is_catalogued,
     is_revived_from_disk,
@@ -65,7 +66,7 @@ def escapes_of(program: Program, cls: ast.ClassDef) -> Escapes:
 @cautiously(lambda _cls: None)
 def _all_uses(program: Program, cls: ast.ClassDef) -> frozenset[ast.expr] | None:
     """Where the instances end up. None if any is lost, so that an object of unknown class may be one."""
-    kinds = [cls, *program.classes.descendants(cls)]
+    kinds = program.classes.with_descendants(cls)
     is_made = any(map(program.calls.constructions, kinds))
     if not is_made or _is_too_large(program, cls) or any(_is_handed_on(program, kind) for kind in kinds):
         return None
@@ -79,7 +80,7 @@ def _all_uses(program: Program, cls: ast.ClassDef) -> frozenset[ast.expr] | None
 
 def _is_too_large(program: Program, cls: ast.ClassDef) -> bool:
     classes = program.classes
-    is_open = program.index.is_remote(file_of(cls)) or classes.has_unseen_heirs(cls)
+    is_open = program.index.is_remote(file_of(cls).path) or classes.has_unseen_heirs(cls)
     return is_open or program.budget.exceeds(Limit.FAMILY, len(classes.family(cls)), cls)
 
 
@@ -93,7 +94,7 @@ def _flows(program: Program, cls: ast.ClassDef) -> Iterator[Flow]:
     classes = program.classes
     methods = (m for known in classes.family(cls) for m in known.body if isinstance(m, Function))
     starts: list[ast.AST] = [parameters(method)[0] for method in methods if _uses_self_whole(method)]
-    for kind in (cls, *classes.descendants(cls)):
+    for kind in classes.with_descendants(cls):
         starts += (*program.calls.constructions(kind), *calls_through_values(program, kind).found)
     for start in starts:
         if not program.budget.allows_side_question:
@@ -115,16 +116,16 @@ def _uses_self_whole(method: Function) -> bool:
 
 
 def _is_handed_over(use: ast.expr) -> bool:
-    name = last_name(call_taking(use))
-    return call_taking(use) is not None and not (
-        name in _KEEP_NOTHING or is_only_looked_at(use) or _lookups_on(use)
+    call = call_taking(use)
+    return call is not None and not (
+        last_name(call) in _KEEP_NOTHING or is_only_looked_at(use) or _lookups_on(use)
     )
 
 
 def _lookups_on(use: ast.expr) -> list[Lookup]:
+    if lookup := getattr_on(use):
+        return [lookup]
     call, attribute = call_taking(use), attribute_on(use)
-    if call and dotted(call.func) == "getattr" and len(call.args) > 1 and call.args[0] is use:
-        return [Lookup(call, call.args[1])]
     if call and last_name(call) in _LIST_ATTRIBUTES:
         table: ast.expr = call
     elif attribute and attribute.attr == "__dict__" and is_load(attribute):
@@ -160,10 +161,7 @@ def may_be_lost_instance(program: Program, node: ast.expr, classes: Collection[a
 
 def may_be_instance(program: Program, node: ast.expr, cls: ast.ClassDef) -> bool:
     """Whether it may hold the class or an instance of its family, as far as is seen or by a lost trail."""
-    classes = program.classes
-    held = program.values.objects(node)
-    kinds = {kind for o in held for kind in ([o] if isinstance(o, ast.ClassDef) else classes.of_instance(o))}
-    return any(cls in classes.lineage(kind) for kind in kinds) or may_be_lost_instance(program, node, [cls])
+    return program.classes.may_derive(node, cls) or may_be_lost_instance(program, node, [cls])
 
 
 def computed_calls(program: Program, function: str, cls: ast.ClassDef) -> list[ast.Call]:
@@ -174,8 +172,8 @@ def computed_calls(program: Program, function: str, cls: ast.ClassDef) -> list[a
 @remembered
 def _computed_calls(program: Program, home: SourceFile, function: str) -> list[ast.Call]:
     files = program.index.read_beside(program.snapshot.mentioning(f"{function}("), home.tree).found
-    calls = (call_of(read) for file in files for read in file.names.get(function, ()))
-    return [c for c in calls if c and len(c.args) > 1 and not isinstance(c.args[1], ast.Constant)]
+    calls = (call for file in files for call in calls_named(file, function))
+    return [c for c in calls if len(c.args) > 1 and not isinstance(c.args[1], ast.Constant)]
 
 
 def _fetches_from_lost(program: Program, owners: Collection[ast.ClassDef], name: str) -> Iterator[Lookup]:
@@ -230,9 +228,7 @@ def _may_be_mixed_in(
     """Whether the class needs the member from a partner, and the owner may be given one at run time."""
     classes = program.classes
     family = classes.family(cls)
-    if any(
-        known in owners or classes.stores(known, name) or classes.declared([known], name) for known in family
-    ):
+    if any(known in owners or classes.stores(known, name) or binders(name, known) for known in family):
         return False
-    kinds = (kind for owner in owners for kind in (owner, *classes.descendants(owner)))
+    kinds = (kind for owner in owners for kind in classes.with_descendants(owner))
     return not classes.external_bases(cls) and any(_is_handed_on(program, kind) for kind in kinds)

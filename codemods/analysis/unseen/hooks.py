@@ -2,10 +2,12 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 
 from codemods.analysis.answers import Cause, Gap
 from codemods.analysis.local.computed_names import may_spell
-from codemods.analysis.local.scopes import accepts, binders, scope_of
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.scopes import Scope, accepts, binders, scope_of
 from codemods.analysis.local.syntax import Comprehension, Function, arguments, call_of, call_taking, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
@@ -16,25 +18,26 @@ from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_in
 from codemods.source.file import file_of, parent
 
 Hook = Function | ast.Lambda
+_BY_NAME = (Cause.UNRESOLVED_CALL, Cause.LOOKUP_BY_NAME)
 
 
 def hooks_leading_to(program: Program, sites: Iterable[ast.AST]) -> list[Hook]:
     """The functions that may run one of the nodes, at any depth, and that an unresolved call may run."""
-    scopes = list(dict.fromkeys(map(scope_of, sites)))
-    seen, hooks = set(scopes), list[Hook]()
-    for scope in scopes:
-        if isinstance(scope, ast.Lambda):
-            hooks.append(scope)
-        elif isinstance(scope, Function):
-            callers = program.calls.callers(scope)
-            gaps = [gap for gap in callers.gaps if not starts_a_worker(gap)]
-            hooks += [scope] if gaps else []
-            by_name = (gap.at for gap in gaps if gap.cause in (Cause.UNRESOLVED_CALL, Cause.LOOKUP_BY_NAME))
-            calls = (*(link.call for link in callers.found), *by_name)
-            new = [above for above in dict.fromkeys(map(scope_of, calls)) if above not in seen]
-            seen.update(new)
-            scopes += new
-    return hooks
+    scopes = reachable(map(scope_of, sites), partial(_calling_scopes, program))
+    return [scope for scope in scopes if isinstance(scope, Hook) and _is_hook(program, scope)]
+
+
+def _is_hook(program: Program, function: Hook) -> bool:
+    return isinstance(function, ast.Lambda) or not all(map(starts_a_worker, _gaps_of(program, function)))
+
+
+def _calling_scopes(program: Program, scope: Scope) -> Iterable[Scope]:
+    """The scopes that call it, or that may do so by its name."""
+    if not isinstance(scope, Function):
+        return ()
+    callers = program.calls.callers(scope)
+    by_name = (gap.at for gap in callers.gaps if gap.cause in _BY_NAME and not starts_a_worker(gap))
+    return map(scope_of, (*(link.call for link in callers.found), *by_name))
 
 
 def hooks_run_by(
@@ -86,20 +89,15 @@ def _is_tail_call(call: ast.Call) -> bool:
 @remembered
 def _named_targets(program: Program, call: ast.Call) -> list[Hook]:
     """The methods of the same name, and the functions that the call is given."""
-    func, given = (
-        call.func,
-        (origin for node in (call.func, *arguments(call)) for origin in _held(program, node)),
-    )
-    is_blind = isinstance(func, ast.Attribute) and is_unresolved(program, call)
+    given = (origin for node in (call.func, *arguments(call)) for origin in _held(program, node))
+    is_blind = isinstance(call.func, ast.Attribute) and is_unresolved(program, call)
     namesakes = methods_named(program, last_name(call), call) if is_blind else []
     return [*(method for method in namesakes if accepts(method, call)), *given]
 
 
 def _held(program: Program, node: ast.expr) -> list[Hook]:
-    if call_of(node) and isinstance(call := parent(node), ast.Call):
-        origins = list(program.values.callees(call))
-    else:
-        origins = list(program.values.objects(node))
+    call = call_of(node)
+    origins = list(program.values.callees(call) if call else program.values.objects(node))
     found: list[Hook] = []
     for origin in origins:
         if isinstance(origin, ast.Call) and last_name(origin) == "partial" and origin.args:
@@ -164,10 +162,10 @@ def _packages_given(program: Program, node: ast.AST) -> set[str]:
 
 def _packages_behind(program: Program, node: ast.AST) -> set[str]:
     """The outside packages that the value comes from, or was made by."""
-    origins = list(program.values.objects(node))
-    for origin in origins:
-        inner = program.values.callees(origin) if isinstance(origin, ast.Call) else [root_of(origin)]
-        origins += [other for other in inner if other not in origins]
+    origins = reachable(
+        program.values.objects(node),
+        lambda origin: program.values.callees(origin) if isinstance(origin, ast.Call) else [root_of(origin)],
+    )
     return {origin.name.partition(".")[0] for origin in origins if isinstance(origin, External)}
 
 

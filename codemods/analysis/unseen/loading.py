@@ -50,7 +50,7 @@ def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast
 
 def reads_and_lookups(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """As `reads_from_afar`, with a gap for each lookup that may fetch the global."""
-    if program.index.is_remote(home):
+    if program.index.is_remote(home.path):
         return Answer((), (Gap(Cause.BUDGET, home.tree),))
     reads = reads_from_afar(program, home, name)
     return Answer(reads.found, (*reads.gaps, *fetches_by_name(program, home, name)))
@@ -98,7 +98,7 @@ def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
 
 @cautiously(lambda loader: _Load([], [Lookup(loader)]))
 def _load_by(program: Program, loader: ast.Call) -> _Load:
-    if program.index.is_remote(file_of(loader)):
+    if program.index.is_remote(file_of(loader).path):
         return _Load([], [Lookup(loader)])
     flow = flow_from(program, loader)
     search = in_table if last_name(loader).startswith("run_") else in_module

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from codemods.analysis.local.computed_names import is_passed_on, may_spell, uses_nearby
+from codemods.analysis.local.containers import attribute_table
 from codemods.analysis.local.definitions import may_be_module
 from codemods.analysis.local.scopes import accepts
 from codemods.analysis.local.syntax import (
@@ -16,6 +17,7 @@ from codemods.analysis.local.syntax import (
     cached,
     call_of,
     call_taking,
+    calls_named,
     dotted,
     has_unpacking,
     is_load,
@@ -93,8 +95,7 @@ def _searches_itself(program: Program, path: Path) -> bool:
 
 @cached
 def _own_lookups(file: SourceFile) -> list[Lookup]:
-    tables = filter(None, map(call_of, file.names.get("globals", ())))
-    evaluations = filter(None, map(call_of, file.names.get("eval", ())))
+    tables, evaluations = calls_named(file, "globals"), calls_named(file, "eval")
     items = (parent(node) for node in file.attributes.get("modules", ()) if dotted(node) == "sys.modules")
     selves = (item for item in items if isinstance(item, ast.Subscript) and dotted(item.slice) == "__name__")
     return [
@@ -121,14 +122,20 @@ def _outside_lookups(program: Program, file: SourceFile) -> list[Lookup]:
     ]
 
 
+def getattr_on(use: ast.expr) -> Lookup | None:
+    """The lookup `getattr(use, key)`, if that is where the node stands."""
+    call = call_taking(use)
+    if call and dotted(call.func) == "getattr" and len(call.args) > 1 and call.args[0] is use:
+        return Lookup(call, call.args[1])
+    return None
+
+
 def in_module(module: ast.expr) -> list[Lookup]:
     """What this read of a module may fetch from it."""
-    attribute, call = attribute_on(module), call_taking(module)
-    table = attribute if last_name(attribute) == "__dict__" else call if last_name(call) == "vars" else None
-    if table:
+    if table := attribute_table(module):
         return [lookup for use in uses_nearby(table) for lookup in in_table(use)]
-    if call and dotted(call.func) == "getattr" and len(call.args) > 1 and call.args[0] is module:
-        return [Lookup(call, call.args[1])]
+    if lookup := getattr_on(module):
+        return [lookup]
     is_renamed = isinstance(sole_target(parent(module)), ast.Name)
     return [Lookup(module)] if is_passed_on(module) and not is_renamed else []
 
@@ -140,11 +147,8 @@ def in_table(table: ast.expr) -> list[Lookup]:
     method = call_of(attribute_on(table))
     if method and method.args and last_name(method) == "get":
         return [Lookup(method, method.args[0])]
-    return (
-        [Lookup(table)]
-        if last_name(method) in ("items", "values") or (call_taking(table) and is_passed_on(table))
-        else []
-    )
+    is_used_whole = last_name(method) in ("items", "values") or (call_taking(table) and is_passed_on(table))
+    return [Lookup(table)] if is_used_whole else []
 
 
 def may_call(lookup: Lookup, body: Function) -> bool:

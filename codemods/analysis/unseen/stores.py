@@ -21,7 +21,7 @@ from codemods.source.file import SourceFile, file_of, parent
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
     """What is put under the key after the container is made, through any alias."""
     anything = Item(container, (key,))
-    if program.index.is_remote(file_of(container)) or not program.budget.allows_side_question:
+    if _is_beyond_budget(program, container):
         return [anything]
     with program.budget.side_question():
         flow = flow_from(program, container)
@@ -31,12 +31,16 @@ def items_put_into(program: Program, container: ast.expr, key: Selector) -> list
 
 def is_changed_in_place(program: Program, container: ast.expr) -> bool:
     """Whether an alias of the dict takes `d[k] += v` or `d |= other`, which `items_put_into` leaves out."""
-    if program.index.is_remote(file_of(container)) or not program.budget.allows_side_question:
+    if _is_beyond_budget(program, container):
         return True
     with program.budget.side_question():
         flow = flow_from(program, container)
     targets = (write.at for use in flow.ends for write in item_writes_by(use))
     return any(map(is_augmented, targets)) or any(map(augmented_targets, flow.bindings))
+
+
+def _is_beyond_budget(program: Program, container: ast.expr) -> bool:
+    return program.index.is_remote(file_of(container).path) or not program.budget.allows_side_question
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:

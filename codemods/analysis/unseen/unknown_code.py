@@ -36,7 +36,7 @@ def is_of_unknown_class(program: Program, origin: Origin) -> bool:
 
 @remembered
 def _is_proxy(program: Program, cls: ast.ClassDef) -> bool:
-    return bool(program.classes.declared(program.classes.lineage(cls), "__getattr__"))
+    return bool(program.classes.lookup(cls, "__getattr__"))
 
 
 def is_revived_from_disk(program: Program, origin: Origin) -> bool:

@@ -13,8 +13,7 @@ def command_line_options(program: Program, destination: str) -> list[ast.Call]:
     """The `add_argument` calls that fill this attribute of a parsed command line."""
     found = []
     for file in program.snapshot.files_mentioning("add_argument"):
-        for method in file.attributes.get("add_argument", ()):
-            call = parent(method)
+        for call in map(parent, file.attributes.get("add_argument", ())):
             if isinstance(call, ast.Call) and _destination(call) == destination:
                 found.append(call)
     return found

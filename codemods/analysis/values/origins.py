@@ -1,7 +1,6 @@
 """Where a value comes from: follows it back through variables, attributes, arguments and returns."""
 
 import ast
-import builtins
 import re
 from collections.abc import Iterable, Iterator
 
@@ -13,11 +12,10 @@ from codemods.analysis.local.definitions import (
     additions,
     assigned_value,
     may_be_module,
-    outlives,
     reaching,
     selector_of,
 )
-from codemods.analysis.local.scopes import binders, class_of_self, default_of, scope_of
+from codemods.analysis.local.scopes import class_of_self, default_of, scope_of
 from codemods.analysis.local.syntax import (
     PROPERTIES,
     Function,
@@ -39,6 +37,7 @@ from codemods.analysis.project.classes import Classes
 from codemods.analysis.project.context import Project
 from codemods.analysis.project.modules import External, Module
 from codemods.analysis.project.records import Link, Origin, Part
+from codemods.analysis.values.module_members import module_member, variable_sources
 from codemods.source.file import SourceFile, file_of
 
 _LONGEST_PATH = 4
@@ -72,7 +71,10 @@ class Values:
 
     def origins_at(self, variable: str, at: ast.AST) -> tuple[Origin, ...]:
         """What a name or dotted name would hold, were it read at `at`."""
-        return self._trace(self._variable(variable, at, ()))
+        base, _, name = variable.rpartition(".")
+        if base:
+            return self._trace(_leads(self._attribute(self.origins_at(base, at), name, variable, at), ()))
+        return self._trace(_leads(variable_sources(self._project, name, at), ()))
 
     def objects(self, node: ast.AST, path: Path = ()) -> set[Origin]:
         """The origins, without None."""
@@ -162,116 +164,59 @@ class Values:
                 source = assigned_value(node)
                 return [(source[0], source[1] + path)] if source else []
             case ast.Name(id=name):
-                added = additions(node, "append") if path else []
-                return [*self._variable(name, node, path), *((item, path[1:]) for item in added)]
+                return [*_leads(variable_sources(self._project, name, node), path), *_appended(node, path)]
             case ast.Attribute(value=base, attr=name):
-                added = additions(node, "append") if path else []
-                leads = self._attribute(self.origins(base), name, dotted(node), node, path)
-                return [*leads, *((item, path[1:]) for item in added)]
+                stores = self._attribute(self.origins(base), name, dotted(node), node)
+                return [*_leads(stores, path), *_appended(node, path)]
             case ast.Subscript(value=base, slice=index) if not isinstance(index, ast.Slice):
                 return [(base, (selector_of(index), *path))]
             case ast.arg():
                 return self._parameter(node, path)
             case ast.alias():
                 module, member = self._project.modules.imported(node)
-                return self._module_member(module, member, path) if member else [(module, path)]
+                return _leads(module_member(self._project, module, member) if member else [module], path)
             case ast.Call():
                 return self._result(node, path)
             case ast.IfExp(body=one, orelse=other):
                 return [(one, path), (other, path)]
             case ast.BoolOp(values=choices):
-                return [(choice, path) for choice in choices]
+                return _leads(choices, path)
             case ast.NamedExpr(value=value) | ast.Await(value=value):
                 return [(value, path)]
         return self._items(node, path) if path else []
 
     def _items(self, container: ast.AST, path: Path) -> list[_Lead]:
-        written: list[_Lead] = [(item, path[1:]) for item in items_of(container, path[0])]
+        written = _leads(items_of(container, path[0]), path[1:])
         if not isinstance(container, _MUTABLE):
             return written
-        spread = unpacked_in(container)
-        unpacked = [
-            (other, path) for other in spread if not isinstance(other, ast.Dict) or items_of(other, path[0])
-        ]
-        return [*(written or [(container, path)]), *unpacked, *self._put_into(container, path)]
+        spread = (d for d in unpacked_in(container) if not isinstance(d, ast.Dict) or items_of(d, path[0]))
+        return [*(written or [(container, path)]), *_leads(spread, path), *self._put_into(container, path)]
 
     def _put_into(self, container: ast.expr, path: Path) -> list[_Lead]:
         items = self._project.unseen.item_stores(container, path[0])
         return [(item.source, item.path + path[1:]) for item in items]
 
-    def _variable(self, variable: str, at: ast.AST, path: Path) -> Iterable[_Lead]:
-        base, _, name = variable.rpartition(".")
-        if base:
-            return self._attribute(self.origins_at(base, at), name, variable, at, path)
-        found = reaching(at, name).binders
-        if found:
-            is_global = scope_of(at) is not file_of(at).tree and scope_of(found[0]) is file_of(at).tree
-            return [
-                (binder, path) for binder in (*found, *(self._patches(found[0], name) if is_global else ()))
-            ]
-        if hasattr(builtins, name):
-            return [(External(f"builtins.{name}"), path)]
-        return self._star_imported(file_of(at), name, path, set())
-
-    def _patches(self, binder: ast.AST, name: str) -> list[ast.AST]:
-        """What other modules store in a global variable."""
-        is_variable = isinstance(binder, ast.Name)
-        return self._project.unseen.global_stores(file_of(binder), name) if is_variable else []
-
-    def _star_imported(self, file: SourceFile, name: str, path: Path, seen: set[SourceFile]) -> list[_Lead]:
-        seen.add(file)
-        guesses: list[_Lead] = []
-        for alias in reversed(binders("*", file.tree)):
-            assert isinstance(alias, ast.alias)
-            module, _ = self._project.modules.imported(alias)
-            if isinstance(module, External):
-                guesses.append((External(f"{module.name}.{name}"), path))
-            elif not self._project.modules.may_export(module, name):
-                continue
-            elif (source := self._project.modules.source(module)) and source not in seen:
-                if found := binders(name, source.tree):
-                    return [(binder, path) for binder in found]
-                guesses += self._star_imported(source, name, path, seen)
-        return [guess for guess in guesses if not isinstance(guess[0], External)] or guesses
-
-    def _module_member(self, module: Module, name: str, path: Path) -> list[_Lead]:
-        if isinstance(module, External):
-            return [(External(f"{module.name}.{name}"), path)]
-        settings = self._project.settings
-        # A team's declared factory is taken at its word, even where its source is at hand.
-        for factory in (*settings.optimizer_factories, *settings.scheduler_factories):
-            if f"{'.'.join(module.stem.parts)}.{name}".endswith(f".{factory}"):
-                return [(External(factory), path)]
-        if submodule := self._project.modules.submodule(module, name):
-            leads: list[_Lead] = [(submodule, path)]
-        else:
-            leads = []
-        if source := self._project.modules.source(module):
-            found = [(binder, path) for binder in binders(name, source.tree) if outlives(binder)]
-            found += [(store, path) for store in (self._patches(found[0][0], name) if found else ())]
-            leads = [*found, *leads] or self._star_imported(source, name, path, set())
-        return leads or [(Part(module, name), path)]
-
     def _attribute(
-        self, bases: Iterable[Origin], name: str, variable: str | None, at: ast.AST, path: Path
-    ) -> Iterator[_Lead]:
+        self, bases: Iterable[Origin], name: str, variable: str | None, at: ast.AST
+    ) -> Iterator[Origin]:
+        """The stores and members that the attribute of these objects may come from."""
         if variable:
             local = reaching(at, variable)
-            yield from ((store, path) for store in local.binders)
+            yield from local.binders
             # A placeholder may be filled in by a method that is called in between.
             sources = [assigned_value(store) for store in local.binders]
             if not local.from_entry and not any(source and is_none(source[0]) for source in sources):
                 return
         for base in bases:
             if isinstance(base, Module):
-                yield from self._module_member(base, name, path)
+                yield from module_member(self._project, base, name)
             elif not is_none(base):
                 found = self._members(base, name, at)
                 if not found and name in self._project.libraries.unwrapping_attributes:
                     found = [base]
                 if not found or self._may_be_overridden_unseen(base):
                     found = [*found, Part(base, name)]
-                yield from ((member, path) for member in found)
+                yield from found
 
     def _may_be_overridden_unseen(self, base: Origin) -> bool:
         project, owner = self._project, class_of_self(base)
@@ -282,7 +227,7 @@ class Values:
         for member in self._classes.members(base, name, at):
             if isinstance(member, Function) and decorator_names(member) & PROPERTIES:
                 found += returned_values(member)
-            elif not (isinstance(member, Function) and "setter" in decorator_names(member)):
+            elif not isinstance(member, Function) or "setter" not in decorator_names(member):
                 found.append(member)
         if isinstance(base, ast.Call) and (given := argument(base, None, name)) and not found:
             return [given] if self.external_name(base.func) in _RECORDS else []
@@ -298,7 +243,7 @@ class Values:
         callers = [link for link in calls.callers(function).found if not calls.is_in_unused_factory(link)]
         default = default_of(parameter)
         others = project.unseen.arguments(parameter, function) if callers else [parameter]
-        yield from ((other, path) for other in others)
+        yield from _leads(others, path)
         for caller in callers:
             given = caller.argument_for(parameter)
             if given is not None:
@@ -321,13 +266,8 @@ class Values:
     def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
         calls = self._calls
         functions = [link.function for link in calls.links(call) if not link.constructs]
-        twins = (
-            link.call
-            for function in functions
-            for link in calls.calls_by_name(function)
-            if link.call is not call
-        )
-        if not any(scope_of(twin) is scope_of(call) for twin in twins):
+        others = (link.call for function in functions for link in calls.calls_by_name(function))
+        if not any(other is not call and scope_of(other) is scope_of(call) for other in others):
             return False
         results = self._project.values.objects(call, path)
         return all(isinstance(o, ast.Call) and scope_of(o) in calls.functions_run_by(call) for o in results)
@@ -360,10 +300,17 @@ class Values:
             yield from self._put_into(call, path)
         else:
             links = [link for link in self._calls.links(call) if not link.constructs]
-            results = [value for link in links for value in returned_values(link.function)]
-            yield from ((value, path) for value in results)
+            yield from ((value, path) for link in links for value in returned_values(link.function))
             if not links or not self._calls.is_seen_into(call) or self._classes.made_by(call):
                 yield call, path
+
+
+def _leads(sources: Iterable[Origin], path: Path) -> list[_Lead]:
+    return [(source, path) for source in sources]
+
+
+def _appended(variable: ast.Name | ast.Attribute, path: Path) -> list[_Lead]:
+    return _leads(additions(variable, "append"), path[1:]) if path else []
 
 
 @cached

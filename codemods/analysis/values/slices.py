@@ -15,12 +15,11 @@ def ingredients(
     program: Program, *roots: ast.AST, opaque: Callable[[ast.AST], object] = lambda _: False
 ) -> list[ast.AST]:
     """The roots and every expression that feeds them, across functions. Opaque nodes are not looked into."""
-    walk = (
+    if not roots:
+        return []
+    return list(
         bounded(program, roots, lambda node: () if opaque(node) else _sources(program, node), roots[0])
-        if roots
-        else ()
     )
-    return list(walk)
 
 
 def _sources(program: Program, node: ast.AST) -> Iterator[ast.AST]:

@@ -7,7 +7,7 @@ on the way or to go on through operators, and `Evaluator` to compute something f
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
 
 from codemods.analysis.budget import Limit
@@ -180,7 +180,7 @@ class Trails:
         classes, name, (key, *rest) = self.program.classes, last_name(call), lead.path
         first = next(iter(call.args), None)
         if made := classes.made_by(call):
-            getters = [m for cls in made for m in classes.declared(classes.lineage(cls), "__getitem__")]
+            getters = [m for cls in made for m in classes.lookup(cls, "__getitem__")]
             for getter in getters:
                 yield from map(lead.picked, returned_values(getter)) if isinstance(getter, Function) else ()
             fields = [field for cls in made for field in classes.fields(cls)]
@@ -219,10 +219,8 @@ class Evaluator(ABC, Generic[_Value]):
         lead = lead if isinstance(lead, Lead) else Lead(lead)
         if lead not in self._known:
             self._known[lead] = self._unknown(lead)  # what a value that depends on itself sees of itself
-            exceeds = self.program.budget.exceeds
-            if not exceeds(Limit.DEPTH, len(lead.calls), lead.node) and not exceeds(
-                Limit.STEPS, len(self._known), lead.node
-            ):
+            exceeds = partial(self.program.budget.exceeds, at=lead.node)
+            if not exceeds(Limit.DEPTH, len(lead.calls)) and not exceeds(Limit.STEPS, len(self._known)):
                 self._known[lead] = self._evaluate(lead)
         return self._known[lead]
 

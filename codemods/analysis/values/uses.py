@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from codemods.analysis.answers import Answer, Cause, Gap
 from codemods.analysis.local.containers import is_dict, is_unpacked
 from codemods.analysis.local.definitions import EACH, Path, Selector, outlives, reaching, selector_of
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import (
     Scope,
     class_of_self,
@@ -29,7 +30,6 @@ from codemods.analysis.local.syntax import (
     is_load,
     is_only_looked_at,
     last_name,
-    position,
     statement_of,
 )
 from codemods.analysis.memory import remembered
@@ -42,6 +42,9 @@ from codemods.source.file import file_of, parent
 _LONGEST_PATH = 3
 """A value that lies deeper inside containers counts as escaped."""
 
+_CONSUMERS = (
+    ast.Attribute | ast.Call | ast.Compare | ast.UnaryOp | ast.FormattedValue | ast.BinOp | ast.Subscript
+)
 _Lead = tuple[ast.AST, Path]
 
 
@@ -77,18 +80,17 @@ class _Follower:
         self._gaps: list[Gap] = []
 
     def follow(self, start: ast.AST) -> Flow:
-        leads: list[_Lead] = [(start, ())]
-        seen = set(leads)
-        for node, path in leads:
-            is_binder = isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store)
-            if len(path) > _LONGEST_PATH:
-                self._gaps.append(Gap(Cause.ESCAPE, node))
-                continue
-            for lead in self._bind(node, path) if is_binder else self._pass_on(node, path):
-                if lead not in seen:
-                    seen.add(lead)
-                    leads.append(lead)
+        first: _Lead = start, ()
+        for _ in reachable([first], self._step):
+            pass  # each step records what it meets
         return Flow(tuple(self._uses), tuple(dict.fromkeys(self._gaps)), tuple(self._bindings))
+
+    def _step(self, lead: _Lead) -> Iterable[_Lead]:
+        node, path = lead
+        if len(path) > _LONGEST_PATH:
+            return self._escape(node)
+        is_binder = isinstance(node, ast.arg) or isinstance(getattr(node, "ctx", None), ast.Store)
+        return self._bind(node, path) if is_binder else self._pass_on(node, path)
 
     def _escape(self, node: ast.AST) -> list[_Lead]:
         self._gaps.append(Gap(Cause.ESCAPE, node))
@@ -129,31 +131,18 @@ class _Follower:
             return [(view, (EACH, *((1,) if last_name(view) == "items" else ()), *path[1:]))]
         if call := call_taking(node):
             return self._argument(call, node, path)
-        ends = (
-            ast.Attribute,
-            ast.Call,
-            ast.Compare,
-            ast.UnaryOp,
-            ast.FormattedValue,
-            ast.BinOp,
-            ast.Subscript,
-        )
-        if path or not (isinstance(above, ends) or getattr(above, "test", None) is node):
+        if path or not (isinstance(above, _CONSUMERS) or getattr(above, "test", None) is node):
             return self._escape(node)
         return self._use(node)
 
     def _use(self, node: ast.AST) -> list[_Lead]:
         assert isinstance(node, ast.expr)
         self._uses.append(node)
-        attribute = attribute_on(node)
-        if (
-            attribute
-            and is_load(attribute)
-            and attribute.attr in self._program.libraries.unwrapping_attributes
-        ):
+        program, attribute = self._program, attribute_on(node)
+        if attribute and is_load(attribute) and attribute.attr in program.libraries.unwrapping_attributes:
             return [(attribute, ())]
         call = call_of(attribute)
-        return [(call, ())] if call and self._program.forwarded(call) is node else []
+        return [(call, ())] if call and program.forwarded(call) is node else []
 
     def _argument(self, call: ast.Call, node: ast.AST, path: Path) -> Iterator[_Lead]:
         forwarded = self._program.forwarded(call)
@@ -207,10 +196,8 @@ class _Follower:
             return [(read, path) for read in self._attribute_reads(binder)]
         if isinstance(binder, ast.Subscript) and (made := self._program.values.objects(binder.value)):
             if all(isinstance(origin, ast.Dict) for origin in made):
-                return [
-                    (origin, (selector_of(binder.slice), *path))
-                    for origin in sorted(filter(is_dict, made), key=position)
-                ]
+                dicts = self._program.values.nodes(binder.value)
+                return [(origin, (selector_of(binder.slice), *path)) for origin in dicts]
         return self._escape(binder)
 
     def _variable_reads(self, binder: ast.Name | ast.arg) -> list[ast.expr]:
@@ -235,15 +222,8 @@ class _Follower:
         assert isinstance(owner, ast.ClassDef)
         if name not in program.classes.fields(owner):
             self._escape(binder)
-        return [
-            read
-            for read in self._reads_of_attribute(binder, name, [owner])
-            if any(
-                owner in program.classes.lineage(cls)
-                for o in program.values.objects(read.value)
-                for cls in ([o] if isinstance(o, ast.ClassDef) else program.classes.of_instance(o))
-            )
-        ]
+        reads = self._reads_of_attribute(binder, name, [owner])
+        return [read for read in reads if program.classes.may_derive(read.value, owner)]
 
     def _imported_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
         program, home = self._program, file_of(binder)
@@ -264,8 +244,7 @@ class _Follower:
 
     def _attribute_reads(self, store: ast.Attribute) -> list[ast.expr]:
         classes = self._program.classes
-        holders = self._program.values.objects(store.value)
-        owners = [cls for holder in holders for cls in classes.of_instance(holder)]
+        owners = classes.of_value(store.value)
         # A base class from outside, other than a plain container of layers, may read any attribute.
         if not owners or any(classes.external_bases(cls) - {"torch.nn.Module"} for cls in owners):
             self._escape(store)
@@ -308,7 +287,7 @@ class _Follower:
         if not outlives(store) or (reader and not any(reader in classes.family(cls) for cls in owners)):
             return False
         holders = self._program.values.objects(read.value)
-        readers = [cls for holder in holders for cls in classes.of_instance(holder)]
+        readers = classes.of_value(read.value)
         if holders & self._program.values.objects(store.value) or set(readers) & set(owners):
             return not (variable and class_of_self(read.value)) or self._is_not_overwritten(read, variable)
         if not _is_used_as_option(read) and self._program.unseen.may_be_instance(read.value, owners):
