@@ -19,6 +19,8 @@ class CannotFix(Exception):
 
 
 class Grade(StrEnum):
+    """Whether a fix has one evident form, or involves a judgement about what the author meant."""
+
     CERTAIN = "certain"
     REVIEW = "review"
 
@@ -34,6 +36,8 @@ class Promise(Enum):
 
 @dataclass(frozen=True)
 class Fix:
+    """The operations that repair one finding, with a title and notes for the user."""
+
     title: str
     operations: Sequence[Operation]
     grade: Grade = Grade.CERTAIN
@@ -43,7 +47,7 @@ class Fix:
 
 @dataclass(frozen=True, order=True)
 class Location:
-    """Lines and columns count from 1, columns in code points; the end column is exclusive."""
+    """A range in a file. Lines and columns count from 1, in code points; the end column is exclusive."""
 
     path: Path
     line: int
@@ -62,6 +66,7 @@ class Location:
 
     @property
     def label(self) -> str:
+        """`file.py:line`, or `file.ipynb:cell 3:line`."""
         cell = f"cell {self.cell}:" if self.cell else ""
         return f"{display_path(self.path)}:{cell}{self.lines_in_cell[0]}"
 
@@ -84,7 +89,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Finding:
-    """Has either a fix or the reason for having none."""
+    """A fault at one place, with either a fix or the reason for having none."""
 
     pass_name: str
     location: Location
@@ -96,17 +101,19 @@ class Finding:
 
     @staticmethod
     def planned(pass_name: str, node: ast.AST, message: str, plan: Callable[[], Fix]) -> "Finding":
+        """A finding with the fix that `plan` returns, or with the reason if it raises CannotFix."""
         try:
             return Finding(pass_name, Location.of(node), message, fix=plan())
         except CannotFix as refusal:
             return Finding(pass_name, Location.of(node), message, reason=str(refusal))
 
     def withheld(self, reason: str) -> "Finding":
+        """The same finding without its fix, for this reason."""
         return replace(self, fix=None, reason=reason)
 
 
 def display_path(path: Path) -> str:
-    """From the working directory, with forward slashes."""
+    """The path as it is shown: relative to the working directory, with forward slashes."""
     try:
         return Path(os.path.relpath(path, Path.cwd().resolve())).as_posix()
     except ValueError:  # another drive
@@ -114,5 +121,5 @@ def display_path(path: Path) -> str:
 
 
 def place(node: Any) -> str:
-    """`file.py:line`, for use in messages."""
+    """The node's `file.py:line`, for use in messages."""
     return Location.of(node).label if hasattr(node, "lineno") else f"{display_path(file_of(node).path)}:1"

@@ -18,6 +18,8 @@ class Replace:
 
 @dataclass(frozen=True)
 class Surround:
+    """Put text before and after a node, which stays open to other edits."""
+
     node: ast.expr | ast.keyword
     prefix: str = ""
     suffix: str = ""
@@ -25,7 +27,7 @@ class Surround:
 
 @dataclass(frozen=True)
 class RenameKeyword:
-    """Leaves the value open to other edits."""
+    """Change the name of a keyword argument. Its value stays open to other edits."""
 
     node: ast.keyword
     name: str
@@ -42,6 +44,8 @@ class Insert:
 
 @dataclass(frozen=True)
 class Delete:
+    """Remove a statement, with the comments on its lines."""
+
     node: ast.stmt
 
 
@@ -76,6 +80,8 @@ class Unwrap:
 
 @dataclass(frozen=True)
 class EditArguments:
+    """Add arguments to the end of a call, and drop some."""
+
     node: ast.Call
     add: tuple[str, ...] = ()
     drop: tuple[ast.AST, ...] = ()

@@ -47,12 +47,15 @@ class Target:
     specifier: str = ""
 
     def at_least(self, version: str) -> bool:
+        """Whether the oldest supported version is known, and is this one or later."""
         return self.lowest is not None and self.lowest >= Version(version)
 
     def below(self, version: str) -> bool:
+        """Whether the oldest supported version is known, and is earlier than this one."""
         return self.lowest is not None and self.lowest < Version(version)
 
     def may_reach(self, version: str) -> bool:
+        """Whether the code may be run with this version or a later one."""
         if self.at_least(version) or not self.specifier:
             return True
         from packaging.specifiers import SpecifierSet  # slow to import
@@ -62,6 +65,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of one run, from all their sources."""
+
     passes: frozenset[str]
     exclude: tuple[str, ...] = ()
     torch: Target = Target()
@@ -71,13 +76,16 @@ class Settings:
     """The most processes to use; None for one per core."""
     optimizer_factories: frozenset[str] = frozenset()
     scheduler_factories: Mapping[str, str] = field(default_factory=dict)
-    """The team's own, by dotted name, each with what its step counts or watches."""
+    """The team's own scheduler factories by dotted name, each with what its step counts or watches."""
     packaging: tuple[tuple[Path, str], ...] = ()
     """The text of the files that say what to install."""
 
 
 def load_settings(root: Path, options: Mapping[str, Any], known_passes: Collection[str]) -> Settings:
-    """`options` has the configuration's keys; an empty value means that the option was not given."""
+    """The settings for the project at `root`. Raises SettingsError.
+
+    `options` has the configuration's keys; an empty value means that the option was not given.
+    """
     pyproject = _read_pyproject(root / "pyproject.toml")
     tools = _table(pyproject, "tool")
     if "codemods" not in tools and (
@@ -121,7 +129,7 @@ def _read_pyproject(path: Path) -> dict[str, Any]:
 
 
 def _table(document: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    """Empty if it is missing or no table: other tools' sections are not ours to judge."""
+    """The nested table, or an empty one if there is none: other tools' sections are not validated."""
     for key in keys:
         document = found if isinstance(found := document.get(key), dict) else {}
     return document
@@ -148,6 +156,7 @@ def _check_keys(configured: object, path: Path) -> None:
 
 
 def suggestion(word: str, choices: Collection[str]) -> str:
+    """ "; did you mean ...?" with the closest choice, or an empty string."""
     close = difflib.get_close_matches(word, choices, n=1)
     return f"; did you mean {close[0]!r}?" if close else ""
 

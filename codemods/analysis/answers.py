@@ -23,6 +23,8 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Gap:
+    """A place where a search gave up, and why."""
+
     cause: Cause
     at: ast.AST
     label: str | None = None
@@ -34,7 +36,10 @@ class Gap:
 
 @dataclass(frozen=True)
 class Answer(Generic[_Item]):
-    """Neither iterable nor truthy, so that its gaps cannot be dropped by accident."""
+    """What a search found, and where it gave up.
+
+    It is neither iterable nor truthy, so that its gaps cannot be dropped by accident.
+    """
 
     found: tuple[_Item, ...] = ()
     """Enough to show that something exists."""

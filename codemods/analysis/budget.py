@@ -17,41 +17,43 @@ from codemods.source.file import file_of
 from codemods.source.snapshot import Snapshot
 
 _LARGE_PROJECT_BYTES = 4_000_000
-_FEW_FILES, _FEW_QUESTIONS = 8, 20
+_FEW_FILES, _FEW_QUERIES = 8, 20
 
 
 class Limit(Enum):
-    """Each while screening, and otherwise."""
+    """The limits of searches, each as a pair: while screening, and in the full analysis."""
 
     BYTES = 1_000_000, _LARGE_PROJECT_BYTES
-    """Of the files that are parsed in search of one name."""
+    """The size of the files that are parsed in search of one name."""
     DEPTH = 5, 40
-    """Of calls, or of terms inside terms."""
+    """The depth of calls, or of terms inside terms."""
     TRAIL = 300, 5_000
     """The nodes on the trail of one value."""
     SLICE = 2_000, 200_000
     """The expressions that one value is computed from."""
     FAMILY = 0, 200
     """The related classes whose instances are followed together."""
-    SIDE_QUESTIONS = 0, 1_000
-    """About code out of sight. Past this many, each further one may lead to only a few others."""
+    UNSEEN_QUERIES = 0, 1_000
+    """The queries about unseen code. Past this many, each further one may lead to only a few others."""
     STEPS = 10_000, 200_000
-    """Of one walk along control flow or through the call graph."""
+    """The steps of one walk along control flow or through the call graph."""
 
 
 def is_large(size: int) -> bool:
-    """For a project or a package, by its bytes of Python."""
+    """Whether a project or a package with this many bytes of Python needs screening."""
     return size > _LARGE_PROJECT_BYTES
 
 
 class Overrun(NamedTuple):
-    """A gap as text, because facts outlive trees."""
+    """The record of a limit that was hit. It holds text, because facts outlive trees."""
 
     path: Path
     text: str
 
 
 class Budget:
+    """Applies the limits to one program, and records each overrun among its facts."""
+
     def __init__(self, snapshot: Snapshot, *, is_screening: bool) -> None:
         self._snapshot = snapshot
         self._facts = snapshot.facts
@@ -60,15 +62,16 @@ class Budget:
         """Only then may a query take a shortcut without saying so."""
 
     @property
-    def allows_side_question(self) -> bool:
+    def allows_unseen_query(self) -> bool:
+        """Whether another query about unseen code may start."""
         return not self._open or self._asked < self._last_allowed
 
     @contextmanager
-    def side_question(self) -> Iterator[None]:
-        """Counts a question about code out of sight."""
+    def unseen_query(self) -> Iterator[None]:
+        """Counts one query about unseen code, for as long as it runs."""
         self._asked += 1
         if not self._open:
-            self._last_allowed = max(self.allowance(Limit.SIDE_QUESTIONS), self._asked + _FEW_QUESTIONS)
+            self._last_allowed = max(self.allowance(Limit.UNSEEN_QUERIES), self._asked + _FEW_QUERIES)
         self._open += 1
         try:
             yield
@@ -76,14 +79,16 @@ class Budget:
             self._open -= 1
 
     @property
-    def calls_for_screening(self) -> bool:
+    def needs_screening(self) -> bool:
+        """Whether the project is so large that it is first searched under tight limits."""
         return not self.is_screening and is_large(self._snapshot.size)
 
-    def is_much(self, paths: Collection[Path]) -> bool:
-        """Whether screening would not read them all for one name."""
+    def is_too_much_to_screen(self, paths: Collection[Path]) -> bool:
+        """Whether these files are more than screening reads in search of one name."""
         return len(paths) > _FEW_FILES and self._snapshot.size_of(paths) > Limit.BYTES.value[0]
 
     def allowance(self, limit: Limit) -> int:
+        """The value that the limit has for this program."""
         return int(limit.value[not self.is_screening])
 
     def exceeds(self, limit: Limit, amount: int, at: ast.AST) -> bool:
@@ -95,5 +100,5 @@ class Budget:
         return True
 
     def overruns(self, used: int) -> list[Overrun]:
-        """Those among a computation's facts."""
+        """The limits that a computation has hit, given the facts that it used."""
         return [fact for fact in self._facts.gaps_among(used) if isinstance(fact, Overrun)]

@@ -26,7 +26,7 @@ def errors_caught_by(handler: ast.ExceptHandler) -> set[str]:
 
 
 def expects_error(node: ast.AST, *errors: str) -> bool:
-    """Whether a `try` in its function names one of the errors, or catches all from one statement."""
+    """Whether a `try` around the node names one of the errors, or catches all from one statement."""
     return any(
         not caught.isdisjoint(errors) or (not caught.isdisjoint(_ANY_ERROR) and len(attempt.body) == 1)
         for attempt in tries_around(node)
@@ -54,7 +54,7 @@ def is_version_guarded(program: Program, node: ast.AST, *errors: str, members: s
 
 
 def may_be_caught(program: Program, node: ast.AST) -> bool:
-    """Whether a handler, here or in a caller in sight, may let the program carry on after an error."""
+    """Whether a handler, here or in a known caller, may let the program go on if the node raises."""
 
     def callers(site: ast.AST) -> list[ast.AST]:
         scope = scope_of(site)

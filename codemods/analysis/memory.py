@@ -11,26 +11,28 @@ from codemods.source.file import fact_about
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
 _Item = TypeVar("_Item")
-_StandIn = Callable[[Any], object]
+_Fallback = Callable[[Any], object]
 _Arguments = tuple[Hashable, ...]
 _Answers = dict[_Arguments, tuple[Any, int]]
-"""Each with the facts that it rests on."""
+"""The answers to one query by its arguments, each with the facts that it rests on."""
 
 
 class Memory:
+    """The answers to queries, each with the facts that it rests on."""
+
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self.answers: dict[Hashable, _Answers] = defaultdict(dict)
-        """By question."""
         self._distinct_facts: dict[int, int] = {}
         self._open: set[_Arguments] = set()
         self._guesses = 0
         """Counts the uses of unfinished answers. What rests on one is not kept."""
 
     def without(self, changed: int) -> "Memory":
+        """A copy without the answers that rest on one of the changed facts."""
         kept = Memory(self.facts)
-        for question, answers in self.answers.items():
-            copy = kept.answers[question] = answers.copy()
+        for query, answers in self.answers.items():
+            copy = kept.answers[query] = answers.copy()
             for arguments in [arguments for arguments, (_, used) in answers.items() if used & changed]:
                 del copy[arguments]
         return kept
@@ -38,7 +40,10 @@ class Memory:
     def recall_circular(
         self, query: Callable[..., tuple[_Item, ...]], owner: object, arguments: _Arguments
     ) -> tuple[_Item, ...]:
-        """For a tuple that may depend on itself. Asked for again meanwhile, it adds nothing to itself."""
+        """The remembered or computed result of a query that may depend on itself.
+
+        While it is being computed, a nested request for it gets an empty tuple.
+        """
         if known := self.answers[query].get(arguments):
             self.facts.used |= known[1]
             return cast("tuple[_Item, ...]", known[0])
@@ -56,6 +61,7 @@ class Memory:
     def learn(
         self, query: Callable[..., _Item], owner: object, arguments: _Arguments, *, is_final: bool = False
     ) -> _Item:
+        """Runs the query, and stores its answer unless that rests on an unfinished one."""
         facts, guesses = self.facts, self._guesses
         # An answer about a tree goes when the tree does.
         outer, facts.used = facts.used, fact_about(arguments[0]) if arguments else 0
@@ -78,7 +84,10 @@ class _HasBudget(_HasMemory, Protocol):
 
 
 def remembered(query: _Query) -> _Query:
-    """For a function of a program, or a method of one of its analyses. The answer must hold neither."""
+    """Decorator that memoises a query about a program until an edit changes a fact that it used.
+
+    It suits a function of a program, or a method of one of its analyses. The answer must hold neither.
+    """
 
     @functools.wraps(query)
     def remembering(owner: _HasMemory, *arguments: Hashable) -> object:
@@ -92,8 +101,8 @@ def remembered(query: _Query) -> _Query:
     return cast(_Query, remembering)
 
 
-def cautiously(worst_case: _StandIn, meanwhile: _StandIn | None = None) -> Callable[[_Query], _Query]:
-    """As `remembered`, for a question about one node that counts against the budget for unseen code.
+def budgeted(worst_case: _Fallback, meanwhile: _Fallback | None = None) -> Callable[[_Query], _Query]:
+    """As `remembered`, for a query about one node that counts against the budget for unseen code.
 
     `worst_case` gives the answer once that budget is spent. `meanwhile`, which defaults to it, gives the
     answer that the question sees of itself while it is being worked out.
@@ -101,13 +110,13 @@ def cautiously(worst_case: _StandIn, meanwhile: _StandIn | None = None) -> Calla
 
     def decorate(query: _Query) -> _Query:
         def counted(owner: _HasBudget, node: Hashable, _query: object) -> tuple[object]:
-            with owner.budget.side_question():
+            with owner.budget.unseen_query():
                 return (query(owner, node),)
 
         @functools.wraps(query)
         def bounded(owner: _HasBudget, node: Hashable) -> object:
             memory, arguments = owner.memory, (node, query)
-            if arguments not in memory.answers[counted] and not owner.budget.allows_side_question:
+            if arguments not in memory.answers[counted] and not owner.budget.allows_unseen_query:
                 return worst_case(node)
             found = memory.recall_circular(counted, owner, arguments)
             return found[0] if found else (meanwhile or worst_case)(node)

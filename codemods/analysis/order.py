@@ -25,12 +25,16 @@ Stack = tuple[ast.Call, ...]
 
 @dataclass(frozen=True)
 class Visit:
+    """A node that a walk along control flow has reached."""
+
     node: ast.AST
     stack: Stack
     """The calls that were entered to get here, outermost first."""
 
 
 class _State(NamedTuple):
+    """A position of the walk: a point, the index of its next event, and the open calls."""
+
     scope: Scope
     point: ast.AST
     next_event: int
@@ -73,6 +77,8 @@ def _events(point: ast.AST) -> list[ast.AST]:
 
 
 class _Walk:
+    """One search of `runs_after`."""
+
     def __init__(
         self, program: Program, start: ast.AST, wanted: Test, until: Test, truth: Truth, *, again: bool
     ) -> None:
@@ -84,7 +90,7 @@ class _Walk:
         self._until = until
         self._visits: dict[Visit, None] = {}
         self._runs: dict[tuple[Function, Test], bool] = {}
-        self._held: dict[tuple[Function, Test], bool] = {}
+        self._contained: dict[tuple[Function, Test], bool] = {}
         self._returns: dict[Function, bool] = {}
         self._assumed = _lasting_conditions(start)
 
@@ -124,6 +130,7 @@ class _Walk:
         return not self._program.budget.exceeds(Limit.DEPTH, len(state.stack) + 1, call)
 
     def _feasible(self, state: _State, successors: list[ast.AST]) -> list[ast.AST]:
+        """The successors that can run, given `truth` and the conditions known at the start."""
         if isinstance(state.point, ast.For):
             return successors[:1]
         if isinstance(state.point, ast.If) and (known := self._truth(state.point.test)) is not None:
@@ -135,6 +142,7 @@ class _Walk:
         return successors
 
     def _leave(self, state: _State) -> Iterator[_State]:
+        """Where the walk goes on when a scope ends: in the caller that it came from, or else in all."""
         if state.stack:
             yield self._after(state.stack[-1], state.stack[:-1])
         elif isinstance(state.scope, Function):
@@ -149,7 +157,10 @@ class _Walk:
                 yield from (_State(m, m, 1, ()) for m in methods if not self._program.calls.callers(m).found)
 
     def _may_return(self, function: Function, stack: Stack) -> bool:
-        """For one that runs nothing wanted. It is walked once, not once for each way of getting there."""
+        """Whether some path through a function that runs nothing wanted gets past `until`.
+
+        The function is walked once, not once for each way of getting there.
+        """
         if function not in self._returns:
             self._returns[function] = True  # while it calls itself
             self._returns[function] = not self._may_run(function, self._until) or any(
@@ -159,16 +170,17 @@ class _Walk:
         return self._returns[function]
 
     def _may_run(self, function: Function, test: Test) -> bool:
+        """Whether the function, or one that it may call, contains an event that passes the test."""
         if (function, test) not in self._runs:
-            self._runs[function, test] = self._holds(function, test) or any(
-                self._holds(callee, test) for callee in self._program.calls.functions_run_by(function)
+            self._runs[function, test] = self._contains(function, test) or any(
+                self._contains(callee, test) for callee in self._program.calls.functions_run_by(function)
             )
         return self._runs[function, test]
 
-    def _holds(self, function: Function, test: Test) -> bool:
-        if (function, test) not in self._held:
-            self._held[function, test] = any(map(test, _events_in(function)))
-        return self._held[function, test]
+    def _contains(self, function: Function, test: Test) -> bool:
+        if (function, test) not in self._contained:
+            self._contained[function, test] = any(map(test, _events_in(function)))
+        return self._contained[function, test]
 
 
 @cached

@@ -30,6 +30,11 @@ class Models:
 
 
 class Program(Project):
+    """A snapshot with its analyses: `classes`, `calls`, `values` and `unseen`.
+
+    `instances` is as `values`, but tells apart the objects that several calls of one factory make.
+    """
+
     __slots__ = ("_models", "_screen", "calls", "classes", "instances", "unseen", "values")
 
     def __init__(
@@ -52,12 +57,13 @@ class Program(Project):
 
     @property
     def screen(self) -> "Program":
-        """The same code under tight limits, if it is large. It tells where to look, and supports no edit."""
-        if self._screen is None and self.budget.calls_for_screening:
+        """The same program under tight limits if it is large, and else itself. It supports no edit."""
+        if self._screen is None and self.budget.needs_screening:
             self._screen = Program(self.snapshot, self.settings, self._models, is_screening=True)
         return self._screen or self
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Program":
+        """The program with new contents for these files. It keeps the answers that still hold."""
         return self._on(self.snapshot.facts_changed_by(edits), self.snapshot.with_edits(edits))
 
     def _on(self, changed: int | None, snapshot: Snapshot) -> "Program":
@@ -67,7 +73,7 @@ class Program(Project):
         return edited
 
     def discard(self, *kept: "Program") -> None:
-        """Frees what the others do not share. Neither it nor its own nodes can be used afterwards."""
+        """Frees the trees and answers that the kept programs do not share. It cannot be used afterwards."""
         for program in (self, self._screen or self):
             program.memory.answers.clear()
         self.snapshot.discard(other.snapshot for other in kept)

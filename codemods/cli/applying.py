@@ -12,9 +12,9 @@ from codemods.cli.options import (
     open_session,
     paths_argument,
     read_stdin,
+    repeat_arguments,
     review_option,
     run_options,
-    scope_of,
     settings_options,
     stdin_option,
     warn_if_unfinished,
@@ -101,7 +101,7 @@ def apply(
         plan,
         next_step,
         width_of(stderr=dry_run),
-        scope_of(paths, options),
+        repeat_arguments(paths, options),
         dry_run=dry_run,
         is_brief=interactive,
     )
@@ -114,7 +114,10 @@ def _status(plan: Plan, dry_run: bool) -> int:
 
 
 def _filter(buffer: tuple[Path, bytes], options: dict[str, Any], *, review: bool, dry_run: bool) -> NoReturn:
-    """An editor replaces its buffer with the output, so whatever goes wrong, the text comes back."""
+    """Repairs standard input to standard output, and exits.
+
+    An editor replaces its buffer with the output, so whatever goes wrong, the text comes back.
+    """
     path, result = buffer
     try:
         session = open_session([], options, Progress(), buffer)
@@ -126,7 +129,7 @@ def _filter(buffer: tuple[Path, bytes], options: dict[str, Any], *, review: bool
             click.echo(result, nl=False)
     if dry_run:
         _show_changes(plan)
-    width, scope = width_of(stderr=True), scope_of([], options)
+    width, scope = width_of(stderr=True), repeat_arguments([], options)
     print_lines(text.apply_report(plan, "", width, scope, dry_run=dry_run, is_brief=False), to_stderr=True)
     exit_after(plan, session.settings, _status(plan, dry_run))
 

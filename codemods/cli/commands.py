@@ -18,9 +18,9 @@ from codemods.cli.options import (
     open_session,
     paths_argument,
     read_stdin,
+    repeat_arguments,
     review_option,
     run_options,
-    scope_of,
     settings_options,
     stdin_option,
     warn_if_unfinished,
@@ -52,7 +52,7 @@ from codemods.settings import suggestion
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        """Left alone, an interruption or a crash would exit with 1, which has a meaning of its own."""
+        """Runs the command. Left alone, an interruption or a crash would exit with 1, as findings do."""
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -101,7 +101,7 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
     elif output_format == "json":
         report = [as_json(plan)]
     else:
-        report = list(text.check_report(plan, width_of(), scope_of(paths, options)))
+        report = list(text.check_report(plan, width_of(), repeat_arguments(paths, options)))
     progress.clear()
     if report:
         print_lines(report)

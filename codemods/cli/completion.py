@@ -11,7 +11,7 @@ from codemods.report.manual import summary_of
 
 @add_completion_class
 class _Fish(FishComplete):
-    """click's script cuts a value at its first comma."""
+    """Completion for fish that keeps commas; click's script cuts a value at its first one."""
 
     source_template = FishComplete.source_template.replace('string split ","', 'string split -m 1 ","')
 
@@ -30,7 +30,7 @@ def complete_path(_context: Context, _parameter: Parameter, typed: str) -> list[
 
 
 def _passes_after(listed: Sequence[str], start: str) -> list[CompletionItem]:
-    """The shell replaces the whole word, so each offer repeats what is already listed."""
+    """The passes that start so, each after those listed, since the shell replaces the whole word."""
     return [
         CompletionItem(",".join([*listed, rule.name]), help=summary_of(rule))
         for rule in sorted(known_passes(), key=lambda rule: rule.name)

@@ -127,7 +127,7 @@ def read_stdin(paths: Sequence[Path], options: Mapping[str, Any]) -> tuple[Path,
     return (name or _STDIN).resolve(), standard_input().read()
 
 
-def scope_of(paths: Sequence[Path], options: Mapping[str, Any]) -> str:
+def repeat_arguments(paths: Sequence[Path], options: Mapping[str, Any]) -> str:
     """The arguments with which another command takes the same files and passes."""
     words = [str(path) for path in ([options["stdin_filename"]] if options["stdin_filename"] else paths)]
     words = [f"./{word}" if word.startswith("-") else word for word in words if word != "-"]
@@ -143,6 +143,7 @@ def open_session(
     progress: Progress,
     buffer: tuple[Path, bytes] | None = None,
 ) -> Session:
+    """Loads the settings, finds the files and selects the passes. Exits if the settings are invalid."""
     paths = [buffer[0]] if buffer else paths or [Path()]
     root, broken = find_root(paths), broken_plugins()
     scripts = _bowler_scripts(options.get("bowler", ()))
@@ -167,7 +168,7 @@ def open_session(
 
 
 def _bowler_scripts(files: Sequence[Path]) -> dict[str, Path]:
-    """By the name of the pass. No other pass can have a colon in its name."""
+    """The scripts by the names of their passes, which alone have a colon."""
     named: dict[str, Path] = {}
     for path in files:
         name = "bowler:" + re.sub(r"[^\w.-]+", "-", path.stem)
@@ -198,6 +199,7 @@ def warn_if_unfinished(journal: Journal) -> None:
 
 
 def warn_of_unread(project: Project) -> None:
+    """Warns if no files were found, and of each notebook cell that is left out."""
     if not (project.selected or project.writable or project.unreadable):
         print_warning("found no Python files or notebooks; are they excluded, or in a .gitignore?")
     for path, notebook in project.notebooks.items():

@@ -24,7 +24,7 @@ def _wants_colour(stream: TextIO) -> bool:
 
 
 def standard_input() -> BinaryIO:
-    """Empty if it is closed, as it is under some schedulers."""
+    """Standard input as bytes; empty if it is closed, as it is under some schedulers."""
     return sys.stdin.buffer if sys.stdin else io.BytesIO()
 
 
@@ -33,7 +33,7 @@ def print_lines(lines: Iterable[str], *, to_stderr: bool = False) -> None:
 
 
 def width_of(*, stderr: bool = False) -> int | None:
-    """None unless the stream is a terminal."""
+    """The terminal's width, or None if the stream is no terminal."""
     stream = sys.stderr if stderr else sys.stdout
     return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
 
@@ -52,6 +52,7 @@ def fail(message: str) -> NoReturn:
 
 
 def exit_after(plan: Plan, settings: Settings, status: int) -> NoReturn:
+    """Prints the plan's errors, and exits with the status that they and `--exit-zero` leave."""
     for error in plan.errors:
         print_error(error)
     sys.exit(FAILED if plan.errors else CLEAN if status == PROBLEMS and settings.exit_zero else status)

@@ -20,6 +20,7 @@ class Reviewer:
         self._has_quit = False
 
     def decide(self, finding: Finding, edits: Edits) -> bool:
+        """Shows the fix, and returns whether the user takes it."""
         if self._has_quit or finding.pass_name in self._trusted:
             return not self._has_quit
         self._progress.clear()
@@ -33,7 +34,7 @@ class Reviewer:
         return answer in ("yes", "all")
 
     def _ask(self) -> str:
-        """The end of the input means quit, which keeps the fixes that were taken so far."""
+        """The user's answer. The end of the input means quit, which keeps the fixes taken so far."""
         while True:
             click.echo(_PROMPT, nl=False, err=self._to_stderr)
             line = standard_input().readline().decode("utf-8-sig", errors="replace")

@@ -20,7 +20,10 @@ from codemods.source.notebook import is_notebook
 def check_rewrite(
     before: SourceFile, after: SourceFile | None, dropped_comments: Counter[str] | None
 ) -> None:
-    """`dropped_comments` is None for a text that was replaced whole, whose names and comments may go."""
+    """Raises CannotFix unless the new file compiles, binds its names and keeps its comments.
+
+    `dropped_comments` is None for a text that was replaced whole, whose names and comments may go.
+    """
     name = display_path(before.path)
     changes = [c for c in line_changes(before.lines, after.lines) if c[0] != "equal"] if after else []
     if after is None or (not _changes_compile(after, changes) and _compiles(before.parsed_text)):
@@ -45,7 +48,7 @@ def _names_on_changed_lines(before: SourceFile, after: SourceFile, changes: list
 
 
 def _changes_compile(file: SourceFile, changes: list[Change]) -> bool:
-    """Tries the top-level statements that changed, and the imports, whose order may matter."""
+    """Whether the file compiles. It first tries only the changed statements and the imports."""
     body = file.tree.body
     changed = _changed(body, changes)
     tried = [
@@ -57,7 +60,7 @@ def _changes_compile(file: SourceFile, changes: list[Change]) -> bool:
 
 
 def _changed(block: list[ast.stmt], changes: list[Change]) -> set[ast.stmt]:
-    """With their neighbours, which a deleted or reindented line may affect."""
+    """The changed statements and their neighbours, which a deleted or reindented line may affect."""
     ends = [statement.end_lineno or 0 for statement in block]
     return {
         statement
@@ -76,7 +79,7 @@ def _without_unchanged_methods(statement: ast.stmt, changes: list[Change]) -> as
 
 
 def _compiles(code: str | ast.Module) -> bool:
-    """The parser alone accepts some mistakes, such as a duplicate parameter."""
+    """Whether the code compiles. The parser alone accepts some mistakes, such as a duplicate parameter."""
     try:
         with warnings.catch_warnings(action="ignore"):
             compile(code, "<codemod>", "exec", dont_inherit=True)

@@ -11,7 +11,7 @@ from codemods.source.file import SourceFile, file_of
 
 
 def focused(rule: Pass, is_in_focus: Callable[[Program, Path], bool]) -> Pass:
-    """A subject whose files cannot be told is kept."""
+    """The pass, limited to the subjects in files that are in focus, and those whose files are unknown."""
 
     def subjects(program: Program) -> Iterator[object]:
         for subject in rule.subjects(program):
@@ -23,6 +23,7 @@ def focused(rule: Pass, is_in_focus: Callable[[Program, Path], bool]) -> Pass:
 
 
 def paths_in(subject: object) -> set[Path]:
+    """The files of all nodes in a subject."""
     if isinstance(subject, SourceFile):
         return {subject.path}
     if isinstance(subject, ast.AST):

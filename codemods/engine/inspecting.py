@@ -17,7 +17,7 @@ OnFailure = Callable[[Any, Exception], None]
 
 
 def inspect_all(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[Finding]:
-    """In a large project, only the files in which screening finds something get the thorough look."""
+    """The findings of a pass. A large project is analysed in full only where screening finds any."""
     if program.screen is not program and not rule.runs_once:
         suspects = [subject for subject, _ in _findings(program.screen, rule, on_failure)]
         if not suspects:
@@ -57,7 +57,10 @@ def _inspected(
 
 
 def _unless_cut_short(program: Program, finding: Finding, used: int) -> Finding:
-    """A search in another file, such as a library's, has passed its gap on as a value that is not known."""
+    """The finding, without its fix if a search hit a limit in a file that the fix edits.
+
+    A search in another file, such as a library's, has passed its gap on as a value that is not known.
+    """
     edited = {file_of(operation.node).path for operation in finding.fix.operations} if finding.fix else set()
     overruns = (overrun for overrun in program.budget.overruns(used) if overrun.path in edited)
     return next((finding.withheld(overrun.text) for overrun in overruns), finding)

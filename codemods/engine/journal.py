@@ -27,6 +27,8 @@ class JournalError(Exception):
 
 @dataclass(frozen=True)
 class FileChange:
+    """The stored bytes of one file, before and after an apply."""
+
     path: Path
     before: bytes
     after: bytes
@@ -36,6 +38,8 @@ Group = Sequence[FileChange]
 
 
 class Journal:
+    """The `.codemod/` folder of one project."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.folder = root / FOLDER
@@ -47,7 +51,7 @@ class Journal:
         return self.last.exists() or self.pending.exists()
 
     def stamp(self) -> tuple[int, int] | None:
-        """Changes whenever a run has written to the project."""
+        """A value that changes whenever a run has written to the project."""
         try:
             status = self.last.stat()
         except OSError:
@@ -56,6 +60,7 @@ class Journal:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """Holds the project's lock, and makes the folder if it is missing."""
         from filelock import FileLock  # only runs that write need it
 
         if self.folder.is_symlink():
@@ -68,6 +73,8 @@ class Journal:
             yield
 
     def begin(self, groups: Sequence[Group]) -> None:
+        """Records the groups on disk as in progress, before any file is replaced."""
+
         def entry(change: FileChange) -> dict[str, str]:
             before, after = (base64.b64encode(data).decode() for data in (change.before, change.after))
             return {"path": change.path.relative_to(self.root).as_posix(), "before": before, "after": after}
@@ -79,6 +86,7 @@ class Journal:
         _flush_folder(self.folder)
 
     def read(self, path: Path) -> list[Group]:
+        """The groups in a record. Raises JournalError if it is unusable."""
         try:
             document = json.loads(path.read_bytes())
             if document["version"] != _VERSION:
@@ -99,7 +107,7 @@ class Journal:
 
 
 def find_journal(start: Path) -> Journal | None:
-    """The nearest one from this folder upwards, or else the last one used above or just below it.
+    """The journal to undo: the nearest from this folder upwards, or else the last one used nearby.
 
     An undo counts as use, so that a second one does not go on to another project.
     """
@@ -115,7 +123,7 @@ def find_journal(start: Path) -> Journal | None:
 
 
 def write_new(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """On disk when it returns, or else absent. A link in its place is replaced, not followed."""
+    """Writes and flushes a new file, or leaves none. A link in its place is replaced, not followed."""
     path.unlink(missing_ok=True)
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:

@@ -22,12 +22,16 @@ Decide = Callable[[Finding, Edits], bool]
 
 @dataclass(frozen=True)
 class Applied:
+    """A finding whose fix is in the plan, with the files that it changes."""
+
     finding: Finding
     paths: frozenset[Path]
 
 
 @dataclass
 class Plan:
+    """The outcome of a check or a repair, before anything is written."""
+
     project: Project
     remaining: list[Finding] = field(default_factory=list)
     """Located in the files as they will be."""
@@ -39,16 +43,17 @@ class Plan:
     errors: list[str] = field(default_factory=list)
 
     def remaining_before_writing(self) -> list[Finding]:
+        """The remaining findings, located in the files as they are."""
         relocator = Relocator(self.project.snapshot.contents)
         return [relocator.in_original(f, self.contents.get(f.location.path)) for f in self.remaining]
 
     def change_of(self, path: Path) -> FileChange:
-        """As stored, which for a notebook is more than its code."""
+        """The file's stored bytes before and after, which for a notebook are more than its code."""
         before, after = (self.project.stored(path, code) for code in (None, self.contents.get(path)))
         return FileChange(path, before, after)
 
     def withdraw(self, paths: Set[Path]) -> None:
-        """These files were not written after all."""
+        """Moves the fixes in these files back to `remaining`, since they were not written."""
         self.remaining += [applied.finding for applied in self.applied if applied.paths & paths]
         self.applied = [applied for applied in self.applied if not applied.paths & paths]
         self.contents = {path: data for path, data in self.contents.items() if path not in paths}
@@ -87,7 +92,10 @@ def _difference(program: Program, edited: Program, finding: Finding) -> Edits:
 
 
 def plan_repair(session: Session, *, review: bool, decide: Decide | None = None) -> Plan:
-    """With `decide`, each fix is offered alone, on top of those that were taken before it."""
+    """Makes the fixes in memory, round after round, until none is left.
+
+    With `decide`, each fix is offered alone, on top of those that were taken before it.
+    """
     repair = _Repair(session, review, decide)
     passes = list(session.passes)
     for _ in range(_MOST_ROUNDS):
@@ -139,12 +147,13 @@ class _Repair:
         return finding.pass_name, location.path, location.line, location.source_line.strip(), finding.message
 
     def _make_one_batch(self, rule: Pass, findings: list[Finding]) -> list[Finding]:
+        """Makes the first batch that passes the checks, and returns it. A failing batch is bisected."""
         pending = [[finding] for finding in findings] if self._decide else batches(findings)
         for batch in pending:
             try:
                 edited = self._session.attempt(self.program, rule, batch)
             except CannotFix:
-                pending += _halves(batch)
+                pending += _bisected(batch)
                 continue
             first, decide = batch[0], self._decide
             if decide and not decide(self._located(first), _difference(self.program, edited, first)):
@@ -159,16 +168,17 @@ class _Repair:
 
 
 def _without_trees(finding: Finding) -> Finding:
-    """Its version of the files may be discarded."""
+    """The finding without its operations, whose trees may be discarded."""
     return replace(finding, fix=finding.fix and replace(finding.fix, operations=()))
 
 
-def _halves(batch: list[Finding]) -> list[list[Finding]]:
+def _bisected(batch: list[Finding]) -> list[list[Finding]]:
     middle = len(batch) // 2
     return [batch[:middle], batch[middle:]] if middle else []
 
 
 def _tried(session: Session, program: Program, rule: Pass) -> Iterator[Finding]:
+    """The findings of the pass, without the fixes that fail when they are tried."""
     findings = session.findings(program, rule)
     yield from (finding for finding in findings if not finding.fix)
     pending = batches(finding for finding in findings if finding.fix)
@@ -177,7 +187,7 @@ def _tried(session: Session, program: Program, rule: Pass) -> Iterator[Finding]:
             session.attempt(program, rule, batch).discard(program)
             yield from batch
         except CannotFix as refusal:
-            pending += _halves(batch)
+            pending += _bisected(batch)
             if len(batch) == 1:
                 yield batch[0].withheld(str(refusal))
 

@@ -46,7 +46,10 @@ def load_plugins(group: str, taken: Iterable[str]) -> tuple[list[Pass], list[tup
 
 
 def _declaring(group: str) -> list[tuple[str, Distribution]]:
-    """Parsing only these keeps an unrelated distribution's damaged file from stopping the run."""
+    """The distributions whose entry points mention the group, with their names.
+
+    Parsing only these keeps an unrelated distribution's damaged file from stopping the run.
+    """
     found: dict[str, tuple[str, Distribution]] = {}
     for distribution in distributions():
         with contextlib.suppress(OSError, UnicodeError):
@@ -79,7 +82,7 @@ def _load(entry: EntryPoint, owners: Mapping[str, str]) -> Pass:
 
 
 def _guarded(rule: Pass) -> Pass:
-    """Its mistakes surface where the session charges them to it, and its prints stay out of a patch."""
+    """The pass with its findings validated, and its prints sent to standard error."""
 
     def subjects(program: Program) -> list[Any]:
         with contextlib.redirect_stdout(sys.stderr):

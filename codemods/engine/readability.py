@@ -18,7 +18,10 @@ _BYTES_WORTH_A_PROCESS = 400_000
 
 
 def unusable_files(project: Project, jobs: int | None) -> dict[Path, str]:
-    """Each with the cause. `jobs` is the most processes to use; None for one per core."""
+    """The cause for each selected file that cannot be decoded or parsed.
+
+    `jobs` is the most processes to use; None for one per core.
+    """
     snapshot, contents = project.snapshot, project.snapshot.contents
     found = {path: reason for path, reason in snapshot.failures.items() if path in project.selected}
     untried = [path for path in project.selected if not snapshot.has_tried(path)]
@@ -33,7 +36,7 @@ def unusable_files(project: Project, jobs: int | None) -> dict[Path, str]:
 
 
 def _parse_all(files: Sequence[bytes], jobs: int) -> list[str | None]:
-    """The one job whose result is much cheaper to send between processes than to work out."""
+    """Why each file cannot be parsed, or None. Such results are cheap to send between processes."""
     jobs = min(jobs, sum(map(len, files)) // _BYTES_WORTH_A_PROCESS)
     if jobs > 1 and sys.platform == "linux":  # elsewhere a process takes longer to start
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor

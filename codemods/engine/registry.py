@@ -23,12 +23,16 @@ class BrokenPlugin(NamedTuple):
 
 
 def known_passes() -> tuple[Pass, ...]:
+    """The built-in passes, then those of plug-ins."""
     return (*PASSES, *_plugins()[0])
 
 
 def passes_near(selected: frozenset[Path]) -> tuple[Pass, ...]:
-    """Ours pass over the subjects that no program brings together with one of these files."""
-    ours = (focused(rule, lambda program, path: program.index.may_meet(path, selected)) for rule in PASSES)
+    """All passes, with the built-in ones limited to code that may run with the selected files."""
+    ours = (
+        focused(rule, lambda program, path: program.index.may_share_program(path, selected))
+        for rule in PASSES
+    )
     return (*ours, *_plugins()[0])
 
 
@@ -47,7 +51,7 @@ def _plugins() -> tuple[list[Pass], list[BrokenPlugin]]:
 
 
 def _may_declare_passes(folder: str) -> bool:
-    """A quick look, which spares most runs the real search."""
+    """Whether a distribution here may declare passes. This spares most runs the real search."""
     try:
         names = os.listdir(folder or ".")  # noqa: PTH208
     except NotADirectoryError:

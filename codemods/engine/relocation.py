@@ -11,11 +11,14 @@ from codemods.source.diffing import line_changes
 
 
 class Relocator:
+    """Maps findings in edited files back to the lines of the originals."""
+
     def __init__(self, originals: Mapping[Path, bytes]) -> None:
         self._originals = originals
         self._lines: dict[tuple[Path, bytes], list[int]] = {}
 
     def in_original(self, finding: Finding, found_in: bytes | None) -> Finding:
+        """The finding, located in the original file. `found_in` is the code that it was found in."""
         location = finding.location
         original = self._originals[location.path]
         if found_in is None or found_in == original:

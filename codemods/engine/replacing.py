@@ -15,6 +15,7 @@ class WriteError(Exception):
 
 
 def content_of(path: Path) -> bytes | None:
+    """The file's bytes, or None if it cannot be read."""
     try:
         return path.read_bytes()
     except OSError:
@@ -22,7 +23,10 @@ def content_of(path: Path) -> bytes | None:
 
 
 def replace_all(group: Group) -> None:
-    """Both versions are staged first, so that going back needs no room on the disk."""
+    """Replaces every file of the group, or none. Raises WriteError.
+
+    Both versions are staged first, so that going back needs no room on the disk.
+    """
     path = Path()
     try:
         for change in group:
@@ -55,6 +59,7 @@ def _take_back(change: FileChange) -> None:
 
 
 def clear_staged(group: Group) -> None:
+    """Removes the temporary files of the group."""
     for change in group:
         for version in ("new", "old"):
             with contextlib.suppress(OSError):
@@ -62,7 +67,7 @@ def clear_staged(group: Group) -> None:
 
 
 def _beside(path: Path, version: str) -> Path:
-    """A name that a later run can work out, to clear up after a crash."""
+    """The path of a staged version, which a later run can work out to clear up after a crash."""
     return path.with_name(f".codemod-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.{version}")
 
 

@@ -35,6 +35,7 @@ def operations_of(finding: Finding) -> Sequence[Operation]:
 
 
 def paths_of(finding: Finding) -> frozenset[Path]:
+    """The files that the finding's fix edits."""
     return frozenset(file_of(operation.node).path for operation in operations_of(finding))
 
 
@@ -64,6 +65,8 @@ def _top_level_scope(node: ast.AST) -> ast.AST:
 
 
 class Session:
+    """One run of the selected passes on a project, with the errors that it meets."""
+
     def __init__(
         self,
         project: Project,
@@ -84,9 +87,11 @@ class Session:
         """The files that a pass could not read, with the cause."""
 
     def findings(self, program: Program, rule: Pass) -> list[Finding]:
+        """The findings of the pass in the selected files, in order and without suppressed ones."""
         return _findings(program, rule, self)
 
     def record_failure(self, rule: Pass, subject: Any, error: Exception) -> None:
+        """Notes an exception of a pass, as a skipped file or as an internal error."""
         if isinstance(error, SourceError) and subject is not None:
             self.skipped[subject.path] = f"{rule.name}: {error}"
         else:
@@ -174,6 +179,7 @@ def _is_wanted(program: Program, project: Project, finding: Finding) -> bool:
 
 
 def _within_bounds(program: Program, project: Project, finding: Finding) -> Finding:
+    """The finding, without its fix if that would edit suppressed code or a file that is not writable."""
     for site in finding.related if finding.fix else ():
         if _is_suppressed(program, site):
             return finding.withheld(
@@ -191,7 +197,7 @@ def _within_bounds(program: Program, project: Project, finding: Finding) -> Find
 
 
 def _graded(finding: Finding) -> Finding:
-    """People run a notebook's cells in any order, so moving code between them is a judgement."""
+    """The finding, graded `review` if it moves code between notebook cells, which may run in any order."""
     moves = (operation for operation in operations_of(finding) if isinstance(operation, Move))
     if finding.fix and any(Location.of(move.node).cell != Location.of(move.anchor).cell for move in moves):
         notes = [*finding.fix.notes, "This moves code to another cell; run the notebook again from the top."]

@@ -11,16 +11,17 @@ _SKIP_FILE = re.compile(r"#\s*codemod:\s*skip-file\b")
 
 @cached
 def is_skipped(file: SourceFile) -> bool:
+    """Whether the file has a `skip-file` comment."""
     return b"codemod:" in file.data and any(map(_SKIP_FILE.search, file.comments.values()))
 
 
 def asks_to_be_skipped(data: bytes) -> bool:
-    """For a file that cannot be parsed, where comments cannot be told from strings."""
+    """As `is_skipped`, for a file that cannot be parsed, where a string may pass for a comment."""
     return _SKIP_FILE.search(data.decode(errors="replace")) is not None
 
 
 def is_ignored(file: SourceFile, line: int, pass_name: str) -> bool:
-    """A comment covers the whole statement, or header, that it is on."""
+    """Whether an `ignore` comment for the pass is on the statement or header that has this line."""
     if b"codemod:" not in file.data:
         return False
     for number in _statement_lines(file).get(line, [line]):

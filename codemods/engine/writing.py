@@ -13,6 +13,8 @@ from codemods.findings import display_path
 
 @dataclass
 class Undone:
+    """The files that an undo has restored, and a message for each that it could not."""
+
     restored: list[Path] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
@@ -29,7 +31,7 @@ def _exclusive(journal: Journal) -> Iterator[None]:
 
 
 def write(plan: Plan, journal: Journal, stamp: object) -> None:
-    """`stamp` is the journal's from before the project was read.
+    """Writes the plan's files, group by group. `stamp` is the journal's from before the project was read.
 
     A failure is added to the plan's errors, and the fixes that it stops move back to `remaining`.
     """
@@ -60,6 +62,7 @@ def write(plan: Plan, journal: Journal, stamp: object) -> None:
 
 
 def _linked(plan: Plan) -> list[frozenset[Path]]:
+    """The sets of files that are joined by shared fixes."""
     group_of: dict[Path, frozenset[Path]] = {}
     for applied in plan.applied:
         joined = applied.paths.union(*(group_of.get(path, ()) for path in applied.paths))
@@ -110,7 +113,10 @@ def _reversed(group: Group) -> Group:
 
 
 def undo(journal: Journal) -> Undone:
-    """A fix stays whole if one of its files was edited since, and can be undone once that edit is gone."""
+    """Restores the files of the last apply.
+
+    A fix stays whole if one of its files was edited since, and can be undone once that edit is gone.
+    """
     result = Undone()
     with _exclusive(journal):
         groups = journal.read(journal.last) if journal.last.exists() else []

@@ -20,13 +20,15 @@ KINDS = [_QUICK_FIX, "source.fixAll", _FIX_ALL]
 
 @dataclass(frozen=True)
 class Actions:
+    """The code actions for one document."""
+
     analysis: Analysis
     document: Document
     codec: PositionCodec
     versioned: bool
 
     def offered(self, where: types.Range, context: types.CodeActionContext) -> Iterator[types.CodeAction]:
-        """A fix that fails when it is tried is given as disabled, with the reason."""
+        """The actions for the range. A fix that fails when it is tried is disabled, with the reason."""
         fixes = [(f, f.fix) for f in self.analysis.findings_in(self.document) if f.fix]
         for finding, fix in fixes if _is_asked_for(_QUICK_FIX, context) else ():
             shown = diagnostic(finding, self.document, self.codec)

@@ -14,6 +14,8 @@ BOM = "\ufeff"
 
 @dataclass(frozen=True)
 class Document:
+    """An open buffer, with the root of its project."""
+
     uri: str
     """As the editor spelt it."""
     path: Path
@@ -27,7 +29,7 @@ class Document:
 
     @cached_property
     def data(self) -> bytes:
-        """As Python would read it. What the coding line does not allow becomes `?`, so columns hold."""
+        """The bytes that Python would read. What the coding line forbids becomes `?`, so columns hold."""
         try:
             _, encoding = decode(self.text[:4096].encode("ascii", errors="replace"))
             return self.text.encode("utf-8" if self.text.startswith(BOM) else encoding, errors="replace")
@@ -36,7 +38,7 @@ class Document:
 
 
 def path_of(uri: str) -> Path | None:
-    """None for what is no file and will not become one, such as an old revision or a notebook's cell."""
+    """The URI's path. None for what will never be a file, such as an old revision or a cell."""
     try:
         parts = urlsplit(uri)
         if parts.scheme == "untitled" or uri == "file://":  # the latter is Neovim's buffer without a name

@@ -17,7 +17,7 @@ from codemods.source.notebook import is_notebook
 def workspace_edit(
     edits: Edits, documents: Mapping[Path, Document], codec: PositionCodec, *, versioned: bool
 ) -> types.WorkspaceEdit:
-    """Raises CannotFix if an editor cannot be trusted with one of the files."""
+    """The edits in the protocol's form. Raises CannotFix if an editor cannot make them safely."""
     if reason := obstacle(edits, documents):
         raise CannotFix(reason)
     changes = []
@@ -34,6 +34,7 @@ def workspace_edit(
 
 
 def obstacle(edits: Edits, documents: Mapping[Path, Document]) -> str | None:
+    """Why an editor cannot make the edits safely, or None if it can."""
     for path, (before, _) in edits.items():
         text, encoding = decode(before)
         name = display_path(path)

@@ -26,6 +26,8 @@ _PAUSE_PER_POLL = 100
 
 
 class Root:
+    """The settings, files and latest program of one project."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.settings = Settings(passes=frozenset(rule.name for rule in known_passes()))
@@ -38,6 +40,7 @@ class Root:
         self.read()
 
     def read(self) -> None:
+        """Reads the settings and the files from disk again."""
         try:
             self.settings = load_settings(self.folder, {}, [rule.name for rule in known_passes()])
             self.settings_error = None
@@ -55,7 +58,10 @@ class Root:
         self._surveyed = frozenset()
 
     def has_changed(self, *, must_know: bool) -> bool:
-        """For editors that watch no files. Polling a large project gets a hundredth of the time."""
+        """Whether any file has changed on disk, for editors that watch none.
+
+        Unless `must_know`, polling a large project gets a hundredth of the time.
+        """
         if not must_know and time.monotonic() < self._next_poll:
             return False
         start = time.thread_time()
@@ -65,6 +71,7 @@ class Root:
         return changed
 
     def session(self, buffers: Mapping[Path, bytes], selected: Collection[Path]) -> Session:
+        """A session with the buffers in place of their files, which reports on the selected ones."""
         on_disk = self._disk.snapshot.contents
         buffers = {path: data for path, data in buffers.items() if path in on_disk or not is_config(path)}
         included = frozenset(filter(self._is_included, buffers))
@@ -80,7 +87,10 @@ class Root:
         return Session(project, self.settings, passes, program=program)
 
     def widen_focus(self, session: Session, should_stop: Callable[[], bool]) -> bool:
-        """Whether there is more to find. Looks once for each file that is opened, and after each `read`."""
+        """Surveys the closed files, and returns whether any has to be analysed too.
+
+        It looks once for each file that is opened, and after each `read`.
+        """
         selected = session.project.selected
         if selected <= self._surveyed:
             return False
@@ -98,7 +108,7 @@ class Root:
         return SKIPPED_FOLDERS.isdisjoint(inner.parts) and not self._excluded.covers(inner)
 
     def _program(self, contents: Mapping[Path, bytes]) -> Program:
-        """Derived from the last one where that can be done, so that most of its analysis still holds."""
+        """The program for these contents, derived from the last one where possible to keep its answers."""
         latest = self._latest
         is_alike = latest and (latest.settings, latest.snapshot.surroundings) == (
             self.settings,

@@ -51,7 +51,7 @@ class Server:
         self._handle(types.TEXT_DOCUMENT_CODE_ACTION, self._code_actions, types.CodeActionOptions(KINDS))
 
     def serve(self, reader: BinaryIO, writer: BinaryIO) -> bool:
-        """Whether the editor asked for a shutdown before it left."""
+        """Serves until the editor leaves, and returns whether it asked for a shutdown first."""
         self._lsp.start_io(reader, writer)
         self._is_outdated = True  # ends a survey
         self._worker.shutdown(cancel_futures=True)
@@ -68,7 +68,7 @@ class Server:
         return bool(found)
 
     def _initialize(self, params: types.InitializeParams) -> None:
-        """As on the command line, the working directory names files, and is the project if nothing is."""
+        """Enters the workspace folder, which then plays the part of the working directory."""
         uri = params.workspace_folders[0].uri if params.workspace_folders else params.root_uri
         if uri and (folder := path_of(uri)):
             with contextlib.suppress(OSError):
@@ -127,7 +127,7 @@ class Server:
         return await asyncio.wrap_future(self._worker.submit(work))
 
     def _refresh_soon(self) -> None:
-        """The first edit is analysed at once, and all that arrive meanwhile are analysed as one."""
+        """Schedules an analysis. The edits that arrive during one are analysed together afterwards."""
         self._is_outdated = True
         if self._refreshing is None or self._refreshing.done():
             self._refreshing = asyncio.create_task(self._refresh())
@@ -164,7 +164,7 @@ class Server:
             self._lsp.text_document_publish_diagnostics(params)
 
     def _show(self, folder: Path, problems: set[str]) -> None:
-        """Each once, for as long as it lasts."""
+        """Shows each problem once, for as long as it lasts."""
         for problem in sorted(problems - self._problems.get(folder, set())):
             message = types.ShowMessageParams(types.MessageType.Error, f"codemod: {problem}")
             self._lsp.window_show_message(message)

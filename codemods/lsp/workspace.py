@@ -13,6 +13,8 @@ from codemods.lsp.roots import Root
 
 @dataclass(frozen=True)
 class Analysis:
+    """The findings for one state of a project's open documents."""
+
     root: Root
     documents: dict[Path, Document]
     session: Session
@@ -25,12 +27,12 @@ class Analysis:
         return [finding for finding in self.findings if finding.location.path == document.path]
 
     def session_for(self, document: Document) -> Session:
-        """One that reports and repairs this document alone."""
+        """A session that reports and repairs this document alone."""
         return self.root.session({path: d.data for path, d in self.documents.items()}, [document.path])
 
 
 class Workspace:
-    """Not for more than one thread."""
+    """Keeps each project and its last analysis. It is not thread-safe."""
 
     def __init__(self) -> None:
         self._roots: dict[Path, Root] = {}
@@ -45,7 +47,7 @@ class Workspace:
         self._analyses = {folder: found for folder, found in self._analyses.items() if folder in folders}
 
     def look_further(self, should_stop: Callable[[], bool]) -> bool:
-        """Work for a pause between edits. Whether it has outdated an analysis."""
+        """Surveys closed files in a pause between edits, and returns whether an analysis is outdated."""
         widened = [
             f for f, last in self._analyses.items() if last.root.widen_focus(last.session, should_stop)
         ]
@@ -54,6 +56,7 @@ class Workspace:
         return bool(widened)
 
     def analyse(self, folder: Path, documents: Sequence[Document], *, check_disk: bool = False) -> Analysis:
+        """The analysis of the project with these documents; the last one if nothing has changed."""
         if folder not in self._roots:
             self._roots[folder] = Root(folder)
         elif folder in self._outdated or self._roots[folder].has_changed(must_know=check_disk):

@@ -13,7 +13,10 @@ _PROPERTY = str.maketrans({**_DATA_ESCAPES, ":": "%3A", ",": "%2C"})
 
 
 def workflow_commands(plan: Plan) -> Iterator[str]:
-    """Paths are absolute, as Ruff's are: the runner relates them to the checkout, wherever the step ran."""
+    """One `::error` command for each finding and each skipped file.
+
+    Paths are absolute, as Ruff's are: the runner relates them to the checkout, wherever the step ran.
+    """
     for finding in plan.remaining:
         location, region = finding.location, region_of(plan.project, finding.location)
         place = {"line": region.line, "endLine": region.end_line}

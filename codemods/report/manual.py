@@ -15,10 +15,12 @@ _LINE_COLOURS = {"+": "green", "-": "red"}
 
 
 def summary_of(rule: Pass) -> str:
+    """The first line of the pass's text."""
     return rule.doc.strip().partition("\n")[0]
 
 
 def sections_of(rule: Pass) -> dict[str, str]:
+    """The sections of the pass's text, by heading."""
     _, *parts = _HEADING.split(rule.doc)
     return {name: textwrap.dedent(text).strip() for name, text in zip(parts[::2], parts[1::2], strict=True)}
 
@@ -43,12 +45,14 @@ def _filled(text: str, width: int, indent: str = "") -> str:
 
 
 def listing(passes: Sequence[Pass], width: int) -> Iterator[str]:
+    """The lines that name and summarise each pass."""
     for rule in sorted(passes, key=lambda rule: rule.name):
         yield style(rule.name, bold=True)
         yield _filled(summary_of(rule), width, "    ")
 
 
 def explanation(rule: Pass, width: int) -> Iterator[str]:
+    """The lines of the pass's whole text, for a terminal."""
     yield style(rule.name, fg="red", bold=True)
     yield _filled(summary_of(rule), width)
     for name, text in sections_of(rule).items():
@@ -61,6 +65,7 @@ def explanation(rule: Pass, width: int) -> Iterator[str]:
 
 
 def reference_page(passes: Sequence[Pass]) -> str:
+    """The Markdown page that describes all passes."""
     entries = [(rule, sections_of(rule)) for rule in sorted(passes, key=lambda rule: rule.name)]
     lines = [
         "<!-- Made from the passes' docstrings by `make docs`. -->",

@@ -22,6 +22,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def patch_lines(plan: Plan) -> Iterator[bytes]:
+    """The plan as a unified diff that `git apply` accepts."""
     for change in map(plan.change_of, sorted(plan.contents)):
         name = os.fsencode(display_path(change.path))
         yield from (b"--- " + _header(b"a/" + name) + b"\n", b"+++ " + _header(b"b/" + name) + b"\n")
@@ -31,7 +32,7 @@ def patch_lines(plan: Plan) -> Iterator[bytes]:
 
 
 def readable_diff(path: Path, before: bytes, after: bytes) -> Iterator[str]:
-    """Of a file's code; for a notebook, cell by cell."""
+    """A coloured diff of a file's code; for a notebook, cell by cell."""
     texts = [decode(data)[0] for data in (before, after)]
     name = printable(display_path(path))
     parts = {name: texts}

@@ -23,7 +23,7 @@ _NOTEBOOK_BREAK = re.compile(r'(?<=["\n])|(?<=\\n)')
 
 @dataclass(frozen=True)
 class Region:
-    """From 1, in code points, without any BOM; the end column is exclusive."""
+    """A range in a stored file: from 1, in code points, without any BOM; the end column is exclusive."""
 
     line: int
     column: int
@@ -47,6 +47,7 @@ class _Text:
 
 
 def region_of(project: Project, location: Location) -> Region:
+    """The location's range in the stored file."""
     if location.cell is None:
         return Region(location.line, location.column, location.end_line, location.end_column)
     stored = _Text(project.stored(location.path))
@@ -65,7 +66,7 @@ def region_of(project: Project, location: Location) -> Region:
 
 
 def replacements(project: Project, path: Path, code: bytes) -> Iterator[tuple[Region, str]]:
-    """What to put where, in order, to give the file this code. All regions are in the file as it is."""
+    """The regions to replace, in order and with their new text, to give the file this code."""
     stored = _Text(project.stored(path))
     before, after = stored.text, decode(project.stored(path, code))[0]
     # Readers disagree on where the place after a final newline is, so text is added before that newline.

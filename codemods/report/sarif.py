@@ -125,7 +125,7 @@ class _Run:
 
 
 def _base_folder(root: Path) -> Path:
-    """Code scanning looks for paths from the top of the repository, wherever the tool ran."""
+    """The folder that paths are relative to: code scanning expects the top of the repository."""
     here = Path.cwd().resolve()
     repositories = (folder for folder in (root, *root.parents) if (folder / ".git").exists())
     found = next(repositories, root)
@@ -159,7 +159,7 @@ def _message(*lines: str) -> _Json:
 
 
 def _plain(text: str) -> str:
-    """Brackets that cannot form a link may stay bare (SARIF 3.11.6), and some viewers show the escapes."""
+    """The text, escaped for SARIF. Brackets that cannot form a link may stay bare (section 3.11.6)."""
     return _without_placeholders(re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text)
 
 

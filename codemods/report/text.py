@@ -16,23 +16,23 @@ _LONGEST_SCOPE = 100
 
 
 def printable(text: str) -> str:
-    """Source text and file names must not be able to steer the terminal."""
+    """The text with control characters escaped, so that it cannot steer the terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def check_report(plan: Plan, width: int | None, scope: str = "") -> Iterator[str]:
-    """Text is wrapped at `width`, if there is one. `scope` has the arguments for the next command."""
+    """The lines that `check` prints, wrapped at `width`. `scope` has the next command's arguments."""
     yield from _findings(plan.remaining, "fix", set(), width)
     yield from _skipped(plan)
     yield from _by_pass({"found": plan.remaining})
     found = f"Found {count(len(plan.remaining), 'problem')}." if plan.remaining else "No problems found."
-    yield _wrapped(" ".join([found, *_next_steps(plan.remaining, scope), *_gaps(plan)]), width)
+    yield _wrapped(" ".join([found, *_next_steps(plan.remaining, scope), *_caveats(plan)]), width)
 
 
 def apply_report(
     plan: Plan, next_step: str, width: int | None, scope: str = "", *, dry_run: bool, is_brief: bool
 ) -> Iterator[str]:
-    """A brief report leaves out the fixes, which the reader has just gone through."""
+    """The lines that `apply` prints. A brief report leaves out the fixes, which were just shown."""
     remaining = plan.remaining_before_writing() if dry_run else plan.remaining
     fixed, verb = [applied.finding for applied in plan.applied], "would fix" if dry_run else "fixed"
     notes: set[str] = set()
@@ -49,7 +49,7 @@ def apply_report(
         )
     if remaining:
         summary += [f"{count(len(remaining), 'problem')} left.", *_next_steps(remaining, scope)]
-    summary = [*(summary or ["Nothing to fix."]), *_gaps(plan), *([next_step] if fixed else [])]
+    summary = [*(summary or ["Nothing to fix."]), *_caveats(plan), *([next_step] if fixed else [])]
     yield _wrapped(" ".join(filter(None, summary)), width)
 
 
@@ -77,6 +77,7 @@ def _findings(
 def describe(
     finding: Finding, verb: str, width: int | None, notes_given: Collection[str] = ()
 ) -> Iterator[str]:
+    """The lines for one finding: its message, an excerpt, and its fix or the reason for none."""
     location, fix = finding.location, finding.fix
     where = style(printable(f"{location.label}:{location.column}:"), bold=True)
     name = style(finding.pass_name, fg="red", bold=True)
@@ -144,7 +145,7 @@ def _skipped(plan: Plan) -> Iterator[str]:
         yield f"{where} {style('skipped:', fg='yellow')} {printable(reason)}"
 
 
-def _gaps(plan: Plan) -> Iterator[str]:
+def _caveats(plan: Plan) -> Iterator[str]:
     if plan.skipped:
         yield f"Skipped {count(len(plan.skipped), 'file')}."
     if plan.errors:
@@ -161,4 +162,5 @@ def _next_steps(findings: Sequence[Finding], scope: str) -> Iterator[str]:
 
 
 def count(number: int, noun: str) -> str:
+    """The number with its noun, as in "1 file" or "2 files"."""
     return f"{number} {noun}{'' if number == 1 else 's'}"

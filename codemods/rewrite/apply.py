@@ -25,6 +25,7 @@ class Rewritten:
 
 
 def rewrite(file: SourceFile, operations: Iterable[Operation]) -> Rewritten:
+    """The file's bytes after the operations. Raises CannotFix if they conflict or cannot be encoded."""
     if file.text.encode(file.encoding) != file.data:
         raise CannotFix(
             f"writing {display_path(file.path)} as {file.encoding} would change other bytes in it"
@@ -72,7 +73,7 @@ def _encoded(file: SourceFile, text: str) -> bytes:
 
 
 def _import(need: NeedImport) -> Insert:
-    """Above the imports from the same package, else last among the opening imports of its kind."""
+    """Places an import: above those from the same package, else last among the first of its kind."""
     code = f"import {need.module}"
     body, is_standard = need.node.body, need.module in sys.stdlib_module_names
     has_docstring = ast.get_docstring(need.node) is not None

@@ -18,17 +18,19 @@ _Span = tuple[int, int]
 
 
 def argument_spans(call: ast.Call, opening: int) -> list[_Span]:
+    """The spans of the call's arguments. `opening` is the offset of its parenthesis."""
     statement, spans = _parse(call, opening, file_of(call).span(call)[1], "f", "")
     return [spans(item) for item in statement.body[0].value.args]
 
 
 def entry_spans(table: ast.Dict) -> list[_Span]:
+    """The spans of the dict's entries, each from key to value."""
     statement, spans = _parse(table, *file_of(table).span(table), "", "")
     return [spans(item) for item in statement.body[0].value.elements]
 
 
 def parameter_spans(function: ast.FunctionDef | ast.AsyncFunctionDef, body_start: int) -> list[_Span]:
-    """With `/` and `*`. A `**kwargs` comes last."""
+    """The spans of the function's parameters, with `/` and `*`. A `**kwargs` comes last."""
     statement, spans = _parse(function, file_of(function).span(function)[0], body_start, "", " pass")
     signature = statement.params
     parts = [*signature.posonly_params, signature.posonly_ind, *signature.params, signature.star_arg]

@@ -9,13 +9,15 @@ from codemods.findings import CannotFix
 
 @dataclass(frozen=True)
 class Edit:
+    """New text for the range from `start` to `end`."""
+
     start: int
     end: int
     text: str
 
 
 def in_order(edits: Iterable[Edit]) -> list[Edit]:
-    """Sorted; insertions at one place keep the order they were asked for in."""
+    """The edits sorted by place; insertions at one place keep their order. Raises CannotFix on overlap."""
     ordered = sorted(dict.fromkeys(edits), key=lambda edit: (edit.start, edit.end))
     for one, following in itertools.pairwise(ordered):
         if following.start < one.end:

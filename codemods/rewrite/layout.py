@@ -35,6 +35,8 @@ class Clause:
 
 
 class Layout:
+    """The lines of a file, each with a line end, and the lines that its statements take up."""
+
     def __init__(self, file: SourceFile) -> None:
         self.file = file
         self.lines = list(file.lines)
@@ -69,6 +71,7 @@ class Layout:
         return not self.is_blank(line) and not self.is_comment(line)
 
     def starts_line(self, statement: ast.stmt) -> bool:
+        """Whether only indentation precedes the statement on its line."""
         return not self.text[self.offset(statement.lineno) : self.file.span(statement)[0]].strip()
 
     def _continues(self, line: int) -> bool:
@@ -103,11 +106,13 @@ class Layout:
         return end
 
     def extent(self, statement: ast.stmt) -> range:
+        """The statement's lines, with the comments that close its last block."""
         start, last = first_line(statement), last_line(statement)
         is_compound = hasattr(statement, "body") or isinstance(statement, ast.Match)
         return range(start, self.end_with_comments(last, self.indent(start)) if is_compound else last + 1)
 
     def clauses(self, statement: ast.stmt) -> list[Clause]:
+        """The headers and blocks of a compound statement, in order."""
         parts = [*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
         blocks = [("body", getattr(statement, "body", [])), *(("handler", part.body) for part in parts)]
         blocks += [(field, getattr(statement, field, [])) for field in ("orelse", "finalbody")]

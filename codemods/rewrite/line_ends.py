@@ -7,7 +7,7 @@ from codemods.source.diffing import line_changes
 
 
 def with_line_ends_of(original: Sequence[str], text: str) -> str:
-    """A kept or changed line ends as it did, an added one like its neighbour, and the file as before."""
+    """The text with the original's line ends. An added line ends like its neighbour."""
     old, new = ([line.rstrip("\r\n") for line in lines] for lines in (original, split_lines(text)))
     ends = [line[len(content) :] for line, content in zip(original, old, strict=True) if line != content]
     is_unfinished = len(ends) < len(old)

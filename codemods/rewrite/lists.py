@@ -24,6 +24,7 @@ _REST_OF_LINE = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(\r\n|\r|\n)")
 def edit_list(
     file: SourceFile, operation: EditArguments | EditEntries | AddParameter | DropImportedNames
 ) -> list[Edit]:
+    """The text edits that carry out an operation on a comma-separated list."""
     if isinstance(operation, EditArguments):
         return _edit_arguments(file, operation)
     if isinstance(operation, EditEntries):
@@ -43,7 +44,7 @@ def _edit_arguments(file: SourceFile, operation: EditArguments) -> list[Edit]:
     start, end = opening.end() - 1, file.span(call)[1]
     given = sorted((*call.args, *call.keywords), key=file.span)
     items = [file.span(node) for node in given]
-    if not _fill(file.text, start, end, items):
+    if not _has_only_items(file.text, start, end, items):
         from codemods.rewrite.concrete import argument_spans
 
         items = argument_spans(call, start)
@@ -88,7 +89,7 @@ def _edit_entries(file: SourceFile, operation: EditEntries) -> list[Edit]:
 
 
 def _drop_with_one_comma(text: str, items: list[_Span], first: int, last: int) -> Edit:
-    """Taking the comma before the items leaves JSON without a last one."""
+    """Drops a run of items with one adjacent comma, so that JSON gets no trailing one."""
     leads_next = last + 1 < len(items) and _own_line_indent(text, items[last + 1][0]) is None
     if first == 0 or (leads_next and _own_line_indent(text, items[first][0]) is not None):
         return Edit(items[first][0], items[last + 1][0], "")
@@ -114,18 +115,20 @@ def _add_parameter(file: SourceFile, operation: AddParameter) -> list[Edit]:
 
 
 def _plain_parameters(file: SourceFile, function: Function, opening: int) -> list[_Span] | None:
-    """Their spans, unless there is a star, a slash or a parenthesis among them."""
+    """The spans of the parameters, unless there is a star, a slash or a parenthesis among them."""
     signature = function.args
     lasts = [*signature.args[: len(signature.args) - len(signature.defaults)], *signature.defaults]
     items = [
         (file.span(name)[0], file.span(last)[1]) for name, last in zip(signature.args, lasts, strict=True)
     ]
     closing = file.text.index(")", items[-1][1] if items else opening)
-    is_plain = _fill(file.text, opening, closing + 1, items) and _ENDS_HEADER.match(file.text, closing)
+    is_plain = _has_only_items(file.text, opening, closing + 1, items) and _ENDS_HEADER.match(
+        file.text, closing
+    )
     return items if is_plain else None
 
 
-def _fill(text: str, start: int, end: int, items: list[_Span]) -> bool:
+def _has_only_items(text: str, start: int, end: int, items: list[_Span]) -> bool:
     """Whether the items are all that stands in the brackets, and none has parentheses of its own."""
     gaps = _between(start, end, items)
     return all(one <= other and _SEPARATOR.fullmatch(text, one, other) for one, other in gaps)
@@ -154,6 +157,7 @@ def _newline_before(text: str, line_start: int) -> str:
 def _append(
     text: str, items: list[_Span], codes: Sequence[str], when_empty: int, drops: Sequence[Edit] = ()
 ) -> list[Edit]:
+    """The edits that add items: one a line if the list is laid out so, and else on the last line."""
     if not items:
         return [Edit(when_empty, when_empty, ", ".join(codes))]
     start, end = items[-1]
@@ -177,6 +181,7 @@ def _drop(
     *,
     is_bracketed: bool = True,
 ) -> Iterator[Edit]:
+    """The edits that remove the items at these indexes, with their commas and any lines of their own."""
     items, dropped = _joined(text, items, dropped)
     last_kept = max((index for index in range(len(items)) if index not in dropped), default=-1)
 
@@ -216,7 +221,7 @@ def _drop(
 
 
 def _joined(text: str, items: list[_Span], dropped: Collection[int]) -> tuple[list[_Span], list[int]]:
-    """Dropped neighbours on one line count as one item."""
+    """The items and dropped indexes, with dropped neighbours on one line merged into one item."""
     spans: list[_Span] = []
     indexes: list[int] = []
     for index, (start, end) in enumerate(items):

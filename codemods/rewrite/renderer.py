@@ -23,6 +23,8 @@ _DIRECTIVE = re.compile(r"^#!|coding[:=]|#\s*(%%|In\[|fmt:|isort:|ruff:|pylint:|
 
 
 class Renderer:
+    """Applies the structural operations and text edits on one file."""
+
     def __init__(self, layout: Layout, operations: Iterable[Structural], edits: Iterable[Edit]) -> None:
         self._layout = layout
         self._edits = in_order(edits)
@@ -57,6 +59,7 @@ class Renderer:
                 self._unwraps[operation.node] = operation
 
     def render(self) -> str:
+        """The new text of the file."""
         layout = self._layout
         text = "".join(self._block(layout.file.tree.body, range(1, len(layout.lines) + 1), ""))
         return re.sub(r"(\r\n|\r|\n)\Z", "", text) if layout.lacks_final_newline else text
@@ -129,7 +132,7 @@ class Renderer:
         )
 
     def _units(self, block: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-        """Statements joined by semicolons stay together, unless one of them is a target."""
+        """The block's statements in groups: those joined by semicolons, unless one is a target."""
         groups: list[list[ast.stmt]] = []
         for statement in block:
             if groups and statement.lineno == last_line(groups[-1][-1]):
@@ -180,6 +183,7 @@ class Renderer:
         return out
 
     def _kept(self, statements: list[ast.stmt], indent: str) -> list[str]:
+        """The lines of statements that stay, with the edits inside them."""
         layout = self._layout
         first, last = statements[0], statements[-1]
         old = layout.indent(first_line(first))

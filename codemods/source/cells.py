@@ -19,9 +19,10 @@ _NOT_THE_AUTHORS = {*keyword.kwlist, *dir(builtins)}
 
 
 def joined(cells: Mapping[int, str]) -> tuple[str, list[str]]:
-    """`cells` has each code cell's source by its number. Also returns why any of them is left out.
+    """The cells as one Python text, and why any of them is left out.
 
-    A cell that cannot run is no part of the program, unless it may be one with a typing mistake.
+    `cells` has each code cell's source by its number. A cell that cannot run is no part of the program,
+    unless it may be one with a typing mistake.
     """
     parts, left_out = [], []
     for number, source in cells.items():
@@ -45,6 +46,7 @@ def joined(cells: Mapping[int, str]) -> tuple[str, list[str]]:
 
 
 def split(text: str) -> dict[int, str]:
+    """The source of each cell by its number; the inverse of `joined`."""
     return {
         number: _indented(re.sub(r"\r?\n\Z", "", unmasked(code)), indent)
         for number, indent, code in _parts(text)
@@ -56,11 +58,11 @@ def stay_whole(before: str, after: str) -> bool:
     if _MARKER.findall(before) != _MARKER.findall(after) or (after and not _MARKER.match(after)):
         return False
     pairs = zip(_parts(before), _parts(after), strict=True)
-    return all(old == new or _is_sound(old, new) for (*_, old), (*_, new) in pairs)
+    return all(old == new or _survives_round_trip(old, new) for (*_, old), (*_, new) in pairs)
 
 
 def cell_at(lines: list[str], line: int) -> tuple[int, int]:
-    """The number of the cell that holds the line, and the line of its marker."""
+    """The number of the notebook cell that holds the line, and the line of its marker."""
     markers = ((_MARKER.match(lines[index]), index + 1) for index in reversed(range(min(line, len(lines)))))
     return next((int(found[1]), number) for found, number in markers if found)
 
@@ -70,7 +72,7 @@ def _parts(text: str) -> list[tuple[int, str, str]]:
     return list(zip(map(int, parts[::3]), parts[1::3], parts[2::3], strict=True))
 
 
-def _is_sound(old: str, new: str) -> bool:
+def _survives_round_trip(old: str, new: str) -> bool:
     """Whether the edited code, read again from its cell, would be the same code."""
     source = unmasked(new)
     if magics.has_mask(source) or magics.cell_magic(source) != magics.cell_magic(unmasked(old)):
@@ -82,7 +84,7 @@ def _is_sound(old: str, new: str) -> bool:
 
 
 def _dedented(source: str) -> tuple[str, str]:
-    """IPython takes the indentation of a cell's first line off all of them."""
+    """The indentation of the cell's first line, and the source without it, as IPython runs it."""
     lines = split_lines(source)
     filled = [line for line in lines if line.strip()]
     indent = filled[0][: -len(filled[0].lstrip(" \t"))] if filled else ""
@@ -96,6 +98,6 @@ def _indented(source: str, indent: str) -> str:
 
 
 def _names_in_code(source: str) -> set[str]:
-    """As opposed to the words of a sentence, or of a shell command."""
+    """The identifiers that are used as in code, rather than in a sentence or a shell command."""
     names = ("".join(groups) for groups in _NAME_IN_CODE.findall(source))
     return set(filter(str.isidentifier, names)) - _NOT_THE_AUTHORS

@@ -17,15 +17,17 @@ _FOLDER_NAME = re.compile(rb"""(?:["']|\}/)([\w.][\w./-]*)(?=["'])""")
 
 
 def is_config(path: Path) -> bool:
+    """Whether the path is a JSON config rather than Python code."""
     return str(path).endswith(".json")
 
 
 def starting_folders(script: Path, root: Path) -> list[Path]:
-    """What a relative path in the script may be relative to."""
+    """The folders that a relative path in the script may start from."""
     return list(dict.fromkeys((script.parent, root, Path.cwd().resolve())))
 
 
 def named_configs(scripts: Mapping[Path, bytes], root: Path) -> Iterator[Path]:
+    """The existing JSON files that the scripts which mention DeepSpeed may name."""
     for script, data in scripts.items():
         if find(data, b".json") < 0 or b"deepspeed" not in data.lower():
             continue

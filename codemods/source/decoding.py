@@ -37,4 +37,5 @@ def split_lines(text: str) -> list[str]:
 
 
 def with_plain_newlines(text: str) -> str:
+    """The text with every line end as LF."""
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -11,7 +11,10 @@ _ANCHOR = 4
 
 
 def line_changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Change]:
-    """difflib is quadratic on repetitive code, so it is given one window after each difference."""
+    """The runs of equal and of changed lines, as difflib's opcodes.
+
+    difflib is quadratic on repetitive code, so it is given one window after each difference.
+    """
     changes: list[Change] = []
     i = j = 0
     while i < len(old) or j < len(new):

@@ -27,6 +27,8 @@ _LARGEST_FILE_MB, _LARGEST_NOTEBOOK_MB = 20, 500
 
 @dataclass(frozen=True)
 class Project:
+    """The files of one run: a snapshot of all, and which of them to report on and to edit."""
+
     snapshot: Snapshot
     selected: frozenset[Path]
     """The files that findings are reported for."""
@@ -64,7 +66,10 @@ def discover(
     exclude: Sequence[str] = (),
     buffers: Mapping[Path, bytes] | None = None,
 ) -> Project:
-    """`buffers` take the place of files, which need not exist."""
+    """Reads the files under the paths, and the rest of the root as context.
+
+    `buffers` take the place of files, which need not exist.
+    """
     given, walker = [path.resolve() for path in paths], Walker()
     is_excluded = _exclusion(exclude, {root, Path.cwd().resolve(), *given})
     selected, context = _select(walker, given, is_excluded)
@@ -129,7 +134,7 @@ def _read_all(
 
 
 def _exclusion(exclude: Sequence[str], bases: set[Path]) -> Callable[[Path], bool]:
-    """An exclusion is a pattern, or simply a path."""
+    """A test for excluded files. Each exclusion is a pattern, or simply a path."""
     if not exclude:
         return lambda _path: False
     patterns, places = Patterns(exclude), [Path(pattern).resolve() for pattern in exclude]

@@ -8,7 +8,10 @@ _Result = TypeVar("_Result")
 
 
 class Facts:
-    """A fact is a file's content or the result of a search. Each has a bit, and a set of them is an int."""
+    """Records which facts are used: the contents of files, and the results of searches.
+
+    Each fact has a bit, and a set of them is an int.
+    """
 
     def __init__(self) -> None:
         self.used = 0
@@ -16,7 +19,7 @@ class Facts:
         self._gaps: dict[Hashable, int] = {}
 
     def use(self, fact: Hashable) -> int:
-        """Returns its bit."""
+        """Records a use of the fact, and returns its bit."""
         bit = self._bits.get(fact)
         if bit is None:
             bit = self._bits[fact] = 1 << len(self._bits)
@@ -32,19 +35,20 @@ class Facts:
             self.used |= outer
 
     def use_as_gap(self, fact: Hashable) -> None:
-        """For the fact that a search gave up."""
+        """Records the fact that a search gave up."""
         self._gaps[fact] = self.use(fact)
 
     def gaps_among(self, used: int) -> list[Hashable]:
+        """The searches that gave up, among a set of used facts."""
         return [fact for fact, bit in self._gaps.items() if bit & used]
 
     def bit_of(self, fact: Hashable) -> int:
-        """0 for a fact that nothing has used."""
+        """The fact's bit, or 0 if nothing has used it."""
         return self._bits.get(fact, 0)
 
 
 class Contents(dict[Path, bytes]):
-    """Looking a file up counts as a use of it."""
+    """The bytes of each file. Looking one up counts as a use of that fact."""
 
     def __init__(self, contents: Mapping[Path, bytes], facts: Facts) -> None:
         super().__init__(contents)

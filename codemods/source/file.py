@@ -20,7 +20,10 @@ _NOT_ENTERED = _DEFINITIONS | {ast.Name, ast.Constant}
 
 @cache
 def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    """Last first. CPython shares operators and contexts between all trees, so they can have no parent."""
+    """The fields that hold child nodes, last first.
+
+    CPython shares operators and contexts between all trees, so they can have no parent.
+    """
     skipped = {"ctx", "op", "ops", "kind", "attr", "arg", "type_comment", "id"}
     return tuple(field for field in reversed(kind._fields) if field not in skipped)
 
@@ -43,6 +46,8 @@ def parse(text: str) -> tuple[ast.Module, str]:
 
 
 class SourceFile:
+    """A file's bytes, text and tree, with its nodes indexed by name, attribute and type."""
+
     def __init__(self, path: Path, data: bytes, fact: int = 0) -> None:
         self.path = path
         self.fact = fact
@@ -59,7 +64,10 @@ class SourceFile:
         self._check_depth()
 
     def _check_depth(self) -> None:
-        """Only chains of operators, calls or `elif` can be deep; the parser limits brackets and blocks."""
+        """Raises SourceError if the tree is too deep to analyse.
+
+        Only chains of operators, calls or `elif` can be deep; the parser limits brackets and blocks.
+        """
         if max(map(len, self._runs_with.values())) <= _DEEPEST_CHAIN:
             return
         kinds = (ast.BinOp, ast.If, ast.IfExp, ast.Attribute)
@@ -129,11 +137,12 @@ class SourceFile:
         return [0, *itertools.accumulate(map(len, self.lines))]
 
     def column(self, line: int, byte_offset: int) -> int:
-        """`ast` counts UTF-8 bytes; everything else here counts code points."""
+        """The column in code points, for an offset in UTF-8 bytes as `ast` gives it."""
         text = self.lines[line - 1]
         return byte_offset if text.isascii() else len(text.encode()[:byte_offset].decode())
 
     def span(self, node: Any) -> tuple[int, int]:
+        """The node's start and end, as offsets in `text`."""
         start = self.line_starts[node.lineno - 1] + self.column(node.lineno, node.col_offset)
         end = self.line_starts[node.end_lineno - 1] + self.column(node.end_lineno, node.end_col_offset)
         return start, end
@@ -156,6 +165,7 @@ class SourceFile:
 
 
 def parent(node: ast.AST) -> ast.AST | None:
+    """The node that directly contains this one; None for a module."""
     return getattr(node, "_parent", None)
 
 
@@ -186,6 +196,7 @@ def without_nested_bodies(top: ast.AST) -> list[ast.AST]:
 
 
 def ancestors(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that contain this one, innermost first."""
     above = getattr(node, "_parent", None)
     while above is not None:
         yield above
@@ -193,6 +204,7 @@ def ancestors(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def file_of(node: Any) -> SourceFile:
+    """The file whose tree the node is in."""
     found: SourceFile | None = getattr(node, "_file", None)
     if found is None:
         found = node._file = file_of(node._parent)
@@ -200,14 +212,14 @@ def file_of(node: Any) -> SourceFile:
 
 
 def fact_about(subject: Any) -> int:
-    """That of a file, or of a node's file; 0 for anything else."""
+    """The fact bit of a file, or of a node's file; 0 for anything else."""
     if isinstance(subject, ast.AST):
         return file_of(subject).fact if hasattr(subject, "_parent") else 0
     return subject.fact if type(subject) is SourceFile else 0
 
 
 def code_of(node: ast.AST) -> str:
-    """The node as its author spelt it, on one line."""
+    """The node's source code as its author wrote it, on one line."""
     file = file_of(node)
     start, end = file.span(node)
     text = file.text[start:end]
@@ -218,7 +230,7 @@ def code_of(node: ast.AST) -> str:
 
 
 def spliced(node: ast.AST, replacements: Mapping[ast.AST, str]) -> str:
-    """The node's own text, line breaks included, with other code for some of its parts."""
+    """The node's source code, line breaks included, with other code for some of its parts."""
     file, pieces = file_of(node), []
     start, end = file.span(node)
     for part in sorted(replacements, key=file.span):

@@ -11,7 +11,7 @@ SKIPPED_FOLDERS = frozenset(
 
 
 def is_foreign_folder(folder: Path) -> bool:
-    """Version control, caches and environments."""
+    """Whether the folder belongs to version control, a cache or an environment."""
     return folder.name in SKIPPED_FOLDERS or any(
         os.path.lexists(folder / marker) for marker in ENVIRONMENT_MARKERS
     )

@@ -16,6 +16,8 @@ class _Rule(NamedTuple):
 
 
 class Patterns:
+    """The rules of one `.gitignore` file, or a list of exclusions."""
+
     def __init__(self, lines: Iterable[str]) -> None:
         parsed = (_PATTERN.fullmatch(line) for line in lines if not line.startswith("#"))
         self._rules = [_rule(*found.groups()) for found in parsed if found and found[2]][::-1]
@@ -59,6 +61,7 @@ def inherited_rules(folder: Path) -> Rules:
 
 
 def rules_in(folder: Path, name: str) -> Rules:
+    """The rules of the ignore file of this name; none if it cannot be read."""
     try:
         lines = (folder / name).read_text(encoding="utf-8-sig", errors="replace").splitlines()
     except OSError:
@@ -71,7 +74,7 @@ def is_valid_pattern(pattern: str) -> bool:
 
 
 def is_ignored(path: Path, rules: Rules, *, is_folder: bool) -> bool:
-    """For an entry of a folder that is not ignored."""
+    """Whether the rules ignore the entry, given that its folder is not ignored."""
     for base, patterns in reversed(rules):
         if (verdict := patterns.verdict(path.relative_to(base), is_folder=is_folder)) is not None:
             return verdict

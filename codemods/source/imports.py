@@ -14,7 +14,7 @@ _ITEM = re.compile(r"([\w.]+|\*)(?:\s+as\s+(\w+))?")
 
 
 class Import(NamedTuple):
-    """One name of a statement."""
+    """One name that an import statement binds."""
 
     module: str
     level: int
@@ -24,7 +24,7 @@ class Import(NamedTuple):
 
 
 def imported_words(data: bytes) -> set[bytes]:
-    """The words in the statements, with `*` for a star import."""
+    """The words in the file's import statements, with `*` for a star import."""
     code = _import_lines(data)
     return words_in(code) | ({b"*"} if _STAR.search(code) else set())
 

@@ -15,15 +15,17 @@ _COMMENT_OR_STRING = re.compile(
 
 
 class Lexeme(NamedTuple):
+    """A comment or a string literal, with the lines that it spans."""
+
     line: int
     last_line: int
     text: str
-    """Of a string, at least its closing quotes."""
+    """For a string, this may be only its closing quotes."""
     is_comment: bool
 
 
 def comments_and_strings(code: str) -> list[Lexeme]:
-    """The code has plain newlines, and the running Python can parse it."""
+    """The comments and strings of code that has plain newlines and that the running Python parses."""
     # From 3.12 an f-string can hold any code. Before, `tokenize` is ten times slower than a pattern.
     return list(_by_tokens(code) if sys.version_info >= (3, 12) else _by_pattern(code))
 

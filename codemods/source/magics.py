@@ -34,6 +34,7 @@ class CellError(Exception):
 
 
 def masked(source: str) -> str:
+    """The cell's source with its magics masked, so that it parses. Raises CellError if it cannot."""
     lines = split_lines(source)
     first = _cell_magic(lines)
     if first is not None:
@@ -48,10 +49,12 @@ def masked(source: str) -> str:
 
 
 def hidden(source: str) -> str:
+    """The source with every line masked as a comment."""
     return "".join(_HIDDEN + line for line in split_lines(source))
 
 
 def unmasked(code: str) -> str:
+    """The code with all masks undone."""
     return _DISGUISED.sub(lambda found: found[1].translate(_FROM_SIGNS) + " ", _MASK.sub("", code))
 
 
@@ -60,18 +63,20 @@ def has_mask(text: str) -> bool:
 
 
 def cell_magic(source: str) -> str | None:
+    """The line of the cell's `%%` magic, if it has one."""
     lines = split_lines(source)
     first = _cell_magic(lines)
     return None if first is None else lines[first].strip()
 
 
 def _cell_magic(lines: list[str]) -> int | None:
-    """Colab lets comments, such as a form's title, come before it."""
+    """The index of the line with the `%%` magic. Colab lets comments come before it."""
     first = next((index for index, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), None)
     return first if first is not None and lines[first].lstrip().startswith("%%") else None
 
 
 def _mask_line(lines: list[str], index: int, *, is_stray: bool) -> bool:
+    """Masks the magic that starts on this line, and returns whether there is one."""
     line = lines[index]
     if (timed := _TIMED.match(line)) and not is_stray:
         name = timed[2].translate(_TO_SIGNS) + ("=" if timed[1] else ";")
@@ -98,6 +103,7 @@ def _statement_at(lines: list[str], index: int) -> str:
 
 
 def first_error(code: str) -> SyntaxError | None:
+    """The code's first syntax error, if it has any."""
     try:
         parse(code)
     except SourceError as error:

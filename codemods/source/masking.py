@@ -22,7 +22,7 @@ _OPENERS, _CLOSERS = b"([{", b")]}"
 
 
 def masked(text: str) -> str:
-    """`text` has plain newlines."""
+    """The text, which has plain newlines, with unsupported syntax replaced by code of the same length."""
     code = bytearray(text.encode())
     bare = bytearray(code)  # without strings and comments, to search in
     at, after_tuple = 0, None
@@ -93,7 +93,7 @@ class _String:
         self._fields: list[tuple[int, int]] = []
 
     def mask(self) -> int:
-        """Returns where the literal ends."""
+        """Masks the literal in place, and returns where it ends."""
         code, start = self._code, self._start
         self._read_text(self._quote)
         end = min(self._at, len(code))

@@ -25,6 +25,8 @@ _SET_BY_NAME = re.compile(rb"""setattr\s*\([^,]*,\s*["'](\w+)""")
 
 
 class Holders(NamedTuple):
+    """The kinds of object on which a file has an attribute."""
+
     has_self: bool
     has_others: bool
     """The attribute is on anything else, or in quotes."""
@@ -52,6 +54,7 @@ def _other_names(word: bytes, data: bytes) -> Iterator[bytes]:
 
 
 def holders_of(attribute: str, data: bytes) -> Holders:
+    """Whether the file has the attribute on `self`, and whether on anything else."""
     has_self = has_others = False
     for at in whole_words(attribute.encode(), data):
         if _AFTER_SELF.match(data, at):
@@ -64,9 +67,10 @@ def holders_of(attribute: str, data: bytes) -> Holders:
 
 
 def attributes_set(data: bytes) -> set[str]:
-    """On anything but `self`."""
+    """The attributes that the file may set on anything but `self`."""
     return {name.decode() for pattern in (_STORE, _SET_BY_NAME) for name in pattern.findall(data)}
 
 
 def properties_in(data: bytes) -> set[str]:
+    """The names of the methods that may be properties."""
     return {name.decode() for name in _PROPERTY.findall(data)}

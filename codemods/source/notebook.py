@@ -14,10 +14,13 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def is_notebook(path: Path) -> bool:
+    """Whether the path is that of a Jupyter notebook."""
     return str(path).endswith(".ipynb")
 
 
 class Notebook:
+    """A notebook's bytes, and its code cells as one Python text."""
+
     def __init__(self, data: bytes) -> None:
         self.data = data
         code, self.left_out = cells.joined(_code_cells(data))
@@ -27,12 +30,15 @@ class Notebook:
             raise SourceError("a cell holds half of a surrogate pair") from None
 
     def with_code(self, code: bytes) -> bytes:
+        """The notebook's bytes with this code in its cells."""
         text = self.data.decode()
         old, new = (cells.split(version.decode()) for version in (self.code, code))
         edited = {number: source for number, source in new.items() if source != old[number]}
         for number, (start, end) in reversed(source_spans(text, edited).items()):
             text = (
-                text[:start] + _spelt_like(text[start:end], edited[number], self.data.isascii()) + text[end:]
+                text[:start]
+                + _formatted_like(text[start:end], edited[number], self.data.isascii())
+                + text[end:]
             )
         return text.encode()
 
@@ -44,7 +50,7 @@ def source_spans(text: str, numbers: Iterable[int]) -> dict[int, _Span]:
 
 
 def _code_cells(data: bytes) -> dict[int, str]:
-    """By number: from 1, counting every kind of cell."""
+    """The source of each code cell by its number, which counts every kind of cell from 1."""
     if not data.strip():  # as editors create a new notebook
         return {}
     try:
@@ -74,8 +80,8 @@ def _member(text: str, opening: int, key: str) -> _Span:
     return {_DECODER.decode(text[start:end]): value for (start, end), value in pairs}[key]
 
 
-def _spelt_like(old: str, source: str, only_ascii: bool) -> str:
-    """A string or a list of lines, as the old one was; unchanged lines keep their escapes."""
+def _formatted_like(old: str, source: str, only_ascii: bool) -> str:
+    """The source as JSON in the layout of the old one. Unchanged lines keep their escapes."""
     if not old.startswith("["):
         return json.dumps(source, ensure_ascii=only_ascii)
     spans = list(_values(old, 0))

@@ -18,7 +18,10 @@ _COMMENT = re.compile(rb"""(?:[^#'"]++|"[^"]*+"|'[^']*+')*+#""")
 
 
 class Phrase:
-    """Its ends may lie inside longer words. A final space rules that out for the last one."""
+    """A run of tokens to search for.
+
+    Its ends may lie inside longer words. A final space rules that out for the last one.
+    """
 
     def __init__(self, text: bytes) -> None:
         tokens = _TOKEN.findall(text) or [text]
@@ -49,6 +52,7 @@ class Phrase:
 
 @cache
 def phrase(text: str) -> Phrase:
+    """The cached `Phrase` for the text."""
     return Phrase(text.encode())
 
 

@@ -25,7 +25,7 @@ def defined_in(data: bytes) -> set[str]:
 
 
 def whole_words(word: bytes, data: bytes) -> Iterator[int]:
-    """Where it starts, with no letter or digit on either side."""
+    """The offsets at which the word stands with no letter or digit on either side."""
     at = find(data, word)
     while at >= 0:
         end = at + len(word)

@@ -29,6 +29,8 @@ class _Original:
 
 
 class Snapshot:
+    """The contents of a project's files at one time, with searches that record the facts they use."""
+
     def __init__(
         self,
         root: Path,
@@ -41,7 +43,7 @@ class Snapshot:
         self._original = original or _Original(contents)
         self.facts = self._original.facts
         self.size = self._original.size
-        """Of the Python files, in bytes, before any edit."""
+        """The size of the Python files in bytes, before any edit."""
         self.contents: Mapping[Path, bytes] = Contents(contents, self.facts)
         self.scripts: Collection[Path] = self._original.scripts.keys()
         """The Python files. The others are configs."""
@@ -52,7 +54,7 @@ class Snapshot:
         self._names: dict[str, list[Path]] = {}
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Snapshot":
-        """Unedited files keep their trees."""
+        """A snapshot with new contents for these files. The others keep their trees."""
         edited = Snapshot(self.root, {**self.contents, **edits}, self.surroundings, self._original)
         self._original.vocabulary.defined_names.update(*map(defined_in, edits.values()))
         edited.edited = {**self.edited, **edits}
@@ -71,7 +73,7 @@ class Snapshot:
         self._parsed.clear()
 
     def facts_changed_by(self, edits: Mapping[Path, bytes]) -> int | None:
-        """Those of the facts used so far that do not hold in `with_edits(edits)`.
+        """The facts used so far that the edits would change.
 
         None for a new file or definition, whose absence any answer may rest on.
         """
@@ -107,10 +109,12 @@ class Snapshot:
 
     @property
     def failures(self) -> dict[Path, str]:
+        """Why each file that could not be parsed failed, of those tried so far."""
         unedited = {path: found for path, found in self._original.parsed.items() if path not in self.edited}
         return {path: found for path, found in (unedited | self._parsed).items() if isinstance(found, str)}
 
     def has_tried(self, path: Path) -> bool:
+        """Whether the file has been parsed, or has failed to parse."""
         return path in (self._parsed if path in self.edited else self._original.parsed)
 
     def may_define(self, name: str) -> bool:
@@ -140,10 +144,11 @@ class Snapshot:
         return self._original.vocabulary.naming(name.encode())
 
     def size_of(self, paths: Iterable[Path]) -> int:
-        """In bytes, before any edit, so that no answer changes with one."""
+        """The size of the files in bytes before any edit, so that no answer changes with one."""
         return sum(len(self._original.contents.get(path, b"")) for path in paths)
 
     def files_mentioning(self, *words: str) -> list[SourceFile]:
+        """The parsed files among `mentioning(*words)`."""
         return [file for path in self.mentioning(*words) if (file := self.file(path))]
 
     def _containing(self, text: str) -> list[Path]:

@@ -17,6 +17,8 @@ _QUALIFIER = re.compile(rb"[\w./]*[.:/]\Z")
 
 @dataclass(frozen=True)
 class Surroundings:
+    """The links and settings files that a walk of the project has met."""
+
     links: Mapping[Path, Path] = field(default_factory=dict)
     """What each link to a module or folder leads to, both without `.py`."""
     settings_files: Sequence[Path] = ()

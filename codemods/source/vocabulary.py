@@ -13,6 +13,8 @@ _SEARCHES_WORTH_AN_INDEX = 250  # as many as take the time of building one
 
 
 class Vocabulary:
+    """Searches all files for a word, and builds an index once many searches make that pay."""
+
     def __init__(self, contents: Mapping[Path, bytes]) -> None:
         self._files = list(contents.items())
         self._by_piece: dict[bytes, list[tuple[Path, bytes]]] = {}

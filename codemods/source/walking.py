@@ -21,10 +21,13 @@ _MOST_JSON_SETTINGS = 200  # a folder with more holds a data set
 
 
 def real(path: Path) -> Path:
+    """The target of a link that exists, or else the path itself."""
     return Path(os.path.realpath(path)) if path.is_symlink() and path.exists() else path
 
 
 class Walker:
+    """Lists source files, and notes the links, settings files and ignored modules on the way."""
+
     def __init__(self) -> None:
         self.unlisted: dict[Path, str] = {}
         """The folders that could not be listed, with the cause."""
@@ -115,7 +118,10 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_python_command(folder: Path, name: str) -> bool:
-    """Only where commands are kept: elsewhere, files without an extension may be a whole dataset."""
+    """Whether it is a Python script without an extension, in a folder for commands.
+
+    Elsewhere, files without an extension may be a whole data set.
+    """
     if "." in name or folder.name not in _COMMAND_FOLDERS or not (folder / name).is_file():
         return False
     with contextlib.suppress(OSError), (folder / name).open("rb") as stream:

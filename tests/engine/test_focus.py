@@ -41,7 +41,7 @@ def test_files_meet_if_one_program_may_import_both(tmp_path, name, strangers):
     contents = {tmp_path / path: text.encode() for path, text in FILES.items()}
     program = Program(Snapshot(tmp_path, contents), Settings(frozenset()), TORCH_MODELS)
     assert {
-        p for p in FILES if not program.index.may_meet(tmp_path / p, frozenset([tmp_path / name]))
+        p for p in FILES if not program.index.may_share_program(tmp_path / p, frozenset([tmp_path / name]))
     } == strangers
 
 

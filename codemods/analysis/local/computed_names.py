@@ -10,16 +10,16 @@ from codemods.source.file import parent
 
 _ANY_WORD = r"\w*"
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%(?:\(\w+\))?[-+#\d.]*[a-z]")
-_FETCH_NOTHING = frozenset({"reload", "dir", "sorted", "list", "len", "callable"})
+_NON_FETCHING_CALLS = frozenset({"reload", "dir", "sorted", "list", "len", "callable"})
 
 
 def may_spell(key: ast.expr | None, *names: str) -> bool:
-    """None stands for every key."""
+    """Whether the key may evaluate to one of the names. None stands for every key."""
     return key is None or any(re.fullmatch(pattern_of(key, _ANY_WORD), name) for name in names)
 
 
-def is_any_word(key: ast.expr | None) -> bool:
-    """Whether nothing is known of it."""
+def is_unknown_key(key: ast.expr | None) -> bool:
+    """Whether no part of the key is known, so that it may be any name."""
     return may_spell(key, "")
 
 
@@ -50,7 +50,7 @@ def _pattern(key: ast.expr, unknown: str, entered: frozenset[ast.AST]) -> str:
 
 
 def _written_values(variable: ast.Name) -> list[ast.expr]:
-    """What it is assigned, or goes through in a loop over a tuple. Empty if it may be anything else."""
+    """The values that the variable is assigned or loops over. Empty if it may be anything else."""
     found: list[ast.expr] = []
     for binder in reaching(variable, variable.id).binders:
         match assigned_value(binder):
@@ -63,15 +63,16 @@ def _written_values(variable: ast.Name) -> list[ast.expr]:
     return found
 
 
-def uses_nearby(value: ast.expr) -> list[ast.expr]:
+def local_uses(value: ast.expr) -> list[ast.expr]:
     """The value itself, or else the reads of the variable that it is assigned to."""
     target = sole_target(parent(value))
     return list(loads(target.id, scope_of(target))) if isinstance(target, ast.Name) else [value]
 
 
 def is_passed_on(value: ast.expr) -> bool:
+    """Whether the value is stored, returned or given to a call, rather than consumed on the spot."""
     if call := call_taking(value):
-        return not is_only_looked_at(value) and last_name(call) not in _FETCH_NOTHING
+        return not is_only_looked_at(value) and last_name(call) not in _NON_FETCHING_CALLS
     above = parent(value)
     ends = (
         ast.Attribute | ast.Subscript | ast.Compare | ast.UnaryOp | ast.BinOp | ast.FormattedValue | ast.Expr

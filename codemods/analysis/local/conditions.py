@@ -22,6 +22,8 @@ _PURE_CALLS = frozenset(
 
 @dataclass(frozen=True)
 class Condition:
+    """A test, and whether it is true or false on the path in question."""
+
     test: ast.expr
     holds: bool
 
@@ -37,7 +39,7 @@ class Condition:
                 yield self
 
     def code(self) -> str:
-        """Safe to join with `and`."""
+        """The condition as source code, which is safe to join with `and`."""
         if self.holds:
             return grouped(self.test, ast.BoolOp)
         if isinstance(self.test, ast.Compare) and len(self.test.ops) == 1:
@@ -73,7 +75,7 @@ def operand(node: ast.expr) -> str:
 
 
 def operand_as_written(node: ast.expr) -> str:
-    """As `operand`, but keeps its line breaks, so it fits only in the node's own place."""
+    """The node's code as an operand, with its line breaks, so it fits only in the node's own place."""
     code = spliced(node, {})
     return code if operand(node) == code_of(node) else f"({code})"
 
@@ -92,13 +94,13 @@ def conditions_of(node: ast.AST, within: ast.stmt | None = None) -> list[Conditi
 
 
 def is_pure(node: ast.expr) -> bool:
-    """Whether evaluating it again, or not at all, makes no difference."""
+    """Whether evaluating the expression again, or not at all, makes no difference."""
     has_effects = any(isinstance(n, ast.NamedExpr | ast.Await | ast.Yield) for n in executed(node))
     return not has_effects and all(last_name(call) in _PURE_CALLS for call in calls_in(node))
 
 
 def is_only_tested(node: ast.expr) -> bool:
-    """Whether nothing but its truth matters."""
+    """Whether nothing but the expression's truth value is used."""
     above = parent(node)
     if isinstance(above, ast.BoolOp):
         return is_only_tested(above)
@@ -107,7 +109,7 @@ def is_only_tested(node: ast.expr) -> bool:
 
 
 def known_at(node: ast.AST) -> list[Condition]:
-    """The terms that hold when the node runs: those around it, and those that earlier exits imply."""
+    """The conditions that hold when the node runs: those around it, and those that earlier exits imply."""
     found = conditions_of(node)
     for statement in enclosing_statements(node):
         block = block_of(statement)

@@ -72,12 +72,12 @@ class Write:
 
 
 def is_dict(origin: object) -> TypeGuard[ast.Dict | ast.Call]:
-    """Whether it is `{...}` or `dict(...)`."""
+    """Whether the origin is `{...}` or `dict(...)`."""
     return isinstance(origin, ast.Dict) or (isinstance(origin, ast.Call) and dotted(origin.func) == "dict")
 
 
 def initial_writes(made: ast.Dict | ast.Call) -> list[Write]:
-    """What `{...}`, `dict(...)` or `update(...)` puts in, or a call passes by keyword."""
+    """The writes that `{...}`, `dict(...)` or `update(...)` makes, or a call's keywords as writes."""
     if isinstance(made, ast.Dict):
         pairs: list[tuple[ast.keyword | ast.expr | None, ast.expr]] = [
             *zip(made.keys, made.values, strict=True)

@@ -17,6 +17,8 @@ _NEVER_RETURN = frozenset({"exit", "quit", "sys.exit", "os._exit", "parser.error
 
 @dataclass(frozen=True)
 class _Jumps:
+    """Where `break`, `continue` and exceptions lead from the block that is being linked."""
+
     on_break: ast.AST
     on_continue: ast.AST
     on_error: tuple[ast.AST, ...] = ()
@@ -25,6 +27,8 @@ class _Jumps:
 
 
 class FlowGraph:
+    """The successors and predecessors of each point of a scope."""
+
     def __init__(self, scope: Scope) -> None:
         self.entry: ast.AST = scope
         self.exit: ast.AST = ast.Pass()
@@ -37,6 +41,7 @@ class FlowGraph:
         self._link(scope, [self._block(body, self.exit, jumps)], jumps)
 
     def point_of(self, node: ast.AST) -> ast.AST:
+        """The innermost point that contains the node."""
         while node not in self.successors:
             node = parent(node) or self.entry
         return node
@@ -104,8 +109,10 @@ class FlowGraph:
 
 @cached
 def graph_of(scope: Scope) -> FlowGraph:
+    """The control-flow graph of the scope."""
     return FlowGraph(scope)
 
 
 def point_of(node: ast.AST) -> ast.AST:
+    """The point of its scope's control-flow graph at which the node runs."""
     return graph_of(scope_of(node)).point_of(node)

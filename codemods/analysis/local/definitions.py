@@ -40,6 +40,8 @@ Path = tuple[Selector, ...]
 
 
 class Reaching(NamedTuple):
+    """The definitions of a variable that reach a point."""
+
     binders: tuple[ast.AST, ...]
     from_entry: bool
     """Some path from the start of the scope passes none of them."""
@@ -58,6 +60,7 @@ def _by_point(binders: Iterable[ast.AST]) -> _Candidates:
 
 
 def _search(scope: Scope, at: ast.AST, at_point: _Candidates) -> Reaching:
+    """Walks back along control flow from `at` to the nearest candidates on each path."""
     if not at_point:
         return _NONE_REACHES
     if len(at_point) == 1:
@@ -85,7 +88,7 @@ def _search(scope: Scope, at: ast.AST, at_point: _Candidates) -> Reaching:
 
 
 def _binding_point(binder: ast.AST) -> ast.AST:
-    """As `point_of`, but the commonest binders need no flow graph, so most scopes never get one."""
+    """The binder's point, found without a flow graph where possible, so most scopes never get one."""
     if isinstance(binder, ast.arg):
         return scope_of(binder)
     above = parent(binder)
@@ -95,7 +98,7 @@ def _binding_point(binder: ast.AST) -> ast.AST:
 
 
 def _always_runs_before(outermost: ast.AST, at: ast.AST) -> bool:
-    """For a statement directly in the scope. Spares a walk back through a long script for every name."""
+    """Whether a statement directly in the scope ends above `at`, which spares the walk back."""
     return (getattr(outermost, "end_lineno", None) or 0) < getattr(at, "lineno", 0)
 
 
@@ -118,7 +121,7 @@ def _is_under_main_guard_only(node: ast.AST) -> bool:
 
 @cached
 def reaching(at: ast.AST, variable: str) -> Reaching:
-    """What may have bound the variable when `at` is about to run.
+    """The reaching definitions: the binders whose value the variable may have when `at` is about to run.
 
     For a dotted name this covers the scope of `at` alone.
     """
@@ -153,7 +156,7 @@ def _attribute_stores(scope: Scope, variable: str) -> _Candidates:
 
 @cached
 def stores_by_scope(file: SourceFile, attribute: str) -> dict[Scope, list[ast.Attribute]]:
-    """The targets `anything.attribute`."""
+    """The file's targets `anything.attribute`, by the scope that they are in."""
     found: dict[Scope, list[ast.Attribute]] = {}
     for node in file.attributes.get(attribute, ()):
         if not is_load(node):
@@ -175,30 +178,31 @@ def outlives(binder: ast.AST) -> bool:
 
 @cached
 def _lasting_binders(scope: Scope, variable: str, owner: Scope | None) -> set[ast.AST] | None:
-    """None if the scope has no two that could replace each other."""
+    """The binders in force when the scope ends or calls its own code. None if it has at most one."""
     own = (binder for binder in binders(variable, owner) if scope_of(binder) is scope) if owner else ()
-    rivals = _by_point(own) if owner else _attribute_stores(scope, variable)
-    if sum(map(len, rivals.values())) <= 1:
+    candidates = _by_point(own) if owner else _attribute_stores(scope, variable)
+    if sum(map(len, candidates.values())) <= 1:
         return None
-    points = [graph_of(scope).exit, *_points_calling_neighbours(scope)]
-    return {binder for point in points for binder in _search(scope, point, rivals).binders}
+    points = [graph_of(scope).exit, *_points_calling_own_code(scope)]
+    return {binder for point in points for binder in _search(scope, point, candidates).binders}
 
 
 @cached
-def _points_calling_neighbours(scope: Scope) -> set[ast.AST]:
+def _points_calling_own_code(scope: Scope) -> set[ast.AST]:
     """Where the scope may run other code of its own file or class."""
 
-    def is_neighbour(call: ast.Call) -> bool:
+    def is_own_code(call: ast.Call) -> bool:
         if isinstance(call.func, ast.Attribute):
             return class_of_self(call.func.value) is not None
         if isinstance(call.func, ast.Name) and (owner := owner_of(call.func.id, call)):
             return any(isinstance(b, Function | ast.ClassDef) for b in binders(call.func.id, owner))
         return False
 
-    return {point_of(call) for call in calls_in(scope) if scope_of(call) is scope and is_neighbour(call)}
+    return {point_of(call) for call in calls_in(scope) if scope_of(call) is scope and is_own_code(call)}
 
 
 def selector_of(index: ast.expr | None) -> Selector:
+    """The value of a literal index or key, or EACH for any other."""
     if (
         isinstance(index, ast.UnaryOp)
         and isinstance(index.op, ast.USub)

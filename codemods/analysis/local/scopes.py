@@ -38,7 +38,7 @@ def scope_of(node: ast.AST) -> Scope:
 
 @cached
 def outer_scopes(scope: Scope) -> list[Scope]:
-    """The scope and those whose names it can see."""
+    """The scope and those whose names it can see, innermost first."""
     visible = [scope]
     while not isinstance(scope, ast.Module):
         scope = scope_of(scope)
@@ -48,11 +48,13 @@ def outer_scopes(scope: Scope) -> list[Scope]:
 
 
 def imported_as(alias: ast.alias) -> str:
+    """The variable that the import binds: `a` for `import a.b`, and `c` for `import a.b as c`."""
     return alias.asname or alias.name.partition(".")[0]
 
 
 @cached
 def _other_binders(tree: ast.Module) -> dict[str, list[ast.AST]]:
+    """The parameters, imports, definitions and captures of the file, by the name that they bind."""
     file = file_of(tree)
     found: dict[str, list[ast.AST]] = defaultdict(list)
     for node in file.nodes(ast.arg):
@@ -66,6 +68,7 @@ def _other_binders(tree: ast.Module) -> dict[str, list[ast.AST]]:
 
 @cached
 def _declarations(tree: ast.Module) -> dict[tuple[Scope, str], ast.AST]:
+    """The `global` and `nonlocal` statements, by scope and name."""
     statements = file_of(tree).nodes(ast.Global, ast.Nonlocal)
     return {(scope_of(node), name): node for node in statements for name in node.names}
 
@@ -96,6 +99,7 @@ def _binds(node: ast.Name) -> bool:
 
 
 def comprehension_binder(name: str, at: ast.AST) -> ast.Name | None:
+    """The target of an enclosing comprehension that the name means at this node, if any."""
     if name not in _comprehension_variables(file_of(at)):
         return None
     path = [at]
@@ -135,6 +139,7 @@ def _owner_seen_from(inner: Scope, name: str) -> Scope | None:
 
 
 def binders(name: str, scope: Scope) -> list[ast.AST]:
+    """The targets, parameters, imports and definitions that bind the scope's variable."""
     return binders_by_scope(file_of(scope).tree, name).get(scope, [])
 
 
@@ -183,6 +188,7 @@ def accepts(function: Function | ast.Lambda, call: ast.Call) -> bool:
 
 
 def default_of(parameter: ast.arg) -> ast.expr | None:
+    """The parameter's default value, if it has one."""
     signature = parent(parameter)
     assert isinstance(signature, ast.arguments)
     positional = [*signature.posonlyargs, *signature.args]

@@ -20,14 +20,17 @@ Sequence = ast.Tuple | ast.List
 PROPERTIES = frozenset({"property", "cached_property"})
 
 _Query = TypeVar("_Query", bound=Callable[..., Any])
-_ONLY_LOOKS = frozenset(
+_INSPECTING_CALLS = frozenset(
     {"print", "str", "repr", "format", "info", "debug", "warning"}
     | {"type", "isinstance", "issubclass", "hasattr"}
 )
 
 
 def cached(query: _Query) -> _Query:
-    """For a question about one file. The answer is kept on the first argument, and dies with it."""
+    """Decorator that memoises a query about one file.
+
+    The answer is kept on the first argument, a node or a file, and is freed with it.
+    """
     name = sys.intern(f"{query.__module__}.{query.__name__}")
 
     def remembering_one(owner: object) -> object:
@@ -48,12 +51,12 @@ def cached(query: _Query) -> _Query:
 
 
 def position(node: ast.AST) -> tuple[str, int, int]:
-    """A sort key: source order."""
+    """The node's file, line and column, as a key that sorts in source order."""
     return str(file_of(node).path), getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
 
 
 def dotted(node: ast.AST) -> str | None:
-    """`a.b.c` for a chain of attributes on a name."""
+    """`a.b.c` for a name or a chain of attributes on one; None for anything else."""
     if type(node) is ast.Name:
         return node.id
     if type(node) is ast.Attribute and (base := dotted(node.value)):
@@ -62,7 +65,7 @@ def dotted(node: ast.AST) -> str | None:
 
 
 def last_name(node: ast.AST | None) -> str:
-    """The identifier that an expression, a call or a parameter ends in."""
+    """The identifier or string key that an expression, a call or a parameter ends in; else ""."""
     if type(node) is ast.Attribute:
         return node.attr
     if type(node) is ast.Call:
@@ -75,10 +78,12 @@ def last_name(node: ast.AST | None) -> str:
 
 
 def is_none(node: object) -> bool:
+    """Whether the node is the literal `None`."""
     return type(node) is ast.Constant and node.value is None
 
 
 def is_load(node: ast.AST) -> bool:
+    """Whether the node is read, as opposed to assigned or deleted."""
     return type(getattr(node, "ctx", None)) is ast.Load
 
 
@@ -89,28 +94,30 @@ def is_augmented(node: ast.AST) -> bool:
 
 
 def holds_comments(node: ast.expr) -> bool:
+    """Whether a comment stands inside an expression that spans lines."""
     return any(line in file_of(node).comments for line in range(node.lineno, node.end_lineno or 0))
 
 
 def same_code(one: ast.AST, other: ast.AST) -> bool:
+    """Whether two nodes are the same code, apart from layout and comments."""
     return ast.unparse(one) == ast.unparse(other)
 
 
 def receiver(node: ast.AST, *methods: str) -> ast.expr | None:
-    """`x`, if the node is a call `x.method(...)`."""
+    """The `x` of `x.method(...)`, if the node is a call of one of these methods."""
     if type(node) is ast.Call and type(node.func) is ast.Attribute and node.func.attr in methods:
         return node.func.value
     return None
 
 
 def attribute_on(node: ast.AST) -> ast.Attribute | None:
-    """`node.name`, if that is where the node stands."""
+    """The attribute access `node.name` around the node, if there is one."""
     above = parent(node)
     return above if isinstance(above, ast.Attribute) else None
 
 
 def call_of(node: ast.AST | None) -> ast.Call | None:
-    """`node(...)`, if that is where the node stands."""
+    """The call `node(...)`, if the node is what it calls."""
     above = parent(node) if node else None
     return above if isinstance(above, ast.Call) and above.func is node else None
 
@@ -121,7 +128,7 @@ def calls_named(file: SourceFile, name: str) -> list[ast.Call]:
 
 
 def call_taking(node: ast.AST) -> ast.Call | None:
-    """`f(node)` or `f(key=node)`, if that is where the node stands."""
+    """The call `f(node)` or `f(key=node)`, if the node is one of its arguments."""
     above = parent(node)
     if isinstance(above, ast.keyword):
         above = parent(above)
@@ -129,11 +136,12 @@ def call_taking(node: ast.AST) -> ast.Call | None:
 
 
 def is_only_looked_at(node: ast.AST) -> bool:
-    """Whether it is the argument of a call that prints it or asks what it is."""
-    return last_name(call_taking(node)) in _ONLY_LOOKS
+    """Whether the node is an argument of a call that only prints it or asks for its type."""
+    return last_name(call_taking(node)) in _INSPECTING_CALLS
 
 
 def argument(call: ast.Call, index: int | None, keyword: str) -> ast.expr | None:
+    """The argument with this keyword or at this position. None if it is absent, or follows a `*`."""
     for given in call.keywords:
         if given.arg == keyword:
             return given.value
@@ -143,10 +151,12 @@ def argument(call: ast.Call, index: int | None, keyword: str) -> ast.expr | None
 
 
 def arguments(call: ast.Call) -> list[ast.expr]:
+    """The values of all the call's arguments, the positional ones first."""
     return [*call.args, *(given.value for given in call.keywords)]
 
 
 def has_unpacking(call: ast.Call) -> bool:
+    """Whether the call has a `*` or `**` argument."""
     return any(isinstance(a, ast.Starred) for a in call.args) or any(k.arg is None for k in call.keywords)
 
 
@@ -156,22 +166,26 @@ def flattened(node: ast.expr) -> list[ast.expr]:
 
 
 def sole_target(statement: ast.AST | None) -> ast.expr | None:
+    """The target of an assignment that has exactly one. None for `+=` and other statements."""
     if isinstance(statement, ast.Assign) and len(statement.targets) == 1:
         return statement.targets[0]
     return statement.target if isinstance(statement, ast.AnnAssign) else None
 
 
 def statement_of(node: ast.AST) -> ast.stmt:
+    """The innermost statement that contains the node, or the node itself if it is one."""
     return next(above for above in itertools.chain([node], ancestors(node)) if isinstance(above, ast.stmt))
 
 
 def block_of(statement: ast.stmt) -> list[ast.stmt]:
+    """The list of sibling statements that the statement is in."""
     above = parent(statement)
     blocks = (getattr(above, field, ()) for field in ("body", "orelse", "finalbody"))
     return cast(list[ast.stmt], next(block for block in blocks if statement in block))
 
 
 def contains(outer: ast.AST, node: ast.AST) -> bool:
+    """Whether the node is `outer` or lies inside it."""
     return node is outer or outer in ancestors(node)
 
 
@@ -181,7 +195,7 @@ def statement_in(block: list[ast.stmt], node: ast.AST) -> ast.stmt | None:
 
 
 def enclosing_statements(node: ast.AST) -> Iterator[ast.stmt]:
-    """From the node's own statement outwards, within its function."""
+    """The statements around the node, from its own outwards, within its function."""
     first = statement_of(node)
     yield first
     for above in ancestors(first):
@@ -208,12 +222,13 @@ def common_block(nodes: Iterable[ast.AST]) -> list[ast.stmt] | None:
 
 @cached
 def executed(node: ast.AST) -> list[ast.AST]:
-    """The node and all that runs with it: everything inside but the bodies of nested definitions."""
+    """The node and all nodes inside it, in source order, without the bodies of nested definitions."""
     return without_nested_bodies(node)
 
 
 @cached
 def calls_in(node: ast.AST) -> list[ast.Call]:
+    """The calls in the node, in source order, without those in nested definitions."""
     return [inner for inner in executed(node) if type(inner) is ast.Call]
 
 
@@ -224,19 +239,22 @@ def variables_in(node: ast.AST) -> list[ast.Name | ast.Attribute]:
 
 
 def assigned_in(node: ast.AST) -> set[str]:
+    """The names and dotted names that the node assigns or deletes."""
     return {dotted(variable) or "" for variable in variables_in(node) if not is_load(variable)}
 
 
 def read_in(node: ast.AST) -> set[str]:
+    """The names and dotted names that the node reads, prefixes included."""
     return {dotted(variable) or "" for variable in variables_in(node) if is_load(variable)}
 
 
 def is_main_guard(test: ast.expr) -> bool:
+    """Whether the test reads `__name__`, as in `if __name__ == "__main__"`."""
     return "__name__" in read_in(test)
 
 
 def additions_in(statement: ast.stmt) -> Iterator[tuple[str, ast.expr]]:
-    """Each container that the statement puts something into, with that thing."""
+    """Each container that the statement adds to, by its dotted name, with the added value."""
     for node in executed(statement):
         container = receiver(node, "append", "extend", "update")
         if container and isinstance(node, ast.Call) and (name := dotted(container)):
@@ -260,11 +278,13 @@ def leaves_block(statement: ast.stmt) -> bool:
 
 @cached
 def returned_values(function: Function) -> list[ast.expr]:
+    """The expressions of the function's own `return` statements."""
     return [node.value for node in executed(function) if type(node) is ast.Return and node.value]
 
 
 @cached
 def decorator_names(function: Function | ast.ClassDef) -> set[str]:
+    """The last name of each decorator: `no_grad` for `@torch.no_grad()`."""
     return {last_name(decorator) for decorator in function.decorator_list}
 
 
@@ -281,6 +301,7 @@ def fetches_by_string(file: SourceFile, name: str) -> list[ast.Call]:
 
 
 def is_in_annotation(node: ast.AST) -> bool:
+    """Whether the node is part of a type annotation."""
     return any(
         getattr(outer, field, None) is inner
         for inner, outer in itertools.pairwise([node, *ancestors(node)])

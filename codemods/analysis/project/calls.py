@@ -1,4 +1,4 @@
-"""Links between calls and the project's functions."""
+"""The call graph: which of the project's functions a call may run, and who calls a function."""
 
 import ast
 import itertools
@@ -35,6 +35,8 @@ from codemods.source.members import properties_in
 
 
 class Calls:
+    """The queries on the call graph, as `program.calls`."""
+
     def __init__(self, project: Project, classes: Classes) -> None:
         self._classes = classes
         self._project = project
@@ -42,7 +44,7 @@ class Calls:
 
     @remembered
     def links(self, call: ast.Call) -> list[Link]:
-        """The project functions that the call may run."""
+        """An edge to each project function that the call may run."""
         classes = self._classes
         found: list[Link] = []
         for origin in self._project.values.callees(call):
@@ -88,7 +90,7 @@ class Calls:
 
     @remembered
     def references(self, definition: Function | ast.ClassDef) -> Answer[ast.expr]:
-        """Reads of the definition's name, or of an alias for it, that may mean it."""
+        """The reads of the definition's name, or of an alias for it, that may mean it."""
         name, home = definition.name, file_of(definition)
         index, owner = self._project.index, scope_of(definition)
         if isinstance(owner, ast.Module):
@@ -104,6 +106,7 @@ class Calls:
         return Answer(tuple(node for node in reads if self._may_be_member(node, owner)), files.gaps)
 
     def _may_be_member(self, read: ast.expr, owner: ast.ClassDef) -> bool:
+        """Whether the read may mean a member of this class, rather than one of the same name elsewhere."""
         if not isinstance(read, ast.Attribute):
             return scope_of(read) is owner
         cls, classes = class_of_self(read.value), self._classes
@@ -116,6 +119,7 @@ class Calls:
 
     @remembered
     def constructions(self, cls: ast.ClassDef) -> list[ast.Call]:
+        """The calls that make an instance of the class."""
         calls = (call_of(node) for node in self._class_reads(cls))
         return [call for call in calls if call and cls in self._classes.made_by(call)]
 
@@ -125,7 +129,10 @@ class Calls:
 
     @remembered
     def callers(self, function: Function) -> Answer[Link]:
-        """The calls that may run it. The users of a package are no gap; see `may_be_called_from_outside`."""
+        """The calls that may run the function, with a gap wherever more may hide.
+
+        The users of a package are no gap; see `may_be_called_from_outside`.
+        """
         if self._project.index.is_remote(file_of(function).path):
             return Answer((), (Gap(Cause.BUDGET, function),))
         indirect = self._project.unseen.callers(function)
@@ -133,7 +140,7 @@ class Calls:
 
     @remembered
     def calls_by_name(self, function: Function) -> list[Link]:
-        """Those of its callers that spell its name, or that of its class."""
+        """The callers that spell the function's name, or for a constructor that of its class."""
         owner = class_of_method(function)
         if owner and function.name == "__init__":
             family = self._classes.with_descendants(owner)
@@ -164,7 +171,7 @@ class Calls:
         return list(dict.fromkeys(found))
 
     def implied_by(self, node: ast.AST) -> list[Function]:
-        """The methods that run for it with no call in the code: a property's, or a context manager's."""
+        """The methods that the node runs without a call in the code: properties, and those of `with`."""
         if type(node) is ast.With:
             members = [(item.context_expr, name) for item in node.items for name in ("__enter__", "__exit__")]
         elif type(node) is ast.Attribute and node.attr in self._properties and not call_of(node):
@@ -205,11 +212,12 @@ class Calls:
         return list(found)
 
     def all_run_by(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Every node of this code, and of the project functions that it may run."""
         for part in (node, *self.functions_run_by(node)):
             yield from executed(part)
 
     def reaches(self, code: ast.AST, node: ast.AST) -> bool:
-        """Whether the node is among `all_run_by(code)`."""
+        """Whether running the code may run the node, directly or through calls."""
         if node in executed(code):
             return True
         holder = next(
@@ -227,6 +235,7 @@ class Calls:
 
 @cached
 def _own_class_callees(cls: ast.ClassDef) -> list[ast.expr]:
+    """The `cls`, `type(self)` and `self.__class__` that the class's methods call."""
     file = file_of(cls)
     methods = (m for m in cls.body if isinstance(m, Function) and "classmethod" in decorator_names(m))
     reads = [read for m in methods for first in parameters(m)[:1] for read in loads(first.arg, m)]

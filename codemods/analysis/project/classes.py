@@ -35,11 +35,14 @@ _Store = tuple[ast.expr, ast.expr]
 
 
 class Classes:
+    """The queries on classes, as `program.classes`."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self.memory = project.memory
 
     def bases(self, cls: ast.ClassDef) -> list[Origin]:
+        """The origins of the class's direct bases."""
         plain = (base.value if isinstance(base, ast.Subscript) else base for base in cls.bases)
         return [origin for base in plain for origin in self._project.values.origins(base)]
 
@@ -52,6 +55,7 @@ class Classes:
 
     @remembered
     def external_bases(self, cls: ast.ClassDef) -> set[str]:
+        """The dotted names of its ancestors from outside the project, with "?" for an unknown one."""
         bases = (base for known in self.lineage(cls) for base in self.bases(known))
         names = {b.name if isinstance(b, External) else "?" for b in bases if not isinstance(b, ast.ClassDef)}
         return names - {"builtins.object", "abc.ABC", "typing.Generic"}
@@ -69,6 +73,7 @@ class Classes:
         return Answer(tuple(sorted(set(found), key=position)), others.gaps)
 
     def descendants(self, cls: ast.ClassDef) -> list[ast.ClassDef]:
+        """The direct and indirect subclasses that can be seen, nearest first."""
         return self.with_descendants(cls)[1:]
 
     @remembered
@@ -77,7 +82,7 @@ class Classes:
         return list(reachable([cls], lambda known: self._children(known).found))
 
     @remembered
-    def has_unseen_heirs(self, cls: ast.ClassDef) -> bool:
+    def has_unseen_subclasses(self, cls: ast.ClassDef) -> bool:
         """Whether `descendants` is incomplete, so that `self` may be of any class."""
         return any(self._children(known).gaps for known in self.with_descendants(cls))
 
@@ -88,22 +93,26 @@ class Classes:
         return list(dict.fromkeys(known for line in lines for known in line))
 
     def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef]) -> list[Path]:
-        """The files that may read the attribute of such an instance. Other classes' `self` is none."""
+        """The files that may read the attribute on an instance of one of the owners.
+
+        A read on the `self` of an unrelated class does not count.
+        """
         on_self, on_others = self._readers(attribute)
         homes = {file_of(cls).path for owner in owners for cls in self.family(owner)} if on_self else set()
         return sorted(on_others | (on_self & homes), key=str)
 
     def readers_on_self(self, attribute: str) -> list[Path]:
+        """The files that have `self.attribute`, in any class."""
         return sorted(self._readers(attribute)[0], key=str)
 
     @remembered
     def _readers(self, attribute: str) -> tuple[set[Path], set[Path]]:
-        """The files that have it on `self`, and those that have it on anything else or in quotes."""
+        """The files that have the attribute on `self`, and those that have it elsewhere or in quotes."""
         snapshot = self._project.snapshot
         found = {path: holders_of(attribute, snapshot.contents[path]) for path in snapshot.naming(attribute)}
         return {p for p in found if found[p].has_self}, {p for p in found if found[p].has_others}
 
-    def meant_by(self, callee: ast.expr) -> list[ast.ClassDef]:
+    def own_classes(self, callee: ast.expr) -> list[ast.ClassDef]:
         """The classes that `cls`, `type(self)` or `self.__class__` may be."""
         owner = own_class_named_by(callee)
         if owner is None or self._project.index.is_common(owner.name):
@@ -111,6 +120,7 @@ class Classes:
         return self.with_descendants(owner)
 
     def made_by(self, call: ast.Call) -> list[ast.ClassDef]:
+        """The project classes that the call may instantiate."""
         return [o for o in self._project.values.callees(call) if isinstance(o, ast.ClassDef)]
 
     def of_instance(self, origin: Origin) -> list[ast.ClassDef]:
@@ -130,7 +140,7 @@ class Classes:
         return any(base in self.lineage(kind) for kind in kinds)
 
     def behind(self, origin: Origin) -> list[ast.ClassDef]:
-        """Those classes with their ancestors."""
+        """The classes that a value from this origin may be an instance of, with their ancestors."""
         return [known for cls in self.of_instance(origin) for known in self.lineage(cls)]
 
     @remembered
@@ -140,7 +150,7 @@ class Classes:
         return [c for d in declared if isinstance(d, ast.ClassDef) for c in self.with_descendants(d)]
 
     def declared(self, lineage: list[ast.ClassDef], name: str) -> list[ast.AST]:
-        """The nearest method or class attribute of this name."""
+        """The binders of a method or class attribute, in the first of the classes that has it."""
         return next((found for cls in lineage if (found := binders(name, cls))), [])
 
     def lookup(self, cls: ast.ClassDef, name: str) -> list[ast.AST]:
@@ -167,7 +177,10 @@ class Classes:
 
     @remembered
     def _inside_members(self, classes: _Classes, name: str, record: ast.Call | None) -> list[ast.AST]:
-        """`record` is the one call that fills the fields, if that is known."""
+        """What the classes themselves store or declare under the name.
+
+        `record` is the one call that fills the fields of a dataclass, if that is known.
+        """
         found: list[ast.AST] = []
         for cls in classes:
             own = [_own_members(known, name) for known in self.lineage(cls)]
@@ -202,7 +215,7 @@ class Classes:
         return [given for call in calls if (given := argument(call, fields.index(name), name))]
 
     def _outside_stores(self, base: Origin, classes: _Classes, name: str, at: ast.AST) -> list[ast.AST]:
-        """`obj.name = ...` from outside the class, where `obj` may be the same object."""
+        """The stores `obj.name = ...` from outside the class, where `obj` may be the same object."""
         is_self = bool(classes and class_of_self(base))
         stores = [
             *_stores_on_others(file_of(at), name),
@@ -249,6 +262,7 @@ def _own_members(cls: ast.ClassDef, name: str) -> tuple[list[ast.Attribute], lis
 
 @cached
 def _stores_on_others(file: SourceFile, name: str) -> list[_Store]:
+    """The file's stores of the attribute on anything but `self`, also by `setattr`."""
     found: list[_Store] = [(store.value, store) for store in _stores_by_class(file, name).get(None, ())]
     for call in calls_named(file, "setattr"):
         match call.args:
@@ -259,7 +273,7 @@ def _stores_on_others(file: SourceFile, name: str) -> list[_Store]:
 
 @cached
 def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, list[ast.Attribute]]:
-    """Under None, those on anything but `self`."""
+    """The file's targets `self.name` by their class, and all other `obj.name` under None."""
     found: dict[ast.ClassDef | None, list[ast.Attribute]] = {}
     for stores in stores_by_scope(file, name).values():
         for store in stores:
@@ -282,7 +296,7 @@ def _base_words(project: Project, path: Path) -> set[bytes]:
 
 
 def self_name(at: ast.AST) -> str | None:
-    """What the enclosing method calls its instance."""
+    """The name of the enclosing method's first parameter, usually `self`."""
     for scope in outer_scopes(scope_of(at)):
         if isinstance(scope, Function) and scope.args.args and class_of_self(scope.args.args[0]):
             return scope.args.args[0].arg

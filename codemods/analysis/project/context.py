@@ -43,9 +43,11 @@ class Libraries:
     """Words of which a file has one if it deals with what the passes look at."""
 
     def is_plain_method(self, name: object) -> bool:
+        """Whether a builtin type or a library's value, such as a tensor, has a method of this name."""
         return name in _BUILTIN_METHODS or name in self.plain_methods
 
     def is_common_method(self, name: object) -> bool:
+        """Whether it is a plain method, or one of a library's other objects."""
         return self.is_plain_method(name) or name in self.model_methods
 
 

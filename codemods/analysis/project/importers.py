@@ -1,4 +1,4 @@
-"""Which files can get a name from a module, however many others hand it on. Parses none of them."""
+"""Which files can import a name from a module, through any chain of re-exports. Parses none of them."""
 
 import ast
 import re
@@ -20,27 +20,27 @@ _ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\." + GAP + rb"__dict__)")
 
 @remembered
 def possible_importers(project: Project, file: SourceFile, name: str) -> dict[Path, list[str]]:
-    """The other files that may read the name, each with what it is called where they get it from."""
+    """The other files that may import the file's global, each with the names that it has there."""
     found: dict[Path, list[str]] = defaultdict(list)
-    offers = [(stem_of(file.path), spelling) for spelling in (name, *_synonyms(file).get(name, ()))]
-    seen, starred = set(offers), _taking(project, "*")
-    for stem, spelling in offers:
+    exports = [(stem_of(file.path), spelling) for spelling in (name, *_aliases(file).get(name, ()))]
+    seen, starred = set(exports), _from_imports(project, "*")
+    for stem, spelling in exports:
         modules = project.modules.spellings(stem)
-        taking = _taking(project, spelling)
-        by_name = [taker for module in modules for taker in taking.get(module, ())]
+        imports = _from_imports(project, spelling)
+        by_name = [importer for module in modules for importer in imports.get(module, ())]
         by_star = [path for module in modules for path, _ in starred.get(module, ())]
         readers = {path for path, _ in by_name} | _through_module(project, stem, spelling)
         for path in readers | _naming(project, spelling).intersection(by_star):
             found[path].append(spelling)
         onward = [(path, renamed or spelling) for path, renamed in by_name]
         for path, next_spelling in (*onward, *((path, spelling) for path in by_star)):
-            if (offer := (stem_of(path), next_spelling)) not in seen:
-                seen.add(offer)
-                offers.append(offer)
+            if (export := (stem_of(path), next_spelling)) not in seen:
+                seen.add(export)
+                exports.append(export)
     return {path: found[path] for path in sorted(found, key=str) if path != file.path}
 
 
-def holders_of_module(project: Project, stem: Path) -> Iterator[tuple[Path, list[str]]]:
+def users_of_module_object(project: Project, stem: Path) -> Iterator[tuple[Path, list[str]]]:
     """The files that may import the module itself and use it as a value, each with its names for it."""
     for path in project.modules.naming_in_imports(stem.name):
         imports = (i for i in _imports(project, path) if stem.name in _bound_parts(i))
@@ -65,18 +65,18 @@ def _is_used_whole(name: str, data: bytes) -> bool:
 
 
 @cached
-def _synonyms(file: SourceFile) -> dict[str, list[str]]:
-    """`Old = New` at the top level, by `New`."""
+def _aliases(file: SourceFile) -> dict[str, list[str]]:
+    """For each top-level name, the names that are assigned from it, as in `Old = New`."""
     found = defaultdict(list)
     for statement in file.tree.body:
         match statement:
-            case ast.Assign(targets=[ast.Name(id=synonym)], value=ast.Name(id=name)):
-                found[name].append(synonym)
+            case ast.Assign(targets=[ast.Name(id=alias)], value=ast.Name(id=name)):
+                found[name].append(alias)
     return found
 
 
 @remembered
-def _taking(project: Project, name: str) -> dict[Module, list[tuple[Path, str | None]]]:
+def _from_imports(project: Project, name: str) -> dict[Module, list[tuple[Path, str | None]]]:
     """The files with `from module import name`, each with any new name, by the module."""
     snapshot, modules = project.snapshot, project.modules
     found = defaultdict(list)
@@ -103,7 +103,7 @@ def _with_attribute(project: Project, name: str) -> frozenset[Path]:
 
 @remembered
 def _may_hold_module(project: Project, path: Path, stem: Path) -> bool:
-    """By its own name, as part of a package above it, or from a star import."""
+    """Whether the file may import the module: by name, within a package above it, or by a star."""
     top = project.modules.outermost(stem)
     routes = {*stem.parts[len(top.parts) - 1 :], "*"}
     if project.modules.imported_words_of(path).isdisjoint(word.encode() for word in routes):

@@ -35,6 +35,8 @@ _LOADS_BY_NAME = re.compile(
 
 
 class Index:
+    """Chooses and parses the files for a search, as `program.index`."""
+
     def __init__(self, snapshot: Snapshot, modules: Modules, budget: Budget, topics: Collection[str]) -> None:
         self._topics = topics
         self.memory = modules.memory
@@ -43,9 +45,9 @@ class Index:
         self._budget = budget
 
     def read(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
-        """Parses the files for a search that starts at the node, as far as the budget allows."""
+        """The parsed files for a search that starts at the node, with gaps for those left unread."""
         home = file_of(at).path
-        if self._budget.is_much(paths):
+        if self._budget.is_too_much_to_screen(paths):
             paths = paths if self._budget.is_screening else self.beside(paths, home)
             if self._budget.exceeds(Limit.BYTES, self._snapshot.size_of(paths), at):
                 return Answer((), (Gap(Cause.BUDGET, at),))
@@ -55,7 +57,7 @@ class Index:
         return Answer(tuple(filter(None, files.values())), tuple(gaps))
 
     def read_beside(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
-        """As `read`, for a search by name alone: only the files that may run together with the node.
+        """As `read`, but only the files that may run in one program with the node's.
 
         The off-topic files of a very large package count as a library's, which knows no user's names.
         """
@@ -69,7 +71,7 @@ class Index:
         return self.read(paths, at)
 
     def is_common(self, name: str) -> bool:
-        """Whether screening should pass over a name that much of a large project has. Never otherwise."""
+        """Whether screening skips the name because much of the project has it. False outside screening."""
         return self._budget.is_screening and self._is_in_much_code(name)
 
     @remembered
@@ -77,12 +79,12 @@ class Index:
         found: list[Path] = []
         for path in self._snapshot.first_naming(name):
             found.append(path)
-            if self._budget.is_much(found):
+            if self._budget.is_too_much_to_screen(found):
                 return True
         return False
 
     def is_in_large_package(self, path: Path) -> bool:
-        """Whether its top-level package is more than one search may read."""
+        """Whether the file's top-level package is more than one search may read."""
         return is_large(self._snapshot.size) and self._is_large(self._modules.outermost(path))
 
     @remembered
@@ -100,26 +102,26 @@ class Index:
         return frozenset(self._snapshot.mentioning(*self._topics))
 
     def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
-        """Those that may run in one program with `home`, through imports or by being loaded by name."""
+        """The paths that may run in one program with `home`, through imports or by being loaded by name."""
         homes = frozenset([home])
         roots = self._loading_roots(self._modules.outermost(home))
-        return [path for path in paths if str(path).startswith(roots) or self.may_meet(path, homes)]
+        return [path for path in paths if str(path).startswith(roots) or self.may_share_program(path, homes)]
 
     @remembered
     def _loading_roots(self, top: Path) -> tuple[str, ...]:
         """The folders from which a program that may hold this module or package may load more by name."""
         folders, roots = set(top.parents), set[Path]()
-        for own, above in self._loaders_reach:
-            if not own.isdisjoint(folders) or not above.isdisjoint(self._above(frozenset([top]))):
+        for own, above in self._loader_users:
+            if not own.isdisjoint(folders) or not above.isdisjoint(self._with_importers(frozenset([top]))):
                 roots |= own
         return self._prefixes(frozenset(roots))
 
     @property
     @remembered
-    def _loaders_reach(self) -> list[tuple[set[Path], set[Path]]]:
-        """For each package or module with a loader, the folders of all that may import it, and those."""
+    def _loader_users(self) -> list[tuple[set[Path], set[Path]]]:
+        """For each package or module with a loader: the folders of its importers, and the importers."""
         tops = sorted(set(map(self._modules.outermost, self.loaders)))
-        aboves = (self._above(frozenset([top])) for top in tops)
+        aboves = (self._with_importers(frozenset([top])) for top in tops)
         return [({user.parent for user in users}, users) for users in aboves]
 
     @remembered
@@ -134,17 +136,19 @@ class Index:
         paths = self._snapshot.mentioning(*_LOADING_WORDS)
         return [path for path in paths if _LOADS_BY_NAME.search(self._snapshot.contents[path])]
 
-    def may_meet(self, path: Path, others: frozenset[Path]) -> bool:
-        """Whether some file may import both it and one of the others, however indirectly. Parses nothing."""
-        return path in others or not self._above(frozenset([path])).isdisjoint(self._above(others))
+    def may_share_program(self, path: Path, others: frozenset[Path]) -> bool:
+        """Whether some file may import both this one and one of the others. Parses nothing."""
+        return path in others or not self._with_importers(frozenset([path])).isdisjoint(
+            self._with_importers(others)
+        )
 
     @remembered
-    def _above(self, paths: frozenset[Path]) -> set[Path]:
-        """Their top-level packages or modules, and all that may import those."""
-        return set(reachable(map(self._modules.outermost, paths), self._directly_above))
+    def _with_importers(self, paths: frozenset[Path]) -> set[Path]:
+        """The top-level packages or modules of the files, and all that may import those."""
+        return set(reachable(map(self._modules.outermost, paths), self._direct_importers))
 
     @remembered
-    def _directly_above(self, top: Path) -> set[Path]:
+    def _direct_importers(self, top: Path) -> set[Path]:
         users = self._modules.naming_in_imports(top.stem)
         if self._modules.is_package(top):  # a script in one of its plain folders needs no name for it
             users += (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))

@@ -32,6 +32,8 @@ class External(NamedTuple):
 
 
 class ProjectModule(NamedTuple):
+    """A module or package of the project."""
+
     stem: Path
     """Its path without `.py` or `/__init__.py`."""
 
@@ -41,6 +43,7 @@ Module = External | ProjectModule
 
 @lru_cache(maxsize=4096)
 def stem_of(path: Path) -> Path:
+    """The file's path without `.py` or `/__init__.py`."""
     return path.parent if path.name == "__init__.py" else path.with_suffix("")
 
 
@@ -49,6 +52,8 @@ def _stays_in_package(sources: list[bytes]) -> bool:
 
 
 class Modules:
+    """Resolves imports, as `program.modules`."""
+
     def __init__(self, snapshot: Snapshot, libraries: Collection[str], memory: Memory) -> None:
         self.memory = memory
         self._snapshot = snapshot
@@ -65,7 +70,7 @@ class Modules:
     @property
     @remembered
     def _stems_by_name(self) -> dict[str, list[str]]:
-        """Of the modules and folders."""
+        """The paths of all modules and folders, by their last part."""
         files = (
             path.removesuffix(".py") for path in map(str, self._snapshot.scripts) if path.endswith(".py")
         )
@@ -82,19 +87,22 @@ class Modules:
 
     @remembered
     def is_package(self, folder: Path) -> bool:
+        """Whether the folder has an `__init__.py`."""
         return folder / "__init__.py" in self._snapshot.contents
 
     @remembered
     def source(self, module: ProjectModule) -> SourceFile | None:
+        """The module's parsed file. None for a plain folder or a file that cannot be parsed."""
         path = self._path(module.stem)
         return self._snapshot.file(path) if path else None
 
     def may_be_source(self, module: object, file: SourceFile) -> bool:
+        """Whether an origin is a module whose source may be this file."""
         is_source = isinstance(module, ProjectModule) and self._path(module.stem) == file.path
         return is_source or module in self.spellings(stem_of(file.path))
 
     def may_export(self, module: ProjectModule, name: str) -> bool:
-        """Whether a star import from it can bring the name, as far as bytes tell."""
+        """Whether a star import from the module can bring the name, as far as bytes tell."""
         path = self._path(module.stem)
         naming = self._exporters(name)
         if path is None or path in naming:
@@ -131,6 +139,7 @@ class Modules:
 
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
+        """The module or folder of this name inside a package, if there is one."""
         return self._existing(self._through_links(module.stem, [name]))
 
     def _existing(self, stem: Path) -> ProjectModule | None:
@@ -164,10 +173,10 @@ class Modules:
 
     @remembered
     def _elsewhere(self, name: str) -> list[Path]:
-        """What it may mean in a script that extends `sys.path` to reach its neighbours."""
-        return [stem for stem in self._namesakes(name) if not self.is_package(stem.parent)]
+        """What a top-level name may mean in a script that extends `sys.path`."""
+        return [stem for stem in self._stems_named(name) if not self.is_package(stem.parent)]
 
-    def _namesakes(self, name: str) -> list[Path]:
+    def _stems_named(self, name: str) -> list[Path]:
         return [] if name in self._well_known else list(map(Path, self._stems_by_name.get(name, ())))
 
     @remembered
@@ -184,13 +193,15 @@ class Modules:
         return {name for text in texts if isinstance(text, str) for name in _LAST_FOLDER.findall(text)}
 
     def _absolute(self, path: Path, parts: list[str], member: str | None) -> Module:
+        """The module that an absolute import in this file most likely means."""
+
         def has_it(top: Path) -> bool:
             stem = top.joinpath(*parts[1:])
             return bool(self._path(stem) or (member and self._path(stem / member)))
 
         nearby, added = self._nearby(parts[0], path.parent), self._added_to_search_path(path)
         named = (
-            [s for s in self._namesakes(parts[0]) if s.parent.name in added and has_it(s)] if added else []
+            [s for s in self._stems_named(parts[0]) if s.parent.name in added and has_it(s)] if added else []
         )
         beside = (stem for stem in nearby if stem.parent == path.parent)
         top = next(filter(has_it, (*beside, *(named if len(named) == 1 else ()), *nearby)), None)
@@ -206,19 +217,19 @@ class Modules:
         return ProjectModule(top.joinpath(*parts[1:])) if top else External(".".join(parts))
 
     def may_be_own(self, outside: External) -> bool:
-        """Whether it may be one of several namesakes in the project, which `sys.path` chooses between."""
+        """Whether it may really be one of several project modules that `sys.path` chooses between."""
         top, *rest = outside.name.split(".")
         return any(self._path(stem) or self._path(stem.joinpath(*rest[:1])) for stem in self._elsewhere(top))
 
     @remembered
     def spellings(self, stem: Path) -> list[Module]:
-        """All that an import of the module may be resolved to."""
+        """Every result that `resolve` may give for an import of this module."""
         tops = (top for top in (stem, *stem.parents) if top in self._elsewhere(top.name))
         return [ProjectModule(stem), *(External(".".join(stem.relative_to(t.parent).parts)) for t in tops)]
 
     @remembered
     def resolve(self, path: Path, name: str, level: int, member: str | None = None) -> Module:
-        """`member` is what the statement takes from the module."""
+        """The module that an import in this file means. `member` is what the statement takes from it."""
         parts = name.split(".") if name else []
         if level:
             folders = path.parents
@@ -230,7 +241,7 @@ class Modules:
 
     @remembered
     def imported(self, alias: ast.alias) -> tuple[Module, str | None]:
-        """The module that an import binds, or takes the returned name from."""
+        """The module of an import, and for `from module import name` that name."""
         statement, file = parent(alias), file_of(alias)
         if isinstance(statement, ast.ImportFrom):
             return self.resolve(file.path, statement.module or "", statement.level, alias.name), alias.name
@@ -242,6 +253,7 @@ class Modules:
 
     @remembered
     def imports(self, file: SourceFile) -> list[SourceFile]:
+        """The project files that the file imports directly."""
         modules: list[Module | None] = []
         for alias in file.nodes(ast.alias):
             module, name = self.imported(alias)
@@ -258,13 +270,14 @@ class Modules:
 
     @remembered
     def may_take(self, path: Path, name: str) -> bool:
-        """Whether the file may take the name from another module, as far as bytes tell."""
+        """Whether the file may import the name or read it on a module, as far as bytes tell."""
         word = name.encode()
         is_imported = not self.imported_words_of(path).isdisjoint((word, b"*"))
         return is_imported or has_attribute(word, self._snapshot.contents[path])
 
     @remembered
     def imported_words_of(self, path: Path) -> set[bytes]:
+        """The words in the file's import statements."""
         return imported_words(self._snapshot.contents[path])
 
     def naming_in_imports(self, name: str) -> list[Path]:

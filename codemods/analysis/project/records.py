@@ -27,7 +27,7 @@ Forwarded = ast.expr | list[ast.expr] | None
 
 
 class Item(NamedTuple):
-    """The value at `path` inside `source`. With the container itself as its source, it may be anything."""
+    """The value at `path` inside `source`. If the source is the container itself, it is unknown."""
 
     source: ast.AST
     path: Path = ()
@@ -46,9 +46,11 @@ class Link(NamedTuple):
 
     @property
     def unpacks(self) -> bool:
+        """Whether the call, or its `partial`, has a `*` or `**` argument."""
         return any(map(has_unpacking, filter(None, (self.call, self.preset))))
 
     def argument_for(self, parameter: ast.arg) -> ast.expr | None:
+        """The argument that the call writes out for the parameter, if any."""
         positional = parameters(self.function)[self.bound :]
         index = positional.index(parameter) if parameter in positional else None
         if self.preset is None:
@@ -65,6 +67,7 @@ class Link(NamedTuple):
         return self.argument_for(parameter) or (None if self.unpacks else default_of(parameter))
 
     def parameter_for(self, given: ast.AST) -> ast.arg | None:
+        """The named parameter that takes this argument, if any."""
         named = (*parameters(self.function)[self.bound :], *self.function.args.kwonlyargs)
         if isinstance(keyword := parent(given), ast.keyword):
             named = tuple(parameter for parameter in named if parameter.arg == keyword.arg)

@@ -12,7 +12,7 @@ from codemods.source.file import SourceFile, parent
 
 @cached
 def reads_named(file: SourceFile, name: str) -> list[ast.expr]:
-    """Reads of the name, of attributes called so, and of what the file renames it to."""
+    """The file's reads of the name, of attributes called so, and of its aliases."""
     aliases = [alias.asname for alias in file.nodes(ast.alias) if alias.name == name and alias.asname]
     reads: list[ast.expr] = [*file.attributes.get(name, ())]
     for spelling in dict.fromkeys((name, *aliases)):
@@ -25,7 +25,7 @@ def reads_named(file: SourceFile, name: str) -> list[ast.expr]:
 
 
 def reads_in(project: Project, spellings: Mapping[Path, Iterable[str]], at: ast.AST) -> Answer[ast.expr]:
-    """As `reads_named`, for some names in each of several files. The search starts at the node."""
+    """The reads of some names in each of several files, for a search that starts at the node."""
     files = project.index.read(spellings, at)
     reads = (
         read for file in files.found for name in spellings[file.path] for read in reads_named(file, name)

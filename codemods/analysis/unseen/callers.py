@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.local.computed_names import is_any_word, is_passed_on, may_spell, uses_nearby
+from codemods.analysis.local.computed_names import is_passed_on, is_unknown_key, local_uses, may_spell
 from codemods.analysis.local.scopes import accepts, class_of_method, parameters, scope_of
 from codemods.analysis.local.syntax import (
     PROPERTIES,
@@ -18,7 +18,7 @@ from codemods.analysis.local.syntax import (
     last_name,
     receiver,
 )
-from codemods.analysis.memory import cautiously, remembered
+from codemods.analysis.memory import budgeted, remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
 from codemods.analysis.unseen.escapes import (
@@ -26,10 +26,10 @@ from codemods.analysis.unseen.escapes import (
     escapes_of,
     may_be_instance,
     may_be_lost_instance,
-    reads_by_untraced_kin,
+    reads_in_untraced_subclasses,
 )
 from codemods.analysis.unseen.function_values import calls_through_values
-from codemods.analysis.unseen.loading import fetches_by_name, lookups_in_loaded, reads_from_afar
+from codemods.analysis.unseen.loading import fetches_by_name, indirect_global_reads, lookups_in_loaded
 from codemods.analysis.unseen.lookups import Lookup, may_call
 from codemods.analysis.unseen.unknown_code import is_catalogued, may_hold_any_instance
 from codemods.source.file import file_of
@@ -39,21 +39,22 @@ _ARGUMENTS_AHEAD = {"Process": 0, "Thread": 0, "spawn": 1, "start_processes": 1}
 _Definition = Function | ast.ClassDef
 
 
-@cautiously(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
+@budgeted(lambda function: Answer((), (Gap(Cause.ESCAPE, function),)))
 def indirect_callers(program: Program, function: Function) -> Answer[Link]:
+    """The calls that run the function without spelling its name, with gaps where more may hide."""
     calls: list[ast.Call] = []
     gaps: list[Gap] = []
     for definition in _called_as(program, function):
-        handed_on = calls_through_values(program, definition)
-        calls += handed_on.found
-        gaps += handed_on.gaps
+        as_value = calls_through_values(program, definition)
+        calls += as_value.found
+        gaps += as_value.gaps
         if any(gap.cause is Cause.BUDGET for gap in gaps):
             continue  # more gaps would tell nothing new
         scope, home = scope_of(definition), file_of(definition)
         if isinstance(scope, ast.Module):
-            from_afar = reads_from_afar(program, home, definition.name)
-            calls += filter(None, map(call_of, from_afar.found))
-            gaps += (gap for gap in from_afar.gaps if _may_be_call_of(gap.at, function))
+            indirect = indirect_global_reads(program, home, definition.name)
+            calls += filter(None, map(call_of, indirect.found))
+            gaps += (gap for gap in indirect.gaps if _may_be_call_of(gap.at, function))
             gaps += fetches_by_name(program, home, definition.name, function)
         elif isinstance(scope, ast.ClassDef) and definition is function:
             gaps += _unseen_method_calls(program, function, scope)
@@ -81,6 +82,7 @@ def _may_be_call_of(read: ast.AST, function: Function) -> bool:
 
 
 def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef) -> Iterator[Gap]:
+    """The gaps among a method's callers: implicit calls, untraced receivers and `getattr`."""
     name = method.name
     if _is_called_implicitly(program, method, owner):
         yield Gap(Cause.ESCAPE, method)
@@ -89,14 +91,14 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
             is_beside = program.index.beside([file_of(read).path], file_of(method).path)
             if is_beside and may_be_lost_instance(program, read.value, [owner]):
                 yield gap
-    for read in reads_by_untraced_kin(program, name, [owner]):
+    for read in reads_in_untraced_subclasses(program, name, [owner]):
         if _may_be_call_of(read, method):
             yield Gap(Cause.UNRESOLVED_CALL, call_of(read) or read)
     for call in computed_calls(program, "getattr", owner):
         holder, key, *_ = call.args
         if may_spell(key, name) and may_call(Lookup(call, key), method):
             # With any key, on an object of unknown class, what is not called on the spot is an option.
-            is_run = not is_any_word(key) or any(map(call_of, uses_nearby(call)))
+            is_run = not is_unknown_key(key) or any(map(call_of, local_uses(call)))
             is_option = not is_run and may_hold_any_instance(program, holder)
             if not is_option and may_be_instance(program, holder, owner):
                 yield Gap(Cause.LOOKUP_BY_NAME, call)
@@ -107,13 +109,13 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
 
 
 def _as_unresolved_use(program: Program, read: ast.Attribute, method: Function) -> Gap | None:
-    """If `anything.method` is called, or bound for a later call, and is not known to be this one."""
+    """The gap, if `anything.method` is called or passed on and is not known to be this method."""
     if call := call_of(read):
         is_linked = any(link.function is method for link in program.calls.links(call))
         return Gap(Cause.UNRESOLVED_CALL, call) if accepts(method, call) and not is_linked else None
     if decorator_names(method) & PROPERTIES:
         return None
-    is_bound = any(call_of(use) or is_passed_on(use) for use in uses_nearby(read))
+    is_bound = any(call_of(use) or is_passed_on(use) for use in local_uses(read))
     return Gap(Cause.ESCAPE, read) if is_bound and method not in program.values.origins(read) else None
 
 
@@ -130,7 +132,7 @@ def _is_called_implicitly(program: Program, method: Function, owner: ast.ClassDe
 
 
 def unseen_arguments(program: Program, parameter: ast.arg, function: Function) -> list[ast.AST]:
-    """What the callers out of sight may pass for the parameter. The parameter itself stands for anything."""
+    """What unseen callers may pass for the parameter. The parameter itself stands for anything."""
     gaps = program.calls.callers(function).gaps
     return [_started_with(parameter, function, gap.at) or parameter for gap in gaps]
 
@@ -141,6 +143,7 @@ def starts_a_worker(gap: Gap) -> bool:
 
 
 def _started_with(parameter: ast.arg, function: Function, target: ast.AST) -> ast.expr | None:
+    """The item of `args=(...)` that a new process or thread passes for the parameter."""
     call, positional = call_taking(target), parameters(function)[bool(class_of_method(function)) :]
     if call is None or last_name(call) not in _ARGUMENTS_AHEAD or parameter not in positional:
         return None
@@ -152,7 +155,7 @@ def _started_with(parameter: ast.arg, function: Function, target: ast.AST) -> as
 
 @remembered
 def may_be_called_from_outside(program: Program, function: Function) -> bool:
-    """Whether its signature has to keep serving callers that an edit cannot reach.
+    """Whether the function may have callers that an edit cannot reach, so that its signature has to stay.
 
     Beside the gaps among its callers, these are the users of a package, and what a loader may be told to run.
     """

@@ -1,4 +1,4 @@
-"""The calls of unknown code that a value is handed to, and the uses that may be its own past that point."""
+"""Which unknown code a value is passed to, and which uses may be the value's once it has escaped."""
 
 import ast
 
@@ -15,18 +15,18 @@ def unknown_takers(program: Program, start: ast.AST) -> list[ast.Call]:
     """The calls of unknown code that are given the value, by itself or in a container."""
     flow = flow_from(program, start)
     ends = (end for end in flow.ends if not is_only_looked_at(end))
-    takers = dict.fromkeys(map(call_taking, ends))
-    return [call for call in takers if call and is_unresolved(program, call)]
+    calls = dict.fromkeys(map(call_taking, ends))
+    return [call for call in calls if call and is_unresolved(program, call)]
 
 
 def require_not_handed_out(program: Program, start: ast.AST, what: str, risk: str) -> None:
-    """Nothing, or raises CannotFix if unknown code is given the value. `risk` completes "which may"."""
+    """Raises CannotFix if unknown code is given the value. `risk` completes "which may"."""
     for call in unknown_takers(program, start):
         raise CannotFix(f"{place(call)} hands {what} to code that cannot be seen, which may {risk}")
 
 
 def stray_members(program: Program, start: ast.AST, *names: str) -> list[ast.Attribute]:
-    """Attributes of these names that may be the value's, beyond where its trail is lost."""
+    """The attributes of these names that may be read on the value after it has escaped."""
     flow = flow_from(program, start)
     files = program.snapshot.files_mentioning(*(f".{name}" for name in names)) if flow.gaps else ()
     members = (member for file in files for name in names for member in file.attributes.get(name, ()))
@@ -39,7 +39,7 @@ def stray_members(program: Program, start: ast.AST, *names: str) -> list[ast.Att
 
 
 def require_no_stray_member(program: Program, start: ast.AST, what: str, *names: str) -> None:
-    """Nothing, or raises CannotFix if the project may use one of these attributes of the value unnoticed."""
+    """Raises CannotFix if one of these attributes may be used on the value after it has escaped."""
     for member in stray_members(program, start, *names):
         gap = flow_from(program, start).gaps[0]
         raise CannotFix(f"{place(member)} may use the `{member.attr}` of {what}, since {gap}")
@@ -47,9 +47,9 @@ def require_no_stray_member(program: Program, start: ast.AST, what: str, *names:
 
 def may_get_at(program: Program, call: ast.Call, start: ast.AST) -> bool:
     """Whether the call runs unknown code that is given the value, or an object that holds it."""
-    takers = unknown_takers(program, start)
+    calls = unknown_takers(program, start)
     stores = (b for b in flow_from(program, start).bindings if isinstance(b, ast.Attribute))
-    holders = {*takers, *(holder for store in stores for holder in program.values.objects(store.value))}
+    holders = {*calls, *(holder for store in stores for holder in program.values.objects(store.value))}
     if not holders or not is_unresolved(program, call):
         return False
     callees = program.values.objects(call.func)

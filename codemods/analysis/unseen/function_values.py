@@ -1,4 +1,4 @@
-"""Follows a function or a class that is handed on as a value, to the calls that run it."""
+"""Follows a function or a class that is used as a value, to the calls that run it."""
 
 import ast
 
@@ -16,7 +16,7 @@ from codemods.analysis.local.syntax import (
     is_type_test,
     last_name,
 )
-from codemods.analysis.memory import cautiously
+from codemods.analysis.memory import budgeted
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.unseen.unknown_code import is_catalogued
@@ -24,12 +24,12 @@ from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 
 _Definition = Function | ast.ClassDef
-_ONLY_DESCRIBE = frozenset({"super", "wraps", "update_wrapper", "callable", "signature", "getfullargspec"})
+_DESCRIBING_CALLS = frozenset({"super", "wraps", "update_wrapper", "callable", "signature", "getfullargspec"})
 
 
-@cautiously(lambda definition: Answer((), (Gap(Cause.ESCAPE, definition),)))
+@budgeted(lambda definition: Answer((), (Gap(Cause.ESCAPE, definition),)))
 def calls_through_values(program: Program, definition: _Definition) -> Answer[ast.Call]:
-    """The calls of the definition under other names. Each place where it is lost from sight is a gap."""
+    """The calls of the definition under other names, with a gap wherever it escapes."""
     references = program.calls.references(definition)
     reads = (read for read in references.found if _is_used_as_value(read))
     starts: list[ast.expr] = [read for read in reads if definition in program.values.origins(read)]
@@ -42,11 +42,11 @@ def calls_through_values(program: Program, definition: _Definition) -> Answer[as
         for use in flow.found:
             if call := call_of(use):
                 calls.append(call)
-            elif (taker := call_taking(use)) and _is_used_as_value(use):
-                if definition not in program.calls.preset_by(taker):
+            elif (outer := call_taking(use)) and _is_used_as_value(use):
+                if definition not in program.calls.preset_by(outer):
                     gaps.append(Gap(Cause.ESCAPE, use))
-                elif taker not in starts:
-                    starts.append(taker)
+                elif outer not in starts:
+                    starts.append(outer)
     return Answer(tuple(dict.fromkeys(calls)), tuple(dict.fromkeys(gaps)))
 
 
@@ -59,14 +59,14 @@ def _is_used_as_value(read: ast.expr) -> bool:
         or is_base
         or isinstance(above, ast.ExceptHandler | ast.Raise | ast.Subscript | ast.MatchClass)
         or is_only_looked_at(read)
-        or last_name(call_taking(read)) in _ONLY_DESCRIBE
+        or last_name(call_taking(read)) in _DESCRIBING_CALLS
         or is_type_test(read)
         or is_in_annotation(read)
     )
 
 
 def _only_wraps(program: Program, decorator: ast.expr) -> bool:
-    """Whether the decorator keeps the definition to itself, and calls it with what its own callers pass."""
+    """Whether the decorator stores the definition nowhere, and only passes arguments through."""
     if last_name(decorator) in ("setter", "deleter"):
         return True
     origins = program.values.objects(decorator)

@@ -22,7 +22,7 @@ _BY_NAME = (Cause.UNRESOLVED_CALL, Cause.LOOKUP_BY_NAME)
 
 
 def hooks_leading_to(program: Program, sites: Iterable[ast.AST]) -> list[Hook]:
-    """The functions that may run one of the nodes, at any depth, and that an unresolved call may run."""
+    """The hooks that may run one of the nodes. A hook is a function that an unresolved call may run."""
     scopes = reachable(map(scope_of, sites), partial(_calling_scopes, program))
     return [scope for scope in scopes if isinstance(scope, Hook) and _is_hook(program, scope)]
 
@@ -43,11 +43,11 @@ def _calling_scopes(program: Program, scope: Scope) -> Iterable[Scope]:
 def hooks_run_by(
     program: Program, call: ast.Call, find_hooks: Callable[[], Collection[Hook]], *, by_signature: bool = True
 ) -> Iterator[Hook]:
-    """Those of the hooks that the call may run by an edge that `calls.links` lacks.
+    """The hooks from `find_hooks` that the call may run, although `calls.links` has no edge to them.
 
     Such an edge rests on a method's name, on a function among the arguments, or on a signature alone.
     """
-    hooks = find_hooks() if _has_loose_ends(program, call) else ()
+    hooks = find_hooks() if _may_run_hooks(program, call) else ()
     pending, seen = [call], {call}
     for current in pending if hooks else ():
         if program.calls.is_seen_into(current):
@@ -64,8 +64,8 @@ def hooks_run_by(
             pending += new
 
 
-def _has_loose_ends(program: Program, call: ast.Call) -> bool:
-    """Most calls have none, which spares the search for hooks."""
+def _may_run_hooks(program: Program, call: ast.Call) -> bool:
+    """A quick test that most calls fail, which spares the search for hooks."""
     if program.calls.is_seen_into(call):
         return False
     func = call.func
@@ -76,7 +76,7 @@ def _has_loose_ends(program: Program, call: ast.Call) -> bool:
 
 
 def computes_a_result(call: ast.Call) -> bool:
-    """Whether it has the shape of a layer or a metric, which takes arguments and whose result is used."""
+    """Whether the call takes arguments and its result is used, as with a layer or a metric."""
     above = parent(call)
     is_dropped = isinstance(parent(above) if isinstance(above, Comprehension) else above, ast.Expr)
     return bool(arguments(call)) and not is_dropped
@@ -89,13 +89,14 @@ def _is_tail_call(call: ast.Call) -> bool:
 @remembered
 def _named_targets(program: Program, call: ast.Call) -> list[Hook]:
     """The methods of the same name, and the functions that the call is given."""
-    given = (origin for node in (call.func, *arguments(call)) for origin in _held(program, node))
-    is_blind = isinstance(call.func, ast.Attribute) and is_unresolved(program, call)
-    namesakes = methods_named(program, last_name(call), call) if is_blind else []
-    return [*(method for method in namesakes if accepts(method, call)), *given]
+    given = (origin for node in (call.func, *arguments(call)) for origin in _functions_in(program, node))
+    has_unknown_receiver = isinstance(call.func, ast.Attribute) and is_unresolved(program, call)
+    same_named = methods_named(program, last_name(call), call) if has_unknown_receiver else []
+    return [*(method for method in same_named if accepts(method, call)), *given]
 
 
-def _held(program: Program, node: ast.expr) -> list[Hook]:
+def _functions_in(program: Program, node: ast.expr) -> list[Hook]:
+    """The functions that the expression may hold, also inside a `partial` or as a `__call__`."""
     call = call_of(node)
     origins = list(program.values.callees(call) if call else program.values.objects(node))
     found: list[Hook] = []
@@ -136,15 +137,15 @@ def _gap_places(program: Program, hook: Hook) -> frozenset[ast.AST]:
 
 
 def _may_hold(program: Program, call: ast.Call, hook: Hook) -> bool:
-    """Whether the hook is handed on as a value, and may be what the unresolved call runs."""
+    """Whether the hook escapes as a value, and may be what the unresolved call runs."""
     gaps = _gaps_of(program, hook)
     if isinstance(hook, Function) and all(gap.cause is Cause.UNRESOLVED_CALL for gap in gaps):
         return False
     if not _has_unknown_callee(program, call):
         # A package runs only what it was given, and passes what it likes.
         places = [gap.at for gap in gaps] or [hook]
-        takers = {package for place in places for package in _packages_given(program, place)}
-        return not takers.isdisjoint(_packages_behind(program, call.func))
+        packages = {package for place in places for package in _packages_given(program, place)}
+        return not packages.isdisjoint(_packages_behind(program, call.func))
     return _may_be_any_function(program, call, hook) and (accepts(hook, call) or _is_preset(gaps))
 
 
@@ -154,10 +155,10 @@ def _has_unknown_callee(program: Program, call: ast.Call) -> bool:
 
 
 def _packages_given(program: Program, node: ast.AST) -> set[str]:
-    """Those that take a function here, as an argument or by decorating it."""
-    taker = call_taking(node)
+    """The outside packages that take a function here, as an argument or by decorating it."""
+    call = call_taking(node)
     is_decorator = node in getattr(parent(node), "decorator_list", ())
-    return _packages_behind(program, taker.func if taker else node) if taker or is_decorator else set()
+    return _packages_behind(program, call.func if call else node) if call or is_decorator else set()
 
 
 def _packages_behind(program: Program, node: ast.AST) -> set[str]:
@@ -170,7 +171,10 @@ def _packages_behind(program: Program, node: ast.AST) -> set[str]:
 
 
 def _may_be_any_function(program: Program, call: ast.Call, hook: Hook) -> bool:
-    """`object.name(...)` runs a method of that name, if the project has one; else any stored function."""
+    """Whether the callee's name allows the hook.
+
+    `object.name(...)` runs a method of that name if the project has one, and else any stored function.
+    """
     name = last_name(call) if isinstance(call.func, ast.Attribute) else None
     if isinstance(scope_of(hook), ast.ClassDef) and isinstance(hook, Function) and hook.name == name:
         return True

@@ -6,17 +6,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemods.analysis.answers import Answer, Cause, Gap
-from codemods.analysis.local.computed_names import is_any_word, may_spell, pattern_of
+from codemods.analysis.local.computed_names import is_unknown_key, may_spell, pattern_of
 from codemods.analysis.local.definitions import may_be_module, reaching
 from codemods.analysis.local.syntax import Function, attribute_on, call_of, last_name, sole_target
-from codemods.analysis.memory import cautiously, remembered
+from codemods.analysis.memory import budgeted, remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.index import LOADERS
 from codemods.analysis.project.modules import External, ProjectModule, stem_of
 from codemods.analysis.project.records import Origin
 from codemods.analysis.project.references import reads_named
-from codemods.analysis.unseen.lookups import Lookup, in_module, in_table, may_call, module_lookups
+from codemods.analysis.unseen.lookups import (
+    Lookup,
+    lookups_in_module,
+    lookups_in_table,
+    may_call,
+    module_lookups,
+)
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import display_path
 from codemods.source.file import SourceFile, file_of, parent
@@ -25,13 +31,14 @@ _BY_DOTTED_NAME = frozenset({"import_module", "run_module"})
 
 
 class _Load(NamedTuple):
+    """The uses of a module that is loaded by name, and the lookups in it."""
+
     uses: list[ast.expr]
-    """Of the loaded module."""
     lookups: list[Lookup]
 
 
 @remembered
-def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
+def indirect_global_reads(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """The reads of a module's global that no import statement leads to."""
     files = program.index.read_beside(program.snapshot.naming(name), home.tree)
     found, gaps = [], list(files.gaps)
@@ -49,10 +56,10 @@ def reads_from_afar(program: Program, home: SourceFile, name: str) -> Answer[ast
 
 
 def reads_and_lookups(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
-    """As `reads_from_afar`, with a gap for each lookup that may fetch the global."""
+    """The indirect reads of a global, with a gap for each lookup that may fetch it."""
     if program.index.is_remote(home.path):
         return Answer((), (Gap(Cause.BUDGET, home.tree),))
-    reads = reads_from_afar(program, home, name)
+    reads = indirect_global_reads(program, home, name)
     return Answer(reads.found, (*reads.gaps, *fetches_by_name(program, home, name)))
 
 
@@ -88,7 +95,7 @@ def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Loo
 
 @remembered
 def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
-    """The calls of loaders that may load this file."""
+    """What is done with the result of each loader call that may load this file."""
     files = program.index.read_beside(program.index.loaders, home.tree).found
     reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
     return [
@@ -96,12 +103,12 @@ def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
     ]
 
 
-@cautiously(lambda loader: _Load([], [Lookup(loader)]))
+@budgeted(lambda loader: _Load([], [Lookup(loader)]))
 def _load_by(program: Program, loader: ast.Call) -> _Load:
     if program.index.is_remote(file_of(loader).path):
         return _Load([], [Lookup(loader)])
     flow = flow_from(program, loader)
-    search = in_table if last_name(loader).startswith("run_") else in_module
+    search = lookups_in_table if last_name(loader).startswith("run_") else lookups_in_module
     lost = [at for at in flow.escapes if isinstance(at, ast.expr)]
     lookups = [*(lookup for use in flow.found for lookup in search(use)), *map(Lookup, lost)]
     uses = [*flow.found, *lost]
@@ -111,7 +118,7 @@ def _load_by(program: Program, loader: ast.Call) -> _Load:
 
 
 def fetches_by_name(program: Program, home: SourceFile, name: str, body: Function | None = None) -> list[Gap]:
-    """The places that may get a global by its name: to call it, if `body` is what a call of it runs.
+    """The gaps where a global may be fetched by its name. With `body`, only those that may call it.
 
     A loader that takes any name from any module counts only for the names that the project spells out.
     """
@@ -120,8 +127,8 @@ def fetches_by_name(program: Program, home: SourceFile, name: str, body: Functio
         return [lookup for lookup in lookups if body is None or may_call(lookup, body)]
 
     loaded = fitting(lookups_in_loaded(program, home, name))
-    if loaded and not _is_spelt_out(program, home, name):
-        loaded = [lookup for lookup in loaded if not is_any_word(lookup.key)]
+    if loaded and not _is_named_in_string(program, home, name):
+        loaded = [lookup for lookup in loaded if not is_unknown_key(lookup.key)]
     lookups = (*fitting(list(module_lookups(program, home, name))), *loaded)
     return [
         *(Gap(Cause.LOOKUP_BY_NAME, lookup.result) for lookup in lookups),
@@ -129,13 +136,13 @@ def fetches_by_name(program: Program, home: SourceFile, name: str, body: Functio
     ]
 
 
-def _is_spelt_out(program: Program, home: SourceFile, name: str) -> bool:
+def _is_named_in_string(program: Program, home: SourceFile, name: str) -> bool:
     strings = _strings_with(program, home, name)
     return any(text.value == name for text in strings) or program.snapshot.surroundings.has_value(name)
 
 
 def _dotted_names(program: Program, home: SourceFile, name: str) -> Iterator[Gap]:
-    """`package.module.name`, as Hydra, Lightning's command line and entry points take it."""
+    """The gaps for strings `package.module.name`, as Hydra, LightningCLI and entry points take them."""
     modules = {stem_of(path).name for path in (home.path, *possible_importers(program, home, name))}
     for text in _strings_with(program, home, name):
         if (found := re.fullmatch(rf"(?:[\w.]*\.)?(\w+)[.:]{name}", str(text.value))) and found[1] in modules:
@@ -146,7 +153,7 @@ def _dotted_names(program: Program, home: SourceFile, name: str) -> Iterator[Gap
 
 
 def _strings_with(program: Program, home: SourceFile, name: str) -> list[ast.Constant]:
-    """Those that end in the name, outside `__all__`."""
+    """The string literals that end in the name, outside `__all__`."""
     paths = program.snapshot.mentioning(f'{name}"', f"{name}'")
     texts = (t for file in program.index.read(paths, home.tree).found for t in file.nodes(ast.Constant))
     return [t for t in texts if isinstance(t.value, str) and t.value.endswith(name) and not _is_export(t)]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from codemods.analysis.local.computed_names import is_passed_on, may_spell, uses_nearby
+from codemods.analysis.local.computed_names import is_passed_on, local_uses, may_spell
 from codemods.analysis.local.containers import attribute_table
 from codemods.analysis.local.definitions import may_be_module
 from codemods.analysis.local.scopes import accepts
@@ -26,7 +26,7 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.importers import holders_of_module, possible_importers
+from codemods.analysis.project.importers import possible_importers, users_of_module_object
 from codemods.analysis.project.modules import stem_of
 from codemods.analysis.project.references import reads_in
 from codemods.source.file import SourceFile, parent
@@ -36,36 +36,40 @@ _SEARCHES_ITSELF = re.compile(rb"(?<![\w.])(?:eval\s*\((?!self|\))|globals\s*\()
 
 
 class Lookup(NamedTuple):
+    """An expression that fetches a member by a key."""
+
     result: ast.expr
     key: ast.expr | None = None
     """None if the whole module or object is handed on."""
 
 
 def is_searched_at_run_time(program: Program, file: SourceFile, name: str) -> bool:
-    """Whether the file's name may be got through `globals()`, or by code that is given the module."""
+    """Whether the file's global may be fetched through `globals()`, or from the module object."""
     if "globals" in file.names or "sys.modules[__name__]" in file.text:
         return True
     return any(may_spell(lookup.key, name) for lookup in _outside_lookups(program, file))
 
 
 def module_lookups(program: Program, home: SourceFile, name: str) -> Iterator[Lookup]:
-    """Those that may fetch the global from its own module, or from one that imports it."""
+    """The lookups that may fetch the global from its own module, or from one that imports it."""
     snapshot, modules = program.snapshot, program.modules
     importers = possible_importers(program, home, name)
-    offering = _offering(program, home, name, importers)
-    for file in filter(None, map(snapshot.file, offering)):
+    exporting = _exporting_modules(program, home, name, importers)
+    for file in filter(None, map(snapshot.file, exporting)):
         yield from (lookup for lookup in _outside_lookups(program, file) if may_spell(lookup.key, name))
     parts = _module_path(program, home)
     qualified = [".".join([*parts[i:j], name]) for i, j in itertools.combinations(range(len(parts) + 1), 2)]
     users = (path for part in parts for path in modules.naming_in_imports(part))
-    for path in dict.fromkeys([*offering, *importers, *users]):
-        if (path in offering or _searches_itself(program, path)) and (user := snapshot.file(path)):
-            has_name = path in offering or path in importers or b"*" in modules.imported_words_of(path)
+    for path in dict.fromkeys([*exporting, *importers, *users]):
+        if (path in exporting or _searches_itself(program, path)) and (user := snapshot.file(path)):
+            has_name = path in exporting or path in importers or b"*" in modules.imported_words_of(path)
             spellings = [name, *qualified] if has_name else qualified
             yield from (lookup for lookup in _own_lookups(user) if may_spell(lookup.key, *spellings))
 
 
-def _offering(program: Program, home: SourceFile, name: str, importers: Collection[Path]) -> list[Path]:
+def _exporting_modules(
+    program: Program, home: SourceFile, name: str, importers: Collection[Path]
+) -> list[Path]:
     """The modules that may have the name as a member."""
     inits = (folder / "__init__.py" for folder in _packages_above(program, home))
     packages = (path for path in inits if program.modules.may_take(path, name))
@@ -82,7 +86,7 @@ def _module_path(program: Program, file: SourceFile) -> list[str]:
 
 @remembered
 def _packages_above(program: Program, file: SourceFile) -> list[Path]:
-    """The nearest first."""
+    """The packages that contain the file, nearest first."""
     return list(filter(program.modules.is_package, file.path.parents))
 
 
@@ -95,29 +99,31 @@ def _searches_itself(program: Program, path: Path) -> bool:
 
 @cached
 def _own_lookups(file: SourceFile) -> list[Lookup]:
+    """The file's lookups in itself: by `globals()`, `eval` or `sys.modules[__name__]`."""
     tables, evaluations = calls_named(file, "globals"), calls_named(file, "eval")
     items = (parent(node) for node in file.attributes.get("modules", ()) if dotted(node) == "sys.modules")
     selves = (item for item in items if isinstance(item, ast.Subscript) and dotted(item.slice) == "__name__")
     return [
-        *(lookup for table in tables for use in uses_nearby(table) for lookup in in_table(use)),
+        *(lookup for table in tables for use in local_uses(table) for lookup in lookups_in_table(use)),
         *(
             Lookup(call, call.args[0])
             for call in evaluations
             if call.args
-            and any(call_of(use) or isinstance(parent(use), ast.Return) for use in uses_nearby(call))
+            and any(call_of(use) or isinstance(parent(use), ast.Return) for use in local_uses(call))
         ),
-        *(lookup for module in selves for use in uses_nearby(module) for lookup in in_module(use)),
+        *(lookup for module in selves for use in local_uses(module) for lookup in lookups_in_module(use)),
     ]
 
 
 @remembered
 def _outside_lookups(program: Program, file: SourceFile) -> list[Lookup]:
-    holders = dict(holders_of_module(program, stem_of(file.path)))
+    """The lookups that other files make on this module."""
+    holders = dict(users_of_module_object(program, stem_of(file.path)))
     return [
         lookup
         for read in reads_in(program, holders, file.tree).found
         if may_be_module(read)
-        for lookup in in_module(read)
+        for lookup in lookups_in_module(read)
         if any(program.modules.may_be_source(origin, file) for origin in program.values.origins(read))
     ]
 
@@ -130,17 +136,18 @@ def getattr_on(use: ast.expr) -> Lookup | None:
     return None
 
 
-def in_module(module: ast.expr) -> list[Lookup]:
-    """What this read of a module may fetch from it."""
+def lookups_in_module(module: ast.expr) -> list[Lookup]:
+    """The lookups that this read of a module makes in it."""
     if table := attribute_table(module):
-        return [lookup for use in uses_nearby(table) for lookup in in_table(use)]
+        return [lookup for use in local_uses(table) for lookup in lookups_in_table(use)]
     if lookup := getattr_on(module):
         return [lookup]
     is_renamed = isinstance(sole_target(parent(module)), ast.Name)
     return [Lookup(module)] if is_passed_on(module) and not is_renamed else []
 
 
-def in_table(table: ast.expr) -> list[Lookup]:
+def lookups_in_table(table: ast.expr) -> list[Lookup]:
+    """The lookups that this read of a `__dict__`, `vars(...)` or `globals()` makes in it."""
     above = parent(table)
     if isinstance(above, ast.Subscript) and is_load(above):
         return [Lookup(above, above.slice)]
@@ -152,8 +159,8 @@ def in_table(table: ast.expr) -> list[Lookup]:
 
 
 def may_call(lookup: Lookup, body: Function) -> bool:
-    """Whether what is fetched may be called in a way that suits the function."""
-    for use in uses_nearby(lookup.result):
+    """Whether what the lookup fetches may be called with arguments that suit the function."""
+    for use in local_uses(lookup.result):
         call = call_of(use)
         if call and not has_unpacking(call):
             if accepts(body, call):

@@ -1,4 +1,4 @@
-"""The questions that the analyses of values and calls put to the model of code out of sight."""
+"""The queries that the analyses of values and calls put to the model of unseen code."""
 
 import ast
 from collections.abc import Collection
@@ -13,12 +13,12 @@ from codemods.source.file import SourceFile
 
 
 class Routes:
-    """The model rests on those analyses in turn, so they reach it through the program."""
+    """Implements `program.unseen`. The model rests on those analyses, so they cannot import it."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self._is_on = not program.budget.is_screening
-        """Screening follows no such route. It may thus find too much, which the thorough look sorts out."""
+        """Screening follows no such route. It may thus find too much, which the full analysis sorts out."""
 
     def callers(self, function: Function) -> Answer[Link]:
         return callers.indirect_callers(self._program, function) if self._is_on else Answer()

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from codemods.analysis.local.computed_names import is_any_word, may_spell
+from codemods.analysis.local.computed_names import is_unknown_key, may_spell
 from codemods.analysis.local.containers import augmented_targets, item_writes_by
 from codemods.analysis.local.definitions import EACH, Selector, assigned_value
 from codemods.analysis.local.scopes import class_of_self
@@ -19,11 +19,11 @@ from codemods.source.file import SourceFile, file_of, parent
 
 
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
-    """What is put under the key after the container is made, through any alias."""
+    """The values that are stored under the key after the container is made, through any alias."""
     anything = Item(container, (key,))
     if _is_beyond_budget(program, container):
         return [anything]
-    with program.budget.side_question():
+    with program.budget.unseen_query():
         flow = flow_from(program, container)
         uses = (use for use in flow.ends if isinstance(use, ast.expr))
         return [item for use in uses for item in _put_through(program, use, key, anything)]
@@ -33,14 +33,14 @@ def is_changed_in_place(program: Program, container: ast.expr) -> bool:
     """Whether an alias of the dict takes `d[k] += v` or `d |= other`, which `items_put_into` leaves out."""
     if _is_beyond_budget(program, container):
         return True
-    with program.budget.side_question():
+    with program.budget.unseen_query():
         flow = flow_from(program, container)
     targets = (write.at for use in flow.ends for write in item_writes_by(use))
     return any(map(is_augmented, targets)) or any(map(augmented_targets, flow.bindings))
 
 
 def _is_beyond_budget(program: Program, container: ast.expr) -> bool:
-    return program.index.is_remote(file_of(container).path) or not program.budget.allows_side_question
+    return program.index.is_remote(file_of(container).path) or not program.budget.allows_unseen_query
 
 
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:
@@ -58,13 +58,13 @@ def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item)
 
 
 def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:
-    """The values of the `setattr` calls that may set it."""
-    calls = program.memory.recall_circular(_settings_on, program, (cls, "setattr"))
+    """The values that `setattr` with a computed key may store in the attribute of an instance."""
+    calls = program.memory.recall_circular(_computed_setattrs, program, (cls, "setattr"))
     return [call.args[2] for call in calls if may_spell(call.args[1], name)]
 
 
-def _settings_on(program: Program, cls: ast.ClassDef, setter: str) -> tuple[ast.Call, ...]:
-    with program.budget.side_question():
+def _computed_setattrs(program: Program, cls: ast.ClassDef, setter: str) -> tuple[ast.Call, ...]:
+    with program.budget.unseen_query():
         calls = (call for call in computed_calls(program, setter, cls) if len(call.args) == 3)
         return tuple(
             c
@@ -76,8 +76,8 @@ def _settings_on(program: Program, cls: ast.ClassDef, setter: str) -> tuple[ast.
 def _copies_options(program: Program, call: ast.Call, cls: ast.ClassDef) -> bool:
     """Whether it sets any key, on `self` or on an object that its file does not show to be of the class."""
     holder, key, _ = call.args
-    is_blind = class_of_self(holder) or cls.name not in file_of(call).names
-    return is_any_word(key) and bool(is_blind or may_hold_any_instance(program, holder))
+    is_unrelated = class_of_self(holder) or cls.name not in file_of(call).names
+    return is_unknown_key(key) and bool(is_unrelated or may_hold_any_instance(program, holder))
 
 
 @remembered

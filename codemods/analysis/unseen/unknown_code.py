@@ -12,20 +12,24 @@ from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External, ProjectModule
 from codemods.analysis.project.records import Origin, Part
 
-_REVIVES = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
+_LOADS_ANY_OBJECT = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
 _CONTAINER_MAKERS = frozenset(
     {"dict", "list", "defaultdict", "OrderedDict", "SimpleNamespace", "globals", "vars"}
 )
-_CHOOSERS = frozenset({"builtins.getattr", "builtins.eval", "builtins.next", "pydoc.locate"})
+_DYNAMIC_FETCHES = frozenset({"builtins.getattr", "builtins.eval", "builtins.next", "pydoc.locate"})
 
 
 def may_hold_any_instance(program: Program, node: ast.expr) -> bool:
-    """Whether the node's class cannot be told. One that seems to hold only None is set out of sight."""
+    """Whether the node may hold an object of unknown class.
+
+    A node that seems to hold only None counts too, since unseen code must set it.
+    """
     held = program.values.objects(node)
     return not held or any(is_of_unknown_class(program, origin) for origin in held)
 
 
 def is_of_unknown_class(program: Program, origin: Origin) -> bool:
+    """Whether a value from this origin may be an instance of any project class."""
     if known := program.classes.of_instance(origin):
         return any(_is_proxy(program, cls) for cls in known)
     whole = root_of(origin)
@@ -39,12 +43,13 @@ def _is_proxy(program: Program, cls: ast.ClassDef) -> bool:
     return bool(program.classes.lookup(cls, "__getattr__"))
 
 
-def is_revived_from_disk(program: Program, origin: Origin) -> bool:
-    """Whether it is unpickled, and so may be of any class without a call of its constructor."""
+def is_unpickled(program: Program, origin: Origin) -> bool:
+    """Whether the origin loads a pickle, which gives an instance without a call of its constructor."""
     return program.callee_name(origin).endswith(("pickle.load", "pickle.loads", "dill.load", "torch.load"))
 
 
 def root_of(origin: Origin) -> Origin:
+    """The origin that a chain of `Part`s starts from."""
     while isinstance(origin, Part):
         origin = origin.whole
     return origin
@@ -53,7 +58,7 @@ def root_of(origin: Origin) -> Origin:
 def _is_made_by_a_library(program: Program, call: ast.Call) -> bool:
     """Whether outside code makes the result, from arguments that are not the project's classes or objects."""
     name = program.callee_name(call)
-    if not name or _REVIVES.search(name) or program.modules.may_be_own(External(name)):
+    if not name or _LOADS_ANY_OBJECT.search(name) or program.modules.may_be_own(External(name)):
         return False
     given = (origin for node in arguments(call) for origin in program.values.objects(node))
     if name.partition(".")[0] in sys.stdlib_module_names and not last_name(call)[:1].isupper():
@@ -75,7 +80,7 @@ def is_unresolved(program: Program, call: ast.Call) -> bool:
     if program.calls.is_seen_into(call):
         return False
     callees = program.values.objects(call.func)
-    if not callees:  # a placeholder that is filled out of sight
+    if not callees:  # a placeholder that unseen code fills
         return not program.libraries.is_common_method(getattr(call.func, "attr", None))
     return not all(_is_known_code(program, callee, frozenset()) for callee in callees)
 
@@ -100,7 +105,7 @@ def _is_known_code(program: Program, callee: Origin, entered: frozenset[Origin])
 
 
 def _is_container(origin: Origin) -> bool:
-    """A part of one is an item, which may be anything, unless it is named like one of its methods."""
+    """Whether it is a dict, list or namespace, whose items may be anything."""
     is_made = isinstance(origin, ast.Call) and last_name(origin) in _CONTAINER_MAKERS
     return is_made or isinstance(origin, ast.Dict | Sequence | Comprehension)
 
@@ -123,7 +128,7 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
             return is_catalogued(program, name)
         case ast.Call() if origin not in entered:
             name = program.callee_name(origin)
-            if name in _CHOOSERS or _REVIVES.search(name):
+            if name in _DYNAMIC_FETCHES or _LOADS_ANY_OBJECT.search(name):
                 holders = program.values.objects(origin.args[0]) if last_name(origin) == "getattr" else ()
                 return bool(holders) and all(
                     _is_library_object(program, o, entered | {origin}) for o in holders
@@ -143,7 +148,7 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
 
 @remembered
 def methods_named(program: Program, name: str, at: ast.AST) -> list[Function]:
-    """Those of any class that may run together with the node."""
+    """The methods of this name, in any class that may run together with the node."""
     paths = program.snapshot.mentioning(f"def {name}(") if program.snapshot.may_define(name) else []
     files = program.index.read_beside(paths, at).found
     functions = (f for file in files for f in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef))
@@ -151,15 +156,16 @@ def methods_named(program: Program, name: str, at: ast.AST) -> list[Function]:
 
 
 def untraced_overrides(program: Program, method: Function) -> list[Function]:
-    """The methods that may take its place, in classes that are not known to derive from its own."""
+    """The methods that may override this one, in classes whose bases cannot all be resolved."""
     owner = class_of_method(method)
     if owner is None:
         return []
-    namesakes = ((other, class_of_method(other)) for other in methods_named(program, method.name, method))
-    return [other for other, cls in namesakes if cls and may_be_untraced_heir(program, cls, [owner])]
+    same_named = ((other, class_of_method(other)) for other in methods_named(program, method.name, method))
+    return [other for other, cls in same_named if cls and may_be_untraced_subclass(program, cls, [owner])]
 
 
-def may_be_untraced_heir(program: Program, cls: ast.ClassDef, owners: Collection[ast.ClassDef]) -> bool:
+def may_be_untraced_subclass(program: Program, cls: ast.ClassDef, owners: Collection[ast.ClassDef]) -> bool:
+    """Whether the class may derive from an owner through a base that cannot be resolved."""
     classes = program.classes
     if any(cls in classes.family(owner) for owner in owners):
         return False

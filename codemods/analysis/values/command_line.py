@@ -27,7 +27,7 @@ def _destination(call: ast.Call) -> str | None:
 
 
 def options_behind(program: Program, node: ast.AST) -> list[ast.Call]:
-    """The command-line options that the node reads, if it reads nothing else."""
+    """The `add_argument` calls that define the node's value. Empty if it may be anything else."""
     found: list[ast.Call] = []
     for origin in program.values.origins(node):
         whole, key = getattr(origin, "whole", None), getattr(origin, "key", None)

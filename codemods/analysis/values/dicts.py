@@ -31,35 +31,36 @@ class Options:
 
     entries: list[Entry] = field(default_factory=list)
     dicts: list[ast.Dict | ast.Call] = field(default_factory=list)
-    """The dicts that some of them come through."""
+    """The dicts that some of the entries come through."""
     overwrites: list[Write] = field(default_factory=list)
     """The later writes whose key or value is not shown."""
     has_unknown_source: bool = False
     """Some entries may come from a mapping or from code that cannot be seen into."""
     escapes: bool = False
-    """It goes where it cannot be followed, as the result of a hook does."""
+    """The dict goes where it cannot be followed, as the result of a hook does."""
 
     @property
     def is_complete(self) -> bool:
-        """Whether `entries` has all that it may hold."""
+        """Whether `entries` lists everything that may be set."""
         return not (self.overwrites or self.has_unknown_source or self.escapes)
 
     def named(self, *names: str) -> list[Entry]:
+        """The entries that have one of these names."""
         return [entry for entry in self.entries if entry.name in names]
 
     def value(self, name: str) -> ast.expr | None:
-        """The entry's value, if it is set in exactly one place."""
+        """The entry's value, if it is set in exactly one place and no write may replace it."""
         found = self.named(name)
         is_overwritten = any(write.may_set(name) for write in self.overwrites)
         return found[0].value if len(found) == 1 and not is_overwritten else None
 
     def lacks(self, *names: str) -> bool:
-        """Whether it surely has none of these entries."""
+        """Whether surely none of these entries is set."""
         return self.is_complete and not self.named(*names)
 
 
 def keywords_of(program: Program, call: ast.Call) -> Options:
-    """The call's keywords, with those that come through `**`."""
+    """The call's keyword arguments, with those that come through `**`."""
     options = Options()
     for write in initial_writes(call):
         _add_write(program, options, write)

@@ -13,7 +13,7 @@ from codemods.analysis.local.syntax import last_name
 from codemods.analysis.values.trails import Evaluator, Lead
 
 _Product = frozenset[tuple[Hashable, int]]
-"""Unknowns, each with its power. None of them is negative."""
+"""Unknowns, each with its power. No unknown is negative, but a power may be."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,12 @@ class Amount:
 
     @staticmethod
     def of(number: float | Fraction) -> Amount:
+        """The amount that is exactly this number."""
         return _sum([(frozenset(), Fraction(number))])
 
     @staticmethod
     def unknown(key: Hashable) -> Amount:
+        """An unknown that is not negative. Equal keys stand for the same one."""
         return _sum([(frozenset({(key, 1)}), Fraction(1))])
 
     def __add__(self, other: Amount) -> Amount:
@@ -47,19 +49,22 @@ class Amount:
 
     @property
     def number(self) -> Fraction | None:
+        """Its value, if it has no unknowns."""
         return None if self.powers else sum((factor for _, factor in self.terms), Fraction(0))
 
     @property
     def powers(self) -> dict[Hashable, int]:
+        """Its unknowns, each with its power in some term."""
         return {key: power for product, _ in self.terms for key, power in product}
 
     @property
     def bulk(self) -> Amount:
-        """Without the terms of a lower degree, such as the 1 in `epochs * batches + 1`."""
+        """The amount without its terms of a lower degree, such as the 1 in `epochs * batches + 1`."""
         degrees = {term: sum(power > 0 for _, power in term[0]) for term in self.terms}
         return _sum(term for term, degree in degrees.items() if degree == max(degrees.values()))
 
     def covers(self, other: Amount) -> bool:
+        """Whether it is at least as large as the other for all values of the unknowns."""
         return all(factor > 0 for _, factor in (self - other).terms)
 
 
@@ -91,6 +96,7 @@ class Arithmetic(Evaluator[Amount]):
         return self._unknown(lead)
 
     def _computed(self, node: ast.AST) -> Amount | None:
+        """The value of a literal or an operation; None for anything else."""
         match node:
             case ast.Constant(value=int() | float() as number) if math.isfinite(number):
                 return Amount.of(number)
@@ -105,6 +111,7 @@ class Arithmetic(Evaluator[Amount]):
         return None
 
     def _rounded(self, amount: Amount, *, is_up: bool) -> Amount:
+        """The amount after rounding. A subclass that needs exact counts overrides this."""
         return amount
 
 

@@ -45,7 +45,7 @@ _LONGEST_PATH = 4
 _SUGGESTS_A_CLASS = re.compile(r"^[A-Z]|(cls|class|_fn|factory|optimizer|scheduler)$")
 _MUTABLE = ast.Dict | ast.List | ast.DictComp | ast.ListComp
 _RECORDS = frozenset({"types.SimpleNamespace", "argparse.Namespace"})
-_TAKE_A_VALUE = frozenset(
+_COPIES = frozenset(
     {ast.Name, ast.Attribute, ast.Subscript, ast.arg, ast.alias, ast.Call}
     | {ast.IfExp, ast.BoolOp, ast.NamedExpr, ast.Await}
 )
@@ -55,6 +55,8 @@ _Lead = tuple[Origin, Path]
 
 
 class Values:
+    """Traces values back to their origins, as `program.values`."""
+
     def __init__(self, project: Project, classes: Classes, calls: Calls, *, tell_apart: bool = False) -> None:
         """With `tell_apart`, each of a scope's several calls of one factory is an origin of its own."""
         self._project = project
@@ -63,32 +65,35 @@ class Values:
         self.memory = project.memory
 
     def origins(self, node: ast.AST, path: Path = ()) -> tuple[Origin, ...]:
-        """All that an expression, target or parameter may hold."""
+        """Where the value of an expression, target or parameter may be made. `path` selects an item.
+
+        Where the trail is lost, its last node or a `Part` stands for the unknown value.
+        """
         return self.memory.recall_circular(Values._origins, self, (node, path, self._tell_apart))
 
     def _origins(self, node: ast.AST, path: Path, _tell_apart: bool) -> tuple[Origin, ...]:
         return self._trace([(node, path)])
 
     def origins_at(self, variable: str, at: ast.AST) -> tuple[Origin, ...]:
-        """What a name or dotted name would hold, were it read at `at`."""
+        """The origins that a name or dotted name would have, were it read at `at`."""
         base, _, name = variable.rpartition(".")
         if base:
             return self._trace(_leads(self._attribute(self.origins_at(base, at), name, variable, at), ()))
         return self._trace(_leads(variable_sources(self._project, name, at), ()))
 
     def objects(self, node: ast.AST, path: Path = ()) -> set[Origin]:
-        """The origins, without None."""
+        """The origins as a set, without the literal `None`."""
         return {o for o in self.origins(node, path) if type(o) is not ast.Constant or o.value is not None}
 
     def nodes(self, node: ast.AST) -> list[ast.AST]:
-        """The origins that are nodes, without None and in source order."""
+        """The origins that are syntax nodes, without `None` and in source order."""
         return sorted((origin for origin in self.objects(node) if isinstance(origin, ast.AST)), key=position)
 
     @remembered
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
-        """What the call may run. Empty for a method of a tensor or a builtin, which is not worth tracing."""
+        """The origins of what the call runs. Empty for a tensor's or a builtin's method."""
         func = call.func
-        if own := self._classes.meant_by(func):
+        if own := self._classes.own_classes(func):
             return tuple(own)
         if self.is_plain_method(func):
             return ()
@@ -120,6 +125,7 @@ class Values:
         return only.name if isinstance(only, External) else None
 
     def constant(self, node: ast.AST) -> ast.Constant | None:
+        """The literal that the node holds, if all its origins are equal literals."""
         origins = self.origins(node)
         constants = [origin for origin in origins if isinstance(origin, ast.Constant)]
         agree = len(constants) == len(origins) and len({repr(c.value) for c in constants}) == 1
@@ -136,7 +142,7 @@ class Values:
                 continue
             seen.add(lead)
             origin, path = lead
-            leads_on = type(origin) in _TAKE_A_VALUE or (path and isinstance(origin, ast.AST))
+            leads_on = type(origin) in _COPIES or (path and isinstance(origin, ast.AST))
             traceable = leads_on and len(path) <= _LONGEST_PATH
             if traceable and len(seen) > longest:
                 traceable = not budget.exceeds(Limit.TRAIL, len(seen), origin)  # type: ignore[arg-type]
@@ -150,12 +156,15 @@ class Values:
         return tuple(found)
 
     def sources(self, node: ast.AST, path: Path) -> list[_Lead]:
-        """One step towards the origins. A node that is among its own sources may hold more."""
+        """The nodes and paths one step nearer the origins.
+
+        A node that is among its own sources may also hold something unknown.
+        """
         return self._earlier(node, path, self._tell_apart)
 
     @remembered
     def _earlier(self, node: ast.AST, path: Path, _tell_apart: bool) -> list[_Lead]:
-        """Many trails run through the same nodes."""
+        """The result of `_step`, remembered because many trails run through the same nodes."""
         return list(self._step(node, path))
 
     def _step(self, node: ast.AST, path: Path) -> Iterable[_Lead]:
@@ -220,7 +229,11 @@ class Values:
 
     def _may_be_overridden_unseen(self, base: Origin) -> bool:
         project, owner = self._project, class_of_self(base)
-        return owner is not None and not project.budget.is_screening and self._classes.has_unseen_heirs(owner)
+        return (
+            owner is not None
+            and not project.budget.is_screening
+            and self._classes.has_unseen_subclasses(owner)
+        )
 
     def _members(self, base: Origin, name: str, at: ast.AST) -> list[Origin]:
         found: list[Origin] = []
@@ -264,6 +277,7 @@ class Values:
         return any(map(self._project.unseen.is_changed_in_place, filter(is_dict, self.origins(mapping))))
 
     def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
+        """Whether the call makes a new object, and its scope calls the same function elsewhere too."""
         calls = self._calls
         functions = [link.function for link in calls.links(call) if not link.constructs]
         others = (link.call for function in functions for link in calls.calls_by_name(function))

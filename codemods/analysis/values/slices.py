@@ -14,7 +14,10 @@ from codemods.source.file import parent
 def ingredients(
     program: Program, *roots: ast.AST, opaque: Callable[[ast.AST], object] = lambda _: False
 ) -> list[ast.AST]:
-    """The roots and every expression that feeds them, across functions. Opaque nodes are not looked into."""
+    """The backward slice: the roots and every expression that feeds them, across functions.
+
+    The slice does not go on through `opaque` nodes.
+    """
     if not roots:
         return []
     return list(

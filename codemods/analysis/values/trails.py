@@ -46,23 +46,26 @@ class Lead(NamedTuple):
     """The nodes that added the keys of the path."""
 
     def at(self, node: ast.AST) -> "Lead":
-        """The same item of another node."""
+        """The lead to the same item of another node."""
         return self._replace(node=node)
 
     def operand(self, node: ast.AST) -> "Lead":
-        """The whole value of another node."""
+        """The lead to the whole value of another node, within the same calls."""
         return Lead(node, (), self.calls)
 
     def item_of(self, container: ast.AST, *keys: Selector) -> "Lead":
-        """The same value, as an item of a container."""
+        """The lead to the same value, as an item of a container."""
         return self.moved(container, (*keys, *self.path))
 
     def picked(self, item: ast.AST, count: int = 1) -> "Lead":
-        """The same value, once `count` keys of the path have led to this item."""
+        """The lead to the same value, once `count` keys of the path have led to this item."""
         return self.moved(item, self.path[count:])
 
     def moved(self, node: ast.AST, path: Path) -> "Lead":
-        """The item at another path. A node adds keys only once, or `x = x[0]` in a loop would never end."""
+        """The lead to another node and path.
+
+        A node adds keys only once, or `x = x[0]` in a loop would never end.
+        """
         added = len(path) - len(self.path)
         if added > 0 and self.node in self.selecting:
             return self.at(node)
@@ -82,7 +85,8 @@ class Lead(NamedTuple):
 class Trails:
     """Follows copies: variables, attributes, containers, parameters and returned values.
 
-    A lead that is among its own sources may also hold something unknown.
+    A lead that is among its own sources may also hold something unknown. `x += y` counts as a copy of the
+    earlier `x`, as it is for a tensor.
     """
 
     def __init__(
@@ -133,7 +137,7 @@ class Trails:
         return self._copies(lead)
 
     def _copies(self, lead: Lead) -> list[Lead]:
-        """The step that `origins` takes."""
+        """The step that `origins` takes. The lead itself stands for any sources that are no nodes."""
         earlier = self.program.values.sources(lead.node, lead.path)
         nodes = [lead.moved(source, path) for source, path in earlier if isinstance(source, ast.AST)]
         return [*nodes, lead] if 0 < len(nodes) < len(earlier) else nodes
@@ -216,6 +220,7 @@ class Evaluator(ABC, Generic[_Value]):
         self._known: dict[Lead, _Value] = {}
 
     def of(self, lead: Lead | ast.AST) -> _Value:
+        """The value of the lead or node. It is `_unknown` within a cycle or beyond the budget."""
         lead = lead if isinstance(lead, Lead) else Lead(lead)
         if lead not in self._known:
             self._known[lead] = self._unknown(lead)  # what a value that depends on itself sees of itself
@@ -236,7 +241,7 @@ class Evaluator(ABC, Generic[_Value]):
 def bounded(
     program: Program, starts: Iterable[_Value], earlier: Callable[[_Value], Iterable[_Value]], at: ast.AST
 ) -> Iterator[_Value]:
-    """As `reachable`, up to the limit of one walk back from the node `at`."""
+    """Yields what `reachable` does, up to the limit for one walk back from the node `at`."""
     for count, found in enumerate(reachable(starts, earlier)):
         if program.budget.exceeds(Limit.SLICE, count, at):
             return

@@ -50,14 +50,14 @@ _Lead = tuple[ast.AST, Path]
 
 @dataclass(frozen=True)
 class Flow(Answer[ast.expr]):
-    """`found` has the expressions that hold the value where it ends up: `use.attr`, `f(use)`, `if use`."""
+    """Where a value goes. `found` has its final uses, such as `use.attr`, `f(use)` and `if use`."""
 
     bindings: tuple[ast.AST, ...] = ()
     """The targets and parameters that take the value, nearest first."""
 
     @property
     def escapes(self) -> list[ast.AST]:
-        """Where it cannot be followed further."""
+        """The nodes beyond which the value cannot be followed."""
         return [gap.at for gap in self.gaps]
 
     @property
@@ -68,11 +68,13 @@ class Flow(Answer[ast.expr]):
 
 @remembered
 def flow_from(program: Program, start: ast.AST) -> Flow:
-    """`start` is an expression, a target or a parameter."""
+    """The uses, bindings and escapes of the value of an expression, a target or a parameter."""
     return _Follower(program).follow(start)
 
 
 class _Follower:
+    """One search of `flow_from`. A lead is a node, and the path to the value inside it."""
+
     def __init__(self, program: Program) -> None:
         self._program = program
         self._uses: list[ast.expr] = []
@@ -97,6 +99,7 @@ class _Follower:
         return []
 
     def _pass_on(self, node: ast.AST, path: Path) -> Iterable[_Lead]:
+        """Where the value goes from an expression that holds it."""
         above = parent(node)
         match above:
             case ast.Assign(targets=targets):
@@ -184,6 +187,7 @@ class _Follower:
         return [(link.call, path) for link in callers.found]
 
     def _bind(self, binder: ast.AST, path: Path) -> Iterable[_Lead]:
+        """Where the value goes from a target or parameter that takes it."""
         if isinstance(binder, Sequence):
             if not path or any(isinstance(item, ast.Starred) for item in binder.elts):
                 return self._escape(binder)
@@ -228,12 +232,12 @@ class _Follower:
     def _imported_reads(self, binder: ast.AST, name: str) -> list[ast.expr]:
         program, home = self._program, file_of(binder)
         reads = reads_in(program, possible_importers(program, home, name), binder)
-        from_afar = program.unseen.global_reads(home, name)
-        self._gaps += (*reads.gaps, *from_afar.gaps)
+        indirect = program.unseen.global_reads(home, name)
+        self._gaps += (*reads.gaps, *indirect.gaps)
         held = program.values.objects(binder)
         return [
             read
-            for read in dict.fromkeys((*reads.found, *from_afar.found))
+            for read in dict.fromkeys((*reads.found, *indirect.found))
             if self._is_imported(read) and held & program.values.objects(read)
         ]
 
@@ -256,7 +260,7 @@ class _Follower:
     def _reads_of_attribute(
         self, binder: ast.AST, name: str, owners: list[ast.ClassDef]
     ) -> Iterator[ast.Attribute]:
-        """On anything. Those that may be out of sight are noted as gaps."""
+        """The reads of the attribute on any object. Those that may be unseen are noted as gaps."""
         files = self._program.index.read(self._program.classes.possible_readers(name, owners), binder)
         self._gaps += files.gaps
         for file in dict.fromkeys([file_of(binder), *files.found]):
@@ -276,6 +280,7 @@ class _Follower:
         return not set(owners).isdisjoint(held) or program.unseen.may_be_instance(fetch.args[0], owners)
 
     def _may_read(self, read: ast.Attribute, store: ast.Attribute, owners: list[ast.ClassDef]) -> bool:
+        """Whether the read may see the store. One on an object of unknown class is noted as a gap."""
         classes, variable = self._program.classes, dotted(read)
         if variable and variable == dotted(store) and scope_of(read) is scope_of(store):
             local = reaching(read, variable)

@@ -1,4 +1,7 @@
-"""Writes to a field or an item that go through another name for the object that holds it."""
+"""Writes to a field or an item that go through another name for the object that holds it.
+
+These queries show that a write exists. They carry no gaps, so an empty list does not show that none does.
+"""
 
 import ast
 from collections.abc import Iterable
@@ -12,7 +15,7 @@ from codemods.analysis.values.uses import flow_from
 
 
 def aliases_of(program: Program, holder: ast.expr) -> list[ast.AST]:
-    """Where the object is made, and the `self` of each of its methods."""
+    """The nodes from which all uses of an object flow: its origins, and each `self` of its class."""
     found: list[ast.AST] = []
     for origin in program.values.objects(holder):
         if not isinstance(origin, ast.AST):
@@ -51,12 +54,12 @@ def _uses_of_aliases(program: Program, holder: ast.expr) -> Iterable[ast.expr]:
 
 def attribute_writes_by(program: Program, use: ast.AST) -> list[Write]:
     """The changes that this read of an object makes to its attributes, also by `setattr` or `__dict__`."""
-    member, taker = attribute_on(use), call_taking(use)
+    member, outer = attribute_on(use), call_taking(use)
     if member and not is_load(member):
         return [Write(member) if member.attr == "__dict__" else assignment_to(member, member)]
     if table := attribute_table(use):
         return [write for alias in flow_from(program, table).found for write in item_writes_by(alias)]
-    if (call := call_of(member) or taker) and last_name(call) in ("setattr", "__setattr__"):
+    if (call := call_of(member) or outer) and last_name(call) in ("setattr", "__setattr__"):
         if len(call.args) > 1 and call.args[-1] is not use:
             return [Write(call, *call.args[-2:])]
     return [Write(member)] if member and member.attr == "__setattr__" else []

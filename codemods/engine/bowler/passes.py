@@ -18,6 +18,7 @@ from codemods.source.notebook import is_notebook
 
 
 def bowler_pass(name: str, script: Script, files: Collection[Path]) -> Pass:
+    """A pass that applies the script's queries to these files."""
     run = _Run(name, script, sorted(path for path in files if not is_notebook(path)))
     return Pass(name, run.subjects, run.inspect, runs_once=True, doc=f"The Bowler script {script.label}.")
 
@@ -31,7 +32,7 @@ class _Run:
         self._failures: dict[SourceFile, Exception] = {}
 
     def subjects(self, program: Program) -> list[SourceFile]:
-        """As under Bowler, a query sees every file before the next query sees any."""
+        """Runs the queries, and returns the files. As under Bowler, each sees all files before the next."""
         files = [file for path in self._paths if (file := program.snapshot.file(path))]
         self._texts = {file: _plain_text(file) for file in files if not is_skipped(file)}
         self._failures = {}

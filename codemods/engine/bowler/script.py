@@ -35,6 +35,8 @@ def _bowler() -> Any:
 
 @dataclass(frozen=True)
 class Query:
+    """One query that a script has executed."""
+
     tool: Any
     """The BowlerTool that the query set up, with its compiled fixers, grammar and filters."""
     paths: Sequence[str]
@@ -54,7 +56,7 @@ class Query:
         return name if path.suffix != ".py" or self.tool.filename_matcher(name) else None
 
     def rewritten(self, text: str, name: str) -> str:
-        """Both texts have plain newlines, and a final one."""
+        """The text after the query. Both texts have plain newlines, and a final one."""
         logged: list[Any] = []
         try:
             with patch.object(self.tool, "log_error", lambda *arguments: logged.append(arguments[-1])):
@@ -77,7 +79,7 @@ class Query:
 
 
 def _hunks(old: str, new: str, name: str) -> list[list[str]]:
-    """As Bowler hands them to `process` callbacks: each with the two header lines."""
+    """The hunks of the diff, each with the two header lines, as Bowler gives them to `process`."""
     lines = list(_bowler().tool.diff_texts(old, new, name))
     hunks: list[list[str]] = []
     for line in lines[2:]:
@@ -119,7 +121,7 @@ class Script:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """What the script's code runs in, be it the script itself or later its modifiers."""
+        """The context for the script's code, be it the script itself or later its modifiers."""
 
         def capture(tool: Any, paths: Sequence[str], *_more: object, **_options: object) -> None:
             self.queries.append(Query(tool, [os.fspath(path) for path in paths]))
@@ -136,7 +138,7 @@ class Script:
             yield
 
     def describe(self, error: BaseException) -> str:
-        """With the script's last line that was running."""
+        """A message for the error, with the script's last line that was running."""
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(self.path)]
         cause = str(error)
