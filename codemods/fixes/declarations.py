@@ -16,7 +16,7 @@ from codemods.queries import (
 
 
 def declare_if_unbound(name: str, targets: Sequence[ast.AST], needs: Sequence[ast.AST]) -> list[Operation]:
-    """`name = None` ahead of the branches that bind it, unless one always runs before it is needed."""
+    """Inserts `name = None` ahead of the branches that bind it, unless one always runs before each need."""
     if all(bound_on_every_path(need, targets) for need in needs):
         return []
     block = common_block([*targets, *needs])
@@ -29,7 +29,7 @@ def declare_if_unbound(name: str, targets: Sequence[ast.AST], needs: Sequence[as
 def declare_on_base(
     program: Program, name: str, setters: Sequence[ast.AST], reader: ast.AST
 ) -> list[Operation]:
-    """A class attribute of None, if the reader's method also serves classes that never set `self.name`."""
+    """Inserts a class attribute of None if the reader's method serves classes that never set `self.name`."""
     classes = program.classes
     base = class_of_method(scope_of(reader))
     setting = {class_of_method(scope_of(node)) for node in setters}

@@ -18,6 +18,7 @@ from codemods.queries import (
     receiver,
     variables_in,
 )
+from codemods.training.loops.expressions import objects_of
 from codemods.training.patching import rebinding_of
 
 _METHODS = ("step", "update", "scale", "unscale_", "zero_grad", "state_dict", "load_state_dict")
@@ -27,6 +28,7 @@ _CALL = re.compile(rf"(?<![\w.])([A-Za-z_][\w.]*)\.({'|'.join(_METHODS)})\(")
 def unless_rebound(
     inspect: Callable[[Program, Any], Iterable[Finding]], program: Program, subject: Any
 ) -> Iterator[Finding]:
+    """The findings of `inspect`, with each fix withheld that touches a call of a replaced method."""
     for finding in inspect(program, subject):
         operations = finding.fix.operations if finding.fix else ()
         for held, method in (call for operation in operations for call in _calls(program, operation)):
@@ -40,12 +42,9 @@ def unless_rebound(
 def _calls(program: Program, operation: Operation) -> Iterator[tuple[set[Origin], str]]:
     """The methods whose calls the operation changes or writes, each with what it is called on."""
     if isinstance(operation, Replace | Delete | Move | EditArguments | Surround):
-        calls = calls_in(operation.node)
         # An edit of the receiver changes whose method is called.
-        if (call := call_of(attribute_on(operation.node))) is not None:
-            calls.append(call)
-        for call in calls:
-            if owner := receiver(call, *_METHODS):
+        for call in (*calls_in(operation.node), call_of(attribute_on(operation.node))):
+            if call and (owner := receiver(call, *_METHODS)):
                 yield program.values.objects(owner), last_name(call)
     if isinstance(operation, Replace | Insert):
         called = attribute_on(operation.node)
@@ -57,4 +56,4 @@ def _calls(program: Program, operation: Operation) -> Iterator[tuple[set[Origin]
 def _held_by(program: Program, variable: str, at: ast.AST) -> set[Origin]:
     # The statement that new code follows may be the one that binds the variable.
     bound = (node for node in variables_in(at) if dotted(node) == variable)
-    return {*program.values.origins_at(variable, at), *(o for n in bound for o in program.values.objects(n))}
+    return {*program.values.origins_at(variable, at), *objects_of(program, *bound)}

@@ -79,7 +79,7 @@ def _may_store_function(store: ast.expr) -> bool:
 
 
 def _base_of(program: Program, creation: ast.Call) -> str:
-    """How the name of the library class that all of its kind derive from ends."""
+    """The ending of the name of the library's base class for such objects; empty for any other object."""
     if scheduler_kind(program, creation):
         return "LRScheduler"
     if is_optimizer(program, creation):

@@ -1,7 +1,11 @@
-"""Works out where a scheduler's step belongs, and what it is given."""
+"""Works out where a scheduler's step belongs and what it is given, and writes it.
 
-from codemods.fixes.stepping.adding import add_step, relocate_step
+`planning` makes a `Step` by way of `plain` or `plateau`. It checks the step against the schedule's length
+(`fitting`), other code that sets the rate (`conflicts`), checkpoints (`crossing`) and comments (`disabled`).
+`adding` turns the step into a fix.
+"""
+
 from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.stepping.step import Step
 
-__all__ = ["Step", "add_step", "plan_step", "relocate_step"]
+__all__ = ["Step", "plan_step"]

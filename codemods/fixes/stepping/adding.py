@@ -4,11 +4,11 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from codemods.findings import CannotFix, Fix, Promise, place
+from codemods.findings import CannotFix, Fix, place
 from codemods.fixes.declarations import declare_if_unbound, declare_on_base
-from codemods.fixes.pruning import Pruner, with_comment_of
-from codemods.fixes.stepping.crossing import check_count_is_private, check_crossing
-from codemods.fixes.stepping.step import Step
+from codemods.fixes.pruning import with_comment_of
+from codemods.fixes.stepping.crossing import check_count_is_unused, check_crossing
+from codemods.fixes.stepping.step import Step, removal_of
 from codemods.fixes.threading import Carrier
 from codemods.operations import EditArguments
 from codemods.queries import (
@@ -37,6 +37,7 @@ from codemods.training.schedules.steps import SchedulerStep
 
 
 def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, update: Update) -> Fix:
+    """The fix that inserts the step, and passes the scheduler there along the optimizer's route."""
     bindings = list(dict.fromkeys(b for call in schedulers for b in flow_from(program, call).bindings))
     homes: dict[Scope, str] = {scope_of(b): dotted(b) or last_name(b) for b in bindings}
     carrier = Carrier(program, homes, program.values.objects(update.optimizer), ("scheduler", "lr_scheduler"))
@@ -66,7 +67,24 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
         operations += declarations
         may_be_none = bool(declarations)
     operations += step.operations(name, may_be_none=may_be_none)
-    return Fix(f"Step `{name}` {step.when}", operations, step.grade, step.doubts, [Promise.SCHEDULE])
+    return step.fix(f"Step `{name}` {step.when}", operations)
+
+
+def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
+    """The fix that puts the planned step in the place of one that stands elsewhere."""
+    if old.other_steps:
+        raise CannotFix("it is stepped in other places too; keep the one step that belongs")
+    _check_move(program, old, step)
+    is_on_self = class_of_self(getattr(old.receiver, "value", None))
+    if is_on_self or scope_of(old.call) is scope_of(step.after):
+        name = code_of(old.receiver)
+        if set(old.schedulers).isdisjoint(program.values.origins_at(name, step.after)):
+            raise CannotFix(f"`{name}` is not at hand at {place(step.after)}, where its step belongs")
+        is_guarded = any(old.is_presence_test(term.test) for term in known_at(old.call))
+        fix = step.fix(f"Step `{name}` {step.when}", step.operations(name, may_be_none=is_guarded))
+    else:
+        fix = add_step(program, old.schedulers, step, old.updates[0])
+    return replace(fix, operations=with_comment_of(old.statement, fix.operations) + removal_of(old.statement))
 
 
 def _may_be_none(program: Program, schedulers: Sequence[ast.Call], variable: str, at: ast.AST) -> bool:
@@ -79,9 +97,8 @@ def _may_be_none(program: Program, schedulers: Sequence[ast.Call], variable: str
 def _always_runs(program: Program, scope: Scope) -> bool:
     if not isinstance(scope, Function) or scope.name == "__init__":
         return True
-    callers = program.calls.callers(scope)
-    tests = (condition.test for link in callers.found for condition in conditions_of(link.call))
-    return bool(callers.found) and all(is_main_guard(test) for test in tests)
+    links = program.calls.callers(scope).found
+    return bool(links) and all(is_main_guard(c.test) for link in links for c in conditions_of(link.call))
 
 
 def _attribute_at_hand(
@@ -105,27 +122,4 @@ def _check_move(program: Program, old: SchedulerStep, step: Step) -> None:
         # Code out of sight may step it too.
         for scheduler in () if step.metric else old.schedulers:
             flow_from(program, scheduler).all("uses of the scheduler")
-        check_count_is_private(program, old.schedulers)
-
-
-def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
-    """The planned step takes the place of one that stands elsewhere."""
-    if old.other_steps:
-        raise CannotFix("it is stepped in other places too; keep the one step that belongs")
-    _check_move(program, old, step)
-    pruner = Pruner()
-    pruner.remove(old.statement)
-    if scope_of(old.call) is not scope_of(step.after) and not class_of_self(
-        getattr(old.receiver, "value", None)
-    ):
-        added = add_step(program, old.schedulers, step, old.updates[0])
-        return replace(
-            added, operations=[*with_comment_of(old.statement, added.operations), *pruner.operations()]
-        )
-    name = code_of(old.receiver)
-    if not set(old.schedulers) & set(program.values.origins_at(name, step.after)):
-        raise CannotFix(f"`{name}` is not at hand at {place(step.after)}, where its step belongs")
-    is_guarded = any(old.is_presence_test(term.test) for term in known_at(old.call))
-    added_here = with_comment_of(old.statement, step.operations(name, may_be_none=is_guarded))
-    operations = [*added_here, *pruner.operations()]
-    return Fix(f"Step `{name}` {step.when}", operations, step.grade, step.doubts, [Promise.SCHEDULE])
+        check_count_is_unused(program, old.schedulers)

@@ -13,7 +13,6 @@ from codemods.queries import (
     ancestors,
     argument,
     arguments,
-    assigned_value,
     attribute_on,
     call_of,
     call_taking,
@@ -23,12 +22,16 @@ from codemods.queries import (
     last_name,
     parent,
     scope_of,
+    statement_in,
     statement_of,
 )
+from codemods.training.loops.expressions import objects_of
+from codemods.training.loops.placement import call_sites, callers_around, calls_leading_to
 from codemods.training.roles import Treatment, holds_only, optimizers_of, scheduler_kind, treatment, uses_of
 from codemods.training.schedules.formulas import COUNTS
 from codemods.training.schedules.lengths import is_len
 from codemods.training.schedules.rates import rate_writes
+from codemods.training.schedules.schedulers import members_used, prepare_calls
 
 SAVES = re.compile(r"save|dump|checkpoint|^state_dict$|^deepcopy$")
 # The rate that these give is the one in use, on either side of the move.
@@ -49,28 +52,27 @@ def check_crossing(program: Program, schedulers: Sequence[ast.Call], crossed: Se
 def state_read_in(
     program: Program, schedulers: Sequence[ast.Call], code: Sequence[ast.stmt]
 ) -> ast.AST | None:
+    """The first place in the code that may read or save the state of the schedule."""
     flows = [flow_from(program, scheduler) for scheduler in schedulers]
     uses = [use for flow in flows for use in flow.found]
     reads: list[ast.AST] = [use for use in uses if _sees_state(program, use)]
     # An optimizer's state holds the rate.
-    optimizers = optimizers_of(program, schedulers)
-    reads += [use for use in uses_of(program, optimizers) if _is_saved(use)]
-    escapes = [gap.at for flow in flows for gap in flow.gaps]
+    reads += [use for use in uses_of(program, optimizers_of(program, schedulers)) if _is_saved(use)]
+    escapes = [escape for flow in flows for escape in flow.escapes]
     run = dict.fromkeys(node for statement in code for node in program.calls.all_run_by(statement))
-    if read := next((node for node in (*reads, *escapes) if node in run and not _is_binder(node)), None):
-        return read
+    for node in (*reads, *escapes):
+        if node in run and not _is_binder(node):
+            return node
     calls = [node for node in run if isinstance(node, ast.Call) and not program.calls.is_seen_into(node)]
     hooked = [read for read in reads if _is_in_hook(program, read)]
     if hooked and any(_may_run_hooks(program, call) for call in calls):
         return hooked[0]
-    if reads and (pause := next((n for n in run if isinstance(n, ast.Yield) and _is_in(code, n)), None)):
-        return pause
-    keepers = _keepers(program, [binder for flow in flows for binder in flow.bindings], [*uses, *escapes])
-    return next((call for call in calls if _may_save(program, call, keepers, bool(escapes))), None)
-
-
-def _is_in(code: Sequence[ast.stmt], node: ast.AST) -> bool:
-    return any(above in code for above in ancestors(node))
+    # At a `yield`, the caller may run any of the reads.
+    for node in run if reads else ():
+        if isinstance(node, ast.Yield) and statement_in(list(code), node):
+            return node
+    holders = _holders(program, [binder for flow in flows for binder in flow.bindings], [*uses, *escapes])
+    return next((call for call in calls if _may_save(program, call, holders, bool(escapes))), None)
 
 
 def _is_binder(node: ast.AST) -> bool:
@@ -97,15 +99,11 @@ def _is_in_hook(program: Program, node: ast.AST) -> bool:
     """Whether it is in a function that is not only, or not at all, called by its name."""
     if any(isinstance(above, ast.Lambda) for above in ancestors(node)):
         return True
-    pending = [scope_of(node)]
-    for function in pending:
-        if isinstance(function, Function):
-            callers = program.calls.callers(function)
-            is_hook_method = not callers.found and isinstance(parent(function), ast.ClassDef)
-            if callers.gaps or (is_hook_method and function is pending[0]):
-                return True
-            pending += {scope_of(link.call) for link in callers.found} - set(pending)
-    return False
+    scope = scope_of(node)
+    is_method = isinstance(scope, Function) and isinstance(parent(scope), ast.ClassDef)
+    return (is_method and not call_sites(program, node)) or any(
+        callers_around(program, site).gaps for site in calls_leading_to(program, node)
+    )
 
 
 def _may_run_hooks(program: Program, call: ast.Call) -> bool:
@@ -121,14 +119,10 @@ def _is_fetched(origin: Origin) -> bool:
     return isinstance(origin, ast.Call) and last_name(origin) in ("getattr", "get", "partial")
 
 
-def _keepers(program: Program, bindings: Iterable[ast.AST], uses: Iterable[ast.AST]) -> set[Origin]:
+def _holders(program: Program, bindings: Sequence[ast.AST], uses: Iterable[ast.AST]) -> set[Origin]:
     """The objects that hold the scheduler: as an attribute, or because it was given to them."""
-    found = {o for b in bindings if isinstance(b, ast.Attribute) for o in program.values.objects(b.value)}
-    takers: list[ast.expr | None] = [call_taking(use) for use in uses if not is_only_looked_at(use)]
-    takers += [
-        value[0] for b in bindings if (value := assigned_value(b)) and last_name(value[0]) == "prepare"
-    ]
-    for call in takers:
+    found = objects_of(program, *(binder.value for binder in bindings if isinstance(binder, ast.Attribute)))
+    for call in (*(call_taking(use) for use in uses if not is_only_looked_at(use)), *prepare_calls(bindings)):
         if isinstance(call, ast.Call):
             found.add(call)
             if isinstance(call.func, ast.Attribute) and not program.callee_name(call):
@@ -136,48 +130,42 @@ def _keepers(program: Program, bindings: Iterable[ast.AST], uses: Iterable[ast.A
     return found
 
 
-def _may_save(program: Program, call: ast.Call, keepers: set[Origin], has_escaped: bool) -> bool:
+def _may_save(program: Program, call: ast.Call, holders: set[Origin], has_escaped: bool) -> bool:
     """Whether a call out of sight can get at the scheduler through what it is given."""
     is_saving = bool(SAVES.search(last_name(call))) and last_name(call) != "state_dict"
-    given = [part for node in arguments(call) for part in _wholes(node)]
-    owner = call.func.value if isinstance(call.func, ast.Attribute) else call.func
-    # A trainer or an accelerator has many other methods. An object that was built on the scheduler has not.
-    makers = [origin for origin in program.values.objects(owner) if isinstance(origin, ast.Call)]
-    if is_saving or any(holds_only(program, a, scheduler_kind) for made in makers for a in arguments(made)):
-        given.append(owner)
     if not is_saving and program.callee_name(call).startswith("builtins.") and last_name(call) != "vars":
         return False
     # An escaped scheduler may be in any container or object, though not in a state dict.
-    is_opaque = not all(last_name(node) == "state_dict" for node in call.args[:1])
-    held = {origin for node in given for origin in program.values.objects(node)}
-    is_keeper = bool(keepers & held or (is_saving and _classes(program, keepers) & _classes(program, held)))
-    return is_keeper or (has_escaped and is_saving and is_opaque)
+    if has_escaped and is_saving and call.args and last_name(call.args[0]) != "state_dict":
+        return True
+    given = [part for node in arguments(call) for part in _objects_listed_in(node)]
+    owner = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    # A trainer or an accelerator has many other methods. An object that was built on the scheduler has not.
+    constructors = (origin for origin in program.values.objects(owner) if isinstance(origin, ast.Call))
+    if is_saving or any(holds_only(program, a, scheduler_kind) for c in constructors for a in arguments(c)):
+        given.append(owner)
+    held = objects_of(program, *given)
+    return bool(holders & held or (is_saving and _classes(program, holders) & _classes(program, held)))
 
 
 def _classes(program: Program, objects: Iterable[Origin]) -> set[ast.ClassDef]:
-    """Each method has a `self` of its own, so instances are told by their classes."""
-    own = (cls for origin in objects for cls in program.classes.of_instance(origin))
-    return {known for cls in own for known in program.classes.lineage(cls)}
+    """The objects' classes and their bases. These identify an instance, as each method has its own `self`."""
+    return {cls for origin in objects for cls in program.classes.behind(origin)}
 
 
-def _wholes(node: ast.expr) -> list[ast.expr]:
+def _objects_listed_in(node: ast.expr) -> list[ast.expr]:
+    """The leaves of nested literal containers, with `x` for `x.__dict__`."""
     if isinstance(node, ast.Attribute) and node.attr == "__dict__":
         return [node.value]
     items = node.values if isinstance(node, ast.Dict) else getattr(node, "elts", None)
-    return [node] if items is None else [whole for item in items for whole in _wholes(item)]
+    return [node] if items is None else [leaf for item in items for leaf in _objects_listed_in(item)]
 
 
-def is_resumed(program: Program, schedulers: Sequence[ast.Call]) -> bool:
-    uses = uses_of(program, schedulers)
-    return any(last_name(attribute_on(use)) == "load_state_dict" for use in uses) or any(
-        argument(scheduler, None, "last_epoch") for scheduler in schedulers
-    )
-
-
-def check_count_is_private(program: Program, schedulers: Sequence[ast.Call]) -> None:
-    """For a step that changes its cadence: the count is then in other units."""
-    attributes = (attribute_on(use) for use in uses_of(program, schedulers))
-    counts: list[ast.expr] = [a for a in attributes if a and a.attr in COUNTS and not _is_only_printed(a)]
+def check_count_is_unused(program: Program, schedulers: Sequence[ast.Call]) -> None:
+    """Raises if other code relies on the schedule's count, whose unit changes with the step's cadence."""
+    counts: list[ast.expr] = [
+        m for m in members_used(program, schedulers, *COUNTS) if not _is_only_printed(m)
+    ]
     for scheduler in schedulers:
         start = argument(scheduler, None, "last_epoch")
         if start and not all(isinstance(o, ast.UnaryOp) for o in program.values.origins(start)):

@@ -25,13 +25,16 @@ _STEP = re.compile(r"""(\w+)["'\]]*\s*\.\s*step\w*\s*\(|\.step\(\s*(?:[\w.]*\.)?
 def check_not_disabled(
     program: Program, made: Collection[ast.AST], code: Collection[ast.AST], word: str
 ) -> None:
-    """`made` creates the object, `code` is the training, and `word` is in the usual names for the object."""
+    """Raises if a step of the object is commented out.
+
+    `made` creates the object, `code` is the training, and `word` is in the usual names for the object.
+    """
     bindings = [binder for node in made for binder in flow_from(program, node).bindings]
     names = set(map(last_name, bindings))
     helpers = [function for node in code for function in program.calls.functions_run_by(node)]
     for file in dict.fromkeys(map(file_of, sorted((*bindings, *code, *helpers), key=position))):
         stepped = {last_name(method.value) for method in file.attributes.get("step", ()) if call_of(method)}
-        for line, text in _unrun_lines(file):
+        for line, text in _disabled_lines(file):
             for match in _STEP.finditer(text):
                 name = match[1] or match[2]
                 # The parameter that brought it there may have gone too, so its name is a guess.
@@ -41,7 +44,7 @@ def check_not_disabled(
                     )
 
 
-def _unrun_lines(file: SourceFile) -> Iterator[tuple[int, str]]:
+def _disabled_lines(file: SourceFile) -> Iterator[tuple[int, str]]:
     """Comments, and strings that stand as statements without being docstrings."""
     yield from sorted(file.comments.items())
     for statement in file.nodes(ast.Expr):

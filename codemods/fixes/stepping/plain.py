@@ -4,88 +4,102 @@ import ast
 from collections.abc import Sequence
 
 from codemods.findings import CannotFix, place
-from codemods.fixes.stepping.fitting import follow_batches
+from codemods.fixes.stepping.fitting import ignores_accumulation
 from codemods.fixes.stepping.step import Step, epoch_loop, last_before_exit
 from codemods.queries import (
     Program,
-    block_of,
     calls_in,
-    common_block,
+    code_of,
     dotted,
-    enclosing_loops,
+    executed,
+    leaves_block,
+    parent,
     receiver,
     scope_of,
-    statement_in,
     statement_of,
 )
 from codemods.training.loops.levels import Nesting
+from codemods.training.loops.placement import innermost_loop, statements_after, statements_before
 from codemods.training.roles import Update
-from codemods.training.schedules.cadence import Unit, likely_unit, stated_unit, unit_of, warms_up
+from codemods.training.schedules.cadence import Unit, inferred_unit, likely_unit, stated_unit, warms_up
+from codemods.training.schedules.runs import Run
 
 
 def plain_step(
     program: Program, schedulers: Sequence[ast.Call], updates: Sequence[Update], found: list[Nesting]
 ) -> Step:
+    """The step in the unit that the schedulers count. If nothing shows one, a step per epoch, for review."""
     deepest = max(found, key=lambda nesting: len(nesting.levels))
-    units = {unit_of(program, call, deepest) or stated_unit(program, call, deepest) for call in schedulers}
+    units = {inferred_unit(program, s, deepest) or stated_unit(program, s, deepest) for s in schedulers}
     is_known = None not in units
-    if units == {None} and len(deepest.levels) > 1:
+    if units == {None} and deepest.is_nested:
         units = {likely_unit(program, call, deepest) for call in schedulers}
         if units == {None} and any(warms_up(program, call) for call in schedulers):
             raise CannotFix("nothing shows whether its warm-up counts epochs or updates")
     if len(units - {None}) > 1:
         raise CannotFix("one of its schedules counts epochs and another counts updates")
-    if len(deepest.levels) == 1 and not deepest.is_whole and units != {Unit.UPDATE}:
+    if not deepest.is_nested and not deepest.is_whole and units != {Unit.UPDATE}:
         raise CannotFix("the loop over epochs is out of sight")
     if Unit.UPDATE in units:
-        step = follow_batches(program, schedulers, found) or after_update(updates)
-        if len({nesting.levels[-1].loop for nesting in found}) > 1 and len(updates) == 1:
+        step = step_per_update(program, schedulers, updates, found)
+        if len({nesting.outermost for nesting in found}) > 1 and len(updates) == 1:
             step.doubts.append(
                 "Several loops run this update; check that the schedule is long enough for all."
             )
     else:
         epochs = epoch_loop(found)
-        if any(
-            isinstance(n, ast.Continue) and enclosing_loops(n)[0] is epochs.loop
-            for n in ast.walk(epochs.statement)
-        ):
+        skips = (node for node in ast.walk(epochs.statement) if isinstance(node, ast.Continue))
+        if epochs.loop in map(innermost_loop, skips):
             raise CannotFix("some epochs end early with `continue`, and each of them needs the step too")
-        step = Step(last_before_exit(program, epochs.statement, ""), epochs.optimizer, "once per epoch")
-        if len(deepest.levels) == 1:
-            step = after_update(updates) if isinstance(epochs.statement, ast.If) else step
+        step = Step(last_before_exit(program, epochs.statement), epochs.optimizer, "once per epoch")
+        if not deepest.is_nested:
+            step = _after_updates(updates) if isinstance(epochs.statement, ast.If) else step
             step.when = "once per round of the loop"
     if not is_known:
         step.doubts.append(f"Nothing shows what the schedule counts; check that {step.when} is right.")
     return step
 
 
-def after_update(updates: Sequence[Update]) -> Step:
+def step_per_update(
+    program: Program, schedulers: Sequence[ast.Call], updates: Sequence[Update], found: Sequence[Nesting]
+) -> Step:
+    """A step after each update, or with every batch if the length takes no account of accumulation."""
+    run = Run(program, found, statement_of(found[0].route[0]))
+    period = run.period
+    verdicts = {period and ignores_accumulation(program, scheduler, run, period) for scheduler in schedulers}
+    if period is None or True not in verdicts:
+        return _after_updates(updates)
+    last = max((nesting.batches for nesting in found), key=lambda level: level.statement.lineno)
+    earlier = [*statements_before(last.statement), last.statement]
+    skips = any(isinstance(n, ast.Continue) for s in earlier if leaves_block(s) for n in executed(s))
+    if len(verdicts) > 1 or skips or any(nesting.batches.loop is not last.loop for nesting in found):
+        raise CannotFix(
+            f"its length counts batches, but `{code_of(period)}` of them make one update "
+            f"({place(period)}); divide the length by that, and step it after each update"
+        )
+    note = f"Its length counts batches; divide it by `{code_of(period)}` to step with each update."
+    return Step(last.statement, last.optimizer, "with every batch", doubts=[note])
+
+
+def _after_updates(updates: Sequence[Update]) -> Step:
     calls = [update.call for update in updates]
     if len({(scope_of(update.call), dotted(update.optimizer)) for update in updates}) > 1:
         raise CannotFix("the optimizer is stepped in several functions, and each needs the scheduler's step")
     anchors = [end_of_update(statement_of(call)) for call in calls]
-    block = common_block(calls)
-    outer = statement_in(block, calls[0]) if block else None
-    if (
-        isinstance(outer, ast.If)
-        and len(calls) == 2
-        and anchors[0] in outer.body
-        and anchors[1] in outer.orelse
-    ):
-        anchors = [outer]
+    # One step serves both branches of an `if`.
+    match anchors, parent(anchors[0]):
+        case [one, other], ast.If() as branch if one in branch.body and other in branch.orelse:
+            anchors = [branch]
     return Step(anchors[0], dotted(updates[0].optimizer), "after each update", also_after=anchors[1:])
 
 
 def end_of_update(statement: ast.stmt) -> ast.stmt:
-    """The step's statement, or the `scaler.update()` that follows it."""
+    """The statement of the optimizer's step, or the `scaler.update()` that follows it."""
     if not isinstance(statement, ast.Expr | ast.Assign):
         raise CannotFix(f"nothing can follow the optimizer's step at {place(statement)}")
-    block = block_of(statement)
-    for following in block[block.index(statement) + 1 :][:1]:
-        if (
-            isinstance(following, ast.Expr)
-            and receiver(following.value, "update")
-            and not calls_in(following)[0].args
+    match statements_after(statement):
+        case [ast.Expr(call) as following, *_] if (
+            receiver(call, "update") and not calls_in(following)[0].args
         ):
             return following
     return statement

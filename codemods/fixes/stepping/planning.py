@@ -4,12 +4,12 @@ import ast
 from collections.abc import Sequence
 
 from codemods.findings import CannotFix, place
-from codemods.fixes.stepping.crossing import is_resumed, state_read_in
+from codemods.fixes.stepping.conflicts import check_rate_conflicts
+from codemods.fixes.stepping.crossing import state_read_in
 from codemods.fixes.stepping.disabled import check_not_disabled
 from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.plain import plain_step
 from codemods.fixes.stepping.plateau import mode_of, plateau_step
-from codemods.fixes.stepping.rivals import weigh_rivals
 from codemods.fixes.stepping.step import Step
 from codemods.queries import (
     Program,
@@ -23,9 +23,11 @@ from codemods.queries import (
     scope_of,
     statement_in,
 )
-from codemods.training import catalogue
-from codemods.training.loops.levels import Nesting, nestings
-from codemods.training.roles import Update, outermost_updates, scheduler_kind
+from codemods.training.loops.levels import Nesting, all_nestings
+from codemods.training.loops.placement import statements_after
+from codemods.training.roles import Update, outermost_updates
+from codemods.training.schedules.positions import is_resumed
+from codemods.training.schedules.schedulers import is_plateau
 
 
 def plan_step(
@@ -40,20 +42,20 @@ def plan_step(
         for update in outermost_updates(program, updates)
         if not _runs_before(update.call, schedulers[0])
     ]
-    found = [nesting for update in updates for nesting in nestings(program, update, schedulers[0])]
+    found = all_nestings(program, updates, schedulers[0])
     found = [nesting for nesting in found if not _runs_before(nesting.levels[-1].statement, schedulers[0])]
     if not found:
         raise CannotFix("no loop around the optimizer's step is in sight")
     if is_new:
-        check_not_disabled(program, schedulers, [nesting.levels[-1].loop for nesting in found], "sched")
-    plateaus = {scheduler_kind(program, call) in catalogue.PLATEAU_SCHEDULERS for call in schedulers}
+        check_not_disabled(program, schedulers, [nesting.outermost for nesting in found], "sched")
+    plateaus = {is_plateau(program, call) for call in schedulers}
     if len(plateaus) > 1:
         raise CannotFix("it may be a ReduceLROnPlateau or another kind, and they are stepped differently")
     if plateaus == {True}:
         step = plateau_step(program, (mode_of(program, call) for call in schedulers), found)
     else:
         step = plain_step(program, schedulers, updates, found)
-    weigh_rivals(program, schedulers, found, step, is_strict=is_new)
+    check_rate_conflicts(program, schedulers, found, step, is_strict=is_new)
     if is_new and is_resumed(program, schedulers):
         _keep_ahead_of_checkpoint(program, schedulers, found, step)
     if plateaus == {False}:
@@ -64,9 +66,9 @@ def plan_step(
 def _keep_ahead_of_checkpoint(
     program: Program, schedulers: Sequence[ast.Call], found: list[Nesting], step: Step
 ) -> None:
-    """A checkpoint between an epoch's training and its step would cost each resumed run a step."""
+    """Moves the step ahead of a checkpoint after training, which would cost each resumed run a step."""
     for nesting in found:
-        if len(nesting.levels) == 1 or program.calls.reaches(nesting.batches.loop, step.after):
+        if not nesting.is_nested or program.calls.reaches(nesting.batches.loop, step.after):
             continue
         between = _between(program, nesting, step.after)
         if read := state_read_in(program, schedulers, between):
@@ -86,15 +88,14 @@ def _between(program: Program, nesting: Nesting, last: ast.stmt) -> list[ast.stm
     outer = (call for call in nesting.route if not program.calls.reaches(nesting.batches.loop, call))
     for node in (nesting.batches.loop, *outer):
         for statement in enclosing_statements(node):
-            block = block_of(statement)
-            end = statement_in(block, last)
-            found += block[block.index(statement) + 1 : block.index(end) + 1 if end else None]
+            end = statement_in(block_of(statement), last)
+            found += statements_after(statement, end)
             if end:
                 return found
     return found
 
 
 def _runs_before(training: ast.AST, scheduler: ast.Call) -> bool:
-    """An earlier stage of training, which the schedule is not for."""
+    """Whether it is an earlier stage of training, which the schedule is not for."""
     is_earlier = scope_of(training) is scope_of(scheduler) and position(training) < position(scheduler)
     return is_earlier and not any(contains(loop, scheduler) for loop in enclosing_loops(training))

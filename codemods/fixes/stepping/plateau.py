@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import free_variable
-from codemods.fixes.stepping.step import Step, epoch_loop, last_before_exit
+from codemods.fixes.stepping.step import Step, epoch_loop, last_before_exit, sets_metric
 from codemods.operations import Insert, Operation, Replace, Surround
 from codemods.queries import (
+    Loop,
     Program,
     argument,
     assigned_in,
@@ -25,22 +26,23 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.loops.levels import Level, Nesting, phases_of
+from codemods.training.loops.levels import Nesting, phases_of
 from codemods.training.metrics.direction import Direction
 from codemods.training.metrics.evaluation import Metric, unreduced_metric, validation_metrics
-from codemods.training.metrics.missing import may_be_none, stand_in_for
+from codemods.training.metrics.missing import may_be_none, placeholder_for
 
 _ONE_PROCESS = re.compile(r"rank|is_main|is_master|main_process|gpu\w* == 0", re.IGNORECASE)
 
 
 def plateau_step(program: Program, modes: Iterable[Direction | None], found: list[Nesting]) -> Step:
+    """The step after each evaluation, for schedulers with these modes."""
     wanted = set(modes)
     if len(wanted) > 1 or None in wanted:
         raise CannotFix("its `mode` is chosen at run time, so the metric that fits cannot be told")
     epochs = epoch_loop(found)
     nesting = next(nesting for nesting in found if nesting.epochs == epochs)
-    metrics = validation_metrics(program, nesting, epochs)
-    if not metrics and (several := unreduced_metric(program, epochs)):
+    metrics = validation_metrics(program, nesting, epochs.loop)
+    if not metrics and (several := unreduced_metric(program, epochs.loop)):
         raise CannotFix(
             f"the value at {place(several)} may be several numbers; reduce it to one, and step with that"
         )
@@ -51,19 +53,19 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
         and last_before_exit(program, ready, metric.code) is above.body[-1]
     ):
         ready = above
-    _check_every_process_has(metric, epochs)
+    _check_every_process_has(metric, epochs.loop)
     # A container may lose its items, so an item of one is passed on at once.
     after = ready if "[" in metric.code else last_before_exit(program, ready, metric.code)
     step = Step(after, epochs.optimizer, "", metric.code, [metric.phase] if metric.phase else [], ready=ready)
-    if stand_in := stand_in_for(program, metric.source, metric.path):
-        raise CannotFix(f"some rounds get the value at {place(stand_in)} in place of `{metric.label}`")
+    if placeholder := placeholder_for(program, metric.source, metric.path):
+        raise CannotFix(f"some rounds get the value at {place(placeholder)} in place of `{metric.label}`")
     if not metric.code:
         step.metric = free_variable(
             ["val_loss" if metric.direction is Direction.FALLS else "val_score"], scope_of(ready)
         )
         step.preparation = _name_result(metric.source, step.metric)
     elif block_of(ready) is not epochs.loop.body and not metric.phase:
-        step.after = _after_branches(program, metric, epochs) or step.after
+        step.after = _after_branches(program, metric, epochs.loop) or step.after
     if may_be_none(program, metric.source):
         step.conditions.append(f"{step.metric.partition('[')[0]} is not None")
     if metric.path and may_be_none(program, metric.source, metric.path):
@@ -71,7 +73,7 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
     step.when = f"with `{step.metric}` after evaluation"
     if not metric.is_traced:
         step.doubts.append(f"`{step.metric}` was chosen by its name; check that it is the validation metric.")
-    elif metric.data == "test" and conditions_of(step.after, within=epochs.loop):
+    elif metric.split == "test" and conditions_of(step.after, within=epochs.loop):
         step.doubts.append(f"`{step.metric}` is a test value that only some epochs compute.")
     if "DistributedDataParallel" in file_of(ready).text:
         step.doubts.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
@@ -85,10 +87,10 @@ def _name_result(call: ast.expr, name: str) -> list[Operation]:
     return [Insert(statement, "before", f"{name} = {code_of(call)}"), Replace(call, name)]
 
 
-def _check_every_process_has(metric: Metric, epochs: Level) -> None:
+def _check_every_process_has(metric: Metric, epochs: Loop) -> None:
     is_distributed = "distributed" in file_of(metric.ready_after).text
-    counters = assigned_in(epochs.loop)
-    for condition in conditions_of(metric.ready_after, within=epochs.loop):
+    counters = assigned_in(epochs)
+    for condition in conditions_of(metric.ready_after, within=epochs):
         may_pick_one = is_distributed and any(not read_in(term.test) & counters for term in condition.terms())
         if may_pick_one or _ONE_PROCESS.search(ast.unparse(condition.test)):
             raise CannotFix(
@@ -96,9 +98,9 @@ def _check_every_process_has(metric: Metric, epochs: Level) -> None:
             )
 
 
-def _after_branches(program: Program, metric: Metric, epochs: Level) -> ast.stmt | None:
+def _after_branches(program: Program, metric: Metric, epochs: Loop) -> ast.stmt | None:
     """Where to step if the metric is set under `with`, or in every branch of an `if`."""
-    outer = statement_in(epochs.loop.body, metric.ready_after)
+    outer = statement_in(epochs.body, metric.ready_after)
     assert outer
     if leaves_block(outer) or any(isinstance(s, ast.For) and phases_of(s) for s in ast.walk(outer)):
         return None
@@ -113,12 +115,13 @@ def _always_sets(block: list[ast.stmt], code: str) -> bool:
         elif isinstance(statement, ast.With):
             if _always_sets(statement.body, code):
                 return True
-        elif not isinstance(statement, ast.Try) and code.partition("[")[0] in assigned_in(statement):
+        elif not isinstance(statement, ast.Try) and sets_metric(statement, code):
             return not is_none(getattr(statement, "value", None))
     return False
 
 
 def mode_of(program: Program, scheduler: ast.Call) -> Direction | None:
+    """The direction that a plateau scheduler expects of its metric; None if that is chosen at run time."""
     is_declared = program.callee_name(scheduler) in program.settings.scheduler_factories
     given = argument(scheduler, None if is_declared else 1, "mode")
     for unpacked in (keyword.value for keyword in scheduler.keywords if keyword.arg is None):
@@ -132,16 +135,17 @@ def mode_of(program: Program, scheduler: ast.Call) -> Direction | None:
 
 
 def mode_given_as(program: Program, given: ast.expr) -> Direction | None:
+    """The direction that a `mode` argument names, if it is a constant."""
     constant = program.values.constant(given)
     return next((mode for mode in Direction if constant and constant.value == mode.value), None)
 
 
 def _choose(metrics: list[Metric], wanted: Direction) -> Metric:
-    metrics = [metric for metric in metrics if metric.data != "train"]
+    metrics = [metric for metric in metrics if metric.split != "train"]
     fitting = [metric for metric in metrics if metric.direction is wanted]
     tie_breaks = (
-        lambda metric: metric.data == "validation",
-        lambda metric: metric.data != "test",
+        lambda metric: metric.split == "validation",
+        lambda metric: metric.split != "test",
         lambda metric: metric.is_traced,
         lambda metric: metric.code != "",
     )
@@ -149,9 +153,9 @@ def _choose(metrics: list[Metric], wanted: Direction) -> Metric:
         fitting = list(filter(test, fitting)) or fitting
     if len(fitting) == 1:
         return fitting[0]
-    if len(fitting) > 1:
+    if fitting:
         raise CannotFix(f"several values fit ({', '.join(f'`{m.label}`' for m in fitting)}); choose one")
-    if metrics and not fitting:
+    if metrics:
         verb = wanted.name.lower()
         raise CannotFix(
             f'mode "{wanted.value}" needs a value that {verb} with progress; `{metrics[0].label}` does not'

@@ -3,34 +3,37 @@
 import ast
 from dataclasses import dataclass, field
 
-from codemods.findings import CannotFix, Grade
+from codemods.findings import CannotFix, Fix, Grade, Promise
+from codemods.fixes.pruning import Pruner
 from codemods.fixes.stepping.crossing import SAVES
 from codemods.operations import Insert, Operation
-from codemods.queries import Program, assigned_in, block_of, last_name, leaves_block
+from codemods.queries import Program, assigned_in, last_name, leaves_block
 from codemods.training.loops.levels import Level, Nesting
+from codemods.training.loops.placement import statements_after
 
 
 @dataclass
 class Step:
+    """A call of `scheduler.step(metric)` that is to be inserted."""
+
     after: ast.stmt
     optimizer: str | None
     """How the optimizer is spelt there."""
     when: str
+    """Completes the fix's title."""
     metric: str = ""
     conditions: list[str] = field(default_factory=list)
     also_after: list[ast.stmt] = field(default_factory=list)
     preparation: list[Operation] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    """Notes for the user, any of which makes the fix a matter for review."""
     ready: ast.stmt | None = None
     """The statement that finishes the metric."""
     limit: str | None = None
     """The test that the schedule is not over, with `{0}` for the scheduler."""
 
-    @property
-    def grade(self) -> Grade:
-        return Grade.REVIEW if self.doubts else Grade.CERTAIN
-
     def operations(self, scheduler: str, *, may_be_none: bool) -> list[Operation]:
+        """The edits that insert it, given how the scheduler is spelt there."""
         tests = [*self.conditions, *([f"{scheduler} is not None"] if may_be_none else [])]
         tests += [self.limit.format(scheduler)] if self.limit else []
         call = f"{scheduler}.step({self.metric})"
@@ -40,25 +43,40 @@ class Step:
             *(Insert(anchor, "after", code) for anchor in (self.after, *self.also_after)),
         ]
 
+    def fix(self, title: str, operations: list[Operation]) -> Fix:
+        """A fix of these edits, with the step's grade and notes."""
+        grade = Grade.REVIEW if self.doubts else Grade.CERTAIN
+        return Fix(title, operations, grade, self.doubts, [Promise.SCHEDULE])
+
 
 def epoch_loop(found: list[Nesting]) -> Level:
     """The one epoch loop, with the last of its statements that trains."""
-    deepest = max(len(nesting.levels) for nesting in found)
-    levels = [nesting.epochs for nesting in found if len(nesting.levels) > 1 or deepest == 1]
+    levels = [nesting.epochs for nesting in [n for n in found if n.is_nested] or found]
     known = [level for level in levels if level]
     if len(known) < len(levels) or len({level.loop for level in known}) != 1:
         raise CannotFix("several loops train this optimizer, and none is clearly the epoch loop")
     return max(known, key=lambda level: level.statement.lineno)
 
 
-def last_before_exit(program: Program, statement: ast.stmt, metric: str) -> ast.stmt:
+def last_before_exit(program: Program, statement: ast.stmt, metric: str = "") -> ast.stmt:
     """From this statement on, the last before a checkpoint, an exit or a change to the metric."""
-    block = block_of(statement)
-    for following in block[block.index(statement) + 1 :]:
+    for following in statements_after(statement):
         saves = program.calls.runs(
             following, lambda n: isinstance(n, ast.Call) and SAVES.search(last_name(n))
         )
-        if saves or leaves_block(following) or metric.partition("[")[0] in assigned_in(following):
+        if saves or leaves_block(following) or sets_metric(following, metric):
             break
         statement = following
     return statement
+
+
+def sets_metric(statement: ast.stmt, metric: str) -> bool:
+    """Whether it assigns the metric's variable, or the container that the metric is an item of."""
+    return metric.partition("[")[0] in assigned_in(statement)
+
+
+def removal_of(statement: ast.stmt) -> list[Operation]:
+    """The edits that delete it, with any `if` that holds nothing else."""
+    pruner = Pruner()
+    pruner.remove(statement)
+    return pruner.operations()

@@ -44,7 +44,6 @@ from codemods.queries import (
     ancestors,
     argument,
     arguments,
-    attribute_on,
     call_of,
     call_taking,
     code_of,
@@ -60,7 +59,9 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
+from codemods.training.loops.expressions import objects_of
 from codemods.training.roles import scheduler_kind
+from codemods.training.schedules.schedulers import members_used
 
 NAME = "accelerate-repeats-plateau"
 _MESSAGE = "Once prepared, this plateau scheduler is stepped once per process, which uses up its patience."
@@ -92,12 +93,8 @@ def _inspect(program: Program, accelerator: ast.Call) -> Iterator[Finding]:
                 yield Finding.planned(NAME, given, _MESSAGE, partial(_fix, program, accelerator, given))
 
 
-def _members(program: Program, made: ast.expr) -> list[ast.Attribute]:
-    return [member for use in flow_from(program, made).found if (member := attribute_on(use))]
-
-
 def _prepared(program: Program, accelerator: ast.Call) -> list[ast.expr]:
-    calls = (call_of(m) for m in _members(program, accelerator) if m.attr in ("prepare", "prepare_scheduler"))
+    calls = map(call_of, members_used(program, [accelerator], "prepare", "prepare_scheduler"))
     return [given for call in calls if call for given in call.args]
 
 
@@ -109,18 +106,15 @@ def _plateaus(program: Program, node: ast.expr) -> list[ast.Call]:
 
 def _steps(program: Program, given: ast.expr) -> list[ast.Call]:
     """The calls that give a metric to the wrapper which `prepare` makes of this argument."""
-    calls = (call_of(member) for member in _members(program, given) if member.attr == "step")
+    calls = map(call_of, members_used(program, [given], "step"))
     return [call for call in calls if call and arguments(call)]
 
 
 def _repeats_steps(program: Program, accelerator: ast.Call) -> bool:
-    if accelerator.args or has_unpacking(accelerator) or argument(accelerator, None, _OPTION):
-        return False
-    if any(member.attr == _OPTION for member in _members(program, accelerator)):
+    if argument(accelerator, None, _OPTION) or members_used(program, [accelerator], _OPTION):
         return False
     # With `split_batches` an epoch keeps its length, and each call is one step.
-    loaders = argument(accelerator, None, "dataloader_config")
-    for call in (accelerator, *(program.values.objects(loaders) if loaders else ())):
+    for call in (accelerator, *objects_of(program, argument(accelerator, None, "dataloader_config"))):
         if not isinstance(call, ast.Call) or call.args or has_unpacking(call):
             return False
         split = argument(call, None, "split_batches")
@@ -130,10 +124,10 @@ def _repeats_steps(program: Program, accelerator: ast.Call) -> bool:
 
 
 def _fix(program: Program, accelerator: ast.Call, given: ast.expr) -> Fix:
-    plateaus = _plateaus(program, given)
-    if set(plateaus) != program.values.objects(given):
+    steps = _steps(program, given)
+    if set(_plateaus(program, given)) != program.values.objects(given):
         raise CannotFix("it may be another kind of scheduler too; prepare only the kinds that count updates")
-    for step in _steps(program, given):
+    for step in steps:
         items = (item for above in ancestors(step) for item in getattr(above, "items", ()))
         if any(last_name(item.context_expr) == "accumulate" for item in items):
             raise CannotFix(
@@ -145,16 +139,16 @@ def _fix(program: Program, accelerator: ast.Call, given: ast.expr) -> Fix:
     else:
         title, operations = "Leave it out of `prepare`", _leave_out(program, accelerator, given)
     notes = []
-    metrics = (node for step in _steps(program, given) for node in arguments(step))
+    metrics = (node for step in steps for node in arguments(step))
     if _COLLECTIVES.isdisjoint(map(last_name, ingredients(program, *metrics))):
         notes.append("Every process has to step it with the same value, or their rates drift apart.")
-    is_shown = any(member.attr in _SEVERAL_PROCESSES for member in _members(program, accelerator))
+    is_shown = members_used(program, [accelerator], *_SEVERAL_PROCESSES)
     return Fix(title, operations, Grade.CERTAIN if is_shown else Grade.REVIEW, notes, [Promise.SCHEDULE])
 
 
 def _serves_plateaus_only(program: Program, accelerator: ast.Call) -> bool:
     flow = flow_from(program, accelerator)
-    if flow.escapes or any(call_taking(use) for use in flow.found):
+    if flow.escapes or any(map(call_taking, flow.found)):
         return False
     for given in _prepared(program, accelerator):
         others = program.values.objects(given) - set(_plateaus(program, given))
@@ -166,21 +160,19 @@ def _serves_plateaus_only(program: Program, accelerator: ast.Call) -> bool:
 
 
 def _leave_out(program: Program, accelerator: ast.Call, given: ast.expr) -> list[Operation]:
-    for member in _members(program, accelerator):
-        if member.attr in ("save_state", "load_state"):
-            raise CannotFix(
-                f"{place(member)} checkpoints the prepared schedulers; leave this one out of `prepare` and "
-                "give it to `register_for_checkpointing`, which older checkpoints will not match"
-            )
+    for member in members_used(program, [accelerator], "save_state", "load_state"):
+        raise CannotFix(
+            f"{place(member)} checkpoints the prepared schedulers; leave this one out of `prepare` and "
+            "give it to `register_for_checkpointing`, which older checkpoints will not match"
+        )
     require_not_handed_out(program, accelerator, "the accelerator", "checkpoint the prepared schedulers")
     require_not_handed_out(program, given, "the scheduler", "rely on its wrapper")
     require_no_stray_member(program, accelerator, "the accelerator", "save_state", "load_state")
     require_no_stray_member(program, given, "the scheduler's wrapper", "scheduler", "optimizers")
-    for member in _members(program, given):
-        if member.attr in ("scheduler", "optimizers"):
-            raise CannotFix(
-                f"{place(member)} relies on the wrapper; leave it out of `prepare` and mend that line"
-            )
+    for member in members_used(program, [given], "scheduler", "optimizers"):
+        raise CannotFix(
+            f"{place(member)} relies on the wrapper; leave it out of `prepare` and mend that line"
+        )
     call, statement = call_taking(given), statement_of(given)
     target = sole_target(statement)
     targets = target.elts if isinstance(target, Sequence) else [target] if target else []

@@ -7,7 +7,7 @@ from codemods.findings import CannotFix, Fix, Grade, Promise
 from codemods.fixes.names import spell_import
 from codemods.operations import Delete, Insert, Operation
 from codemods.queries import Condition, Program, code_of, file_of, known_at, last_name
-from codemods.training.schedules.steps import SchedulerStep, is_plateau
+from codemods.training.schedules.steps import SchedulerStep
 
 
 def may_be_chosen(program: Program, schedulers: Iterable[ast.Call]) -> bool:
@@ -26,7 +26,8 @@ def _is_false(program: Program, term: Condition) -> bool:
 
 
 def step_by_kind(program: Program, step: SchedulerStep, metric: str) -> Fix:
-    plateaus = [call for call in step.schedulers if is_plateau(program, call)]
+    """The fix that gives the metric to ReduceLROnPlateau alone, under an `isinstance` test."""
+    plateaus = step.plateaus
     if any(last_name(call) != "ReduceLROnPlateau" for call in plateaus):
         raise CannotFix("only some of its schedulers take a metric; step each kind in its own way")
     name, file = code_of(step.receiver), file_of(step.call)

@@ -38,7 +38,7 @@ from codemods.findings import Finding, Fix
 from codemods.operations import Replace
 from codemods.queries import Program, code_of, last_name
 from codemods.training.roles import scheduler_creations
-from codemods.training.schedules.swaps import Swap, check_is_shown, swaps_of
+from codemods.training.schedules.swaps import Swap, require_evidence, swaps_of
 
 NAME = "optimizer-scheduler-swapped"
 
@@ -53,7 +53,7 @@ def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
 
 
 def _fix(program: Program, swap: Swap) -> Fix:
-    check_is_shown(program, swap)
+    require_evidence(program, swap)
     one, other = swap.pair
     exchange = [Replace(one, code_of(other)), Replace(other, code_of(one))]
     return Fix(f"Swap `{code_of(one)}` and `{code_of(other)}`", exchange)

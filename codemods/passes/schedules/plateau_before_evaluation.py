@@ -40,8 +40,6 @@ from codemods.queries import (
     Loop,
     Program,
     aliases_of,
-    argument,
-    assigned_value,
     attribute_on,
     call_of,
     call_taking,
@@ -63,6 +61,8 @@ from codemods.queries import (
     unknown_takers,
     variables_in,
 )
+from codemods.training.loops.expressions import value_assigned_to
+from codemods.training.loops.placement import statements_after, statements_before
 from codemods.training.metrics.direction import direction_of
 from codemods.training.schedules.steps import SchedulerStep, plateau_steps, runs_update
 
@@ -70,13 +70,12 @@ NAME = "plateau-before-evaluation"
 
 
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
-    metric, loop = argument(step.call, 0, "metrics"), parent(step.guarded)
+    metric, loop = step.metric, parent(step.guarded)
     whole = metric.value if isinstance(metric, ast.Subscript) else metric
     variable = dotted(whole) if whole else None
     if variable is None or not isinstance(loop, Loop) or step.guarded not in loop.body:
         return
-    index = loop.body.index(step.guarded)
-    earlier, later = loop.body[:index], loop.body[index + 1 :]
+    earlier, later = statements_before(step.guarded), statements_after(step.guarded)
     setters = [statement for statement in later if _stores(program, statement, variable)]
     resets = [s for s in earlier if isinstance(s, ast.Assign) and isinstance(s.value, ast.Constant)]
     ahead = [node for node in (*earlier, getattr(loop, "target", None)) if node and node not in resets]
@@ -94,14 +93,11 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
         return
     if starts_at_a_number or is_stale:
         message = f"The scheduler is stepped before `{variable}` is computed, so it sees the previous value."
-        crossed = later[: later.index(setters[-1]) + 1]
-        yield Finding.planned(
-            NAME, step.call, message, partial(_fix, program, step, crossed, setters, variable)
-        )
+        yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, setters, variable))
 
 
 def _stores(program: Program, node: ast.AST, variable: str) -> list[ast.expr]:
-    """In the node itself, or in a function that shares the variable."""
+    """The assignments to the variable in the node, and in the functions that it runs which share it."""
     functions = program.calls.functions_run_by(node)
     sharing = (f for f in functions if "." in variable or owner_of(variable, f.body[0]) is not f)
     variables = (name for code in (node, *sharing) for name in variables_in(code))
@@ -120,12 +116,12 @@ def _may_be_set_through_holder(
     if hooks_leading_to(program, others):
         return True
     calls = [node for code in ahead for node in program.calls.all_run_by(code) if isinstance(node, ast.Call)]
-    handed_out = [start for start in aliases_of(program, field.value) if unknown_takers(program, start)]
-    return any(may_get_at(program, call, start) for start in handed_out for call in calls)
+    escaping = [start for start in aliases_of(program, field.value) if unknown_takers(program, start)]
+    return any(may_get_at(program, call, start) for start in escaping for call in calls)
 
 
 def _is_reset(store: ast.expr) -> bool:
-    value = (assigned_value(store) or (None,))[0]
+    value = value_assigned_to(store)
     return value is not None and (read_in(value) <= {"float"} or "zeros" in last_name(value))
 
 
@@ -148,9 +144,8 @@ def _is_item_stale(
     )
 
 
-def _fix(
-    program: Program, step: SchedulerStep, crossed: list[ast.stmt], setters: list[ast.stmt], variable: str
-) -> Fix:
+def _fix(program: Program, step: SchedulerStep, setters: list[ast.stmt], variable: str) -> Fix:
+    crossed = statements_after(step.guarded, setters[-1])
     if isinstance(crossed[-1], ast.If | ast.Try) or any(map(leaves_block, crossed)):
         raise CannotFix(f"only some rounds compute `{variable}`; step the scheduler where they do")
     if any(

@@ -36,23 +36,16 @@ from codemods.findings import Finding, Location
 from codemods.queries import Program, argument, calls_in, dotted, has_unpacking, read_in, receiver, scope_of
 from codemods.training.roles import is_backward
 from codemods.training.schedules.lengths import is_loader, iterated_by, known_number
-from codemods.training.schedules.steps import (
-    SchedulerStep,
-    follows_every_update,
-    is_in_batch_loop,
-    plateau_steps,
-    runs_update,
-)
+from codemods.training.schedules.steps import SchedulerStep, plateau_steps, runs_update, runs_with_every_batch
 
 NAME = "plateau-stepped-per-batch"
 _DELIBERATE_PATIENCE = 50
 
 
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
-    metric = argument(step.call, 0, "metrics")
-    if metric is None or not all(_is_impatient(program, scheduler) for scheduler in step.schedulers):
+    if step.metric is None or not all(_has_low_patience(program, scheduler) for scheduler in step.schedulers):
         return
-    is_in_training = is_in_batch_loop(program, step) and follows_every_update(step) and _is_batch_loss(metric)
+    is_in_training = runs_with_every_batch(program, step) and _is_batch_loss(step.metric)
     if is_in_training or _is_in_validation_loop(program, step):
         yield Finding(
             NAME,
@@ -70,14 +63,14 @@ def _is_in_validation_loop(program: Program, step: SchedulerStep) -> bool:
     return bool(step.updates) and any(map(is_loader, iterated_by(program, loop)))
 
 
-def _is_impatient(program: Program, scheduler: ast.Call) -> bool:
+def _has_low_patience(program: Program, scheduler: ast.Call) -> bool:
     given = argument(scheduler, 3, "patience")
     patience = known_number(program, given) if given else None if has_unpacking(scheduler) else 10
     return patience is not None and patience < _DELIBERATE_PATIENCE
 
 
 def _is_batch_loss(metric: ast.expr) -> bool:
-    """The very value that was backpropagated, and no average."""
+    """Whether it is the very value that was backpropagated, and no average."""
     while inner := receiver(metric, "item", "detach", "cpu", "float"):
         metric = inner
     backwards = filter(is_backward, calls_in(scope_of(metric)))

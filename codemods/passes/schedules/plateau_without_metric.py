@@ -32,34 +32,23 @@ Reference
     https://pytorch.org/docs/stable/generated/torch.optim.lr_scheduler.ReduceLROnPlateau.html
 """
 
-import ast
 from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Promise
+from codemods.findings import CannotFix, Finding, Fix
 from codemods.fixes.stepping.adding import relocate_step
 from codemods.fixes.stepping.planning import plan_step
-from codemods.fixes.stepping.step import Step
+from codemods.fixes.stepping.step import Step, sets_metric
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
-from codemods.queries import (
-    Program,
-    argument,
-    arguments,
-    assigned_in,
-    block_of,
-    code_of,
-    enclosing_loops,
-    has_unpacking,
-    statement_in,
-)
+from codemods.queries import Program, arguments, code_of, enclosing_loops, has_unpacking, statement_in
 from codemods.training.loops.counters import counts_rounds
+from codemods.training.loops.placement import statements_after
 from codemods.training.schedules.steps import (
     SchedulerStep,
     follows_every_update,
     is_in_batch_loop,
-    is_plateau,
     mixed_steps,
     plateau_steps,
 )
@@ -68,16 +57,12 @@ NAME = "plateau-without-metric"
 
 
 def _subjects(program: Program) -> list[SchedulerStep]:
-    mixed = (step for step in mixed_steps(program) if may_be_chosen(program, _plateaus(program, step)))
+    mixed = (step for step in mixed_steps(program) if may_be_chosen(program, step.plateaus))
     return [*plateau_steps(program), *mixed]
 
 
-def _plateaus(program: Program, step: SchedulerStep) -> list[ast.Call]:
-    return [call for call in step.schedulers if is_plateau(program, call)]
-
-
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
-    metric = argument(step.call, 0, "metrics")
+    metric = step.metric
     if has_unpacking(step.call) or (metric and not counts_rounds(program, metric)):
         return
     given = f"`{code_of(metric)}`, which only counts up" if metric else "no metric"
@@ -86,9 +71,8 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
 
 
 def _fix(program: Program, old: SchedulerStep) -> Fix:
-    plateaus = _plateaus(program, old)
-    step = plan_step(program, plateaus, old.updates)
-    if len(plateaus) < len(old.schedulers):
+    step = plan_step(program, old.plateaus, old.updates)
+    if old.plain:
         if arguments(old.call) or not _has_metric_at_hand(old, step):
             raise CannotFix(
                 f"the other kinds need this step; give ReduceLROnPlateau its own, with `{step.metric}`"
@@ -103,22 +87,18 @@ def _fix(program: Program, old: SchedulerStep) -> Fix:
             )
         return relocate_step(program, old, step)
     edit = EditArguments(old.call, (step.metric,), (*old.call.args, *old.call.keywords))
-    return Fix(f"Give it `{step.metric}`", [edit], step.grade, step.doubts, [Promise.SCHEDULE])
+    return step.fix(f"Give it `{step.metric}`", [edit])
 
 
 def _has_metric_at_hand(old: SchedulerStep, step: Step) -> bool:
+    """Whether the existing step follows the metric in the same round, with no change to it in between."""
     if step.ready is None or step.preparation or step.conditions:
         return False
-    block = block_of(step.ready)
-    own = statement_in(block, old.call)
-    between = block[block.index(step.ready) + 1 : block.index(own)] if own else []
-    is_below = own is not None and block.index(own) > block.index(step.ready)
-    is_same_round = enclosing_loops(old.call) == enclosing_loops(step.ready)
-    return (
-        is_below
-        and is_same_round
-        and not any(step.metric.partition("[")[0] in assigned_in(s) for s in between)
-    )
+    later = statements_after(step.ready)
+    own = statement_in(later, old.call)
+    if own is None or enclosing_loops(old.call) != enclosing_loops(step.ready):
+        return False
+    return not any(sets_metric(statement, step.metric) for statement in later[: later.index(own)])
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"missing 1 required positional argument: 'metrics'",))

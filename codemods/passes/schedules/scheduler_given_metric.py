@@ -41,19 +41,19 @@ from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.step import Step
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
-from codemods.queries import Function, Program, argument, arguments, code_of, executed, last_name, parameters
+from codemods.queries import Function, Program, argument, arguments, code_of, last_name, parameters
+from codemods.training.loops.expressions import is_binary, objects_of
 from codemods.training.metrics.direction import direction_of
-from codemods.training.schedules.cadence import Unit, unit_of
-from codemods.training.schedules.lengths import lengths_of, quantities
-from codemods.training.schedules.positions import is_made_whole
+from codemods.training.schedules.cadence import Unit, inferred_unit
+from codemods.training.schedules.durations import length_arguments
+from codemods.training.schedules.lengths import quantities, quantities_in
+from codemods.training.schedules.positions import is_rounded
 from codemods.training.schedules.steps import (
     SchedulerStep,
-    follows_every_update,
-    is_in_batch_loop,
-    is_plateau,
     mixed_steps,
     nestings_of,
     plain_steps,
+    runs_with_every_batch,
 )
 
 NAME = "scheduler-given-metric"
@@ -66,57 +66,50 @@ def _subjects(program: Program) -> list[SchedulerStep]:
 
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     given = arguments(step.call)
-    plain = [call for call in step.schedulers if not is_plateau(program, call)]
-    is_mixed = len(plain) < len(step.schedulers)
-    if len(given) != 1 or "get_scheduler" in map(last_name, plain):  # that one may be a plateau scheduler
+    # `get_scheduler` may make a plateau scheduler.
+    if len(given) != 1 or "get_scheduler" in map(last_name, step.plain) or is_rounded(program, given[0]):
         return
-    if is_made_whole(program, given[0]):
-        return
-    if direction_of(program, given[0]) and (not is_mixed or may_be_chosen(program, plain)):
-        message = f"{last_name(plain[0])} takes `{code_of(given[0])}` for the number of the epoch."
-        yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, is_mixed=is_mixed))
+    if direction_of(program, given[0]) and (not step.plateaus or may_be_chosen(program, step.plain)):
+        message = f"{last_name(step.plain[0])} takes `{code_of(given[0])}` for the number of the epoch."
+        yield Finding.planned(NAME, step.call, message, partial(_fix, program, step, given[0]))
 
 
-def _fix(program: Program, step: SchedulerStep, *, is_mixed: bool) -> Fix:
-    call, metric = step.call, arguments(step.call)[0]
+def _fix(program: Program, step: SchedulerStep, metric: ast.expr) -> Fix:
     if program.calls.functions_run_by(metric):
         raise CannotFix("computing the argument may have effects; give it a statement of its own")
     _check_is_no_position(program, step, metric)
     _check_counting_is_harmless(program, step)
-    if is_mixed:
+    if step.plateaus:
         return step_by_kind(program, step, code_of(metric))
-    edit = EditArguments(call, drop=(*call.args, *call.keywords))
+    edit = EditArguments(step.call, drop=(*step.call.args, *step.call.keywords))
     return Fix("Step it without an argument", [edit], promises=[Promise.SCHEDULE])
 
 
 def _check_is_no_position(program: Program, step: SchedulerStep, metric: ast.expr) -> None:
-    """A schedule is a function of its position, and the author may have made the metric that position."""
-    is_scaled = isinstance(metric, ast.BinOp) and isinstance(metric.op, ast.Mult)
-    made = (part for o in program.values.origins(metric) if isinstance(o, ast.BinOp) for part in executed(o))
-    used = quantities(program, list(made))
+    """Raises if the author may have made the metric the schedule's position on purpose."""
+    used = quantities_in(program, *(o for o in program.values.origins(metric) if isinstance(o, ast.BinOp)))
     for scheduler in step.schedulers:
-        lengths = lengths_of(program, scheduler, program.callee_name(scheduler))
-        if is_scaled or used & quantities(program, [*lengths]):
+        # A declared factory may take the arguments of the scheduler that it is named after.
+        lengths = length_arguments(program, scheduler, program.callee_name(scheduler).rpartition(".")[2])
+        if is_binary(metric, ast.Mult) or used & quantities(program, lengths):
             raise CannotFix(f"{place(metric)} scales it, which may be meant to give the schedule's position")
-        given = argument(scheduler, 1, "lr_lambda")
-        for formula in program.values.objects(given) if given else ():
+        for formula in objects_of(program, argument(scheduler, 1, "lr_lambda")):
             if isinstance(formula, Function | ast.Lambda):
                 if not any(_COUNT.search(parameter.arg) for parameter in parameters(formula)):
                     raise CannotFix(f"the formula at {place(formula)} may be written for this value")
 
 
 def _check_counting_is_harmless(program: Program, step: SchedulerStep) -> None:
-    """Without its argument, the step advances the schedule each time that it runs."""
-    plain = [call for call in step.schedulers if not is_plateau(program, call)]
+    """Raises unless the schedule can advance each time that the step runs, as it will with no argument."""
     found = nestings_of(program, step)
-    units = {unit_of(program, call, nesting) for call in plain for nesting in found}
-    if units != {Unit.UPDATE} and is_in_batch_loop(program, step) and follows_every_update(step):
+    units = {inferred_unit(program, call, nesting) for call in step.plain for nesting in found}
+    if units != {Unit.UPDATE} and runs_with_every_batch(program, step):
         raise CannotFix(
             "it runs with every batch, and the schedule may count epochs; move it, or resize that"
         )
     planned = Step(step.statement, None, "")
     if found:
-        fit_length(program, plain, found, planned)
+        fit_length(program, step.plain, found, planned)
     if planned.limit:
         raise CannotFix("without the argument, the schedule may be stepped past its end; check its length")
 

@@ -42,15 +42,14 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
-from codemods.fixes.stepping import add_step, plan_step
+from codemods.fixes.stepping import plan_step
+from codemods.fixes.stepping.adding import add_step
 from codemods.queries import (
-    Function,
     Origin,
     Program,
     attribute_on,
     dotted,
     enclosing_loops,
-    executed,
     file_of,
     flow_from,
     ingredients,
@@ -63,7 +62,8 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.loops.counters import counts_rounds
-from codemods.training.loops.levels import bound_of, nestings
+from codemods.training.loops.levels import all_nestings, bound_of, header_of, nestings
+from codemods.training.loops.placement import call_sites
 from codemods.training.patching import class_patch_of, rebinding_of
 from codemods.training.roles import (
     Treatment,
@@ -73,10 +73,10 @@ from codemods.training.roles import (
     scheduler_kind,
     treatment,
     updates_of,
-    uses_of,
 )
-from codemods.training.schedules.lengths import quantities
+from codemods.training.schedules.lengths import quantities, quantities_in
 from codemods.training.schedules.positions import given_positions
+from codemods.training.schedules.schedulers import members_used
 
 NAME = "scheduler-never-stepped"
 _NOT_A_STEP = (Treatment.STATE, Treatment.LOOKED_AT, Treatment.INNER_OPTIMIZER, Treatment.AS_SCHEDULER)
@@ -101,54 +101,49 @@ def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
 
 def _is_unstepped(program: Program, scheduler: ast.Call) -> bool:
     flow = flow_from(program, scheduler)
-    if (
-        flow.escapes
-        or "_" in map(last_name, flow.bindings)
-        or any(last_name(attribute_on(use)) == "step" for use in flow.found)
-    ):
+    if flow.escapes or "_" in map(last_name, flow.bindings) or members_used(program, [scheduler], "step"):
         return False
     # One of the project's own may be driven through any of its methods, or by hooks that it installs.
-    if program.classes.made_by(scheduler) and any(attribute_on(use) for use in flow.found):
+    if program.classes.made_by(scheduler) and any(map(attribute_on, flow.found)):
         return False
     return all(treatment(program, use) in _NOT_A_STEP for use in flow.found)
 
 
 def _follows_a_loop(program: Program, given: ast.expr) -> bool:
     """Whether each round of a loop puts the schedule at a new position, which advances it without a step."""
-    scope = scope_of(given)
-    callers = program.calls.callers(scope).found if isinstance(scope, Function) else ()
-    loops = [loop for node in (given, *(link.call for link in callers)) for loop in enclosing_loops(node)]
+    is_repeated = any(map(enclosing_loops, (given, *call_sites(program, given))))
     sources = (node for node in ingredients(program, given) if isinstance(node, ast.Name | ast.Attribute))
-    return bool(loops) and any(counts_rounds(program, node) for node in sources)
+    return is_repeated and any(counts_rounds(program, node) for node in sources)
 
 
 def _require_position_is_a_start(program: Program, scheduler: ast.Call, updates: list[Update]) -> None:
-    """A run that resumes goes from the position to a fixed end. Otherwise each run may be one step."""
-    loops = [n.levels[-1].loop for update in updates for n in nestings(program, update, scheduler)]
+    """Raises unless the loop goes from the given position to a fixed end. Else each run may be one step."""
+    loops = [nesting.outermost for nesting in all_nestings(program, updates, scheduler)]
     for given in given_positions(program, scheduler):
         start = quantities(program, ingredients(program, given))
         for loop in loops:
-            header, bound = loop.test if isinstance(loop, ast.While) else loop.iter, bound_of(program, loop)
-            end = quantities(program, executed(bound)) if bound else set()
-            ends = (part for origin in end if isinstance(origin, ast.BinOp) for part in executed(origin))
-            is_relative = quantities(program, executed(given)) & (end | quantities(program, list(ends)))
-            if not bound or is_relative or not start & quantities(program, ingredients(program, header)):
+            bound = bound_of(program, loop)
+            end = quantities_in(program, bound)
+            end |= quantities_in(program, *(origin for origin in end if isinstance(origin, ast.BinOp)))
+            resumes = start & quantities(program, ingredients(program, header_of(loop)))
+            if not bound or not resumes or quantities_in(program, given) & end:
                 raise CannotFix(f"{place(given)} sets its `last_epoch`, which may be how it is advanced")
 
 
 def _require_own_checkpoint(program: Program, scheduler: ast.Call) -> None:
-    """One that only ever takes over another's state may be there to hold the rate that was reached."""
-    for load in _members(program, scheduler, "load_state_dict"):
+    """Raises if it only takes over another's state, and so may be there to hold the rate that was reached."""
+
+    def members(made: ast.Call, name: str) -> list[ast.Attribute]:
+        return members_used(program, [made], name)
+
+    for load in members(scheduler, "load_state_dict"):
         is_optional = _is_optional(program, load, scheduler)
-        others = (
-            other
+        is_inherited = any(
+            members(other, "state_dict") and members(other, "step")
             for other in scheduler_creations(program)
             if not is_optional or file_of(other) is file_of(scheduler)
-            if _members(program, other, "state_dict")
         )
-        is_inherited = any(_members(program, other, "step") for other in others)
-        is_saved = _members(program, scheduler, "state_dict")
-        if is_inherited or (_members(program, scheduler, "get_last_lr") and not is_saved):
+        if is_inherited or (members(scheduler, "get_last_lr") and not members(scheduler, "state_dict")):
             raise CannotFix(
                 f"{place(load)} restores it from another stage of training, so it may be paused on purpose"
             )
@@ -156,18 +151,10 @@ def _require_own_checkpoint(program: Program, scheduler: ast.Call) -> None:
 
 def _is_optional(program: Program, load: ast.AST, scheduler: ast.Call) -> bool:
     """Whether a run can also start afresh."""
-    scope = scope_of(load)
-    is_elsewhere = isinstance(scope, Function) and scope is not scope_of(scheduler)
-    callers = program.calls.callers(scope).found if is_elsewhere and isinstance(scope, Function) else ()
+    sites = call_sites(program, load) if scope_of(load) is not scope_of(scheduler) else []
     return any(
-        set(known_at(node)) - set(known_at(scheduler)) or tries_around(node)
-        for node in (load, *(link.call for link in callers))
+        set(known_at(node)) - set(known_at(scheduler)) or tries_around(node) for node in (load, *sites)
     )
-
-
-def _members(program: Program, scheduler: ast.Call, name: str) -> list[ast.Attribute]:
-    members = map(attribute_on, uses_of(program, [scheduler]))
-    return [member for member in members if member and member.attr == name]
 
 
 def _alternatives(program: Program, scheduler: ast.Call) -> list[ast.Call]:

@@ -34,8 +34,8 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location
 from codemods.fixes.names import variable_holding
-from codemods.fixes.pruning import Pruner
 from codemods.fixes.stepping.disabled import check_not_disabled
+from codemods.fixes.stepping.step import removal_of
 from codemods.operations import Insert, Move, Operation
 from codemods.queries import (
     Program,
@@ -43,7 +43,6 @@ from codemods.queries import (
     block_of,
     calls_in,
     code_of,
-    enclosing_loops,
     executed,
     flow_from,
     last_name,
@@ -56,30 +55,30 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of, treatment, uses_of
+from codemods.training.loops.placement import innermost_loop, statements_before
+from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of
 from codemods.training.schedules.steps import SchedulerStep, scheduler_steps
+from codemods.training.schedules.swaps import treatments_of
 
 NAME = "scheduler-replaces-optimizer-step"
 _MESSAGE = "The scheduler is stepped in place of the optimizer, so the weights never change."
 
 
 def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
-    loop = next(iter(enclosing_loops(step.call)), None)
-    nearby = calls_in(loop or scope_of(step.call))
-    backwards = [
-        c for c in nearby if is_backward(c) and enclosing_loops(c)[:1] == enclosing_loops(step.call)[:1]
-    ]
+    loop = innermost_loop(step.call)
+    training = loop or scope_of(step.call)
+    backwards = [call for call in calls_in(training) if is_backward(call) and innermost_loop(call) is loop]
     if not any(position(call) < position(step.call) for call in backwards) or not _is_in_sight(program, step):
         return
     if not step.updates:
-        if not program.calls.runs(loop or scope_of(step.call), _applies_gradient):
+        if not program.calls.runs(training, _applies_gradient):
             yield Finding.planned(NAME, step.call, _MESSAGE, partial(_add_update, program, step, backwards))
     elif branch := _either_or(step):
         yield Finding(NAME, Location.of(step.call), _MESSAGE, _update_in_both(step, branch))
 
 
 def _applies_gradient(node: ast.AST) -> bool:
-    """An update by hand: `p -= rate * p.grad`."""
+    """Whether it is an update by hand, such as `p -= rate * p.grad`."""
     is_in_place = isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Sub)
     if not is_in_place and not receiver(node, "add_", "sub_", "addcdiv_", "copy_"):
         return False
@@ -90,37 +89,30 @@ def _update_in_both(step: SchedulerStep, branch: ast.If) -> Fix:
     update = statement_of(step.updates[0].call)
     operations: list[Operation] = [Move(update, branch, "(?i)optim|weights")]
     if update in branch.body:
-        pruner = Pruner()
-        pruner.remove(update)
-        operations = [Insert(branch, "above", code_of(update)), *pruner.operations()]
+        operations = [Insert(branch, "above", code_of(update)), *removal_of(update)]
     return Fix("Step the optimizer in both cases", operations, Grade.REVIEW)
 
 
 def _is_in_sight(program: Program, step: SchedulerStep) -> bool:
+    """Whether every use of the schedulers and of their optimizers can be seen and understood."""
     optimizers = optimizers_of(program, step.schedulers)
     made = [origin for origin in optimizers if isinstance(origin, ast.Call) and is_optimizer(program, origin)]
-    if len(made) < len(optimizers) or any(flow_from(program, o).escapes for o in (*made, *step.schedulers)):
-        return False
-    hidden = (Treatment.UNKNOWN, Treatment.INNER_OPTIMIZER)
-    return not any(treatment(program, use) in hidden for use in uses_of(program, [*made, *step.schedulers]))
+    hidden = {Treatment.UNKNOWN, Treatment.INNER_OPTIMIZER}
+    return len(made) == len(optimizers) and not any(
+        flow_from(program, call).escapes or hidden & treatments_of(program, call)
+        for call in (*made, *step.schedulers)
+    )
 
 
 def _either_or(step: SchedulerStep) -> ast.If | None:
-    """`if scheduler: scheduler.step()`, with the one update alone in the other branch."""
+    """The statement `if scheduler: scheduler.step()`, if the one update is alone in its other branch."""
     branch = parent(step.statement)
-    if (
-        len(step.updates) != 1
-        or not isinstance(branch, ast.If)
-        or getattr(parent(branch), "orelse", None) == [branch]
-    ):
+    if not isinstance(branch, ast.If) or getattr(parent(branch), "orelse", None) == [branch]:
         return None
     other = branch.orelse if step.statement in branch.body else branch.body
-    is_alone = other == [statement_of(step.updates[0].call)]
-    return (
-        branch
-        if is_alone and not read_in(branch.test) & assigned_in(next(iter(enclosing_loops(branch)), branch))
-        else None
-    )
+    is_alone = len(step.updates) == 1 and other == [statement_of(step.updates[0].call)]
+    may_change = read_in(branch.test) & assigned_in(innermost_loop(branch) or branch)
+    return branch if is_alone and not may_change else None
 
 
 def _add_update(program: Program, step: SchedulerStep, backwards: list[ast.Call]) -> Fix:
@@ -132,7 +124,7 @@ def _add_update(program: Program, step: SchedulerStep, backwards: list[ast.Call]
     check_not_disabled(program, [o for o in optimizers if isinstance(o, ast.AST)], [step.statement], "optim")
     name = variable_holding(program, step.call, optimizers.issuperset)
     block = block_of(step.guarded)
-    earlier = [s for s in block[: block.index(step.guarded)] if position(s) > position(backwards[-1])]
+    earlier = [s for s in statements_before(step.guarded) if position(s) > position(backwards[-1])]
     clearing = [s for s in block if any(receiver(call, "zero_grad") for call in calls_in(s))]
     # Gradients that are cleared beside the step have been accumulated for it.
     is_accumulated = bool(clearing) and statement_in(block, backwards[-1]) is None

@@ -37,7 +37,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
+from codemods.findings import CannotFix, Finding, Fix, Promise, place
 from codemods.fixes.declarations import declare_if_unbound, declare_on_base
 from codemods.fixes.names import free_attribute, free_variable
 from codemods.fixes.stepping import plan_step
@@ -82,7 +82,7 @@ from codemods.training.schedules.intent import (
     means_scheduler,
     steps_after_backward,
 )
-from codemods.training.schedules.swaps import swaps_of
+from codemods.training.schedules.swaps import swaps_of, treatments_of
 
 NAME = "scheduler-shadows-optimizer"
 _NAMES = ("scheduler", "lr_scheduler", "lr_schedule")
@@ -90,6 +90,8 @@ _NAMES = ("scheduler", "lr_scheduler", "lr_schedule")
 
 @dataclass(frozen=True)
 class _Shadow:
+    """An assignment of a scheduler to a variable, which may be meant to hold the optimizer."""
+
     target: ast.expr
     call: ast.Call
     """The scheduler's constructor, or a call of the project's function that returns it."""
@@ -103,6 +105,7 @@ class _Shadow:
 
     @property
     def rebinds(self) -> bool:
+        """Whether it has the form `optimizer = StepLR(optimizer)`."""
         return self.optimizer is not None and dotted(self.optimizer) == self.variable
 
     @property
@@ -129,15 +132,15 @@ def _assignments(program: Program, scheduler: ast.Call) -> list[_Shadow]:
     found = []
     for target in flow_from(program, scheduler).bindings:
         value, path = assigned_value(target) or (None, ())
-        choices = (value.body, value.orelse) if isinstance(value, ast.IfExp) else (value,)
-        for call in choices if isinstance(target, ast.expr) and dotted(target) and not path else ():
+        if path or not isinstance(target, ast.expr) or not dotted(target):
+            continue
+        for call in (value.body, value.orelse) if isinstance(value, ast.IfExp) else (value,):
             if (
                 isinstance(call, ast.Call)
                 and scheduler in program.values.origins(call)
                 and not program.forwarded(call)
             ):
                 passed = (node for node in arguments(call) if scheduled & program.values.objects(node))
-                assert isinstance(target, ast.expr)
                 found.append(
                     _Shadow(target, call, given if call is scheduler else next(passed, None), scheduler)
                 )
@@ -161,7 +164,7 @@ def _inspect(program: Program, group: list[_Shadow]) -> Iterator[Finding]:
 
 def _is_fault(program: Program, shadow: _Shadow) -> bool:
     uses = flow_from(program, shadow.target).found
-    treatments = {treatment(program, use) for use in uses}
+    treatments = treatments_of(program, shadow.target)
     given = optimizer_given_to(program, shadow.scheduler)
     if given is None or swaps_of(program, shadow.scheduler):
         return False
@@ -192,7 +195,8 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     updates = intended_updates(program, uses)
     name = _fresh_name(program, first.target)
     scope = scope_of(first.target)
-    carrier = Carrier(program, {scope: name}, [shadow.scheduler for shadow in shadows], _NAMES)
+    schedulers = list(dict.fromkeys(shadow.scheduler for shadow in shadows))
+    carrier = Carrier(program, {scope: name}, schedulers, _NAMES)
     operations = [operation for shadow in shadows for operation in _split(shadow, name)]
     notes: list[str] = []
     scheduler_uses = [use for use in uses if means_scheduler(program, use, updates)]
@@ -206,9 +210,8 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     step = None
     if not any(last_name(attribute_on(use)) == "step" for use in scheduler_uses):
         try:
-            schedulers = list(dict.fromkeys(shadow.scheduler for shadow in shadows))
             step = plan_step(program, schedulers, updates, is_new=True)
-            if step.grade is not Grade.CERTAIN:
+            if step.doubts:
                 raise CannotFix("where its step belongs is a matter for review")
         except CannotFix as refusal:
             step = None
@@ -228,7 +231,7 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
 
 
 def _may_hide_a_use(escape: ast.AST, shadow: _Shadow) -> bool:
-    """Returning it under the optimizer's name, from a function that trained with it, hides nothing."""
+    """Whether the escape matters. Returning it from the function that trained with it hides nothing."""
     returned = any(isinstance(statement, ast.Return) for statement in enclosing_statements(escape))
     return not (returned and scope_of(escape) is scope_of(shadow.target))
 
@@ -242,7 +245,7 @@ def _are_stacked(shadows: list[_Shadow]) -> bool:
 
 
 def _fresh_name(program: Program, target: ast.expr) -> str:
-    """`scheduler_g` beside `optimizer_g`."""
+    """A free name for the scheduler, such as `scheduler_g` beside `optimizer_g`."""
     derived, count = re.subn(r"(?<![a-z])(optimi[sz]er|optim|opt)(?![a-z])", "scheduler", last_name(target))
     names = (derived, *_NAMES) if count else _NAMES
     if not isinstance(target, ast.Attribute):
@@ -254,7 +257,7 @@ def _fresh_name(program: Program, target: ast.expr) -> str:
 
 
 def _split(shadow: _Shadow, name: str) -> list[Operation]:
-    """Make the variable hold the optimizer, and `name` the scheduler."""
+    """The edits that make the variable hold the optimizer, and `name` the scheduler."""
     statement, optimizer = statement_of(shadow.target), shadow.optimizer
     if sole_target(statement) is not shadow.target:
         raise CannotFix("the scheduler is assigned to several names at once")

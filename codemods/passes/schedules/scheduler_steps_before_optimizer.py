@@ -38,9 +38,9 @@ from itertools import takewhile
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
-from codemods.fixes.pruning import Pruner
 from codemods.fixes.stepping.crossing import check_crossing
 from codemods.fixes.stepping.plain import end_of_update
+from codemods.fixes.stepping.step import removal_of
 from codemods.operations import Insert, Move, Operation
 from codemods.queries import (
     Condition,
@@ -48,14 +48,12 @@ from codemods.queries import (
     Program,
     arguments,
     assigned_in,
-    attribute_on,
     block_of,
     code_of,
     conditions_of,
     contains,
     enclosing_loops,
     enclosing_statements,
-    is_load,
     is_pure,
     last_name,
     leaves_block,
@@ -64,7 +62,14 @@ from codemods.queries import (
     runs_after,
     scope_of,
 )
-from codemods.training.roles import uses_of
+from codemods.training.loops.expressions import objects_of
+from codemods.training.loops.placement import (
+    calls_leading_to,
+    in_opposite_branches,
+    innermost_loop,
+    statements_after,
+)
+from codemods.training.schedules.schedulers import members_set
 from codemods.training.schedules.steps import (
     SchedulerStep,
     has_unseen_updates,
@@ -95,7 +100,7 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
 
 def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
     """Whether its own formula takes one off the position, and so allows for the early step."""
-    given = (origin for node in arguments(scheduler) for origin in program.values.objects(node))
+    given = objects_of(program, *arguments(scheduler))
     formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
     positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
     for node in (node for code in (*formulas, *program.classes.behind(scheduler)) for node in ast.walk(code)):
@@ -109,8 +114,7 @@ def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
 
 def _is_apart(program: Program, step: SchedulerStep, other: ast.Call) -> bool:
     """Whether the other step is in the opposite branch, or only catches up with a resumed run."""
-    own = conditions_of(step.call)
-    if any(Condition(condition.test, not condition.holds) in own for condition in conditions_of(other)):
+    if in_opposite_branches(step.call, other):
         return True
     loops = enclosing_loops(other)
     return bool(loops) and not runs_update(program, loops[-1], step)
@@ -118,7 +122,7 @@ def _is_apart(program: Program, step: SchedulerStep, other: ast.Call) -> bool:
 
 def _statement_ahead_of_training(program: Program, step: SchedulerStep) -> ast.stmt | None:
     """The statement around the step whose later siblings, and no earlier ones, update the weights."""
-    loop = next(iter(enclosing_loops(step.call)), None)
+    loop = innermost_loop(step.call)
     if loop is None and not isinstance(scope_of(step.call), Function):
         return None
     for statement in enclosing_statements(step.call):
@@ -130,7 +134,8 @@ def _statement_ahead_of_training(program: Program, step: SchedulerStep) -> ast.s
 
 
 def _may_skip_first_round(program: Program, step: SchedulerStep, own: ast.stmt) -> bool:
-    for call in _calls_leading_to(program, step.call):
+    _, *callers = calls_leading_to(program, step.call)
+    for call in callers:
         around = enclosing_loops(call)
         if around and any(read_in(c.test) & assigned_in(around[-1]) for c in conditions_of(call, around[-1])):
             return True
@@ -146,17 +151,9 @@ def _is_training_phase(step: SchedulerStep, term: Condition) -> bool:
     return step.is_phase_test(term.test) and ("==" in code) == ("train" in code)
 
 
-def _calls_leading_to(program: Program, call: ast.Call) -> list[ast.Call]:
-    found = [call]
-    for inner in found:
-        if isinstance(scope := scope_of(inner), Function):
-            found += [link.call for link in program.calls.callers(scope).found if link.call not in found]
-    return found[1:]
-
-
 def _comes_first(program: Program, step: SchedulerStep) -> bool:
-    attributes = (attribute_on(use) for use in uses_of(program, step.schedulers))
-    if any(node and node.attr == "last_epoch" and not is_load(node) for node in attributes):
+    """Whether the step can run before any update has."""
+    if members_set(program, step.schedulers, "last_epoch"):
         return False  # the count is set back by hand
     updates = {update.call for update in step.updates}
     try:
@@ -166,25 +163,22 @@ def _comes_first(program: Program, step: SchedulerStep) -> bool:
     except CannotFix:
         return False
     # A trainer's method may be called from out of sight.
-    scopes = {scope_of(call) for call in (step.call, *_calls_leading_to(program, step.call))}
-    entries = (
-        scope for scope in scopes if isinstance(scope, Function) and not program.calls.callers(scope).found
-    )
+    scopes = set(map(scope_of, calls_leading_to(program, step.call)))
+    entries = (s for s in scopes if isinstance(s, Function) and not program.calls.callers(s).found)
     return bool(found) or (scope_of(step.schedulers[0]) not in scopes and any(entries))
 
 
 def _fix(program: Program, step: SchedulerStep, own: ast.stmt) -> Fix:
-    block = block_of(own)
-    last = [sibling for sibling in block if runs_update(program, sibling, step)][-1]
-    for statement in block[block.index(own) : block.index(last) + 1]:
+    last = [sibling for sibling in statements_after(own) if runs_update(program, sibling, step)][-1]
+    for statement in (own, *statements_after(own, last)):
         if leaves_block(statement):
             raise CannotFix(f"the round may end at {place(statement)}; move the step below the optimizer's")
     anchor = end_of_update(last) if isinstance(last, ast.Expr) else last
     # Schedulers that move one after the other keep their order.
     steps = {other.guarded for other in scheduler_steps(program)}
-    for following in takewhile(steps.__contains__, block[block.index(anchor) + 1 :]):
+    for following in takewhile(steps.__contains__, statements_after(anchor)):
         anchor = following
-    check_crossing(program, step.schedulers, block[block.index(own) + 1 : block.index(anchor) + 1])
+    check_crossing(program, step.schedulers, statements_after(own, anchor))
     # Behind a caller that is out of sight, the first round may be skipped or the optimizer stepped already.
     if isinstance(scope := scope_of(step.call), Function) and not enclosing_loops(step.call):
         program.calls.callers(scope).all(f"callers of `{scope.name}`")
@@ -199,10 +193,8 @@ def _fix(program: Program, step: SchedulerStep, own: ast.stmt) -> Fix:
                 f"it is part of the statement at {place(own)}; move the step below the optimizer's"
             )
         tests = [term.code() for condition in conditions_of(step.call, own) for term in condition.terms()]
-        pruner = Pruner()
-        pruner.remove(step.statement)
         code = f"if {' and '.join(tests)}:\n\t{code_of(step.call)}"
-        operations = [Insert(anchor, "after", code), *pruner.operations()]
+        operations = [Insert(anchor, "after", code), *removal_of(step.statement)]
     return Fix("Step the scheduler after the optimizer", operations, promises=[Promise.SCHEDULE])
 
 

@@ -40,24 +40,23 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise
-from codemods.fixes.pruning import Pruner
 from codemods.fixes.stepping.adding import relocate_step
-from codemods.fixes.stepping.fitting import fit_length, follow_batches
-from codemods.fixes.stepping.plain import after_update
+from codemods.fixes.stepping.conflicts import check_rate_conflicts
+from codemods.fixes.stepping.fitting import fit_length
+from codemods.fixes.stepping.plain import step_per_update
 from codemods.fixes.stepping.planning import plan_step
-from codemods.fixes.stepping.rivals import weigh_rivals
+from codemods.fixes.stepping.step import removal_of
 from codemods.queries import Program, arguments, last_name
-from codemods.training.loops.levels import Nesting, nestings
+from codemods.training.loops.levels import Nesting, all_nestings
 from codemods.training.roles import outermost_updates
 from codemods.training.schedules.cadence import Unit, stated_unit
 from codemods.training.schedules.steps import (
     SchedulerStep,
-    follows_every_update,
     has_unseen_updates,
     innermost_loops,
-    is_in_batch_loop,
     nestings_of,
     plain_steps,
+    runs_with_every_batch,
 )
 
 NAME = "scheduler-wrong-cadence"
@@ -73,15 +72,21 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
     if step.other_steps:
         if is_too_rare and _is_stepped_per_update(program, step):
             message = f"This {name} is stepped after each update, and once more per epoch."
-            yield Finding(NAME, Location.of(step.call), message, _drop(step))
+            fix = Fix(
+                "Drop the step per epoch",
+                removal_of(step.statement),
+                Grade.REVIEW,
+                promises=[Promise.SCHEDULE],
+            )
+            yield Finding(NAME, Location.of(step.call), message, fix)
     elif is_too_rare:
         message = f"This {name} counts updates, but is stepped once per epoch."
-        yield Finding.planned(NAME, step.call, message, partial(_step_per_update, program, step))
-    elif units == {Unit.EPOCH} and is_in_batch_loop(program, step) and follows_every_update(step):
+        yield Finding.planned(NAME, step.call, message, partial(_move_to_updates, program, step))
+    elif units == {Unit.EPOCH} and runs_with_every_batch(program, step):
         # A schedule with restarts may well be meant to swing.
         if "Restarts" not in name:
             message = f"This {name} counts epochs, but is stepped with every batch."
-            yield Finding.planned(NAME, step.call, message, partial(_step_per_epoch, program, step))
+            yield Finding.planned(NAME, step.call, message, partial(_move_to_epochs, program, step))
 
 
 def _is_once_per_epoch(program: Program, step: SchedulerStep, found: list[Nesting]) -> bool:
@@ -91,31 +96,22 @@ def _is_once_per_epoch(program: Program, step: SchedulerStep, found: list[Nestin
 
 
 def _is_stepped_per_update(program: Program, step: SchedulerStep) -> bool:
-    others = [other for other in plain_steps(program) if other.call in step.other_steps]
+    others = (other for other in plain_steps(program) if other.call in step.other_steps)
     return any(
-        other.schedulers == step.schedulers
-        and is_in_batch_loop(program, other)
-        and follows_every_update(other)
-        for other in others
+        other.schedulers == step.schedulers and runs_with_every_batch(program, other) for other in others
     )
 
 
-def _drop(step: SchedulerStep) -> Fix:
-    pruner = Pruner()
-    pruner.remove(step.statement)
-    return Fix("Drop the step per epoch", pruner.operations(), Grade.REVIEW, promises=[Promise.SCHEDULE])
-
-
-def _step_per_update(program: Program, old: SchedulerStep) -> Fix:
+def _move_to_updates(program: Program, old: SchedulerStep) -> Fix:
     updates = outermost_updates(program, old.updates)
-    found = [nesting for update in updates for nesting in nestings(program, update, old.schedulers[0])]
-    step = follow_batches(program, old.schedulers, found) or after_update(updates)
-    weigh_rivals(program, old.schedulers, found, step, is_strict=True)
+    found = all_nestings(program, updates, old.schedulers[0])
+    step = step_per_update(program, old.schedulers, updates, found)
+    check_rate_conflicts(program, old.schedulers, found, step, is_strict=True)
     fit_length(program, old.schedulers, found, step)
     return relocate_step(program, old, step)
 
 
-def _step_per_epoch(program: Program, old: SchedulerStep) -> Fix:
+def _move_to_epochs(program: Program, old: SchedulerStep) -> Fix:
     step = plan_step(program, old.schedulers, old.updates)
     if step.when != "once per epoch":
         raise CannotFix("either multiply its length by the number of batches, or step it once per epoch")

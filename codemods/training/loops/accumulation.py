@@ -1,4 +1,4 @@
-"""Tells whether only every so many batches end in an update."""
+"""Finds gradient accumulation: only every so many batches end in an update."""
 
 import ast
 
@@ -14,25 +14,24 @@ def batches_per_update(program: Program, nesting: Nesting) -> ast.expr | None:
     """The `n` of `if i % n == 0`, or of a count that is set back when it reaches `n`."""
     loop = nesting.batches.loop
     for call in nesting.route:
-        is_beside = scope_of(call) is scope_of(loop)
+        is_in_loop_scope = scope_of(call) is scope_of(loop)
         for term in known_at(call):
-            if not is_beside or contains(loop, term.test):
-                for node in ingredients(program, term.test, opaque=_is_beyond_test):
+            if not is_in_loop_scope or contains(loop, term.test):
+                for node in ingredients(program, term.test, opaque=_ends_trace):
                     if period := _period(node):
-                        is_one = getattr(program.values.constant(period), "value", None) == 1
-                        return None if is_one else period
-        if is_beside:
+                        return (
+                            None if getattr(program.values.constant(period), "value", None) == 1 else period
+                        )
+        if is_in_loop_scope:
             break
     return None
 
 
-def _is_beyond_test(node: ast.AST) -> bool:
-    """A flag is followed to where it is computed, but the numbers in a comparison are not."""
-    return isinstance(node, ast.Subscript) or (isinstance(node, ast.Compare) and not _holds_remainder(node))
-
-
-def _holds_remainder(node: ast.AST) -> bool:
-    return any(isinstance(part, ast.Mod) for part in ast.walk(node))
+def _ends_trace(node: ast.AST) -> bool:
+    """Whether to trace no further: a flag is followed to its computation, but compared numbers are not."""
+    if isinstance(node, ast.Compare):
+        return not any(isinstance(part, ast.Mod) for part in ast.walk(node))
+    return isinstance(node, ast.Subscript)
 
 
 def _period(node: ast.AST) -> ast.expr | None:
@@ -42,7 +41,7 @@ def _period(node: ast.AST) -> ast.expr | None:
         case ast.Compare(left=left, comparators=[period]) if counter := dotted(left):
             statements = [s for s in executed(scope_of(node)) if isinstance(s, ast.Assign | ast.AugAssign)]
             own = [s for s in statements if counter in assigned_in(s)]
-            ticks = [s for s in own if isinstance(s, ast.AugAssign) and getattr(s.value, "value", 0) == 1]
-            is_set_back = any(isinstance(s, ast.Assign) and s.lineno > node.lineno for s in own)
-            return period if ticks and is_set_back else None
+            is_counted = any(isinstance(s, ast.AugAssign) and getattr(s.value, "value", 0) == 1 for s in own)
+            is_reset = any(isinstance(s, ast.Assign) and s.lineno > node.lineno for s in own)
+            return period if is_counted and is_reset else None
     return None

@@ -2,16 +2,17 @@
 
 import ast
 
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.local.syntax import Function
 from codemods.analysis.program import Program
+from codemods.training.loops.placement import call_sites
 
 Route = list[ast.Call]
 """A call, the call of the function that holds it, and so on outwards."""
 
 
 def routes_to(program: Program, one: ast.Call, other: ast.Call) -> tuple[Route, Route] | None:
-    """Routes that end in the same function. Each helper on them has one known caller, and no rival."""
+    """The routes from both calls to a function that they share. Each helper on them has one known caller."""
     ours, theirs = _route(program, one), _route(program, other)
     scopes = list(map(scope_of, theirs))
     for index, call in enumerate(ours):
@@ -21,10 +22,8 @@ def routes_to(program: Program, one: ast.Call, other: ast.Call) -> tuple[Route, 
 
 
 def _route(program: Program, call: ast.Call) -> Route:
-    route = [call]
-    while isinstance(helper := scope_of(route[-1]), Function):
-        links = program.calls.callers(helper).found
-        if len(links) != 1 or links[0].call in route or len(program.calls.links(links[0].call)) != 1:
-            break
-        route.append(links[0].call)
-    return route
+    def sole_call_site(inner: ast.Call) -> list[ast.Call]:
+        sites = call_sites(program, inner)
+        return sites if len(sites) == 1 and len(program.calls.links(sites[0])) == 1 else []
+
+    return list(reachable([call], sole_call_site))

@@ -1,4 +1,4 @@
-"""Tells the number of a round from a value that was measured."""
+"""Tells a loop's counter from a value that was measured."""
 
 import ast
 
@@ -7,11 +7,12 @@ from codemods.analysis.local.syntax import Loop, enclosing_loops, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Part
 from codemods.source.file import parent
+from codemods.training.loops.expressions import is_binary
 
 
 def counts_rounds(program: Program, node: ast.expr) -> bool:
     """Whether it is the index of a loop that is still running, or a counter that only goes up by one."""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add) and isinstance(node.right, ast.Constant):
+    if is_binary(node, ast.Add) and isinstance(node.right, ast.Constant):
         node = node.left
     binders = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
     statements = [parent(binder) for binder in binders]
@@ -19,20 +20,18 @@ def counts_rounds(program: Program, node: ast.expr) -> bool:
     if any(isinstance(s, ast.For) and s not in loops for s in statements):
         return False  # how far a search got is a result
     if any(isinstance(s, ast.AugAssign) for s in statements):
-        return all(_is_tick(s, loops) or _is_start(s, loops) for s in statements)
+        return all(_increments_or_starts(s, loops) for s in statements)
     origins = program.values.origins(node)
     return bool(origins) and all(isinstance(o, Part) and _is_range(program, o.whole) for o in origins)
 
 
-def _is_tick(statement: ast.AST | None, loops: list[Loop]) -> bool:
+def _increments_or_starts(statement: ast.AST | None, loops: list[Loop]) -> bool:
     match statement:
         case ast.AugAssign(op=ast.Add(), value=ast.Constant(value=1)):
             return parent(statement) in loops
+        case ast.Assign():
+            return set(enclosing_loops(statement)).isdisjoint(loops)
     return False
-
-
-def _is_start(statement: ast.AST | None, loops: list[Loop]) -> bool:
-    return isinstance(statement, ast.Assign) and not set(enclosing_loops(statement)) & set(loops)
 
 
 def _is_range(program: Program, origin: object) -> bool:

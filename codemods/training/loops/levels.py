@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from codemods.analysis.answers import Answer, Gap
@@ -19,11 +19,15 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
+from codemods.training.loops.expressions import objects_of
+from codemods.training.loops.placement import callers_around
 from codemods.training.roles import Update
 
 
 @dataclass(frozen=True)
 class Level:
+    """One loop around an update."""
+
     loop: Loop
     statement: ast.stmt
     """The statement of the loop's body that leads to the update."""
@@ -33,6 +37,8 @@ class Level:
 
 @dataclass(frozen=True)
 class Nesting:
+    """The loops that repeat an update, on one route of calls to it."""
+
     levels: tuple[Level, ...]
     """Innermost first."""
     is_whole: bool
@@ -46,15 +52,25 @@ class Nesting:
 
     @property
     def batches(self) -> Level:
+        """The innermost loop."""
         return self.levels[0]
 
     @property
     def epochs(self) -> Level | None:
-        """With one loop only, that loop."""
+        """The loop over epochs, if it can be told. With one loop only, that loop."""
         outer = [level for level in self.levels[1:] if not phases_of(level.loop)] or self.levels[:1]
         if len(outer) > 1:
             outer = [level for level in outer if _mentions_epochs(level.loop)]
         return outer[0] if len(outer) == 1 else None
+
+    @property
+    def outermost(self) -> Loop:
+        return self.levels[-1].loop
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether there is more than one loop."""
+        return len(self.levels) > 1
 
 
 def _mentions_epochs(loop: Loop) -> bool:
@@ -80,9 +96,8 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
         visits[node, optimizer, levels] += 1
         if visits[node, optimizer, levels] > 2:
             return
-        if program.budget.exceeds(Limit.STEPS, len(visits), node) or program.budget.exceeds(
-            Limit.DEPTH, len(route) - 1, node
-        ):
+        exceeds = program.budget.exceeds
+        if exceeds(Limit.STEPS, len(visits), node) or exceeds(Limit.DEPTH, len(route) - 1, node):
             yield Nesting(levels, False, route, gaps)
             return
         for loop in enclosing_loops(node):
@@ -94,7 +109,7 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
             levels += (Level(loop, statement, optimizer),)
         scope = scope_of(node)
         is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
-        callers = program.calls.callers(scope) if isinstance(scope, Function) and not is_whole else Answer()
+        callers = Answer() if is_whole else callers_around(program, node)
         onward = [link for link in callers.found if link.call not in route]
         gaps += callers.gaps
         if not onward:
@@ -104,20 +119,17 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
             if spelling is None or owned & set(program.values.origins_at(spelling, link.call)):
                 yield from climb((*route, link.call), spelling, levels, gaps)
 
-    owned = _optimizers_in_play(program, update, creation)
+    # A shared loop may update several optimizers. Follow those that belong with this creation.
+    held = program.values.objects(update.optimizer)
+    owned = held & {creation, *objects_of(program, *arguments(creation))} or held
     visits: Counter[object] = Counter()
     found = Counter(n for n in climb((update.call,), dotted(update.optimizer), (), ()) if n.levels)
     return [replace(nesting, is_repeated=count > 1) for nesting, count in found.items()]
 
 
-def _optimizers_in_play(program: Program, update: Update, creation: ast.Call) -> set[object]:
-    """Of all that a shared loop may update, what belongs with this creation."""
-    held: set[object] = set(program.values.objects(update.optimizer))
-    return (
-        held
-        & {creation, *(origin for node in arguments(creation) for origin in program.values.objects(node))}
-        or held
-    )
+def all_nestings(program: Program, updates: Iterable[Update], creation: ast.Call) -> list[Nesting]:
+    """The `nestings` of each of the updates."""
+    return [nesting for update in updates for nesting in nestings(program, update, creation)]
 
 
 def _spelling_in_caller(variable: str | None, at: ast.AST, link: Link) -> str | None:
@@ -150,3 +162,8 @@ def bound_of(program: Program, loop: Loop) -> ast.expr | None:
             return rounds.args[min(1, len(rounds.args) - 1)]
         rounds = rounds.args[0]
     return None
+
+
+def header_of(loop: Loop) -> ast.expr:
+    """The test of a `while` loop, or what a `for` loop iterates over."""
+    return loop.test if isinstance(loop, ast.While) else loop.iter

@@ -2,6 +2,7 @@
 
 import ast
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from codemods.analysis.local.syntax import Loop, argument, has_unpacking, last_name
@@ -43,7 +44,7 @@ class LoopSizes(Arithmetic):
         return Amount.unknown(Size(origins) if lead.path == _LENGTH else origins)
 
     def rounds(self, loop: Loop) -> Amount:
-        """At most: the loop may be left early."""
+        """The most rounds that the loop runs; it may be left early."""
         if phases_of(loop):
             return Amount.of(len(phases_of(loop)) if self._is_exact else 1)
         return (
@@ -53,6 +54,9 @@ class LoopSizes(Arithmetic):
     def size(self, node: ast.expr) -> Amount:
         """The number of items in a collection."""
         return self.of(Lead(node, _LENGTH))
+
+    def product(self, factors: Iterable[ast.expr]) -> Amount:
+        return math.prod(map(self.of, factors), start=Amount.of(1))
 
     def _length(self, lead: Lead) -> Amount | None:
         match list(self.program.values.objects(lead.node)):
@@ -64,11 +68,7 @@ class LoopSizes(Arithmetic):
         return None
 
     def _computed(self, node: ast.AST) -> Amount | None:
-        return (
-            self.size(node.args[0])
-            if isinstance(node, ast.Call) and is_len(node)
-            else super()._computed(node)
-        )
+        return self.size(node.args[0]) if is_len(node) else super()._computed(node)
 
     def _rounded(self, amount: Amount, *, is_up: bool) -> Amount:
         is_whole = all(f.denominator == 1 and all(n > 0 for _, n in product) for product, f in amount.terms)

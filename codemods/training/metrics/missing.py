@@ -14,14 +14,14 @@ from codemods.source.file import parent
 
 
 def may_be_none(program: Program, node: ast.AST, path: Path = ()) -> bool:
+    """Whether it may be None: as written, from `d.get(key)`, or from a function that may return nothing."""
     if any(map(is_none, program.values.origins(node, path))):
         return True
     for source, rest in _trail(program, node, path):
         if isinstance(source, ast.Call) and not rest:
-            links = [link for link in program.calls.links(source) if not link.constructs]
-            links = [link for link in links if not _is_stub(link.function)]
+            functions = (link.function for link in program.calls.links(source) if not link.constructs)
             is_lookup = last_name(source) == "get" and len(source.args) == 1
-            if is_lookup or any(_may_return_nothing(link.function) for link in links):
+            if is_lookup or any(_may_return_nothing(f) for f in functions if not _is_stub(f)):
                 return True
     return False
 
@@ -44,22 +44,24 @@ def _may_return_nothing(function: Function) -> bool:
     return graph.exit in reached
 
 
-def stand_in_for(program: Program, node: ast.AST, path: Path) -> ast.AST | None:
+def placeholder_for(program: Program, node: ast.AST, path: Path) -> ast.AST | None:
     """What some rounds get in place of a measurement, other than None."""
     trail = _trail(program, node, path)
-    shapes = [(s, rest) for s, rest in trail if rest and isinstance(s, ast.Dict | ast.Tuple | ast.Constant)]
-    for shape, rest in shapes:
-        is_filled_later = isinstance(parent(shape), ast.Assign | ast.AnnAssign)
-        if not is_none(shape) and not is_filled_later and not items_of(shape, rest[0]):
-            if None not in getattr(shape, "keys", ()):
-                return shape
     for source, rest in trail:
-        if not rest and isinstance(source, ast.expr) and _is_fixed(source) and _is_for_some_rounds(source):
-            return source
-    return None
+        if rest and isinstance(source, ast.Dict | ast.Tuple | ast.Constant) and not is_none(source):
+            is_filled_later = isinstance(parent(source), ast.Assign | ast.AnnAssign)
+            if (
+                not is_filled_later
+                and not items_of(source, rest[0])
+                and None not in getattr(source, "keys", ())
+            ):
+                return source
+    return next((s for s, rest in trail if not rest and _is_fixed(s) and _is_for_some_rounds(s)), None)
 
 
-def _is_fixed(node: ast.expr) -> bool:
+def _is_fixed(node: ast.AST) -> bool:
+    if not isinstance(node, ast.expr):
+        return False
     if isinstance(node, ast.UnaryOp):
         return _is_fixed(node.operand)
     if isinstance(node, ast.Call):
@@ -67,8 +69,8 @@ def _is_fixed(node: ast.expr) -> bool:
     return (isinstance(node, ast.Constant) and not is_none(node)) or last_name(node) in ("inf", "nan")
 
 
-def _is_for_some_rounds(node: ast.expr) -> bool:
-    """Not the 0 that is returned for want of any data."""
+def _is_for_some_rounds(node: ast.AST) -> bool:
+    """Whether it depends on the round's number, unlike the 0 that is returned for want of any data."""
     above = parent(node)
     if isinstance(above, ast.IfExp):
         tests = [above.test]

@@ -7,31 +7,34 @@ from collections.abc import Iterable
 from codemods.analysis.local.containers import Write
 from codemods.analysis.local.definitions import EACH, reaching, selector_of
 from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.local.syntax import arguments, dotted, executed, is_load
+from codemods.analysis.local.syntax import arguments, dotted, is_load
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.analysis.values.writes import field_writes, item_writes
 from codemods.source.file import parent
+from codemods.training.loops.expressions import is_division, objects_of
 from codemods.training.loops.levels import Level, bound_of
-from codemods.training.schedules.lengths import is_len, is_size_of_data, quantities
+from codemods.training.schedules.lengths import is_len, is_size_of_data, quantities_in
 
 ALL_UPDATES = re.compile(r"(max|total|num|train|training)_(steps|iters?|iterations|updates)$", re.IGNORECASE)
 
 
 class Powers(Evaluator[set[int]]):
-    """The powers of all the values that may reach an expression. Several mean that the values disagree."""
+    """Computes the power of the data's size in each value that may reach an expression.
+
+    Several powers mean that the values disagree.
+    """
 
     def __init__(self, program: Program, batches: Level, epochs: Level) -> None:
         super().__init__(program)
         self._batches = batches
-        self._rounds = self._bounding(batches) - self._bounding(epochs)
+        self._batch_counts = self._in_bound(batches) - self._in_bound(epochs)
 
-    def _bounding(self, level: Level) -> set[Origin]:
+    def _in_bound(self, level: Level) -> set[Origin]:
+        """The quantities that the loop's number of rounds grows with."""
         bound = bound_of(self.program, level.loop)
-        if isinstance(bound, ast.BinOp) and isinstance(bound.op, ast.Div | ast.FloorDiv):
-            bound = bound.left
-        return quantities(self.program, executed(bound)) if bound else set()
+        return quantities_in(self.program, bound.left if is_division(bound) else bound)
 
     def _unknown(self, lead: Lead) -> set[int]:
         return set()
@@ -44,7 +47,7 @@ class Powers(Evaluator[set[int]]):
 
     def _of_origin(self, origin: Origin) -> set[int]:
         found = self._computed(origin)
-        return {1} if origin in self._rounds and found <= {0} else found
+        return {1} if origin in self._batch_counts and found <= {0} else found
 
     def _computed(self, origin: Origin) -> set[int]:
         match origin:
@@ -66,9 +69,12 @@ class Powers(Evaluator[set[int]]):
                 return self._largest(arguments(origin))
             case ast.BinOp(left=left, op=op, right=right):
                 return _combine(op, self.of(left), self.of(right))
-            case ast.UnaryOp(operand=inner) | ast.Starred(value=inner):
-                return self.of(inner)
-            case ast.ListComp(elt=inner) | ast.GeneratorExp(elt=inner):
+            case (
+                ast.UnaryOp(operand=inner)
+                | ast.Starred(inner)
+                | ast.ListComp(inner)
+                | ast.GeneratorExp(inner)
+            ):
                 return self.of(inner)
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return self._largest(items)
@@ -86,7 +92,7 @@ class Powers(Evaluator[set[int]]):
         return found
 
     def _with_writes(self, node: ast.AST, found: set[int]) -> set[int]:
-        """Tracing misses appended items, changes in place, and what a callee sets on an argument."""
+        """Adds what tracing misses: appended items, changes in place, and writes made by a callee."""
         program = self.program
         writes: list[Write] = []
         if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
@@ -113,7 +119,7 @@ class Powers(Evaluator[set[int]]):
             return _combine(change.op, before, self.of(change.value))
         if isinstance(write.at, ast.Call):
             # Most such calls only copy options, which says nothing.
-            computed = self.program.values.objects(write.value) if write.value else ()
+            computed = objects_of(self.program, write.value)
             return self._of_origins(origin for origin in computed if isinstance(origin, ast.BinOp))
         return self.of(write.at)
 

@@ -1,10 +1,13 @@
 """What a project's own schedule does with its count: a LambdaLR's function, or a scheduler class."""
 
 import ast
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from codemods.analysis.local.conditions import known_at
-from codemods.analysis.local.definitions import EACH, reaching
+from codemods.analysis.local.definitions import reaching
+from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import class_of_self, parameters
 from codemods.analysis.local.syntax import (
     Function,
@@ -19,14 +22,12 @@ from codemods.analysis.local.syntax import (
     statement_of,
 )
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin
-from codemods.analysis.values.slices import ingredients
 from codemods.source.file import ancestors, parent
-from codemods.training.roles import scheduler_kind
-from codemods.training.schedules.lengths import is_len
+from codemods.training.loops.expressions import is_binary, is_division
+from codemods.training.schedules.schedulers import objects_and_items
 
 COUNTS = frozenset({"last_epoch", "_step_count"})
-_KEEPS_GROWING = frozenset({"float", "int", "pow", "sqrt"})
+_INCREASING = frozenset({"float", "int", "pow", "sqrt"})
 _CLAMPS = frozenset({"min", "clip", "clamp", "bisect", "bisect_left", "bisect_right", "searchsorted"})
 _NEGLIGIBLE = 1e-3
 
@@ -37,28 +38,31 @@ class Slope:
 
     at: ast.BinOp
     length: ast.expr
-    head_start: int | None
+    offset: int | None
     """The 1 in `(count + 1) / length`; None if the count is changed in some other way."""
     rises: bool
 
 
 @dataclass(frozen=True)
 class Formula:
+    """A function that turns a scheduler's count into a rate."""
+
     function: Function | ast.Lambda
     counts: frozenset[str]
     """The count, and the variables that are computed from it."""
 
-    @property
+    @cached_property
     def nodes(self) -> list[ast.AST]:
         return list(ast.walk(self.function))
 
     def varies(self, node: ast.AST) -> bool:
+        """Whether the node depends on the count."""
         return any(dotted(part) in self.counts for part in ast.walk(node))
 
     @property
     def measures(self) -> list[tuple[ast.expr, ast.expr]]:
         """Each use of the count, with the length that it is compared with or divided by."""
-        pairs = [(n.left, n.right) for n in self.nodes if _is_division(n) and isinstance(n, ast.BinOp)]
+        pairs = [(n.left, n.right) for n in self.nodes if is_division(n)]
         pairs += [(n.left, n.comparators[0]) for n in self.nodes if isinstance(n, ast.Compare)]
         return [(left, right) for left, right in pairs if self.varies(left) and not self.varies(right)]
 
@@ -74,8 +78,8 @@ class Formula:
             case ast.Assert(test=test):
                 return self.varies(test)
             case ast.Subscript(slice=index) if is_load(node) and not isinstance(index, ast.Slice):
-                return self._is_unclamped(index, set()) and not self._is_tested(node)
-            case ast.BinOp(right=ast.BinOp(op=ast.Sub(), right=taken)) if _is_division(node):
+                return self._is_unclamped(index) and not self._is_tested(node)
+            case ast.BinOp(right=ast.BinOp(op=ast.Sub(), right=taken)) if is_division(node):
                 return self.varies(taken) and not self._is_tested(node)
             case ast.Call(args=[ast.BinOp(op=ast.Sub(), right=taken)]) if last_name(node) in ("sqrt", "log"):
                 return self.varies(taken) and not self._is_tested(node)
@@ -83,18 +87,17 @@ class Formula:
                 return True
         return False
 
-    def _is_unclamped(self, index: ast.AST, seen: set[ast.AST]) -> bool:
-        if index in seen or not self.varies(index) or isinstance(index, ast.Compare | ast.IfExp):
-            return False
-        seen.add(index)
-        if isinstance(index, ast.Call) and last_name(index) in _CLAMPS:
-            return False
-        if isinstance(index, ast.BinOp) and isinstance(index.op, ast.Mod):
-            return False
-        if name := dotted(index):
-            values = self._values_of(name)
-            return not values or any(self._is_unclamped(value, seen) for value in values)
-        return any(self._is_unclamped(part, seen) for part in ast.iter_child_nodes(index))
+    def _is_unclamped(self, index: ast.AST) -> bool:
+        """Whether the count can reach the index with nothing to limit it."""
+
+        def operands(node: ast.AST) -> Iterable[ast.AST]:
+            is_clamp = isinstance(node, ast.Call) and last_name(node) in _CLAMPS
+            if is_clamp or is_binary(node, ast.Mod) or isinstance(node, ast.Compare | ast.IfExp):
+                return ()
+            return filter(self.varies, self._values_of(node) if dotted(node) else ast.iter_child_nodes(node))
+
+        reached = reachable(filter(self.varies, [index]), operands)
+        return any(dotted(node) and not self._values_of(node) for node in reached)
 
     def _is_tested(self, node: ast.AST) -> bool:
         """Whether it runs only for counts below some limit."""
@@ -110,46 +113,45 @@ class Formula:
 
     @property
     def slope(self) -> Slope | None:
-        for share in self._shares:
-            signs, count = self._signs(share, set()), share.left
-            if (
-                isinstance(count, ast.BinOp)
-                and isinstance(count.op, ast.Sub)
-                and same_code(count.left, share.right)
-            ):
+        """The first `count / length` that drives the rate with nothing to stop it."""
+        for ratio in self._ratios:
+            signs, count = self._signs(ratio, set()), ratio.left
+            if is_binary(count, ast.Sub) and same_code(count.left, ratio.right):
                 signs, count = {not sign for sign in signs}, count.right
-            if signs and self._grows(count, set()) and not self._is_tested(share):
-                return Slope(share, _without_epsilon(share.right), self._head_start(count), True in signs)
+            if signs and self._grows(count) and not self._is_tested(ratio):
+                return Slope(ratio, _without_epsilon(ratio.right), self._offset(count), True in signs)
         return None
 
     @property
     def rises(self) -> bool:
         """Whether it starts as `count / length`, or as Noam's `min(count * factor, ...)`."""
-        capped = (n for n in self.nodes if isinstance(n, ast.BinOp) and last_name(call_taking(n)) == "min")
-        if any(isinstance(node.op, ast.Mult) and self._grows(node, set()) for node in capped):
+        capped = [n for n in self.nodes if isinstance(n, ast.BinOp) and last_name(call_taking(n)) == "min"]
+        if any(isinstance(node.op, ast.Mult) and self._grows(node) for node in capped):
             return True
-        shares = (share for share in self._shares if self._grows(share.left, set()))
-        return any(last_name(call_taking(s)) == "min" or True in self._signs(s, set()) for s in shares)
+        ratios = (ratio for ratio in self._ratios if self._grows(ratio.left))
+        return any(ratio in capped or True in self._signs(ratio, set()) for ratio in ratios)
 
     @property
-    def _shares(self) -> list[ast.BinOp]:
-        quotients = (n for n in self.nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Div))
-        return [share for share in quotients if self.varies(share.left) and not self.varies(share.right)]
+    def _ratios(self) -> list[ast.BinOp]:
+        """Each `count / length`."""
+        quotients = (node for node in self.nodes if is_binary(node, ast.Div))
+        return [ratio for ratio in quotients if self.varies(ratio.left) and not self.varies(ratio.right)]
 
-    def _values_of(self, name: str) -> list[ast.expr]:
-        return [n.value for n in self.nodes if isinstance(n, ast.Assign) and name in assigned_in(n)]
+    def _values_of(self, variable: ast.AST) -> list[ast.expr]:
+        return [
+            n.value for n in self.nodes if isinstance(n, ast.Assign) and dotted(variable) in assigned_in(n)
+        ]
 
-    def _grows(self, node: ast.expr, seen: set[ast.AST]) -> bool:
+    def _grows(self, node: ast.expr, *seen: ast.AST) -> bool:
         """Whether it is the count, with something added or a factor."""
         if node in seen:
             return False
         match node:
             case ast.BinOp(left=left, op=ast.Add() | ast.Mult(), right=right):
-                return self._grows(left, seen) or self._grows(right, seen)
+                return self._grows(left, *seen) or self._grows(right, *seen)
             case ast.Call(func=ast.Name(id="float"), args=[inner]):
-                return self._grows(inner, seen)
-        name = dotted(node) or ""
-        return name in self.counts and all(self._grows(v, {*seen, node}) for v in self._values_of(name))
+                return self._grows(inner, *seen)
+        return dotted(node) in self.counts and all(self._grows(v, node, *seen) for v in self._values_of(node))
 
     def _signs(self, node: ast.AST, seen: set[ast.AST]) -> set[bool]:
         """For each way in which the node reaches the result unchecked, whether the result grows with it."""
@@ -166,7 +168,7 @@ class Formula:
                 return self._signs(above, seen)
             case ast.BinOp(op=ast.Add() | ast.Sub() | ast.Mult()) | ast.ListComp() | ast.List() | ast.IfExp():
                 return self._signs(above, seen)
-            case ast.Call(args=[first, *_]) if first is node and last_name(above) in _KEEPS_GROWING:
+            case ast.Call(args=[first, *_]) if first is node and last_name(above) in _INCREASING:
                 return self._signs(above, seen)
             case ast.Assign(targets=[ast.Name(id=name) as target]):
                 reads = (n for n in self.nodes if dotted(n) == name and is_load(n))
@@ -174,30 +176,26 @@ class Formula:
                 return {sign for read in reads for sign in self._signs(read, seen)}
         return set()
 
-    def _head_start(self, node: ast.expr) -> int | None:
+    def _offset(self, node: ast.expr) -> int | None:
         match node:
             case ast.BinOp(left=left, op=ast.Add(), right=ast.Constant(value=int() as ahead)):
-                return ahead if self._head_start(left) == 0 else None
+                return ahead if self._offset(left) == 0 else None
             case ast.BinOp(left=left, op=ast.Mult(), right=right) if self.varies(left) != self.varies(right):
                 count, factor = (left, right) if self.varies(left) else (right, left)
                 # A class multiplies by the base rate. In a LambdaLR, a factor may change the count's unit.
                 is_rate = isinstance(factor, ast.Constant) or any("." in name for name in self.counts)
-                return self._head_start(count) if is_rate else None
+                return self._offset(count) if is_rate else None
             case ast.Call(func=ast.Name(id="float"), args=[inner]):
-                return self._head_start(inner)
+                return self._offset(inner)
             case ast.Attribute(attr=name) if name in COUNTS:
                 return int(name == "_step_count")
-            case ast.Name(id=name):
-                values = self._values_of(name)
+            case ast.Name():
+                values = self._values_of(node)
                 if not values:
                     return 0
                 is_plain = len(values) == 1 and values[0].lineno < statement_of(node).lineno
-                return self._head_start(values[0]) if is_plain else None
+                return self._offset(values[0]) if is_plain else None
         return None
-
-
-def _is_division(node: ast.AST) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv)
 
 
 def _without_epsilon(length: ast.expr) -> ast.expr:
@@ -211,62 +209,31 @@ def _without_epsilon(length: ast.expr) -> ast.expr:
     return length
 
 
-def parts_of(program: Program, scheduler: ast.Call) -> list[ast.Call]:
-    """The scheduler, and those that it steps in its turn, as SequentialLR does."""
-    found = [scheduler]
-    for whole in found:
-        held = (origin for given in arguments(whole) for origin in _with_items(program, given))
-        found += [
-            o for o in held if isinstance(o, ast.Call) and o not in found and scheduler_kind(program, o)
-        ]
-    return found
-
-
-def _with_items(program: Program, node: ast.expr) -> list[Origin]:
-    return [*program.values.objects(node), *program.values.objects(node, (EACH,))]
-
-
 def formulas_of(program: Program, scheduler: ast.Call) -> list[Formula]:
     """The functions that turn its count into a rate, and the helpers that they give the count to."""
     pending: list[tuple[Function | ast.Lambda, set[str]]] = []
+    classes = program.classes
     given = argument(scheduler, 1, "lr_lambda") if last_name(scheduler) != "MultiplicativeLR" else None
-    for origin in _with_items(program, given) if given else ():
+    for origin in objects_and_items(program, given) if given else ():
         if isinstance(origin, ast.Call) and last_name(origin) == "partial" and origin.args:
             functions, skipped = program.values.objects(origin.args[0]), len(origin.args) - 1
         else:
-            lineage = [c for cls in program.classes.of_instance(origin) for c in program.classes.lineage(cls)]
-            functions, skipped = {origin, *program.classes.declared(lineage, "__call__")}, 0
+            functions, skipped = {origin, *classes.declared(classes.behind(origin), "__call__")}, 0
         for function in functions:
             if isinstance(function, Function | ast.Lambda):
                 named = [p.arg for p in parameters(function) if not class_of_self(p)]
                 pending.append((function, set(named[skipped:][:1])))
-    for cls in program.classes.made_by(scheduler):
-        methods = (m for known in program.classes.lineage(cls) for m in known.body if isinstance(m, Function))
-        pending += [(method, set()) for method in methods if method.name in ("get_lr", "step")]
+    methods = (m for cls in classes.behind(scheduler) for m in cls.body if isinstance(m, Function))
+    pending += [(method, set()) for method in methods if method.name in ("get_lr", "step")]
     found: dict[ast.AST, Formula] = {}
     for function, counts in pending:
         if function not in found:
             found[function] = formula = _formula(function, counts)
             calls = (node for node in formula.nodes if isinstance(node, ast.Call))
             for link in (link for call in calls for link in program.calls.links(call)):
-                takers = (link.parameter_for(node) for node in arguments(link.call) if formula.varies(node))
-                pending.append((link.function, {taker.arg for taker in takers if taker}))
+                filled = (link.parameter_for(node) for node in arguments(link.call) if formula.varies(node))
+                pending.append((link.function, {parameter.arg for parameter in filled if parameter}))
     return list(found.values())
-
-
-def inner_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
-    """Those in its formulas, but for one that converts its own count: `epoch * len(loader) / total`."""
-    measures = ((formula, *pair) for formula in formulas_of(program, scheduler) for pair in formula.measures)
-    return [length for formula, count, length in measures if not _is_converted(program, formula, count)]
-
-
-def _is_converted(program: Program, formula: Formula, count: ast.expr) -> bool:
-    for node in ingredients(program, count):
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and formula.varies(node):
-            factors = program.values.objects(node.left) | program.values.objects(node.right)
-            if any(isinstance(factor, ast.AST) and is_len(factor) for factor in factors):
-                return True
-    return False
 
 
 def _formula(function: Function | ast.Lambda, given: set[str]) -> Formula:

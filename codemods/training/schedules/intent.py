@@ -7,10 +7,8 @@ from codemods.analysis.local.conditions import conditions_of
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     attribute_on,
-    block_of,
     call_of,
     calls_in,
-    enclosing_loops,
     last_name,
     position,
     receiver,
@@ -21,11 +19,12 @@ from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.findings import CannotFix, place
 from codemods.source.file import file_of, parent
+from codemods.training.loops.placement import innermost_loop, statements_after
 from codemods.training.roles import Treatment, Update, is_backward, treatment, update_by
 
 
-def is_named_for_optimizer(node: ast.expr) -> bool:
-    """Where a scheduler's bare `step()` follows the backward pass, only its name tells what was meant."""
+def is_named_for_optimizer(node: ast.AST) -> bool:
+    """Whether its name says "optimizer". For a bare `step()`, only the name tells what was meant."""
     name = last_name(node).lower()
     return "opt" in name and "sched" not in name
 
@@ -49,7 +48,7 @@ def intended_updates(program: Program, uses: Collection[ast.expr]) -> list[Updat
     bare = [update for how, update in steps if how is Treatment.BARE_STEP]
     found = [update for how, update in steps if how is Treatment.AS_OPTIMIZER]
     first = steps_after_backward(program, uses)
-    found += [update for update in bare if update in first and not _trails_accumulation(update, first)]
+    found += [update for update in bare if update in first and not _follows_conditional_update(update, first)]
     if not found and len(bare) == 1:
         return bare  # the backward pass is out of sight, but something has to update the weights
     calls = {update.call for update in bare}
@@ -64,28 +63,25 @@ def intended_updates(program: Program, uses: Collection[ast.expr]) -> list[Updat
     return sorted(found, key=lambda update: position(update.call))
 
 
-def _trails_accumulation(step: Update, first: list[Update]) -> bool:
-    """An unconditional step after a conditional update is first only in the rounds that skip the update."""
+def _follows_conditional_update(step: Update, first: list[Update]) -> bool:
+    """Whether it is the first step after the backward pass only in the rounds that skip the real update."""
     statement = statement_of(step.call)
-    block = block_of(statement)
-    clears = any(
-        receiver(call, "zero_grad") for s in block[block.index(statement) :][:2] for call in calls_in(s)
-    )
-    if clears or _is_conditional(step):
+    nearby = [statement, *statements_after(statement)[:1]]
+    if any(receiver(call, "zero_grad") for s in nearby for call in calls_in(s)) or _is_conditional(step):
         return False
-    earlier = (
-        u
-        for u in first
-        if scope_of(u.call) is not scope_of(step.call) or position(u.call) < position(step.call)
+    return any(
+        _is_conditional(other)
+        for other in first
+        if scope_of(other.call) is not scope_of(step.call) or position(other.call) < position(step.call)
     )
-    return any(map(_is_conditional, earlier))
 
 
 def _is_conditional(step: Update) -> bool:
-    return bool(conditions_of(step.call, within=next(iter(enclosing_loops(step.call)), None)))
+    return bool(conditions_of(step.call, within=innermost_loop(step.call)))
 
 
 def means_scheduler(program: Program, use: ast.expr, updates: list[Update]) -> bool:
+    """Whether the use is meant for the scheduler, not the optimizer. Raises if it could be either."""
     match treatment(program, use):
         case Treatment.AS_SCHEDULER:
             return True

@@ -1,69 +1,79 @@
-"""The numbers that a schedule's length is computed from."""
+"""The numbers that size a training run: loop bounds, and the lengths of loaders and datasets."""
 
 import ast
+from collections.abc import Iterable
+from typing import TypeGuard
 
-from codemods.analysis.local.scopes import parameters
-from codemods.analysis.local.syntax import (
-    Function,
-    Loop,
-    argument,
-    arguments,
-    assigned_in,
-    call_of,
-    dotted,
-    executed,
-    is_load,
-    last_name,
-    read_in,
-)
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.syntax import Loop, argument, call_of, dotted, executed, is_load, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.values.command_line import options_behind
 from codemods.analysis.values.slices import ingredients
 from codemods.source.file import parent
-from codemods.training import catalogue
-from codemods.training.loops.levels import Level, bound_of
-from codemods.training.roles import optimizer_given_to
+from codemods.training.loops.expressions import divisor_of, is_binary, objects_of
+from codemods.training.loops.levels import Level, bound_of, header_of
 
-_PASS_ITEMS_ON = frozenset({"enumerate", "tqdm", "iter", "track", "progress_bar"})
-
-
-def lengths_of(program: Program, scheduler: ast.Call, kind: str) -> list[ast.expr]:
-    if program.classes.made_by(scheduler):
-        return [
-            given for given in arguments(scheduler) if given is not optimizer_given_to(program, scheduler)
-        ]
-    slots = catalogue.SCHEDULE_LENGTHS.get(kind.rpartition(".")[2], ())
-    return [given for index, keyword in slots if (given := argument(scheduler, index, keyword))]
+_ITERATOR_WRAPPERS = frozenset({"enumerate", "tqdm", "iter", "track", "progress_bar"})
 
 
-def is_len(node: ast.AST) -> bool:
+def is_len(node: object) -> TypeGuard[ast.Call]:
     return isinstance(node, ast.Call) and dotted(node.func) == "len" and len(node.args) == 1
 
 
-def quantities(program: Program, nodes: list[ast.AST]) -> set[Origin]:
-    """The named numbers among the nodes."""
+def is_loader(origin: Origin) -> bool:
+    return isinstance(origin, ast.Call) and last_name(origin) == "DataLoader"
+
+
+def measured_by(program: Program, *nodes: ast.AST) -> set[Origin]:
+    """The objects that the `len` calls among the nodes are taken of."""
+    return objects_of(program, *(node.args[0] for node in nodes if is_len(node)))
+
+
+def number_sources(program: Program, *numbers: ast.AST | None) -> list[ast.AST]:
+    """The expressions that the numbers are computed from, as far back as any `len` call."""
+    return ingredients(program, *filter(None, numbers), opaque=is_len)
+
+
+def growth_sources(program: Program, batches: Level, *numbers: ast.AST | None) -> list[ast.AST]:
+    """The sources that the numbers grow with: not what is only compared, nor what is converted to epochs."""
+    return ingredients(
+        program,
+        *filter(None, numbers),
+        opaque=lambda n: is_len(n) or isinstance(n, ast.Compare) or divides_by_batches(program, n, batches),
+    )
+
+
+def quantities(program: Program, nodes: Iterable[ast.AST]) -> set[Origin]:
+    """The origins of the variables among the nodes. Two expressions that share one read the same number."""
     variables = (n for n in nodes if isinstance(n, ast.Name | ast.Attribute | ast.Subscript) and is_load(n))
-    wholes = (
+    whole = (
         n for n in variables if not isinstance(parent(n), ast.Attribute | ast.Subscript) and not call_of(n)
     )
-    return {origin for node in wholes for origin in program.values.objects(node)}
+    return objects_of(program, *whole)
+
+
+def quantities_in(program: Program, *expressions: ast.AST | None) -> set[Origin]:
+    """The `quantities` that are written anywhere in the expressions."""
+    return quantities(program, (part for node in expressions if node for part in executed(node)))
 
 
 def shares_bound(program: Program, sources: list[ast.AST], level: Level) -> bool:
+    """Whether a number with these sources is computed from the bound of the loop."""
     bound = bound_of(program, level.loop)
-    if bound is None:
-        return False
-    if isinstance(bound, ast.Constant) and any(
-        isinstance(s, ast.Constant) and s.value == bound.value for s in sources[:1]
-    ):
-        return True
-    return bool(quantities(program, executed(bound)) & quantities(program, sources))
+    match bound, sources:
+        case None, _:
+            return False
+        case ast.Constant(value=limit), [ast.Constant(value=number), *_]:
+            return number == limit
+    return bool(quantities_in(program, bound) & quantities(program, sources))
 
 
-def known_number(program: Program, node: ast.AST) -> float | None:
-    """A constant, or the default of a command-line option."""
-    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+def known_number(program: Program, node: ast.AST | None) -> float | None:
+    """The value of a constant, of the default of a command-line option, or of a sum of these."""
+    if node is None:
+        return None
+    if is_binary(node, ast.Add):
         left, right = known_number(program, node.left), known_number(program, node.right)
         return None if left is None or right is None else left + right
     defaults = [argument(option, None, "default") for option in options_behind(program, node)]
@@ -71,78 +81,33 @@ def known_number(program: Program, node: ast.AST) -> float | None:
     return found.value if isinstance(found, ast.Constant) and isinstance(found.value, int | float) else None
 
 
-def divisor_of(node: ast.AST) -> ast.expr | None:
-    return node.right if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div | ast.FloorDiv) else None
-
-
-def factors(program: Program, lengths: list[ast.expr], batches: Level) -> list[ast.AST]:
-    """What the lengths grow with: not what is only compared, nor what is converted to epochs."""
-    return ingredients(
-        program,
-        *lengths,
-        opaque=lambda n: is_len(n) or isinstance(n, ast.Compare) or divides_by_batches(program, n, batches),
-    )
-
-
 def divides_by_batches(program: Program, node: ast.AST, batches: Level) -> bool:
-    """A number of updates over the number of batches is a number of epochs."""
-    divisor = divisor_of(node)
-    sources = ingredients(program, divisor, opaque=is_len) if divisor else []
-    return any(is_size_of_data(program, source, batches) for source in sources)
+    """Whether it divides by the size of the data, which turns a number of updates into one of epochs."""
+    return any(is_size_of_data(program, n, batches) for n in number_sources(program, divisor_of(node)))
 
 
 def iterated_by(program: Program, loop: Loop) -> set[Origin]:
     """What a `for` loop takes its items from, behind any counter or progress bar."""
-    found = set() if isinstance(loop, ast.While) else program.values.objects(loop.iter)
-    pending = list(found)
-    for origin in pending:
-        if isinstance(origin, ast.Call) and last_name(origin) in _PASS_ITEMS_ON and origin.args:
-            pending += program.values.objects(origin.args[0]) - set(pending)
-    return set(pending)
 
+    def wrapped(origin: Origin) -> set[Origin]:
+        if isinstance(origin, ast.Call) and last_name(origin) in _ITERATOR_WRAPPERS:
+            return objects_of(program, *origin.args[:1])
+        return set()
 
-def is_loader(origin: Origin) -> bool:
-    return isinstance(origin, ast.Call) and last_name(origin) == "DataLoader"
+    return set(reachable(objects_of(program, getattr(loop, "iter", None)), wrapped))
 
 
 def is_number_of_batches(program: Program, node: ast.AST, batches: Level) -> bool:
-    counted = program.values.objects(node.args[0]) if isinstance(node, ast.Call) and is_len(node) else set()
+    """Whether it is the `len` of a loader, or of what the batch loop iterates over."""
+    counted = measured_by(program, node)
     return any(map(is_loader, counted)) or bool(counted and counted & iterated_by(program, batches.loop))
 
 
 def is_size_of_data(program: Program, node: ast.AST, batches: Level) -> bool:
-    """The number of the batches, or of the samples that they are made from."""
-    if not isinstance(node, ast.Call) or not is_len(node):
+    """Whether it is the number of batches, or of the samples that they are made from."""
+    if not is_len(node):
         return False
     if is_number_of_batches(program, node, batches) or last_name(node.args[0]) == "dataset":
         return True
-    header = batches.loop.test if isinstance(batches.loop, ast.While) else batches.loop.iter
-    counted = program.values.objects(node.args[0])
-    parts = (part for part in ingredients(program, header) if isinstance(part, ast.expr))
-    return any(counted & program.values.objects(part) for part in parts)
-
-
-def lengths_inside(program: Program, given: ast.expr, batches: Level) -> list[ast.expr]:
-    """What a LambdaLR's function compares its count with, or divides it by."""
-    found = []
-    for function in program.values.objects(given):
-        if not isinstance(function, Function | ast.Lambda) or not parameters(function):
-            return []
-        count = parameters(function)[0].arg
-        if count in assigned_in(function):
-            return []
-        for node in executed(function):
-            length = node.comparators[0] if isinstance(node, ast.Compare) else divisor_of(node)
-            if length and isinstance(node, ast.Compare | ast.BinOp) and count in read_in(node.left):
-                parts = factors(program, [node.left], batches)
-                # `epoch * len(loader) / total` does its own conversion.
-                if not any(is_size_of_data(program, p, batches) or _scales(p, count) for p in parts):
-                    found.append(length)
-    return found
-
-
-def _scales(node: ast.AST, count: str) -> bool:
-    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Mult):
-        return False
-    names = {last_name(node.left), last_name(node.right)}
-    return count in names and "pi" not in names
+    parts = (part for part in ingredients(program, header_of(batches.loop)) if isinstance(part, ast.expr))
+    return any(measured_by(program, node) & program.values.objects(part) for part in parts)

@@ -1,15 +1,25 @@
-"""Schedules that the project puts at a position of its choosing, instead of counting steps."""
+"""Schedules whose position the project sets, instead of counting steps from the start."""
 
 import ast
+from collections.abc import Collection
 
-from codemods.analysis.local.syntax import argument, arguments, attribute_on, is_load, last_name, statement_of
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.syntax import argument, arguments, last_name, statement_of
 from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin
 from codemods.analysis.values.dicts import initial_entries
 from codemods.training import catalogue
-from codemods.training.roles import uses_of
+from codemods.training.loops.expressions import is_binary
+from codemods.training.schedules.schedulers import members_set, members_used
 
 _ROUNDS = frozenset({"int", "long", "floor", "ceil", "trunc", "bisect", "bisect_left", "bisect_right"})
 _CLAMPS = frozenset({"min", "max", "abs", "clip", "clamp"})
+
+
+def is_resumed(program: Program, schedulers: Collection[ast.Call]) -> bool:
+    """Whether one of them loads a state or is given `last_epoch`."""
+    loads = members_used(program, schedulers, "load_state_dict")
+    return bool(loads) or any(argument(scheduler, None, "last_epoch") for scheduler in schedulers)
 
 
 def given_positions(program: Program, scheduler: ast.Call) -> list[ast.expr]:
@@ -18,11 +28,11 @@ def given_positions(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     found = [argument(scheduler, catalogue.LAST_EPOCH_POSITIONS.get(kind), "last_epoch")]
     for link in program.calls.links(scheduler):
         found += [node for node in scheduler.args if last_name(link.parameter_for(node)) == "last_epoch"]
-    for keyword in (keyword for keyword in scheduler.keywords if keyword.arg is None):
-        found.append((initial_entries(program, keyword.value) or {}).get("last_epoch"))
-    for member in map(attribute_on, uses_of(program, [scheduler])):
-        if member and member.attr == "last_epoch" and not is_load(member):
-            found.append(getattr(statement_of(member), "value", None))
+    for keyword in scheduler.keywords:
+        if keyword.arg is None:
+            found.append((initial_entries(program, keyword.value) or {}).get("last_epoch"))
+    for target in members_set(program, [scheduler], "last_epoch"):
+        found.append(getattr(statement_of(target), "value", None))
     return [node for node in found if node and not _is_start(program, node)]
 
 
@@ -31,24 +41,29 @@ def _is_start(program: Program, node: ast.expr) -> bool:
     return all(isinstance(origin, ast.UnaryOp) and ast.unparse(origin) == "-1" for origin in origins)
 
 
-def is_made_whole(program: Program, node: ast.expr) -> bool:
+def is_rounded(program: Program, node: ast.expr) -> bool:
     """Whether the number is rounded to an integer, as a position is and a metric is not."""
-    pending = [node]
-    for part in pending:
-        for origin in (part, *program.values.origins(part)):
-            inner: list[ast.expr] = []
-            match origin:
-                case ast.BinOp(op=ast.FloorDiv()):
-                    return True
-                case ast.Call() if last_name(origin) in _ROUNDS:
-                    return True
-                case ast.Call(args=[] | [_], keywords=[]) if last_name(origin) == "round":
-                    return True
-                case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Mod(), right):
-                    inner = [left, right]
-                case ast.Call(ast.Attribute(value, "item" | "clamp" | "clip")):
-                    inner = [value, *arguments(origin)[:1]]
-                case ast.Call() if last_name(origin) in _CLAMPS:
-                    inner = arguments(origin)
-            pending += [each for each in inner if each not in pending]
-    return False
+
+    def sources(part: ast.expr) -> list[Origin]:
+        return [part, *program.values.origins(part)]
+
+    parts = reachable([node], lambda part: (operand for o in sources(part) for operand in _operands(o)))
+    return any(_rounds(origin) for part in parts for origin in sources(part))
+
+
+def _rounds(origin: Origin) -> bool:
+    if isinstance(origin, ast.Call) and last_name(origin) == "round":
+        return len(origin.args) < 2 and not origin.keywords
+    return is_binary(origin, ast.FloorDiv) or (isinstance(origin, ast.Call) and last_name(origin) in _ROUNDS)
+
+
+def _operands(origin: Origin) -> list[ast.expr]:
+    """The operands of an operation that keeps integers whole."""
+    match origin:
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.Mod(), right):
+            return [left, right]
+        case ast.Call(ast.Attribute(value, "item" | "clamp" | "clip")):
+            return [value, *arguments(origin)[:1]]
+        case ast.Call() if last_name(origin) in _CLAMPS:
+            return arguments(origin)
+    return []

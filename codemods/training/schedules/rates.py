@@ -1,7 +1,7 @@
 """The code, other than a given scheduler, that sets an optimizer's learning rate."""
 
 import ast
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
@@ -22,6 +22,7 @@ from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
+from codemods.training.loops.expressions import objects_of
 from codemods.training.roles import Treatment, is_optimizer, optimizers_of, treatment, uses_of
 
 _IN_PLACE = ("fill_", "copy_", "mul_", "div_")
@@ -31,7 +32,10 @@ _NEVER_SET_RATES = catalogue.names(
 
 
 def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collection[ast.AST]) -> list[ast.AST]:
-    """The stores to a parameter group's rate. `code` is the training, where any optimizer may be this one."""
+    """The stores to the rate in a parameter group of the schedulers' optimizers.
+
+    `code` is the training, where an optimizer that cannot be traced may be one of those.
+    """
     optimizers = optimizers_of(program, schedulers)
     uses = uses_of(program, [*optimizers, *schedulers])
     groups = [scope_of(use) for use in uses if last_name(attribute_on(use)) in ("param_groups", "optimizer")]
@@ -43,12 +47,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
     attributes = {b.attr for flow in flows for b in flow.bindings if isinstance(b, ast.Attribute)}
     if has_escaped or attributes:
         files.update(program.snapshot.files_mentioning("param_groups"))
-    own = [
-        c
-        for call in schedulers
-        for cls in program.classes.made_by(call)
-        for c in program.classes.lineage(cls)
-    ]
+    own = [cls for call in schedulers for cls in program.classes.behind(call)]
     found = []
     for write, group in (pair for file in files for pair in _stores_of_rates(program, file)):
         owners = _owners(program, group)
@@ -56,7 +55,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
         is_ours = owners & optimizers or any(isinstance(o, Part) and o.whole in schedulers for o in owners)
         is_ours = is_ours or any(_is_read_from_unknown(program, owner, attributes) for owner in owners)
         may_be_ours = is_untraced and (
-            (has_escaped and _is_handed_out(program, write))
+            (has_escaped and _has_indirect_callers(program, write))
             or any(program.calls.reaches(c, write) for c in code)
         )
         if (is_ours or may_be_ours) and not any(contains(cls, write) for cls in own):
@@ -72,8 +71,8 @@ def _is_read_from_unknown(program: Program, owner: Origin, attributes: set[str])
     return isinstance(whole, ast.arg) and (whole is not owner.whole or not program.classes.of_instance(whole))
 
 
-def _is_handed_out(program: Program, write: ast.AST) -> bool:
-    """Whether its function may be called from out of sight. A helper that nothing mentions is dead."""
+def _has_indirect_callers(program: Program, write: ast.AST) -> bool:
+    """Whether its function may be called other than by its name. A helper that nothing mentions is dead."""
     function = scope_of(write)
     if not isinstance(function, Function):
         return False
@@ -82,10 +81,10 @@ def _is_handed_out(program: Program, write: ast.AST) -> bool:
 
 
 def _stores_of_rates(program: Program, file: SourceFile) -> Iterator[tuple[ast.AST, ast.expr]]:
-    """Each with the dict that it changes."""
+    """Each write in the file that may set the key "lr", with the dict that it changes."""
     for item in file.nodes(ast.Subscript):
         is_changed = not is_load(item) or receiver(call_of(attribute_on(item)) or item, *_IN_PLACE)
-        if is_changed and _may_be_rate(program, item.slice):
+        if is_changed and _may_include_rate(program.values.origins(item.slice)):
             yield item, item.value
     for method in (*file.attributes.get("update", ()), *file.attributes.get("__setitem__", ())):
         if (call := call_of(method)) and _may_hold_rate(program, call):
@@ -98,40 +97,40 @@ def _stores_of_rates(program: Program, file: SourceFile) -> Iterator[tuple[ast.A
             yield statement, statement.target
 
 
-def _may_be_rate(program: Program, key: ast.expr) -> bool:
-    return any(not isinstance(o, ast.Constant) or o.value == "lr" for o in program.values.origins(key))
+def _may_include_rate(keys: Iterable[object]) -> bool:
+    return any(not isinstance(key, ast.Constant) or key.value == "lr" for key in keys)
 
 
 def _may_hold_rate(program: Program, call: ast.Call) -> bool:
     if any(given.arg in ("lr", None) for given in call.keywords):
         return True
-    origins = [origin for given in call.args[:1] for origin in program.values.origins(given)]
-    keys = [key for origin in origins for key in (origin.keys if isinstance(origin, ast.Dict) else [origin])]
-    return any(not isinstance(key, ast.Constant) or key.value == "lr" for key in keys)
+    origins = program.values.origins(call.args[0]) if call.args else ()
+    return any(
+        _may_include_rate(origin.keys if isinstance(origin, ast.Dict) else [origin]) for origin in origins
+    )
 
 
 def _owners(program: Program, group: ast.expr) -> set[Origin]:
     """The optimizers that the dict is a parameter group of."""
     found: set[Origin] = set()
-    for node in ingredients(program, group, opaque=_is_no_route_to_group):
+    for node in ingredients(program, group, opaque=_ends_trace):
         if isinstance(node, ast.Attribute) and node.attr == "param_groups":
             found |= program.values.objects(node.value)
         elif isinstance(node, ast.Subscript) and last_name(node) == "param_groups":  # to be loaded again
-            states = (o for o in program.values.objects(node.value) if isinstance(o, ast.AST))
-            owners = filter(None, (receiver(state, "state_dict") for state in states))
-            found.update(origin for owner in owners for origin in program.values.objects(owner))
+            states = program.values.nodes(node.value)
+            found |= objects_of(program, *(receiver(state, "state_dict") for state in states))
     return found
 
 
-def _is_no_route_to_group(node: ast.AST) -> bool:
-    """A rate that is read from a group and put into a log does not make the log a group."""
+def _ends_trace(node: ast.AST) -> bool:
+    """Whether to trace no further. A rate that is put into a log does not make the log a group."""
     if isinstance(node, ast.Subscript):
         return isinstance(getattr(node.slice, "value", None), str)
     is_groups = isinstance(node, ast.Attribute) and node.attr == "param_groups"
     return is_groups or isinstance(node, ast.Dict | ast.DictComp | ast.BinOp | ast.JoinedStr)
 
 
-def handovers(program: Program, optimizers: Collection[Origin]) -> list[ast.Call]:
+def foreign_calls_given(program: Program, optimizers: Collection[Origin]) -> list[ast.Call]:
     """The calls that give the optimizer, or its groups, to code that may set the rate out of sight."""
     given: list[ast.AST] = [
         g.at for o in optimizers if isinstance(o, ast.AST) for g in flow_from(program, o).gaps
@@ -150,7 +149,7 @@ def handovers(program: Program, optimizers: Collection[Origin]) -> list[ast.Call
 
 
 def _is_foreign(program: Program, call: ast.Call) -> bool:
-    makers = program.values.objects(call.func.value) if isinstance(call.func, ast.Attribute) else set()
-    names = [program.callee_name(call), *map(program.callee_name, makers)]
+    receivers = program.values.objects(call.func.value) if isinstance(call.func, ast.Attribute) else set()
+    names = [program.callee_name(call), *map(program.callee_name, receivers)]
     is_known = any(name.partition(".")[0] in _NEVER_SET_RATES for name in names)
     return not is_known and not program.calls.is_seen_into(call)

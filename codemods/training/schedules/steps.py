@@ -10,6 +10,7 @@ from codemods.analysis.local.conditions import Condition, conditions_of, known_a
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Loop,
+    argument,
     arguments,
     assigned_in,
     attribute_on,
@@ -30,33 +31,40 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.source.file import parent
 from codemods.training import catalogue
-from codemods.training.loops.levels import Nesting, nestings, phases_of
+from codemods.training.loops.levels import Nesting, all_nestings, nestings, phases_of
 from codemods.training.patching import rebinding_of
-from codemods.training.roles import (
-    Update,
-    optimizers_of,
-    scheduler_creations,
-    scheduler_kind,
-    updates_of,
-    uses_of,
-)
+from codemods.training.roles import Update, optimizers_of, scheduler_creations, updates_of, uses_of
 from codemods.training.schedules.intent import is_named_for_optimizer
+from codemods.training.schedules.schedulers import is_plateau
 
 
 @dataclass(frozen=True)
 class SchedulerStep:
+    """A statement `scheduler.step(...)` in the project."""
+
     call: ast.Call
     receiver: ast.expr
     schedulers: tuple[ast.Call, ...]
     """All that the receiver may hold, None aside."""
+    plateaus: tuple[ast.Call, ...]
+    """Those of them that watch a metric."""
     updates: tuple[Update, ...]
-    """Of those schedulers' optimizers."""
+    """The updates of the schedulers' optimizers."""
     other_steps: tuple[ast.Call, ...]
-    """Of the same schedulers."""
+    """The other steps of the same schedulers."""
+
+    @property
+    def plain(self) -> list[ast.Call]:
+        """The schedulers that take no metric."""
+        return [scheduler for scheduler in self.schedulers if scheduler not in self.plateaus]
+
+    @property
+    def metric(self) -> ast.expr | None:
+        return argument(self.call, 0, "metrics")
 
     @property
     def loop(self) -> Loop | None:
-        """The innermost in its function, but for a loop over phases of which it runs in one."""
+        """The innermost loop in its function, but for a loop over phases of which it runs in one."""
         tested = {name for condition in conditions_of(self.call) for name in read_in(condition.test)}
         return next((loop for loop in enclosing_loops(self.call) if not _phase_in(loop) & tested), None)
 
@@ -67,19 +75,16 @@ class SchedulerStep:
     @property
     def guarded(self) -> ast.stmt:
         """The statement, with any `if scheduler is not None:` that holds nothing else."""
-        above = parent(self.statement)
-        is_guard = isinstance(above, ast.If) and above.body == [self.statement] and not above.orelse
-        return (
-            above
-            if isinstance(above, ast.If) and is_guard and self.is_presence_test(above.test)
-            else self.statement
-        )
+        match above := parent(self.statement):
+            case ast.If(test=test, body=[_], orelse=[]) if self.is_presence_test(test):
+                return above
+        return self.statement
 
     def is_presence_test(self, test: ast.expr) -> bool:
-        is_against_none = isinstance(test, ast.Compare) and is_none(test.comparators[0])
-        return same_code(
-            test.left if isinstance(test, ast.Compare) and is_against_none else test, self.receiver
-        )
+        """Whether it tests only that there is a scheduler."""
+        if isinstance(test, ast.Compare) and is_none(test.comparators[0]):
+            test = test.left
+        return same_code(test, self.receiver)
 
     def own_conditions(self, within: ast.stmt | None) -> list[Condition]:
         """What it depends on, other than that there is a scheduler."""
@@ -88,10 +93,11 @@ class SchedulerStep:
 
     @property
     def runs_every_round(self) -> bool:
-        """Of `loop`, or with every call of its function."""
+        """Whether it runs in every round of `loop`, or with every call of its function."""
         return all(self.is_phase_test(term.test) for term in self.own_conditions(self.loop))
 
     def is_phase_test(self, test: ast.expr) -> bool:
+        """Whether it reads only the variable of a loop such as `for phase in ["train", "val"]`."""
         phases = {name for loop in enclosing_loops(self.call) for name in _phase_in(loop)}
         return bool(phases) and read_in(test) <= phases
 
@@ -102,23 +108,20 @@ def _phase_in(loop: Loop) -> set[str]:
 
 @remembered
 def scheduler_steps(program: Program) -> list[SchedulerStep]:
-    """Those that surely are on one of the libraries' own schedulers, and stand as statements."""
-    calls = dict.fromkeys(
-        call for creation in scheduler_creations(program) for call in updates_of(program, [creation])
-    )
-    steps = (_as_step(program, call.call, call.optimizer) for call in calls)
+    """The steps that surely are on one of the libraries' own schedulers, and stand as statements."""
+    # To `updates_of`, a scheduler's `step` looks like an optimizer's.
+    uses = dict.fromkeys(use for made in scheduler_creations(program) for use in updates_of(program, [made]))
+    steps = (_as_step(program, use.call, use.optimizer) for use in uses)
     return [step for step in steps if step and not _is_dispatched(step)]
 
 
 def _as_step(program: Program, call: ast.Call, stepped: ast.expr) -> SchedulerStep | None:
-    declared = (
-        name for name, cadence in program.settings.scheduler_factories.items() if cadence != "unknown"
-    )
-    known = catalogue.SCHEDULERS.union(declared)
+    factories = program.settings.scheduler_factories
+    known = catalogue.SCHEDULERS | {name for name, cadence in factories.items() if cadence != "unknown"}
     held = program.values.objects(stepped)
-    made = [
-        origin for origin in held if isinstance(origin, ast.Call) and program.callee_name(origin) in known
-    ]
+    made = sorted(
+        (o for o in held if isinstance(o, ast.Call) and program.callee_name(o) in known), key=position
+    )
     is_plain = receiver(call, "step") is stepped and isinstance(parent(call), ast.Expr)
     # Under the optimizer's name, the scheduler shadows it or was swapped with it: another fault.
     if not is_plain or is_named_for_optimizer(stepped) or not made or len(made) < len(held):
@@ -128,14 +131,15 @@ def _as_step(program: Program, call: ast.Call, stepped: ast.expr) -> SchedulerSt
     return SchedulerStep(
         call,
         stepped,
-        tuple(sorted(made, key=position)),
+        tuple(made),
+        tuple(scheduler for scheduler in made if is_plateau(program, scheduler)),
         tuple(updates_of(program, optimizers_of(program, made))),
         tuple(other.call for other in updates_of(program, made) if other.call is not call),
     )
 
 
 def _is_dispatched(step: SchedulerStep) -> bool:
-    """Code that asks what kind of scheduler it has, or has a flag for each kind, knows what it is doing."""
+    """Whether the code asks what kind of scheduler it has, or has a flag for each kind."""
     has_other_form = any(bool(arguments(other)) != bool(arguments(step.call)) for other in step.other_steps)
     if has_other_form and not step.runs_every_round:
         return True
@@ -146,21 +150,22 @@ def _is_dispatched(step: SchedulerStep) -> bool:
 
 
 def plateau_steps(program: Program) -> list[SchedulerStep]:
-    return [step for step in scheduler_steps(program) if all(is_plateau(program, s) for s in step.schedulers)]
+    """The steps whose schedulers all watch a metric."""
+    return [step for step in scheduler_steps(program) if not step.plain]
 
 
 def plain_steps(program: Program) -> list[SchedulerStep]:
-    return [
-        step for step in scheduler_steps(program) if not any(is_plateau(program, s) for s in step.schedulers)
-    ]
+    """The steps whose schedulers all take no metric."""
+    return [step for step in scheduler_steps(program) if not step.plateaus]
 
 
 def mixed_steps(program: Program) -> list[SchedulerStep]:
-    """Those that alone serve both ReduceLROnPlateau and another kind, whichever was chosen."""
+    """The steps that alone serve both ReduceLROnPlateau and another kind, whichever was chosen."""
     return [
         step
         for step in scheduler_steps(program)
-        if len({is_plateau(program, s) for s in step.schedulers}) > 1
+        if step.plateaus
+        and step.plain
         and len(set(map(scope_of, step.schedulers))) == 1
         and any(known_at(s) or isinstance(parent(s), ast.IfExp) for s in step.schedulers)
         and not step.other_steps
@@ -168,31 +173,29 @@ def mixed_steps(program: Program) -> list[SchedulerStep]:
     ]
 
 
-def is_plateau(program: Program, scheduler: ast.Call) -> bool:
-    return scheduler_kind(program, scheduler) in catalogue.PLATEAU_SCHEDULERS
-
-
 def runs_update(program: Program, node: ast.AST, step: SchedulerStep) -> bool:
+    """Whether the node may run an update of the optimizer that the step schedules."""
     return program.calls.runs(node, {update.call for update in step.updates}.__contains__)
 
 
 def has_unseen_updates(program: Program, step: SchedulerStep) -> bool:
     """Whether an optimizer's `step` is taken as a value, so that `step.updates` may not be all."""
     for use in uses_of(program, optimizers_of(program, step.schedulers)):
-        method, taker = attribute_on(use), call_taking(use)
+        method, call = attribute_on(use), call_taking(use)
         if method and method.attr == "step" and is_load(method):
             if not call_of(method) and not is_only_looked_at(method):
                 return True
-        match taker:
+        match call:
             case ast.Call(ast.Name("getattr"), [_, key, *_]) if may_spell(key, "step"):
                 return True
-            case ast.Call(args=[ast.Attribute(attr="step"), *_]) if last_name(taker) == "partial":
+            case ast.Call(args=[ast.Attribute(attr="step"), *_]) if last_name(call) == "partial":
                 return True
     return False
 
 
 def nestings_of(program: Program, step: SchedulerStep) -> list[Nesting]:
-    return [nesting for update in step.updates for nesting in nestings(program, update, step.schedulers[0])]
+    """The loops around the updates that the step schedules."""
+    return all_nestings(program, step.updates, step.schedulers[0])
 
 
 def innermost_loops(program: Program, step: SchedulerStep) -> set[Loop]:
@@ -209,10 +212,15 @@ def is_in_batch_loop(program: Program, step: SchedulerStep) -> bool:
         return False  # training on all the data at once, inside a loop over runs
     if any(isinstance(loop.body[-1], ast.Break) for loop in loops):
         return False  # one batch an epoch
-    return bool(loops) and loops <= {nesting.batches.loop for nesting in found if len(nesting.levels) > 1}
+    return bool(loops) and loops <= {nesting.batches.loop for nesting in found if nesting.is_nested}
 
 
 def follows_every_update(step: SchedulerStep) -> bool:
     """Whether no condition sets it apart from the updates."""
     shared = {term for update in step.updates for term in known_at(update.call)}
     return all(term in shared or step.is_presence_test(term.test) for term in known_at(step.call))
+
+
+def runs_with_every_batch(program: Program, step: SchedulerStep) -> bool:
+    """Whether it is in the batch loop, and runs whenever an update does."""
+    return is_in_batch_loop(program, step) and follows_every_update(step)

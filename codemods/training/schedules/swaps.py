@@ -1,7 +1,7 @@
 """Finds the places where an optimizer and a scheduler each go to the other's destination."""
 
 import ast
-import re
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,10 +14,15 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
 from codemods.training.roles import Treatment, holds_only, optimizers_of, scheduler_kind, treatment
+from codemods.training.schedules.intent import is_named_for_optimizer
+
+_TargetOf = Callable[[ast.AST], ast.AST | None]
 
 
 @dataclass(frozen=True)
 class Swap:
+    """A call or an unpacking that may put a scheduler and its optimizer in each other's place."""
+
     site: ast.expr
     """The call, or the targets of the unpacking."""
     pair: tuple[ast.expr, ast.expr]
@@ -28,11 +33,14 @@ class Swap:
 
 @remembered
 def swaps_of(program: Program, scheduler: ast.Call) -> list[Swap]:
-    """Of crossings in a row, the one to blame is the first whose names show it, else the last."""
-    crossings = [
+    """The places where the scheduler and its optimizer are swapped.
+
+    Of several in a row, the one to blame is the first whose names show it, else the last.
+    """
+    wrong = [
         swap
         for binder in flow_from(program, scheduler).bindings
-        for swap in _crossings(program, binder, scheduler)
+        for swap in _candidates(program, binder, scheduler)
         if _is_wrong(program, swap)
     ]
 
@@ -40,47 +48,33 @@ def swaps_of(program: Program, scheduler: ast.Call) -> list[Swap]:
         onward = flow_from(program, one.gets_scheduler).bindings
         return one.gets_scheduler is not other.gets_scheduler and other.gets_scheduler in onward
 
-    named = [swap for swap in crossings if _names_show(swap)]
+    named = [swap for swap in wrong if is_named_for_optimizer(swap.gets_scheduler)]
     first_named = [swap for swap in named if not any(leads_to(other, swap) for other in named)]
-    return first_named or [
-        swap for swap in crossings if not any(leads_to(swap, other) for other in crossings)
-    ]
+    return first_named or [swap for swap in wrong if not any(leads_to(swap, other) for other in wrong)]
 
 
-def _crossings(program: Program, binder: ast.AST, scheduler: ast.Call) -> Iterator[Swap]:
+def _candidates(program: Program, binder: ast.AST, scheduler: ast.Call) -> Iterator[Swap]:
+    """The places where the binder takes the scheduler, and one of its neighbours takes the optimizer."""
+
+    def pairs(site: ast.expr, nodes: list[ast.expr], target_of: _TargetOf) -> Iterator[Swap]:
+        for one, other in itertools.permutations(nodes, 2):
+            if target_of(one) is binder and _is_scheduler(program, one, scheduler):
+                if _is_its_optimizer(program, other, scheduler) and (target := target_of(other)):
+                    yield Swap(site, (one, other), binder, target)
+
     scope, targets = scope_of(binder), parent(binder)
     if isinstance(binder, ast.arg) and isinstance(scope, Function):
         for link in program.calls.callers(scope).found:
             if len(program.calls.links(link.call)) == 1:
-                yield from _in_call(program, link.call, link.parameter_for, binder, scheduler)
+                yield from pairs(link.call, arguments(link.call), link.parameter_for)
     elif isinstance(scope, ast.ClassDef):
         for call in program.calls.constructions(scope):
-            yield from _in_call(program, call, partial(program.classes.field_for, call), binder, scheduler)
-    elif isinstance(targets, Sequence) and isinstance(binder, ast.expr) and assigned_value(binder):
-        if _is_this(program, binder, scheduler):
-            partners = (other for other in targets.elts if _is_its_optimizer(program, other, scheduler))
-            yield from (Swap(targets, (binder, other), binder, other) for other in partners)
+            yield from pairs(call, arguments(call), partial(program.classes.field_for, call))
+    elif isinstance(targets, Sequence) and assigned_value(binder):
+        yield from pairs(targets, targets.elts, lambda target: target)
 
 
-def _in_call(
-    program: Program,
-    call: ast.Call,
-    taker_of: Callable[[ast.AST], ast.AST | None],
-    binder: ast.AST,
-    scheduler: ast.Call,
-) -> Iterator[Swap]:
-    for given in arguments(call):
-        if taker_of(given) is binder and _is_this(program, given, scheduler):
-            for other in arguments(call):
-                if (
-                    other is not given
-                    and _is_its_optimizer(program, other, scheduler)
-                    and (taker := taker_of(other))
-                ):
-                    yield Swap(call, (given, other), binder, taker)
-
-
-def _is_this(program: Program, node: ast.AST, scheduler: ast.Call) -> bool:
+def _is_scheduler(program: Program, node: ast.AST, scheduler: ast.Call) -> bool:
     return scheduler in program.values.origins(node) and holds_only(program, node, scheduler_kind)
 
 
@@ -89,40 +83,31 @@ def _is_its_optimizer(program: Program, node: ast.AST, scheduler: ast.Call) -> b
     return bool(held & scheduled) and not any(scheduler_kind(program, origin) for origin in held)
 
 
-def _treatments(program: Program, binder: ast.AST) -> set[Treatment]:
+def treatments_of(program: Program, binder: ast.AST) -> set[Treatment]:
+    """How the uses of the variable or parameter treat its value."""
     return {treatment(program, use) for use in flow_from(program, binder).found}
 
 
-def check_is_shown(program: Program, swap: Swap) -> None:
-    """Where only names show the swap, a use out of sight could show the opposite."""
-    if Treatment.AS_OPTIMIZER not in _treatments(program, swap.gets_scheduler):
+def require_evidence(program: Program, swap: Swap) -> None:
+    """Raises if only names show the swap, and a use out of sight could show the opposite."""
+    if Treatment.AS_OPTIMIZER not in treatments_of(program, swap.gets_scheduler):
         for binder in (swap.gets_scheduler, swap.gets_optimizer):
             flow_from(program, binder).all(f"uses of `{last_name(binder)}`")
 
 
 def _is_wrong(program: Program, swap: Swap) -> bool:
-    of_scheduler = _treatments(program, swap.gets_scheduler)
-    of_optimizer = _treatments(program, swap.gets_optimizer)
+    of_scheduler = treatments_of(program, swap.gets_scheduler)
+    of_optimizer = treatments_of(program, swap.gets_optimizer)
     if (
         of_scheduler & {Treatment.AS_SCHEDULER, Treatment.INNER_OPTIMIZER}
         or Treatment.AS_OPTIMIZER in of_optimizer
     ):
         return False
-    if not _says(swap.gets_optimizer, "sched") and (Treatment.UNKNOWN in of_optimizer or not of_optimizer):
+    asks_for_scheduler = "sched" in last_name(swap.gets_optimizer).lower()
+    if not asks_for_scheduler and (Treatment.UNKNOWN in of_optimizer or not of_optimizer):
         return False  # nothing shows that the other place wants a scheduler
     if Treatment.AS_OPTIMIZER in of_scheduler or Treatment.AS_SCHEDULER in of_optimizer:
         return True
     # Both have `step` and `state_dict`; where that is all there is, only the names say which was meant.
-    return (
-        bool(of_scheduler & {Treatment.BARE_STEP, Treatment.STATE})
-        and _names_show(swap)
-        and _says(swap.gets_optimizer, "sched")
-    )
-
-
-def _names_show(swap: Swap) -> bool:
-    return _says(swap.gets_scheduler, "opt") and not _says(swap.gets_scheduler, "sched")
-
-
-def _says(node: ast.AST, word: str) -> bool:
-    return re.search(word, last_name(node), re.IGNORECASE) is not None
+    is_used = bool(of_scheduler & {Treatment.BARE_STEP, Treatment.STATE})
+    return is_used and asks_for_scheduler and is_named_for_optimizer(swap.gets_scheduler)

@@ -1,0 +1,31 @@
+"""Small questions about expressions, which the analyses of loops, schedules and metrics share."""
+
+import ast
+from typing import TypeGuard
+
+from codemods.analysis.local.definitions import assigned_value
+from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin
+
+
+def objects_of(program: Program, *nodes: ast.AST | None) -> set[Origin]:
+    """All that any of the nodes may hold, None aside."""
+    return {origin for node in nodes if node for origin in program.values.objects(node)}
+
+
+def is_binary(node: object, *operators: type[ast.operator]) -> TypeGuard[ast.BinOp]:
+    """Whether it is a binary operation with one of the operators."""
+    return isinstance(node, ast.BinOp) and isinstance(node.op, operators)
+
+
+def is_division(node: object) -> TypeGuard[ast.BinOp]:
+    return is_binary(node, ast.Div, ast.FloorDiv)
+
+
+def divisor_of(node: ast.AST) -> ast.expr | None:
+    return node.right if is_division(node) else None
+
+
+def value_assigned_to(target: ast.AST) -> ast.expr | None:
+    """The whole right-hand side of the assignment, even if the target takes only an item of it."""
+    return (assigned_value(target) or (None,))[0]

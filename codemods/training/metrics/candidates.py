@@ -1,0 +1,114 @@
+"""The values that an epoch loop has at hand, any of which may be a validation metric."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codemods.analysis.local.conditions import is_pure
+from codemods.analysis.local.definitions import Path
+from codemods.analysis.local.scopes import class_of_self
+from codemods.analysis.local.syntax import (
+    Comprehension,
+    Loop,
+    call_of,
+    calls_in,
+    contains,
+    dotted,
+    enclosing_loops,
+    is_load,
+    last_name,
+    position,
+    statement_of,
+    variables_in,
+)
+from codemods.analysis.program import Program
+from codemods.source.file import ancestors, code_of, file_of, parent
+from codemods.training.loops.levels import phases_of
+from codemods.training.metrics.readings import METER_READINGS
+
+
+@dataclass(frozen=True)
+class Candidate:
+    source: ast.expr
+    code: str
+    """How to read it; empty if the result of `source`, a call, is thrown away."""
+    ready_after: ast.stmt
+    path: Path = ()
+    """Where it is in the value of `source`."""
+
+    @property
+    def label(self) -> str:
+        return self.code or last_name(self.source)
+
+
+def candidates_in(program: Program, epochs: Loop) -> Iterator[Candidate]:
+    """The variables, items, averages and discarded results of one round, in source order."""
+    for node in sorted((*variables_in(epochs), *calls_in(epochs)), key=position):
+        statement = statement_of(node)
+        inner = [loop for loop in enclosing_loops(node) if contains(epochs, loop) and not phases_of(loop)]
+        if not inner or statement in inner:
+            continue
+        if len(inner) > 1:
+            # Only a running total is still meaningful once its loop is over.
+            if isinstance(statement, ast.AugAssign) and statement.target is node:
+                yield Candidate(node, dotted(node) or "", inner[-2])
+        elif isinstance(statement, ast.Expr) and _is_average(node):
+            yield Candidate(node, code_of(node), statement)
+        elif isinstance(node, ast.Call):
+            if isinstance(statement, ast.Expr) and program.calls.links(node) and _runs_first(node, statement):
+                yield Candidate(node, "", statement)
+                for store in _attributes_set_by(program, node):
+                    yield Candidate(store, dotted(store) or "", statement)
+        elif not is_load(node) and not isinstance(parent(node), ast.comprehension | ast.withitem):
+            yield from _numbers_in(program, node)
+
+
+def _is_average(node: ast.expr) -> bool:
+    """Whether it is like `meter.avg` or `np.mean(losses)`."""
+    if isinstance(node, ast.Call):
+        return last_name(node) == "mean" and len(node.args) == 1 and dotted(node.args[0]) is not None
+    return isinstance(node, ast.Attribute) and node.attr in METER_READINGS and not call_of(node)
+
+
+def _numbers_in(program: Program, target: ast.expr) -> Iterator[Candidate]:
+    """The variable itself, or its items if it is a tuple or a dict."""
+    origins = program.values.objects(target)
+    keys: list[object] = []
+    for origin in origins:
+        match origin:
+            case ast.Dict():
+                keys += [key.value for key in origin.keys if isinstance(key, ast.Constant)]
+            case ast.Tuple():
+                keys += range(len(origin.elts))
+            case ast.Call(func=ast.Name(id="dict")):
+                keys += [given.arg for given in origin.keywords if given.arg]
+            case ast.List() | ast.ListComp():
+                return
+            case ast.Call() if program.classes.made_by(origin):
+                return
+    for key in dict.fromkeys(keys):
+        quote = file_of(target).quote if isinstance(key, str) else ""
+        yield Candidate(target, f"{dotted(target)}[{quote}{key}{quote}]", statement_of(target), (key,))
+    if not keys and not any(isinstance(origin, ast.Dict) for origin in origins):
+        yield Candidate(target, str(dotted(target)), statement_of(target))
+
+
+def _runs_first(call: ast.Call, statement: ast.Expr) -> bool:
+    """Whether the call could be made ahead of its statement, to give its result a name."""
+    around = [node for node in ancestors(call) if contains(statement, node)]
+    is_always_run = not any(
+        isinstance(node, ast.IfExp | ast.BoolOp | ast.Lambda | Comprehension) for node in around
+    )
+    earlier = (
+        other for other in calls_in(statement) if other not in around and position(other) < position(call)
+    )
+    return is_always_run and all(map(is_pure, earlier))
+
+
+def _attributes_set_by(program: Program, call: ast.Call) -> list[ast.Attribute]:
+    if not (isinstance(call.func, ast.Attribute) and class_of_self(call.func.value)):
+        return []
+    variables = (node for link in program.calls.links(call) for node in variables_in(link.function))
+    return [
+        n for n in variables if isinstance(n, ast.Attribute) and not is_load(n) and class_of_self(n.value)
+    ]

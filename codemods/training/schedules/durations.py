@@ -1,0 +1,114 @@
+"""The expressions that say how many steps a schedule, or a stage of it, lasts."""
+
+import ast
+
+from codemods.analysis.local.scopes import parameters
+from codemods.analysis.local.syntax import (
+    Function,
+    argument,
+    arguments,
+    assigned_in,
+    executed,
+    last_name,
+    read_in,
+)
+from codemods.analysis.program import Program
+from codemods.analysis.values.slices import ingredients
+from codemods.training import catalogue
+from codemods.training.loops.expressions import divisor_of, is_binary, objects_of
+from codemods.training.loops.levels import Level
+from codemods.training.roles import optimizer_given_to
+from codemods.training.schedules.formulas import Formula, formulas_of
+from codemods.training.schedules.lengths import growth_sources, is_len, is_size_of_data
+from codemods.training.schedules.schedulers import kind_name, parts_of
+
+_TOTALS = {
+    "PolynomialLR": (1, "total_iters"),
+    "CosineAnnealingLR": (1, "T_max"),
+    "OneCycleLR": (2, "total_steps"),
+    "get_scheduler": (3, "num_training_steps"),
+} | {
+    f"get_{shape}_schedule_with_warmup": (2, "num_training_steps")
+    for shape in catalogue.names(
+        "linear cosine cosine_with_hard_restarts cosine_with_min_lr polynomial_decay"
+    )
+}
+
+
+def length_arguments(program: Program, scheduler: ast.Call, kind: str = "") -> list[ast.expr]:
+    """The arguments that count steps. For a class of the project's, all but the optimizer.
+
+    `kind` takes the place of the scheduler's own `kind_name`.
+    """
+    if program.classes.made_by(scheduler):
+        optimizer = optimizer_given_to(program, scheduler)
+        return [given for given in arguments(scheduler) if given is not optimizer]
+    slots = catalogue.SCHEDULE_LENGTHS.get(kind or kind_name(program, scheduler), ())
+    return [given for slot in slots if (given := argument(scheduler, *slot))]
+
+
+def total_factors(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """The arguments whose product is the number of steps after which a library's schedule is over."""
+    kind = kind_name(program, scheduler)
+    if kind not in _TOTALS or program.classes.made_by(scheduler):
+        return []
+    if total := argument(scheduler, *_TOTALS[kind]):
+        return [total]
+    epochs, per_epoch = argument(scheduler, 3, "epochs"), argument(scheduler, 4, "steps_per_epoch")
+    return [epochs, per_epoch] if kind == "OneCycleLR" and epochs and per_epoch else []
+
+
+def all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """The lengths in the formulas, or else in the arguments, of the scheduler and of those that it chains."""
+    return [
+        length
+        for part in parts_of(program, scheduler)
+        for length in formula_lengths(program, part) or length_arguments(program, part)
+    ]
+
+
+def formula_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """What its formulas compare the count with or divide it by.
+
+    Left out is a length whose count has been converted first, as in `epoch * len(loader) / total`.
+    """
+    return [
+        length
+        for formula in formulas_of(program, scheduler)
+        for count, length in formula.measures
+        if not any(_multiplies_by_len(program, formula, node) for node in ingredients(program, count))
+    ]
+
+
+def _multiplies_by_len(program: Program, formula: Formula, node: ast.AST) -> bool:
+    return (
+        is_binary(node, ast.Mult)
+        and formula.varies(node)
+        and any(map(is_len, objects_of(program, node.left, node.right)))
+    )
+
+
+def unscaled_lengths(program: Program, lr_lambda: ast.expr, batches: Level) -> list[ast.expr]:
+    """Those lengths in a LambdaLR's function that are surely in the unit of the scheduler's own count.
+
+    Stricter than `formula_lengths`: it follows no helper or variable, and allows no factor but pi.
+    """
+    found = []
+    for function in program.values.objects(lr_lambda):
+        if not isinstance(function, Function | ast.Lambda) or not parameters(function):
+            return []
+        count = parameters(function)[0].arg
+        if count in assigned_in(function):
+            return []
+        for node in executed(function):
+            length = node.comparators[0] if isinstance(node, ast.Compare) else divisor_of(node)
+            if length and isinstance(node, ast.Compare | ast.BinOp) and count in read_in(node.left):
+                parts = growth_sources(program, batches, node.left)
+                if not any(is_size_of_data(program, p, batches) or _scales(p, count) for p in parts):
+                    found.append(length)
+    return found
+
+
+def _scales(node: ast.AST, count: str) -> bool:
+    names = {last_name(node.left), last_name(node.right)} if is_binary(node, ast.Mult) else ()
+    return count in names and "pi" not in names

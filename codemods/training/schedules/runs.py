@@ -1,0 +1,66 @@
+"""How many times a training run will repeat a step."""
+
+import ast
+import math
+from collections.abc import Sequence
+
+from codemods.analysis.local.conditions import conditions_of
+from codemods.analysis.local.syntax import Comprehension, contains, executed, statement_of
+from codemods.analysis.program import Program
+from codemods.analysis.values.numbers import Amount
+from codemods.analysis.values.slices import ingredients
+from codemods.source.file import ancestors
+from codemods.training.loops.accumulation import batches_per_update
+from codemods.training.loops.levels import Level, Nesting
+from codemods.training.loops.sizes import LoopSizes
+from codemods.training.schedules.lengths import quantities, quantities_in
+
+
+class Run:
+    """The loops that will repeat a step which follows the statement `after`, on each route to it."""
+
+    def __init__(self, program: Program, found: Sequence[Nesting], after: ast.stmt) -> None:
+        self._program = program
+        self.nestings = found
+        self._levels = {nesting: _levels_repeating(program, nesting, after) for nesting in found}
+        periods = [batches_per_update(program, n) for n in found if self._levels[n] == n.levels]
+        is_per_batch = any(n.batches.statement is after is not statement_of(n.route[0]) for n in found)
+        self.period = None if is_per_batch else next(filter(None, periods), None)
+        """The number of batches for each step, under gradient accumulation."""
+
+    def rounds(self, sizes: LoopSizes) -> Amount:
+        """The total number of rounds of the innermost loops that hold the step."""
+        stacks = {tuple(level.loop for level in levels) for levels in self._levels.values()}
+        return sum(
+            (math.prod(map(sizes.rounds, loops), start=Amount.of(1)) for loops in stacks), Amount.of(0)
+        )
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether `rounds` is an upper bound on the number of steps."""
+        updates = [n.route[0] for n, levels in self._levels.items() if levels == n.levels]
+        around = (above for nesting in self.nestings for call in nesting.route for above in ancestors(call))
+        if len(set(updates)) < len(updates) or any(isinstance(above, Comprehension) for above in around):
+            return False
+        return all(n.is_whole and not n.is_repeated and not n.gaps for n in self.nestings)
+
+    def may_stop_by(self, lengths: list[ast.expr]) -> bool:
+        """Whether the loops may be left early, as in `if step == max_steps: break`."""
+        counted = quantities(self._program, ingredients(self._program, *lengths))
+        for nesting, levels in self._levels.items():
+            for level in levels:
+                for node in executed(level.loop):
+                    if isinstance(node, ast.Break | ast.Return):
+                        tests = (condition.test for condition in conditions_of(node, level.loop))
+                        if level is nesting.batches or counted & quantities_in(self._program, *tests):
+                            return True
+        return False
+
+
+def _levels_repeating(program: Program, nesting: Nesting, after: ast.stmt) -> tuple[Level, ...]:
+    return tuple(
+        level
+        for level in nesting.levels
+        if level.loop is not after
+        and (contains(level.loop, after) or program.calls.reaches(level.loop, after))
+    )
