@@ -18,8 +18,8 @@ from codemods.queries import (
     receiver,
     variables_in,
 )
-from codemods.training.loops.expressions import objects_of
 from codemods.training.patching import rebinding_of
+from codemods.training.roles import objects_of
 
 _METHODS = ("step", "update", "scale", "unscale_", "zero_grad", "state_dict", "load_state_dict")
 _CALL = re.compile(rf"(?<![\w.])([A-Za-z_][\w.]*)\.({'|'.join(_METHODS)})\(")
@@ -56,4 +56,4 @@ def _calls(program: Program, operation: Operation) -> Iterator[tuple[set[Origin]
 def _held_by(program: Program, variable: str, at: ast.AST) -> set[Origin]:
     # The statement that new code follows may be the one that binds the variable.
     bound = (node for node in variables_in(at) if dotted(node) == variable)
-    return {*program.values.origins_at(variable, at), *objects_of(program, *bound)}
+    return {*program.values.origins_at(variable, at), *objects_of(program.values, bound)}

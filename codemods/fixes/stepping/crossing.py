@@ -1,4 +1,4 @@
-"""The code that sees how far a schedule has got, and so must stay on its side of a step."""
+"""Finds the code that sees how far a schedule has got, and that a step therefore must not move past."""
 
 import ast
 import re
@@ -25,11 +25,18 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.loops.expressions import objects_of
 from codemods.training.loops.placement import call_sites, callers_around, calls_leading_to
-from codemods.training.roles import Treatment, holds_only, optimizers_of, scheduler_kind, treatment, uses_of
+from codemods.training.loops.quantities import is_len
+from codemods.training.roles import (
+    Treatment,
+    holds_only,
+    objects_of,
+    optimizers_of,
+    scheduler_kind,
+    treatment,
+    uses_of,
+)
 from codemods.training.schedules.formulas import COUNTS
-from codemods.training.schedules.lengths import is_len
 from codemods.training.schedules.rates import rate_writes
 from codemods.training.schedules.schedulers import members_used, prepare_calls
 
@@ -121,7 +128,9 @@ def _is_fetched(origin: Origin) -> bool:
 
 def _holders(program: Program, bindings: Sequence[ast.AST], uses: Iterable[ast.AST]) -> set[Origin]:
     """The objects that hold the scheduler: as an attribute, or because it was given to them."""
-    found = objects_of(program, *(binder.value for binder in bindings if isinstance(binder, ast.Attribute)))
+    found = objects_of(
+        program.values, (binder.value for binder in bindings if isinstance(binder, ast.Attribute))
+    )
     for call in (*(call_taking(use) for use in uses if not is_only_looked_at(use)), *prepare_calls(bindings)):
         if isinstance(call, ast.Call):
             found.add(call)
@@ -144,7 +153,7 @@ def _may_save(program: Program, call: ast.Call, holders: set[Origin], has_escape
     constructors = (origin for origin in program.values.objects(owner) if isinstance(origin, ast.Call))
     if is_saving or any(holds_only(program, a, scheduler_kind) for c in constructors for a in arguments(c)):
         given.append(owner)
-    held = objects_of(program, *given)
+    held = objects_of(program.values, given)
     return bool(holders & held or (is_saving and _classes(program, holders) & _classes(program, held)))
 
 

@@ -1,4 +1,4 @@
-"""Finds a step that its author has switched off. That is a decision, and it is not ours to undo."""
+"""Finds a step that is commented out. Its author chose that, so no fix adds it back."""
 
 import ast
 import re

@@ -23,10 +23,10 @@ from codemods.queries import (
 )
 from codemods.training.loops.expressions import divisor_of
 from codemods.training.loops.levels import Nesting
+from codemods.training.loops.quantities import is_len, is_size_of_data, number_sources
 from codemods.training.loops.sizes import LoopSizes, Size
-from codemods.training.schedules.durations import formula_lengths, length_arguments, total_factors
 from codemods.training.schedules.formulas import COUNTS, formulas_of
-from codemods.training.schedules.lengths import is_len, is_size_of_data, number_sources
+from codemods.training.schedules.lengths import formula_lengths, lengths_of, total_factors
 from codemods.training.schedules.positions import is_resumed
 from codemods.training.schedules.runs import Run
 from codemods.training.schedules.schedulers import kind_name, members_set, parts_of, prepare_calls
@@ -58,7 +58,7 @@ def ignores_accumulation(program: Program, scheduler: ast.Call, run: Run, period
     lengths = (
         formula_lengths(program, scheduler)
         or total_factors(program, scheduler)
-        or length_arguments(program, scheduler)
+        or lengths_of(program, scheduler)
     )
     is_for_all = bool(lengths) and (estimate.product(lengths).bulk / run.rounds(estimate).bulk).number == 1
     if is_for_all and estimate.of(period).number != 1:

@@ -1,4 +1,4 @@
-"""Chooses between the two kinds of step, and shows that the step does no harm."""
+"""Plans a plain step or a plateau step, and checks that it does no harm."""
 
 import ast
 from collections.abc import Sequence

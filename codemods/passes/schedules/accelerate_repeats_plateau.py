@@ -59,8 +59,7 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
-from codemods.training.loops.expressions import objects_of
-from codemods.training.roles import scheduler_kind
+from codemods.training.roles import objects_of, scheduler_kind
 from codemods.training.schedules.schedulers import members_used
 
 NAME = "accelerate-repeats-plateau"
@@ -114,7 +113,10 @@ def _repeats_steps(program: Program, accelerator: ast.Call) -> bool:
     if argument(accelerator, None, _OPTION) or members_used(program, [accelerator], _OPTION):
         return False
     # With `split_batches` an epoch keeps its length, and each call is one step.
-    for call in (accelerator, *objects_of(program, argument(accelerator, None, "dataloader_config"))):
+    for call in (
+        accelerator,
+        *objects_of(program.values, [argument(accelerator, None, "dataloader_config")]),
+    ):
         if not isinstance(call, ast.Call) or call.args or has_unpacking(call):
             return False
         split = argument(call, None, "split_batches")

@@ -34,8 +34,8 @@ from collections.abc import Iterator
 from codemods.api import Pass
 from codemods.findings import Finding, Location
 from codemods.queries import Program, argument, calls_in, dotted, has_unpacking, read_in, receiver, scope_of
+from codemods.training.loops.quantities import is_loader, iterated_by, known_number
 from codemods.training.roles import is_backward
-from codemods.training.schedules.lengths import is_loader, iterated_by, known_number
 from codemods.training.schedules.steps import SchedulerStep, plateau_steps, runs_update, runs_with_every_batch
 
 NAME = "plateau-stepped-per-batch"

@@ -42,11 +42,12 @@ from codemods.fixes.stepping.step import Step
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
 from codemods.queries import Function, Program, argument, arguments, code_of, last_name, parameters
-from codemods.training.loops.expressions import is_binary, objects_of
+from codemods.training.loops.expressions import is_binary
+from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.metrics.direction import direction_of
+from codemods.training.roles import objects_of
 from codemods.training.schedules.cadence import Unit, inferred_unit
-from codemods.training.schedules.durations import length_arguments
-from codemods.training.schedules.lengths import quantities, quantities_in
+from codemods.training.schedules.lengths import lengths_of
 from codemods.training.schedules.positions import is_rounded
 from codemods.training.schedules.steps import (
     SchedulerStep,
@@ -90,10 +91,10 @@ def _check_is_no_position(program: Program, step: SchedulerStep, metric: ast.exp
     used = quantities_in(program, *(o for o in program.values.origins(metric) if isinstance(o, ast.BinOp)))
     for scheduler in step.schedulers:
         # A declared factory may take the arguments of the scheduler that it is named after.
-        lengths = length_arguments(program, scheduler, program.callee_name(scheduler).rpartition(".")[2])
+        lengths = lengths_of(program, scheduler, program.callee_name(scheduler))
         if is_binary(metric, ast.Mult) or used & quantities(program, lengths):
             raise CannotFix(f"{place(metric)} scales it, which may be meant to give the schedule's position")
-        for formula in objects_of(program, argument(scheduler, 1, "lr_lambda")):
+        for formula in objects_of(program.values, [argument(scheduler, 1, "lr_lambda")]):
             if isinstance(formula, Function | ast.Lambda):
                 if not any(_COUNT.search(parameter.arg) for parameter in parameters(formula)):
                     raise CannotFix(f"the formula at {place(formula)} may be written for this value")

@@ -64,6 +64,7 @@ from codemods.training import catalogue
 from codemods.training.loops.counters import counts_rounds
 from codemods.training.loops.levels import all_nestings, bound_of, header_of, nestings
 from codemods.training.loops.placement import call_sites
+from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.patching import class_patch_of, rebinding_of
 from codemods.training.roles import (
     Treatment,
@@ -74,7 +75,6 @@ from codemods.training.roles import (
     treatment,
     updates_of,
 )
-from codemods.training.schedules.lengths import quantities, quantities_in
 from codemods.training.schedules.positions import given_positions
 from codemods.training.schedules.schedulers import members_used
 

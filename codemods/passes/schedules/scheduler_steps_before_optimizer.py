@@ -62,13 +62,13 @@ from codemods.queries import (
     runs_after,
     scope_of,
 )
-from codemods.training.loops.expressions import objects_of
 from codemods.training.loops.placement import (
     calls_leading_to,
     in_opposite_branches,
     innermost_loop,
     statements_after,
 )
+from codemods.training.roles import objects_of
 from codemods.training.schedules.schedulers import members_set
 from codemods.training.schedules.steps import (
     SchedulerStep,
@@ -100,7 +100,7 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
 
 def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
     """Whether its own formula takes one off the position, and so allows for the early step."""
-    given = objects_of(program, *arguments(scheduler))
+    given = objects_of(program.values, arguments(scheduler))
     formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
     positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
     for node in (node for code in (*formulas, *program.classes.behind(scheduler)) for node in ast.walk(code)):

@@ -53,9 +53,9 @@ from codemods.training.schedules.cadence import Unit, stated_unit
 from codemods.training.schedules.steps import (
     SchedulerStep,
     has_unseen_updates,
-    innermost_loops,
     nestings_of,
     plain_steps,
+    repeating_loops,
     runs_with_every_batch,
 )
 
@@ -90,7 +90,7 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
 
 
 def _is_once_per_epoch(program: Program, step: SchedulerStep, found: list[Nesting]) -> bool:
-    loops = innermost_loops(program, step)
+    loops = repeating_loops(program, step)
     epochs = {nesting.epochs.loop for nesting in found if nesting.epochs}
     return step.runs_every_round and bool(loops) and loops <= epochs
 

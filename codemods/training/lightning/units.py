@@ -15,8 +15,9 @@ from codemods.training import catalogue
 from codemods.training.lightning.config import creations, needs_monitor
 from codemods.training.lightning.modules import trainer_options
 from codemods.training.loops.expressions import divisor_of
+from codemods.training.loops.quantities import is_len
 from codemods.training.roles import optimizer_given_to, scheduler_kind
-from codemods.training.schedules.lengths import is_len, lengths_of
+from codemods.training.schedules.lengths import lengths_of
 from codemods.training.trainer.shorthands import constant_value
 
 _TRAINER_COUNTS = frozenset({"estimated_stepping_batches", "num_training_batches"})

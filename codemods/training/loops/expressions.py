@@ -4,13 +4,6 @@ import ast
 from typing import TypeGuard
 
 from codemods.analysis.local.definitions import assigned_value
-from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin
-
-
-def objects_of(program: Program, *nodes: ast.AST | None) -> set[Origin]:
-    """All that any of the nodes may hold, None aside."""
-    return {origin for node in nodes if node for origin in program.values.objects(node)}
 
 
 def is_binary(node: object, *operators: type[ast.operator]) -> TypeGuard[ast.BinOp]:

@@ -19,9 +19,8 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.training.loops.expressions import objects_of
 from codemods.training.loops.placement import callers_around
-from codemods.training.roles import Update
+from codemods.training.roles import Update, objects_of
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
 
     # A shared loop may update several optimizers. Follow those that belong with this creation.
     held = program.values.objects(update.optimizer)
-    owned = held & {creation, *objects_of(program, *arguments(creation))} or held
+    owned = held & {creation, *objects_of(program.values, arguments(creation))} or held
     visits: Counter[object] = Counter()
     found = Counter(n for n in climb((update.call,), dotted(update.optimizer), (), ()) if n.levels)
     return [replace(nesting, is_repeated=count > 1) for nesting, count in found.items()]

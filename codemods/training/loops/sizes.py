@@ -11,7 +11,7 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.numbers import Amount, Arithmetic
 from codemods.analysis.values.trails import Lead
 from codemods.training.loops.levels import phases_of
-from codemods.training.schedules.lengths import is_len, is_loader, known_number
+from codemods.training.loops.quantities import is_len, is_loader, known_number
 
 _KEEPS_LENGTH = frozenset({"enumerate", "tqdm", "iter", "track", "list", "tuple", "TensorDataset"})
 _LENGTH = ("__len__",)

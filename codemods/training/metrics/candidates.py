@@ -29,6 +29,8 @@ from codemods.training.metrics.readings import METER_READINGS
 
 @dataclass(frozen=True)
 class Candidate:
+    """A value that the code can read once a certain statement of the epoch loop has run."""
+
     source: ast.expr
     code: str
     """How to read it; empty if the result of `source`, a call, is thrown away."""
@@ -38,6 +40,7 @@ class Candidate:
 
     @property
     def label(self) -> str:
+        """How messages name it."""
         return self.code or last_name(self.source)
 
 

@@ -10,7 +10,7 @@ from codemods.training.metrics.readings import Reading, Readings
 
 
 class Direction(Enum):
-    """Each value is the `mode` of ReduceLROnPlateau that suits it."""
+    """Which way a metric goes as the model improves. The values are ReduceLROnPlateau's modes."""
 
     FALLS = "min"
     RISES = "max"

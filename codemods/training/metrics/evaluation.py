@@ -48,6 +48,8 @@ _NAMED_DIRECTIONS = {
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Candidate):
+    """A candidate that measures the model on validation data."""
+
     direction: Direction
     is_traced: bool
     """Both its direction and that it is a validation value follow from the code, not from names."""

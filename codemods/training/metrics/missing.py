@@ -27,7 +27,7 @@ def may_be_none(program: Program, node: ast.AST, path: Path = ()) -> bool:
 
 
 def _is_stub(function: Function) -> bool:
-    """An abstract method, which a subclass replaces."""
+    """Whether it is an abstract method, which a subclass replaces."""
     return all(
         isinstance(getattr(s, "value", s), ast.Constant | ast.Pass) and not isinstance(s, ast.Return)
         for s in function.body

@@ -71,7 +71,7 @@ def _shapes(readings: set[Reading]) -> set[Reading]:
 
 
 class Readings(Evaluator[set[Reading]]):
-    """What each source of a value tells about it. A source that tells nothing adds no reading."""
+    """Computes a reading for each source of a value. A source that tells nothing adds none."""
 
     def _unknown(self, lead: Lead) -> set[Reading]:
         return set()
@@ -108,7 +108,7 @@ class Readings(Evaluator[set[Reading]]):
         return items | self._all(self.trails.sources(lead))
 
     def _agreement(self, one: ast.expr, other: ast.expr, is_equal: bool) -> set[Reading]:
-        """Predictions against labels. A comparison with a constant is a mask."""
+        """The reading of predictions compared with labels. A comparison with a constant is only a mask."""
         for side in (one, other):
             is_fixed = self.program.values.constant(side) or isinstance(side, ast.UnaryOp)
             is_metric = any(reading.trend and not reading.axes for reading in self.of(side))

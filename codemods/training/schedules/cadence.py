@@ -24,13 +24,9 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.training import catalogue
-from codemods.training.loops.expressions import is_binary, objects_of
+from codemods.training.loops.expressions import is_binary
 from codemods.training.loops.levels import Level, Nesting, bound_of
-from codemods.training.roles import scheduler_kind
-from codemods.training.schedules.dimensions import ALL_UPDATES, Powers
-from codemods.training.schedules.durations import all_lengths, length_arguments, unscaled_lengths
-from codemods.training.schedules.formulas import formulas_of
-from codemods.training.schedules.lengths import (
+from codemods.training.loops.quantities import (
     divides_by_batches,
     growth_sources,
     is_number_of_batches,
@@ -43,6 +39,10 @@ from codemods.training.schedules.lengths import (
     quantities_in,
     shares_bound,
 )
+from codemods.training.roles import objects_of, scheduler_kind
+from codemods.training.schedules.dimensions import ALL_UPDATES, Powers
+from codemods.training.schedules.formulas import formulas_of
+from codemods.training.schedules.lengths import all_lengths, lengths_of, unscaled_lengths
 from codemods.training.schedules.schedulers import kind_name, parts_of
 
 _DOCUMENTED_PER_EPOCH = frozenset({"StepLR", "MultiStepLR", "ExponentialLR", "CosineAnnealingLR"})
@@ -56,6 +56,8 @@ _PER_EPOCH_COUNT = re.compile("steps|iters|iterations|batches|per_epoch", re.IGN
 
 
 class Unit(Enum):
+    """What one step of a schedule stands for."""
+
     UPDATE = "update"
     EPOCH = "epoch"
 
@@ -73,7 +75,7 @@ def stated_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
         return None
     if kind in catalogue.DECLARED.values():
         return _DECLARED_UNITS.get(kind)
-    lengths = length_arguments(program, scheduler)
+    lengths = lengths_of(program, scheduler)
     if kind.endswith(("LambdaLR", "MultiplicativeLR")):
         lengths = [length for given in lengths for length in unscaled_lengths(program, given, batches)]
     sizes = [*lengths, *filter(None, [argument(scheduler, None, "steps_per_epoch")])]
@@ -111,7 +113,7 @@ def inferred_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Un
     kind, batches = scheduler_kind(program, scheduler) or "", nesting.batches
     if kind in catalogue.DECLARED.values():
         return _DECLARED_UNITS.get(kind)
-    lengths, is_per_update = length_arguments(program, scheduler), kind in catalogue.PER_UPDATE_SCHEDULERS
+    lengths, is_per_update = lengths_of(program, scheduler), kind in catalogue.PER_UPDATE_SCHEDULERS
     epochs = nesting.epochs if nesting.is_nested else None
     if epochs is None:
         if is_per_update or any(
@@ -123,7 +125,9 @@ def inferred_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Un
         if bound_of(program, batches.loop):
             return Unit.EPOCH
         # One pass over the data is one epoch, and so is each round of a loop that makes the scheduler anew.
-        return None if enclosing_loops(scheduler) or _take_epoch(program, lengths) else Unit.UPDATE
+        return (
+            None if enclosing_loops(scheduler) or _are_functions_of_epoch(program, lengths) else Unit.UPDATE
+        )
     sources = growth_sources(program, batches, *lengths)
     if _counts_batches(program, sources, batches, epochs):
         return Unit.UPDATE
@@ -137,7 +141,10 @@ def inferred_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Un
     # Otherwise it has to be written as PyTorch's documentation writes per-epoch schedules.
     name = kind_name(program, scheduler)
     if name not in _DOCUMENTED_PER_EPOCH or program.classes.made_by(scheduler):
-        is_usual = _take_epoch(program, lengths) and likely_unit(program, scheduler, nesting) is Unit.EPOCH
+        is_usual = (
+            _are_functions_of_epoch(program, lengths)
+            and likely_unit(program, scheduler, nesting) is Unit.EPOCH
+        )
     elif name == "ExponentialLR":
         is_usual = all(_is_steep_decay(program, gamma) for gamma in lengths)
     else:
@@ -198,7 +205,9 @@ def _is_sized_for_outer_loop(
         if not data & iterated_by(program, batches.loop):
             draws = (call for call in calls_in(level.loop) if last_name(call) == "next")
             taken += [call for call in draws if not contains(batches.loop, call)]
-        read = objects_of(program, *(n for n in number_sources(program, *taken) if isinstance(n, ast.expr)))
+        read = objects_of(
+            program.values, (n for n in number_sources(program, *taken) if isinstance(n, ast.expr))
+        )
         if data & (read | measured_by(program, *growth_sources(program, batches, bound))):
             return True
     return False
@@ -246,9 +255,9 @@ def _numbers_in(program: Program, lengths: list[ast.expr]) -> list[float | None]
     return [known_number(program, node) for node in found]
 
 
-def _take_epoch(program: Program, lengths: list[ast.expr]) -> bool:
+def _are_functions_of_epoch(program: Program, lengths: list[ast.expr]) -> bool:
     """Whether the arguments are all functions that call their parameter `epoch`."""
-    functions = objects_of(program, *lengths)
+    functions = objects_of(program.values, lengths)
     return bool(functions) and all(
         isinstance(f, Function | ast.Lambda) and any("epoch" in p.arg for p in parameters(f)[:1])
         for f in functions

@@ -13,9 +13,10 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.analysis.values.writes import field_writes, item_writes
 from codemods.source.file import parent
-from codemods.training.loops.expressions import is_division, objects_of
+from codemods.training.loops.expressions import is_division
 from codemods.training.loops.levels import Level, bound_of
-from codemods.training.schedules.lengths import is_len, is_size_of_data, quantities_in
+from codemods.training.loops.quantities import is_len, is_size_of_data, quantities_in
+from codemods.training.roles import objects_of
 
 ALL_UPDATES = re.compile(r"(max|total|num|train|training)_(steps|iters?|iterations|updates)$", re.IGNORECASE)
 
@@ -62,9 +63,7 @@ class Powers(Evaluator[set[int]]):
             case ast.Call(ast.Attribute(table, "get"), [index, *_]):
                 selector = selector_of(index)
                 found = self._of_origins(self.program.values.objects(table, (selector,)))
-                return found.union(
-                    *(self._written(w, found) for w in item_writes(self.program, table, selector))
-                )
+                return self._after(item_writes(self.program, table, selector), found)
             case ast.Call():
                 return self._largest(arguments(origin))
             case ast.BinOp(left=left, op=op, right=right):
@@ -93,35 +92,41 @@ class Powers(Evaluator[set[int]]):
 
     def _with_writes(self, node: ast.AST, found: set[int]) -> set[int]:
         """Adds what tracing misses: appended items, changes in place, and writes made by a callee."""
-        program = self.program
-        writes: list[Write] = []
+        program, values = self.program, self.program.values
         if isinstance(node, ast.Name | ast.Attribute) and is_load(node):
-            held = program.values.objects(node)
-            if any(isinstance(origin, ast.List) and not origin.elts for origin in held):
-                items = program.values.objects(node, (EACH,))
+            if any(isinstance(origin, ast.List) and not origin.elts for origin in values.objects(node)):
+                items = values.objects(node, (EACH,))
                 return self._of_origins(item for item in items if not isinstance(item, Part))
-        if isinstance(node, ast.Subscript) and is_load(node):
-            writes = item_writes(program, node.value, selector_of(node.slice))
-        elif isinstance(node, ast.Attribute) and is_load(node):
-            writes = [
-                write
-                for write in field_writes(program, node)
-                if not isinstance(write.at, ast.Attribute) or scope_of(write.at) is not scope_of(node)
-            ]
-        elif isinstance(node, ast.Name | ast.Attribute | ast.arg):
-            # One step at a time, so that a field which the variable was copied from is seen as a field.
-            sources = (source for source, path in program.values.sources(node, ()) if not path)
-            return found.union(*(self.of(source) for source in sources if isinstance(source, ast.AST)))
-        return found.union(*(self._written(write, found) for write in writes))
+        match node:
+            case ast.Subscript(container, key, ast.Load()):
+                return self._after(item_writes(program, container, selector_of(key)), found)
+            case ast.Attribute(ctx=ast.Load()):
+                writes = field_writes(program, node)
+                untraced = (
+                    w
+                    for w in writes
+                    if not isinstance(w.at, ast.Attribute) or scope_of(w.at) is not scope_of(node)
+                )
+                return self._after(untraced, found)
+            case ast.Name() | ast.Attribute() | ast.arg():
+                # One step at a time, so that a field which the variable was copied from is seen as a field.
+                sources = (source for source, path in values.sources(node, ()) if not path)
+                return found.union(*(self.of(source) for source in sources if isinstance(source, ast.AST)))
+        return found
 
-    def _written(self, write: Write, before: set[int]) -> set[int]:
-        if isinstance(change := parent(write.at), ast.AugAssign):
-            return _combine(change.op, before, self.of(change.value))
-        if isinstance(write.at, ast.Call):
-            # Most such calls only copy options, which says nothing.
-            computed = objects_of(self.program, write.value)
-            return self._of_origins(origin for origin in computed if isinstance(origin, ast.BinOp))
-        return self.of(write.at)
+    def _after(self, writes: Iterable[Write], before: set[int]) -> set[int]:
+        """The powers that a place may hold once any of the writes has run."""
+        found = set(before)
+        for write in writes:
+            if isinstance(change := parent(write.at), ast.AugAssign):
+                found |= _combine(change.op, before, self.of(change.value))
+            elif isinstance(write.at, ast.Call):
+                # Most such calls only copy options, which says nothing.
+                computed = objects_of(self.program.values, [write.value])
+                found |= self._of_origins(origin for origin in computed if isinstance(origin, ast.BinOp))
+            else:
+                found |= self.of(write.at)
+        return found
 
 
 def _combine(op: ast.operator, left: set[int], right: set[int]) -> set[int]:

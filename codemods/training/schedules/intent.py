@@ -1,4 +1,4 @@
-"""Tells which object each use meant, where one value stands in for both optimizer and scheduler."""
+"""Tells which object each use was meant for, where one variable serves as optimizer and as scheduler."""
 
 import ast
 from collections.abc import Collection

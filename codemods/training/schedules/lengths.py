@@ -1,113 +1,116 @@
-"""The numbers that size a training run: loop bounds, and the lengths of loaders and datasets."""
+"""The expressions that say how many steps a schedule, or a stage of it, lasts."""
 
 import ast
-from collections.abc import Iterable
-from typing import TypeGuard
 
-from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.syntax import Loop, argument, call_of, dotted, executed, is_load, last_name
+from codemods.analysis.local.scopes import parameters
+from codemods.analysis.local.syntax import (
+    Function,
+    argument,
+    arguments,
+    assigned_in,
+    executed,
+    last_name,
+    read_in,
+)
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin
-from codemods.analysis.values.command_line import options_behind
 from codemods.analysis.values.slices import ingredients
-from codemods.source.file import parent
-from codemods.training.loops.expressions import divisor_of, is_binary, objects_of
-from codemods.training.loops.levels import Level, bound_of, header_of
+from codemods.training import catalogue
+from codemods.training.loops.expressions import divisor_of, is_binary
+from codemods.training.loops.levels import Level
+from codemods.training.loops.quantities import growth_sources, is_len, is_size_of_data
+from codemods.training.roles import objects_of, optimizer_given_to
+from codemods.training.schedules.formulas import Formula, formulas_of
+from codemods.training.schedules.schedulers import kind_name, parts_of
 
-_ITERATOR_WRAPPERS = frozenset({"enumerate", "tqdm", "iter", "track", "progress_bar"})
-
-
-def is_len(node: object) -> TypeGuard[ast.Call]:
-    return isinstance(node, ast.Call) and dotted(node.func) == "len" and len(node.args) == 1
-
-
-def is_loader(origin: Origin) -> bool:
-    return isinstance(origin, ast.Call) and last_name(origin) == "DataLoader"
-
-
-def measured_by(program: Program, *nodes: ast.AST) -> set[Origin]:
-    """The objects that the `len` calls among the nodes are taken of."""
-    return objects_of(program, *(node.args[0] for node in nodes if is_len(node)))
-
-
-def number_sources(program: Program, *numbers: ast.AST | None) -> list[ast.AST]:
-    """The expressions that the numbers are computed from, as far back as any `len` call."""
-    return ingredients(program, *filter(None, numbers), opaque=is_len)
+_TOTALS = {
+    "PolynomialLR": (1, "total_iters"),
+    "CosineAnnealingLR": (1, "T_max"),
+    "OneCycleLR": (2, "total_steps"),
+    "get_scheduler": (3, "num_training_steps"),
+} | {
+    f"get_{shape}_schedule_with_warmup": (2, "num_training_steps")
+    for shape in catalogue.names(
+        "linear cosine cosine_with_hard_restarts cosine_with_min_lr polynomial_decay"
+    )
+}
 
 
-def growth_sources(program: Program, batches: Level, *numbers: ast.AST | None) -> list[ast.AST]:
-    """The sources that the numbers grow with: not what is only compared, nor what is converted to epochs."""
-    return ingredients(
-        program,
-        *filter(None, numbers),
-        opaque=lambda n: is_len(n) or isinstance(n, ast.Compare) or divides_by_batches(program, n, batches),
+def lengths_of(program: Program, scheduler: ast.Call, kind: str | None = None) -> list[ast.expr]:
+    """The arguments that count steps. For a class of the project's, all but the optimizer.
+
+    `kind` is the name to look up in the catalogue, if not the scheduler's own.
+    """
+    if program.classes.made_by(scheduler):
+        optimizer = optimizer_given_to(program, scheduler)
+        return [given for given in arguments(scheduler) if given is not optimizer]
+    name = kind_name(program, scheduler) if kind is None else kind.rpartition(".")[2]
+    return [
+        given for slot in catalogue.SCHEDULE_LENGTHS.get(name, ()) if (given := argument(scheduler, *slot))
+    ]
+
+
+def total_factors(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """The arguments whose product is the number of steps after which a library's schedule is over."""
+    kind = kind_name(program, scheduler)
+    if kind not in _TOTALS or program.classes.made_by(scheduler):
+        return []
+    if total := argument(scheduler, *_TOTALS[kind]):
+        return [total]
+    epochs, per_epoch = argument(scheduler, 3, "epochs"), argument(scheduler, 4, "steps_per_epoch")
+    return [epochs, per_epoch] if kind == "OneCycleLR" and epochs and per_epoch else []
+
+
+def all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """The lengths in the formulas, or else in the arguments, of the scheduler and of those that it chains."""
+    return [
+        length
+        for part in parts_of(program, scheduler)
+        for length in formula_lengths(program, part) or lengths_of(program, part)
+    ]
+
+
+def formula_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """What its formulas compare the count with or divide it by.
+
+    Left out is a length whose count has been converted first, as in `epoch * len(loader) / total`.
+    """
+    return [
+        length
+        for formula in formulas_of(program, scheduler)
+        for count, length in formula.measures
+        if not any(_multiplies_by_len(program, formula, node) for node in ingredients(program, count))
+    ]
+
+
+def _multiplies_by_len(program: Program, formula: Formula, node: ast.AST) -> bool:
+    return (
+        is_binary(node, ast.Mult)
+        and formula.varies(node)
+        and any(map(is_len, objects_of(program.values, [node.left, node.right])))
     )
 
 
-def quantities(program: Program, nodes: Iterable[ast.AST]) -> set[Origin]:
-    """The origins of the variables among the nodes. Two expressions that share one read the same number."""
-    variables = (n for n in nodes if isinstance(n, ast.Name | ast.Attribute | ast.Subscript) and is_load(n))
-    whole = (
-        n for n in variables if not isinstance(parent(n), ast.Attribute | ast.Subscript) and not call_of(n)
-    )
-    return objects_of(program, *whole)
+def unscaled_lengths(program: Program, lr_lambda: ast.expr, batches: Level) -> list[ast.expr]:
+    """Those lengths in a LambdaLR's function that are surely in the unit of the scheduler's own count.
+
+    Stricter than `formula_lengths`: it follows no helper or variable, and allows no factor but pi.
+    """
+    found = []
+    for function in program.values.objects(lr_lambda):
+        if not isinstance(function, Function | ast.Lambda) or not parameters(function):
+            return []
+        count = parameters(function)[0].arg
+        if count in assigned_in(function):
+            return []
+        for node in executed(function):
+            length = node.comparators[0] if isinstance(node, ast.Compare) else divisor_of(node)
+            if length and isinstance(node, ast.Compare | ast.BinOp) and count in read_in(node.left):
+                parts = growth_sources(program, batches, node.left)
+                if not any(is_size_of_data(program, p, batches) or _scales(p, count) for p in parts):
+                    found.append(length)
+    return found
 
 
-def quantities_in(program: Program, *expressions: ast.AST | None) -> set[Origin]:
-    """The `quantities` that are written anywhere in the expressions."""
-    return quantities(program, (part for node in expressions if node for part in executed(node)))
-
-
-def shares_bound(program: Program, sources: list[ast.AST], level: Level) -> bool:
-    """Whether a number with these sources is computed from the bound of the loop."""
-    bound = bound_of(program, level.loop)
-    match bound, sources:
-        case None, _:
-            return False
-        case ast.Constant(value=limit), [ast.Constant(value=number), *_]:
-            return number == limit
-    return bool(quantities_in(program, bound) & quantities(program, sources))
-
-
-def known_number(program: Program, node: ast.AST | None) -> float | None:
-    """The value of a constant, of the default of a command-line option, or of a sum of these."""
-    if node is None:
-        return None
-    if is_binary(node, ast.Add):
-        left, right = known_number(program, node.left), known_number(program, node.right)
-        return None if left is None or right is None else left + right
-    defaults = [argument(option, None, "default") for option in options_behind(program, node)]
-    found = defaults[0] if len(defaults) == 1 else program.values.constant(node)
-    return found.value if isinstance(found, ast.Constant) and isinstance(found.value, int | float) else None
-
-
-def divides_by_batches(program: Program, node: ast.AST, batches: Level) -> bool:
-    """Whether it divides by the size of the data, which turns a number of updates into one of epochs."""
-    return any(is_size_of_data(program, n, batches) for n in number_sources(program, divisor_of(node)))
-
-
-def iterated_by(program: Program, loop: Loop) -> set[Origin]:
-    """What a `for` loop takes its items from, behind any counter or progress bar."""
-
-    def wrapped(origin: Origin) -> set[Origin]:
-        if isinstance(origin, ast.Call) and last_name(origin) in _ITERATOR_WRAPPERS:
-            return objects_of(program, *origin.args[:1])
-        return set()
-
-    return set(reachable(objects_of(program, getattr(loop, "iter", None)), wrapped))
-
-
-def is_number_of_batches(program: Program, node: ast.AST, batches: Level) -> bool:
-    """Whether it is the `len` of a loader, or of what the batch loop iterates over."""
-    counted = measured_by(program, node)
-    return any(map(is_loader, counted)) or bool(counted and counted & iterated_by(program, batches.loop))
-
-
-def is_size_of_data(program: Program, node: ast.AST, batches: Level) -> bool:
-    """Whether it is the number of batches, or of the samples that they are made from."""
-    if not is_len(node):
-        return False
-    if is_number_of_batches(program, node, batches) or last_name(node.args[0]) == "dataset":
-        return True
-    parts = (part for part in ingredients(program, header_of(batches.loop)) if isinstance(part, ast.expr))
-    return any(measured_by(program, node) & program.values.objects(part) for part in parts)
+def _scales(node: ast.AST, count: str) -> bool:
+    names = {last_name(node.left), last_name(node.right)} if is_binary(node, ast.Mult) else ()
+    return count in names and "pi" not in names

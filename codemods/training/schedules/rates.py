@@ -22,8 +22,7 @@ from codemods.analysis.values.slices import ingredients
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
-from codemods.training.loops.expressions import objects_of
-from codemods.training.roles import Treatment, is_optimizer, optimizers_of, treatment, uses_of
+from codemods.training.roles import Treatment, is_optimizer, objects_of, optimizers_of, treatment, uses_of
 
 _IN_PLACE = ("fill_", "copy_", "mul_", "div_")
 _NEVER_SET_RATES = catalogue.names(
@@ -64,7 +63,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
 
 
 def _is_read_from_unknown(program: Program, owner: Origin, attributes: set[str]) -> bool:
-    """`trainer.optimizer`, where nothing in sight says what `trainer` is."""
+    """Whether it is like `trainer.optimizer`, where nothing in sight says what `trainer` is."""
     if not isinstance(owner, Part) or owner.key not in attributes:
         return False
     whole = owner.whole.whole if isinstance(owner.whole, Part) else owner.whole
@@ -118,7 +117,7 @@ def _owners(program: Program, group: ast.expr) -> set[Origin]:
             found |= program.values.objects(node.value)
         elif isinstance(node, ast.Subscript) and last_name(node) == "param_groups":  # to be loaded again
             states = program.values.nodes(node.value)
-            found |= objects_of(program, *(receiver(state, "state_dict") for state in states))
+            found |= objects_of(program.values, (receiver(state, "state_dict") for state in states))
     return found
 
 

@@ -12,8 +12,8 @@ from codemods.analysis.values.slices import ingredients
 from codemods.source.file import ancestors
 from codemods.training.loops.accumulation import batches_per_update
 from codemods.training.loops.levels import Level, Nesting
+from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.loops.sizes import LoopSizes
-from codemods.training.schedules.lengths import quantities, quantities_in
 
 
 class Run:

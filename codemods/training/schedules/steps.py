@@ -198,7 +198,7 @@ def nestings_of(program: Program, step: SchedulerStep) -> list[Nesting]:
     return all_nestings(program, step.updates, step.schedulers[0])
 
 
-def innermost_loops(program: Program, step: SchedulerStep) -> set[Loop]:
+def repeating_loops(program: Program, step: SchedulerStep) -> set[Loop]:
     """The loop that repeats the step, for each way of getting there."""
     found = nestings(program, Update(step.call, step.receiver), step.schedulers[0])
     repeating = {level.loop for nesting in found for level in nesting.levels}
@@ -207,7 +207,7 @@ def innermost_loops(program: Program, step: SchedulerStep) -> set[Loop]:
 
 def is_in_batch_loop(program: Program, step: SchedulerStep) -> bool:
     """Whether it is repeated with every batch, inside a loop over epochs."""
-    loops, found = innermost_loops(program, step), nestings_of(program, step)
+    loops, found = repeating_loops(program, step), nestings_of(program, step)
     if any(isinstance(loop, ast.For) and last_name(loop.target) == "epoch" for loop in loops):
         return False  # training on all the data at once, inside a loop over runs
     if any(isinstance(loop.body[-1], ast.Break) for loop in loops):

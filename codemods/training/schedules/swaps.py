@@ -1,4 +1,4 @@
-"""Finds the places where an optimizer and a scheduler each go to the other's destination."""
+"""Finds the calls and unpackings that put an optimizer and its scheduler in each other's place."""
 
 import ast
 import itertools

@@ -6,8 +6,9 @@ from codemods.analysis.local.syntax import argument, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.values.numbers import Amount, Arithmetic
 from codemods.analysis.values.trails import Lead, sole_source
+from codemods.training.loops.quantities import is_loader
 from codemods.training.roles import scheduler_kind
-from codemods.training.schedules.lengths import is_loader, lengths_of
+from codemods.training.schedules.lengths import lengths_of
 from codemods.training.trainer.trainers import Trainer
 
 _DEFAULTS = {"num_train_epochs": 3, "per_device_train_batch_size": 8, "gradient_accumulation_steps": 1}
