@@ -9,9 +9,7 @@ from collections.abc import Collection, Iterator
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients
 from codemods.queries import (
-    Answer,
     Function,
-    Link,
     Loop,
     Origin,
     Program,
@@ -26,6 +24,7 @@ from codemods.queries import (
     scope_of,
     statement_of,
 )
+from codemods.training.loops.placement import call_sites, callers_around
 from codemods.training.models.parameter_reach import may_reach_parameters
 from codemods.training.scalers.gradient_reads import (
     is_gradient_read,
@@ -71,20 +70,14 @@ def check_is_harmless_while_scaled(gradients: Gradients, call: ast.AST) -> None:
 def batch_loops(program: Program, node: ast.AST) -> Iterator[Loop | None]:
     """The innermost loop around the node on each route from a caller; None for a route with none in sight."""
 
-    def outer_sites(site: ast.AST) -> list[ast.AST]:
-        return [] if enclosing_loops(site) else [link.call for link in _callers(program, site).found]
+    def outer_sites(site: ast.AST) -> list[ast.Call]:
+        return [] if enclosing_loops(site) else call_sites(program, site)
 
     for site in reachable([node], outer_sites):
         if loops := enclosing_loops(site):
             yield loops[0]
-        elif not outer_sites(site) or _callers(program, site).gaps:
+        elif not outer_sites(site) or callers_around(program, site).gaps:
             yield None
-
-
-def _callers(program: Program, site: ast.AST) -> Answer[Link]:
-    """The callers of the function that the site is in."""
-    scope = scope_of(site)
-    return program.calls.callers(scope) if isinstance(scope, Function) else Answer()
 
 
 def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]) -> None:
@@ -113,7 +106,7 @@ def check_wrappers(program: Program, backward: ast.Call, steps: Collection[ast.C
         return any(program.calls.reaches(code, step) for step in steps)
 
     def outer_sites(site: ast.AST) -> list[ast.Call]:
-        return [] if has_step(scope_of(site)) else [link.call for link in _callers(program, site).found]
+        return [] if has_step(scope_of(site)) else call_sites(program, site)
 
     for site in reachable([backward], outer_sites):
         blocks = (s for s in enclosing_statements(site) if isinstance(s, ast.With) and not has_step(s))
