@@ -124,9 +124,7 @@ def _inspect(program: Program, wrap: ast.Call) -> Iterator[Finding]:
 
 def _is_cast(program: Program, call: ast.Call) -> bool:
     given = arguments(call) if receiver(call, "to") else []
-    return last_name(call) in CASTS or any(
-        program.values.external_name(node) in CAST_DTYPES for node in given
-    )
+    return last_name(call) in CASTS or not CAST_DTYPES.isdisjoint(map(program.values.external_name, given))
 
 
 def _first_after(
@@ -139,7 +137,7 @@ def _first_after(
     return [call for call in calls if any(visit.node is call for visit in visits)]
 
 
-def _is_unconverted(program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]) -> bool:
+def _none_before(program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]) -> bool:
     """Whether no path from the model's creation to the wrap has one of the calls."""
     return not any(
         runs_after(
@@ -157,8 +155,8 @@ def _late_casts(
     casts = [call for call in calls if _is_cast(program, call)]
     if (
         not casts
-        or _may_be_set_at_creation(program, models, "dtype")
-        or not _is_unconverted(program, wrap, models, casts)
+        or _may_start_with(program, models, "dtype")
+        or not _none_before(program, wrap, models, casts)
     ):
         return []
 
@@ -178,20 +176,16 @@ def _late_moves(
     moves = [call for call in calls if moved_by(program, call)]
     if not moves or devices is None or all(map(is_none, program.values.origins(devices))):
         return []
-    if not all(is_layer(program, model) for model in models) or _may_be_set_at_creation(
-        program, models, "device"
-    ):
+    if not all(is_layer(program, model) for model in models) or _may_start_with(program, models, "device"):
         return []
     # Any call that is given the model may move it.
     escapes = filter(None, map(call_taking, uses_of(program, models)))
     movers = moves + [call for call in escapes if call is not wrap and last_name(call) != "print"]
-    return (
-        _first_after(program, wrap, moves, models) if _is_unconverted(program, wrap, models, movers) else []
-    )
+    return _first_after(program, wrap, moves, models) if _none_before(program, wrap, models, movers) else []
 
 
-def _may_be_set_at_creation(program: Program, models: set[ast.Call], word: str) -> bool:
-    """Whether the model may have its device or dtype from the start."""
+def _may_start_with(program: Program, models: set[ast.Call], word: str) -> bool:
+    """Whether a model may have its device or its dtype, as `word` says, from the start."""
     for model in models:
         if any(name.startswith("set_default_") for name in file_of(model).attributes):
             return True
@@ -237,11 +231,11 @@ def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> F
     inputs = read_in(last) - read_in(subject)
     if not all(map(check.can_cross, crossed)) or any(inputs & assigned_in(s) for s in crossed):
         raise CannotFix(f"code in between depends on it; {advice}")
-    is_alone = first is statement_of(wrap)
+    is_unconditional = first is statement_of(wrap)
     inner = receiver(given, "to", "cuda") or given
     # A cast and a move can run in either order.
     is_same = dotted(subject) in (dotted(given), dotted(inner) if moved_by(program, call) is None else None)
-    if is_alone and is_same and dotted(subject):
+    if is_unconditional and is_same and dotted(subject):
         return Fix(title, [Move(last, first, "(?i)mov|device|gpu|cuda|cast|convert|precision|half|16")])
     if guard:
         raise CannotFix(
@@ -249,7 +243,7 @@ def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> F
         )
     # Where the wrap is optional, the later call still serves the path without it.
     operations: list[Operation] = [Replace(given, operand(given) + suffix)]
-    return Fix(title, [*operations, Delete(last)] if is_alone else operations)
+    return Fix(title, [*operations, Delete(last)] if is_unconditional else operations)
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"device_ids and output_device arguments only work with",))

@@ -99,6 +99,7 @@ class _Search:
         self._owners = parameter_owners(program, optimizer)
 
     def run(self) -> Iterator[Replacement]:
+        """Yields the replacements whose new weights nothing trains."""
         program = self._program
         for model in self._model_variables():
             for statement, assignment, name in self._assignments(model):
@@ -110,8 +111,8 @@ class _Search:
                     is_new = self._is_new_model(new, model)
                 else:
                     is_new = self._is_optimized(target, name) and all(map(self._has_new_weights, new))
-                is_optimized = new & objects_of(program.values, self._owners)
-                if not new or not is_new or is_optimized or not self._is_still_bound_at(statement):
+                already_held = new & objects_of(program.values, self._owners)
+                if not new or not is_new or already_held or not self._is_still_bound_at(statement):
                     continue
                 if self._trains_on(statement, new if is_whole else None):
                     layer = model + ast.unparse(target).removeprefix(name)
