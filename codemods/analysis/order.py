@@ -55,7 +55,7 @@ def runs_after(
     A path ends at a node that passes `until`, which is still reported if it is wanted. Paths go into
     the project functions that matter and back out to all callers. Exceptions are not followed, and a
     `for` loop is taken to run at least once. `truth` may settle which branch of an `if` runs.
-    With `again`, a callback whose caller is out of sight may be called once more after it returns.
+    With `again`, a callback whose caller is unseen may be called once more after it returns.
     Raises CannotFix if there are too many paths.
     """
     return _Walk(program, start, wanted, until, truth, again=again).run()

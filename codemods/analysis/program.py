@@ -80,6 +80,7 @@ class Program(Project):
 
     @remembered
     def forwarded(self, call: ast.Call) -> Forwarded:
+        """The arguments that a library call returns unchanged, as `model.to(device)` returns `model`."""
         return self._models.forwarded(self, call)
 
     def reads_of(self, names: Collection[str], words: Collection[str]) -> list[ast.expr]:

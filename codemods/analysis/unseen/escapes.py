@@ -1,4 +1,4 @@
-"""Escape analysis: where the instances of a class get out of sight, and what may then be done to them."""
+"""Escape analysis: where the instances of a class reach unseen code, and what may then be done to them."""
 
 import ast
 from collections.abc import Collection, Iterator
