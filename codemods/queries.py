@@ -3,7 +3,7 @@
 docs/development.md says which query answers what. The meaning of PyTorch code is in `codemods.training`.
 """
 
-from codemods.analysis.answers import Answer
+from codemods.analysis.call_sites import all_call_sites, call_sites, callers_around, calls_leading_to
 from codemods.analysis.guards import is_version_guarded, may_be_caught, tries_around
 from codemods.analysis.local.conditions import (
     Condition,
@@ -27,10 +27,20 @@ from codemods.analysis.local.definitions import (
     may_be_module,
     reaching,
     selector_of,
+    value_assigned_to,
 )
 from codemods.analysis.local.graphs import reachable
+from codemods.analysis.local.placement import (
+    in_opposite_branches,
+    innermost_loop,
+    is_in_constructor,
+    is_within,
+    statements_after,
+    statements_before,
+)
 from codemods.analysis.local.scopes import (
     Scope,
+    attributes_on_self,
     binders,
     class_of_method,
     class_of_self,
@@ -58,9 +68,11 @@ from codemods.analysis.local.syntax import (
     call_of,
     call_taking,
     calls_in,
+    changed_in,
     common_block,
     contains,
     decorator_names,
+    divisor_of,
     dotted,
     enclosing_loops,
     enclosing_statements,
@@ -69,11 +81,13 @@ from codemods.analysis.local.syntax import (
     flattened,
     has_unpacking,
     holds_comments,
+    is_binary,
     is_in_annotation,
     is_load,
     is_main_guard,
     is_none,
     is_only_looked_at,
+    is_true,
     is_type_test,
     last_name,
     leaves_block,
@@ -86,6 +100,7 @@ from codemods.analysis.local.syntax import (
     statement_in,
     statement_of,
     variables_in,
+    without_definitions,
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Test, Visit, runs_after
@@ -94,16 +109,23 @@ from codemods.analysis.project.classes import self_name
 from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Link, Origin, Part
-from codemods.analysis.project.references import reads_in, reads_named
+from codemods.analysis.project.references import (
+    attributes_named,
+    in_path_order,
+    method_calls_named,
+    nodes_in,
+    reads_in,
+    reads_named,
+)
 from codemods.analysis.stable import calls_of, keywords_named, method_calls, name_of, origins_of, uses_of
 from codemods.analysis.unseen.callers import may_be_called_from_outside
 from codemods.analysis.unseen.escapes import escapes_of, may_be_instance
 from codemods.analysis.unseen.exposure import (
-    may_get_at,
-    require_no_stray_member,
-    require_not_handed_out,
-    stray_members,
-    unknown_takers,
+    may_access,
+    require_no_escape,
+    require_no_use_after_escape,
+    unknown_calls_given,
+    uses_after_escape,
 )
 from codemods.analysis.unseen.hooks import computes_a_result, hooks_leading_to, hooks_run_by
 from codemods.analysis.unseen.lookups import is_searched_at_run_time
@@ -114,13 +136,13 @@ from codemods.analysis.unseen.unknown_code import (
     root_of,
     untraced_overrides,
 )
-from codemods.analysis.values.command_line import is_boolean, options_behind
+from codemods.analysis.values.constants import constant_value, is_boolean, options_behind
 from codemods.analysis.values.dicts import Options, entries_of, initial_entries, keywords_of, table_of
 from codemods.analysis.values.numbers import Amount
 from codemods.analysis.values.origins import Values
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.analysis.values.trails import Evaluator, Lead, Trails
-from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at
 from codemods.source.configs import is_config

@@ -8,7 +8,7 @@ from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import Function, enclosing_statements, flattened, last_name, statement_in
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import ancestors
 
 _ANY_ERROR = ("Exception", "BaseException")
@@ -49,7 +49,7 @@ def is_version_guarded(program: Program, node: ast.AST, *errors: str, members: s
             and last_name(part) == "hasattr"
             and re.search(members, ast.unparse(part))
         )
-        for part in ingredients(program, *tests)
+        for part in backward_slice(program, *tests)
     )
 
 

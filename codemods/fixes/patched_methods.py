@@ -18,21 +18,21 @@ from codemods.queries import (
     receiver,
     variables_in,
 )
-from codemods.training.patching import rebinding_of
+from codemods.training.patching import method_patch_of
 from codemods.training.roles import objects_of
 
 _METHODS = ("step", "update", "scale", "unscale_", "zero_grad", "state_dict", "load_state_dict")
 _CALL = re.compile(rf"(?<![\w.])([A-Za-z_][\w.]*)\.({'|'.join(_METHODS)})\(")
 
 
-def unless_rebound(
+def unless_patched(
     inspect: Callable[[Program, Any], Iterable[Finding]], program: Program, subject: Any
 ) -> Iterator[Finding]:
     """The findings of `inspect`, with each fix withheld that touches a call of a replaced method."""
     for finding in inspect(program, subject):
         operations = finding.fix.operations if finding.fix else ()
         for held, method in (call for operation in operations for call in _calls(program, operation)):
-            if site := rebinding_of(program, held, method):
+            if site := method_patch_of(program, held, method):
                 yield finding.withheld(f"{place(site)} replaces `{method}`, so it may do something else")
                 break
         else:

@@ -67,3 +67,10 @@ def with_comment_of(removed: ast.stmt, operations: Iterable[Operation]) -> list[
         else op
         for op in operations
     ]
+
+
+def removal_of(statement: ast.stmt) -> list[Operation]:
+    """The edits that delete it, with any `if` that holds nothing else."""
+    pruner = Pruner()
+    pruner.remove(statement)
+    return pruner.operations()

@@ -48,7 +48,7 @@ class OutOfReach(CannotFix):
     """The value cannot follow the optimizer."""
 
 
-class Carrier:
+class Threader:
     """Threads one value through calls. `name_at` spells it, and adds the edits for that to `operations`."""
 
     def __init__(

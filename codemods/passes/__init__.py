@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 
 from codemods.api import Pass
-from codemods.fixes.patched_methods import unless_rebound
+from codemods.fixes.patched_methods import unless_patched
 
 # Later passes trace optimizers and schedulers, so the passes that sort those out come first.
 _MODULES = (
@@ -60,7 +60,7 @@ def _load(name: str) -> Pass:
     module = import_module(f"{__name__}.{name}")
     rule: Pass = module.PASS
     if not name.startswith("apex."):  # apex itself replaces these methods, and its passes weigh that
-        rule = replace(rule, inspect=partial(unless_rebound, rule.inspect))
+        rule = replace(rule, inspect=partial(unless_patched, rule.inspect))
     return replace(rule, doc=module.__doc__ or "")
 
 

@@ -7,7 +7,7 @@ from codemods.analysis.local.syntax import attribute_on, call_of, call_taking, i
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Origin
-from codemods.analysis.unseen.exposure import stray_members
+from codemods.analysis.unseen.exposure import uses_after_escape
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, parent
 from codemods.training import catalogue
@@ -16,7 +16,7 @@ from codemods.training.roles import is_optimizer, scheduler_kind
 _SETTERS = ("setattr", "__setattr__", "object")  # the last as in `mock.patch.object`
 
 
-def rebindings(program: Program, method: str) -> list[tuple[ast.expr, ast.expr]]:
+def attribute_patches(program: Program, method: str) -> list[tuple[ast.expr, ast.expr]]:
     """Each place that sets an attribute of this name, with what it is set on."""
     words = (f".{method} =", f".{method},", f'"{method}"', f"'{method}'")
     return [found for file in program.snapshot.files_mentioning(*words) for found in _stores(file, method)]
@@ -34,17 +34,17 @@ def _stores(file: SourceFile, name: str) -> Iterator[tuple[ast.expr, ast.expr]]:
                 yield store, owner
 
 
-def rebinding_of(program: Program, held: Collection[Origin], method: str) -> ast.expr | None:
+def method_patch_of(program: Program, held: Collection[Origin], method: str) -> ast.expr | None:
     """Where the method is replaced on one of these schedulers, optimizers or scalers, or on its class."""
     made = [origin for origin in held if isinstance(origin, ast.Call) and _base_of(program, origin)]
     if not made:
         return None
-    for site, owner in rebindings(program, method):
+    for site, owner in attribute_patches(program, method):
         if any(_may_mean(program, owner, creation) for creation in made):
             return site
         # Where its trail is lost, anything but a number may be a method.
         if attribute_on(owner) is site and _may_store_function(site):
-            if any(site in stray_members(program, creation, method) for creation in made):
+            if any(site in uses_after_escape(program, creation, method) for creation in made):
                 return site
     return None
 
@@ -52,10 +52,10 @@ def rebinding_of(program: Program, held: Collection[Origin], method: str) -> ast
 def class_patch_of(program: Program, scheduler: ast.Call) -> ast.expr | None:
     """Where any member of the scheduler's class or of a base is replaced, or the class itself."""
     for constructor in ("__init__", "__new__"):
-        if site := rebinding_of(program, [scheduler], constructor):
+        if site := method_patch_of(program, [scheduler], constructor):
             return site
     module, _, name = program.callee_name(scheduler).rpartition(".")
-    for site, owner in rebindings(program, name) if module else ():
+    for site, owner in attribute_patches(program, name) if module else ():
         if program.values.external_name(owner) == module:
             return site
     for read in program.reads_of(set(catalogue.SCHEDULER_BASES), list(catalogue.SCHEDULER_WORDS)):
@@ -89,7 +89,7 @@ def _base_of(program: Program, creation: ast.Call) -> str:
 
 def _may_mean(program: Program, owner: ast.expr, creation: ast.Call) -> bool:
     """Whether the owner may be the object, its class, or a base of that."""
-    own = program.classes.behind(creation)
+    own = program.classes.instance_lineage(creation)
     names = {program.callee_name(creation), *(n for cls in own for n in program.classes.external_bases(cls))}
     for origin in (owner, *program.values.objects(owner)):
         match origin:

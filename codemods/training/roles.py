@@ -168,7 +168,7 @@ def may_be_optimizer(program: Program, node: ast.expr) -> bool:
     return any(is_optimizer(program, origin) for origin in program.values.objects(node))
 
 
-class Treatment(Enum):
+class UseKind(Enum):
     """What one use shows about a value that may be an optimizer or a scheduler."""
 
     AS_OPTIMIZER = auto()
@@ -185,15 +185,15 @@ class Treatment(Enum):
 
 
 _ATTRIBUTE_TREATMENTS = {
-    **dict.fromkeys(catalogue.OPTIMIZER_ATTRIBUTES, Treatment.AS_OPTIMIZER),
-    **dict.fromkeys(catalogue.SCHEDULER_ATTRIBUTES, Treatment.AS_SCHEDULER),
-    **dict.fromkeys(("state_dict", "load_state_dict"), Treatment.STATE),
-    "optimizer": Treatment.INNER_OPTIMIZER,
-    "__class__": Treatment.LOOKED_AT,
+    **dict.fromkeys(catalogue.OPTIMIZER_ATTRIBUTES, UseKind.AS_OPTIMIZER),
+    **dict.fromkeys(catalogue.SCHEDULER_ATTRIBUTES, UseKind.AS_SCHEDULER),
+    **dict.fromkeys(("state_dict", "load_state_dict"), UseKind.STATE),
+    "optimizer": UseKind.INNER_OPTIMIZER,
+    "__class__": UseKind.LOOKED_AT,
 }
 
 
-def treatment(program: Program, use: ast.expr) -> Treatment:
+def use_kind(program: Program, use: ast.expr) -> UseKind:
     """Whether the use treats its value as an optimizer, as a scheduler, or as either."""
     if attribute := attribute_on(use):
         return _treatment_by_attribute(program, attribute)
@@ -202,27 +202,27 @@ def treatment(program: Program, use: ast.expr) -> Treatment:
         is_apex_call = program.callee_name(call) in ("apex.amp.scale_loss", "apex.amp.master_params")
         is_scheduled = scheduler_kind(program, call) and optimizer_given_to(program, call) is use
         if is_scaler_call or is_apex_call or is_scheduled or last_name(call) == "optimizer_step":
-            return Treatment.AS_OPTIMIZER
+            return UseKind.AS_OPTIMIZER
         if (
             last_name(call) == "isinstance"
             and program.values.external_name(call.args[-1]) in catalogue.SCHEDULER_BASES
         ):
-            return Treatment.AS_SCHEDULER
-        return Treatment.LOOKED_AT if is_only_looked_at(use) else Treatment.UNKNOWN
-    return Treatment.UNKNOWN if isinstance(parent(use), ast.Call | ast.Subscript) else Treatment.LOOKED_AT
+            return UseKind.AS_SCHEDULER
+        return UseKind.LOOKED_AT if is_only_looked_at(use) else UseKind.UNKNOWN
+    return UseKind.UNKNOWN if isinstance(parent(use), ast.Call | ast.Subscript) else UseKind.LOOKED_AT
 
 
-def _treatment_by_attribute(program: Program, attribute: ast.Attribute) -> Treatment:
+def _treatment_by_attribute(program: Program, attribute: ast.Attribute) -> UseKind:
     name, call = attribute.attr, call_of(attribute)
     if name == "step" and call:
         given = arguments(call)
         if not given:
-            return Treatment.BARE_STEP
+            return UseKind.BARE_STEP
         is_closure = any(isinstance(o, Function | ast.Lambda) for o in program.values.origins(given[0]))
         if is_closure or argument(call, None, "closure"):
-            return Treatment.AS_OPTIMIZER
-        return Treatment.AS_SCHEDULER
-    return _ATTRIBUTE_TREATMENTS.get(name, Treatment.UNKNOWN)
+            return UseKind.AS_OPTIMIZER
+        return UseKind.AS_SCHEDULER
+    return _ATTRIBUTE_TREATMENTS.get(name, UseKind.UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -241,7 +241,7 @@ def update_by(use: ast.expr) -> Update | None:
     return Update(call, use) if call and last_name(call) in ("step", "optimizer_step") else None
 
 
-def uses_of(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
+def uses_of_origins(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
     """The expressions that hold one of these values where it is used, in source order."""
     nodes = (origin for origin in origins if isinstance(origin, ast.AST))
     return sorted({use for node in nodes for use in flow_from(program, node).found}, key=position)
@@ -249,7 +249,7 @@ def uses_of(program: Program, origins: Collection[Origin]) -> list[ast.expr]:
 
 def updates_of(program: Program, optimizers: Collection[Origin]) -> list[Update]:
     """The calls that step one of the optimizers, in source order."""
-    return [update for use in uses_of(program, optimizers) if (update := update_by(use))]
+    return [update for use in uses_of_origins(program, optimizers) if (update := update_by(use))]
 
 
 def update_calls(program: Program, *optimizers: Origin) -> list[ast.Call]:

@@ -264,3 +264,8 @@ def may_be_module(node: ast.expr) -> bool:
             if any(isinstance(owner, ast.alias) for owner in owners):
                 return True
     return False
+
+
+def value_assigned_to(target: ast.AST) -> ast.expr | None:
+    """The whole right-hand side of the assignment, even if the target takes only an item of it."""
+    return (assigned_value(target) or (None,))[0]

@@ -231,3 +231,8 @@ def own_class_named_by(node: ast.AST) -> ast.ClassDef | None:
             if isinstance(method, Function) and "classmethod" in decorator_names(method):
                 return owner
     return None
+
+
+def attributes_on_self(cls: ast.ClassDef, name: str) -> list[ast.Attribute]:
+    """Each `self.name` in the class's own methods, read or assigned."""
+    return [member for member in file_of(cls).attributes.get(name, ()) if class_of_self(member.value) is cls]

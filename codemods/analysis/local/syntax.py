@@ -8,7 +8,7 @@ import functools
 import itertools
 import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
 from codemods.source.file import SourceFile, ancestors, file_of, parent, without_nested_bodies
 
@@ -315,3 +315,31 @@ def is_type_test(node: ast.AST) -> bool:
     if isinstance(above, ast.Tuple | ast.List | ast.Set):
         return is_type_test(above)
     return isinstance(above, ast.Compare) or last_name(call_taking(node)) in ("isinstance", "issubclass")
+
+
+def is_binary(node: object, *operators: type[ast.operator]) -> TypeGuard[ast.BinOp]:
+    """Whether it is a binary operation with one of the operators."""
+    return isinstance(node, ast.BinOp) and isinstance(node.op, operators)
+
+
+def is_division(node: object) -> TypeGuard[ast.BinOp]:
+    return is_binary(node, ast.Div, ast.FloorDiv)
+
+
+def divisor_of(node: ast.AST) -> ast.expr | None:
+    return node.right if is_division(node) else None
+
+
+def changed_in(statement: ast.stmt) -> set[str]:
+    """The variables that the statement assigns, or whose items it assigns."""
+    items = (node for node in executed(statement) if isinstance(node, ast.Subscript) and not is_load(node))
+    return assigned_in(statement) | {name for item in items if (name := dotted(item.value))}
+
+
+def without_definitions(block: Iterable[ast.stmt]) -> list[ast.stmt]:
+    """The statements other than `def` and `class`."""
+    return [statement for statement in block if not isinstance(statement, Function | ast.ClassDef)]
+
+
+def is_true(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is True

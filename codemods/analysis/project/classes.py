@@ -139,7 +139,7 @@ class Classes:
         kinds = {kind for o in held for kind in ([o] if isinstance(o, ast.ClassDef) else self.of_instance(o))}
         return any(base in self.lineage(kind) for kind in kinds)
 
-    def behind(self, origin: Origin) -> list[ast.ClassDef]:
+    def instance_lineage(self, origin: Origin) -> list[ast.ClassDef]:
         """The classes that a value from this origin may be an instance of, with their ancestors."""
         return [known for cls in self.of_instance(origin) for known in self.lineage(cls)]
 
@@ -239,7 +239,7 @@ class Classes:
     def _stores_in_project(self, classes: _Classes, name: str) -> list[_Store]:
         index, homes = self._project.index, [file_of(cls) for cls in classes]
         paths = [] if self._project.budget.is_screening else sorted(self._readers(name)[1], key=str)
-        others = index.read_beside(
+        others = index.read_same_program(
             [p for p in paths if name in _set_from_outside(self._project, p)], classes[0]
         )
         return [

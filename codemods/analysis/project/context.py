@@ -36,7 +36,7 @@ class Libraries:
     """Methods of the libraries' commonest values, which only compute."""
     model_methods: Collection[str]
     """Methods of their other objects, which are the libraries' own unless the project defines them."""
-    bystanders: Collection[str]
+    passive_libraries: Collection[str]
     """Further libraries that only record, display or load what they are given."""
 
     topics: Collection[str]

@@ -48,15 +48,17 @@ class Index:
         """The parsed files for a search that starts at the node, with gaps for those left unread."""
         home = file_of(at).path
         if self._budget.is_too_much_to_screen(paths):
-            paths = paths if self._budget.is_screening else self.beside(paths, home)
+            paths = paths if self._budget.is_screening else self.in_same_program(paths, home)
             if self._budget.exceeds(Limit.BYTES, self._snapshot.size_of(paths), at):
                 return Answer((), (Gap(Cause.BUDGET, at),))
         files = {path: self._snapshot.file(path) for path in paths}
-        unreadable = (path for path, file in files.items() if file is None and self.beside([path], home))
+        unreadable = (
+            path for path, file in files.items() if file is None and self.in_same_program([path], home)
+        )
         gaps = (Gap(Cause.UNREADABLE_FILE, at, display_path(path)) for path in unreadable)
         return Answer(tuple(filter(None, files.values())), tuple(gaps))
 
-    def read_beside(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
+    def read_same_program(self, paths: Collection[Path], at: ast.AST) -> Answer[SourceFile]:
         """As `read`, but only the files that may run in one program with the node's.
 
         The off-topic files of a very large package count as a library's, which knows no user's names.
@@ -67,7 +69,7 @@ class Index:
             near = (
                 path for path in paths if not self.is_remote(path) or self._modules.outermost(path) == top
             )
-            paths = self.beside(near, home)
+            paths = self.in_same_program(near, home)
         return self.read(paths, at)
 
     def is_common(self, name: str) -> bool:
@@ -101,7 +103,7 @@ class Index:
     def _on_topic(self) -> frozenset[Path]:
         return frozenset(self._snapshot.mentioning(*self._topics))
 
-    def beside(self, paths: Iterable[Path], home: Path) -> list[Path]:
+    def in_same_program(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """The paths that may run in one program with `home`, through imports or by being loaded by name."""
         homes = frozenset([home])
         roots = self._loading_roots(self._modules.outermost(home))
@@ -155,7 +157,10 @@ class Index:
         return set(map(self._modules.outermost, users))
 
     def may_run_with(self, own: Collection[SourceFile], other: SourceFile) -> bool:
-        """Whether a program that runs some of `own` may hold `other` too. Finer than `beside`, and slower."""
+        """Whether a program that runs some of `own` may hold `other` too.
+
+        It is finer than `in_same_program`, and slower.
+        """
         return self._may_load(own, other) or self._may_load(list(self._users(own)), other)
 
     def _may_load(self, starts: Collection[SourceFile], other: SourceFile) -> bool:

@@ -1,11 +1,12 @@
-"""Finds the reads of a name, under any alias that a file gives it."""
+"""Finds the reads of a name or an attribute, under any alias that a file gives it."""
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from codemods.analysis.answers import Answer
-from codemods.analysis.local.syntax import cached, is_load, sole_target
+from codemods.analysis.local.syntax import cached, call_of, is_load, sole_target
 from codemods.analysis.project.context import Project
 from codemods.source.file import SourceFile, parent
 
@@ -31,3 +32,22 @@ def reads_in(project: Project, spellings: Mapping[Path, Iterable[str]], at: ast.
         read for file in files.found for name in spellings[file.path] for read in reads_named(file, name)
     )
     return Answer(tuple(dict.fromkeys(reads)), files.gaps)
+
+
+def in_path_order(files: Iterable[SourceFile]) -> list[SourceFile]:
+    return sorted(set(files), key=lambda file: file.path)
+
+
+def nodes_in(files: Iterable[SourceFile], *types: type) -> list[Any]:
+    """The nodes of these types, file by file."""
+    return [node for file in in_path_order(files) for node in file.nodes(*types)]
+
+
+def attributes_named(files: Iterable[SourceFile], *names: str) -> Iterator[ast.Attribute]:
+    """Each `anything.name` in the files."""
+    return (node for file in files for name in names for node in file.attributes.get(name, ()))
+
+
+def method_calls_named(files: Iterable[SourceFile], name: str) -> Iterator[ast.Call]:
+    """Each `anything.name(...)` in the files."""
+    return filter(None, map(call_of, attributes_named(files, name)))

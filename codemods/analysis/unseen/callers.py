@@ -88,7 +88,7 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
         yield Gap(Cause.ESCAPE, method)
     for read in program.calls.references(method).found:
         if isinstance(read, ast.Attribute) and (gap := _as_unresolved_use(program, read, method)):
-            is_beside = program.index.beside([file_of(read).path], file_of(method).path)
+            is_beside = program.index.in_same_program([file_of(read).path], file_of(method).path)
             if is_beside and may_be_lost_instance(program, read.value, [owner]):
                 yield gap
     for read in reads_in_untraced_subclasses(program, name, [owner]):
@@ -102,7 +102,7 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
             is_option = not is_run and may_hold_any_instance(program, holder)
             if not is_option and may_be_instance(program, holder, owner):
                 yield Gap(Cause.LOOKUP_BY_NAME, call)
-    files = program.index.read_beside(program.classes.possible_readers(name, [owner]), method)
+    files = program.index.read_same_program(program.classes.possible_readers(name, [owner]), method)
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
         if last_name(fetch) != "getattr" or may_be_instance(program, fetch.args[0], owner):
             yield Gap(Cause.LOOKUP_BY_NAME, fetch)

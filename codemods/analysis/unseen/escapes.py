@@ -174,7 +174,7 @@ def computed_calls(program: Program, function: str, cls: ast.ClassDef) -> list[a
 
 @remembered
 def _computed_calls(program: Program, home: SourceFile, function: str) -> list[ast.Call]:
-    files = program.index.read_beside(program.snapshot.mentioning(f"{function}("), home.tree).found
+    files = program.index.read_same_program(program.snapshot.mentioning(f"{function}("), home.tree).found
     calls = (call for file in files for call in calls_named(file, function))
     return [c for c in calls if len(c.args) > 1 and not isinstance(c.args[1], ast.Constant)]
 
@@ -217,7 +217,7 @@ def reads_in_untraced_subclasses(
 ) -> list[ast.expr]:
     """The reads of `self.name` in classes that never set it and may extend or mix with an owner."""
     paths = program.classes.readers_on_self(name)
-    files = {file for owner in owners for file in program.index.read_beside(paths, owner).found}
+    files = {file for owner in owners for file in program.index.read_same_program(paths, owner).found}
     return [
         read
         for file in sorted({*files, *map(file_of, owners)}, key=lambda file: file.path)

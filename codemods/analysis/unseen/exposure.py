@@ -11,7 +11,7 @@ from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix, place
 
 
-def unknown_takers(program: Program, start: ast.AST) -> list[ast.Call]:
+def unknown_calls_given(program: Program, start: ast.AST) -> list[ast.Call]:
     """The calls of unknown code that are given the value, by itself or in a container."""
     flow = flow_from(program, start)
     ends = (end for end in flow.ends if not is_only_looked_at(end))
@@ -19,13 +19,13 @@ def unknown_takers(program: Program, start: ast.AST) -> list[ast.Call]:
     return [call for call in calls if call and is_unresolved(program, call)]
 
 
-def require_not_handed_out(program: Program, start: ast.AST, what: str, risk: str) -> None:
+def require_no_escape(program: Program, start: ast.AST, what: str, risk: str) -> None:
     """Raises CannotFix if unknown code is given the value. `risk` completes "which may"."""
-    for call in unknown_takers(program, start):
+    for call in unknown_calls_given(program, start):
         raise CannotFix(f"{place(call)} hands {what} to code that cannot be seen, which may {risk}")
 
 
-def stray_members(program: Program, start: ast.AST, *names: str) -> list[ast.Attribute]:
+def uses_after_escape(program: Program, start: ast.AST, *names: str) -> list[ast.Attribute]:
     """The attributes of these names that may be read on the value after it has escaped."""
     flow = flow_from(program, start)
     files = program.snapshot.files_mentioning(*(f".{name}" for name in names)) if flow.gaps else ()
@@ -38,16 +38,16 @@ def stray_members(program: Program, start: ast.AST, *names: str) -> list[ast.Att
     ]
 
 
-def require_no_stray_member(program: Program, start: ast.AST, what: str, *names: str) -> None:
+def require_no_use_after_escape(program: Program, start: ast.AST, what: str, *names: str) -> None:
     """Raises CannotFix if one of these attributes may be used on the value after it has escaped."""
-    for member in stray_members(program, start, *names):
+    for member in uses_after_escape(program, start, *names):
         gap = flow_from(program, start).gaps[0]
         raise CannotFix(f"{place(member)} may use the `{member.attr}` of {what}, since {gap}")
 
 
-def may_get_at(program: Program, call: ast.Call, start: ast.AST) -> bool:
+def may_access(program: Program, call: ast.Call, start: ast.AST) -> bool:
     """Whether the call runs unknown code that is given the value, or an object that holds it."""
-    calls = unknown_takers(program, start)
+    calls = unknown_calls_given(program, start)
     stores = (b for b in flow_from(program, start).bindings if isinstance(b, ast.Attribute))
     holders = {*calls, *(holder for store in stores for holder in program.values.objects(store.value))}
     if not holders or not is_unresolved(program, call):

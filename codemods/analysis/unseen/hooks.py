@@ -108,7 +108,7 @@ def _functions_in(program: Program, node: ast.expr) -> list[Hook]:
         elif isinstance(origin, Hook):
             found.append(origin)
         elif isinstance(origin, ast.Call):
-            classes = program.classes.behind(origin)
+            classes = program.classes.instance_lineage(origin)
             found += (m for cls in classes for m in binders("__call__", cls) if isinstance(m, Function))
         found += _fetched_by(program, origin)
     return found
@@ -120,7 +120,11 @@ def _fetched_by(program: Program, origin: Origin) -> list[Function]:
     key: ast.expr | None = None
     match origin:
         case ast.Call(func=ast.Name(id="getattr"), args=[holder, key, *_]):
-            owners += (cls for held in program.values.objects(holder) for cls in program.classes.behind(held))
+            owners += (
+                cls
+                for held in program.values.objects(holder)
+                for cls in program.classes.instance_lineage(held)
+            )
         case Part(whole=ast.Call(func=ast.Name(id="globals") as table)):
             owners.append(file_of(table).tree)
     functions = (member for owner in owners for member in owner.body if isinstance(member, Function))

@@ -40,7 +40,7 @@ class _Load(NamedTuple):
 @remembered
 def indirect_global_reads(program: Program, home: SourceFile, name: str) -> Answer[ast.expr]:
     """The reads of a module's global that no import statement leads to."""
-    files = program.index.read_beside(program.snapshot.naming(name), home.tree)
+    files = program.index.read_same_program(program.snapshot.naming(name), home.tree)
     found, gaps = [], list(files.gaps)
     loaded = {use for load in _loads_of(program, home) for use in load.uses}
     for read in (read for file in files.found for read in reads_named(file, name)):
@@ -96,7 +96,7 @@ def lookups_in_loaded(program: Program, home: SourceFile, name: str) -> list[Loo
 @remembered
 def _loads_of(program: Program, home: SourceFile) -> list[_Load]:
     """What is done with the result of each loader call that may load this file."""
-    files = program.index.read_beside(program.index.loaders, home.tree).found
+    files = program.index.read_same_program(program.index.loaders, home.tree).found
     reads = (read for file in files for name in sorted(LOADERS) for read in reads_named(file, name))
     return [
         _load_by(program, call) for call in map(call_of, reads) if call and _may_load(program, call, home)

@@ -71,7 +71,7 @@ def _is_made_by_a_library(program: Program, call: ast.Call) -> bool:
 def is_catalogued(program: Program, name: str) -> bool:
     """Whether the dotted name is in a library whose effects are known."""
     top, libraries = name.partition(".")[0], program.libraries
-    return top in sys.stdlib_module_names or top in libraries.names or top in libraries.bystanders
+    return top in sys.stdlib_module_names or top in libraries.names or top in libraries.passive_libraries
 
 
 @remembered
@@ -150,7 +150,7 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
 def methods_named(program: Program, name: str, at: ast.AST) -> list[Function]:
     """The methods of this name, in any class that may run together with the node."""
     paths = program.snapshot.mentioning(f"def {name}(") if program.snapshot.may_define(name) else []
-    files = program.index.read_beside(paths, at).found
+    files = program.index.read_same_program(paths, at).found
     functions = (f for file in files for f in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef))
     return [f for f in functions if f.name == name and isinstance(scope_of(f), ast.ClassDef)]
 

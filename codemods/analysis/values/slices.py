@@ -11,7 +11,7 @@ from codemods.analysis.values.trails import bounded
 from codemods.source.file import parent
 
 
-def ingredients(
+def backward_slice(
     program: Program, *roots: ast.AST, opaque: Callable[[ast.AST], object] = lambda _: False
 ) -> list[ast.AST]:
     """The backward slice: the roots and every expression that feeds them, across functions.

@@ -275,7 +275,9 @@ class _Follower:
         if last_name(fetch) != "getattr" or not owners:
             return True
         held = (
-            cls for origin in program.values.objects(fetch.args[0]) for cls in program.classes.behind(origin)
+            cls
+            for origin in program.values.objects(fetch.args[0])
+            for cls in program.classes.instance_lineage(origin)
         )
         return not set(owners).isdisjoint(held) or program.unseen.may_be_instance(fetch.args[0], owners)
 
@@ -318,3 +320,9 @@ def _is_used_as_option(read: ast.Attribute) -> bool:
     if member and not attribute_on(member) and member.attr not in ("step", "param_groups"):
         return True
     return isinstance(parent(read), ast.Compare | ast.FormattedValue) or is_only_looked_at(read)
+
+
+def attributes_on(program: Program, start: ast.AST | None, *names: str) -> list[ast.Attribute]:
+    """Each `value.name` in sight, read or assigned, for the value that flows from `start`."""
+    members = map(attribute_on, flow_from(program, start).found if start else ())
+    return [member for member in members if member and member.attr in names]

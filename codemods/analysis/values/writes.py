@@ -24,7 +24,9 @@ def aliases_of(program: Program, holder: ast.expr) -> list[ast.AST]:
         if class_of_self(origin):
             classes = program.classes.of_instance(origin)
             found += (call for cls in classes for call in program.calls.constructions(cls))
-        methods = (m for cls in program.classes.behind(origin) for m in cls.body if isinstance(m, Function))
+        methods = (
+            m for cls in program.classes.instance_lineage(origin) for m in cls.body if isinstance(m, Function)
+        )
         found += (first for method in methods for first in parameters(method)[:1] if class_of_self(first))
     return list(dict.fromkeys(found))
 

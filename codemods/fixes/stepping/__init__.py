@@ -4,8 +4,3 @@
 (`fitting`), other code that sets the rate (`conflicts`), checkpoints (`crossing`) and comments (`disabled`).
 `adding` turns the step into a fix.
 """
-
-from codemods.fixes.stepping.planning import plan_step
-from codemods.fixes.stepping.step import Step
-
-__all__ = ["Step", "plan_step"]

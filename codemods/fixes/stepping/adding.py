@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from codemods.findings import CannotFix, Fix, place
 from codemods.fixes.declarations import declare_if_unbound, declare_on_base
-from codemods.fixes.pruning import with_comment_of
+from codemods.fixes.pruning import removal_of, with_comment_of
 from codemods.fixes.stepping.crossing import check_count_is_unused, check_crossing
-from codemods.fixes.stepping.step import Step, removal_of
-from codemods.fixes.threading import Carrier
+from codemods.fixes.stepping.step import Step
+from codemods.fixes.threading import Threader
 from codemods.operations import EditArguments
 from codemods.queries import (
     Function,
@@ -40,18 +40,20 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
     """The fix that inserts the step, and passes the scheduler there along the optimizer's route."""
     bindings = list(dict.fromkeys(b for call in schedulers for b in flow_from(program, call).bindings))
     homes: dict[Scope, str] = {scope_of(b): dotted(b) or last_name(b) for b in bindings}
-    carrier = Carrier(program, homes, program.values.objects(update.optimizer), ("scheduler", "lr_scheduler"))
-    name = _attribute_at_hand(program, bindings, schedulers, step) or carrier.name_at(
+    threader = Threader(
+        program, homes, program.values.objects(update.optimizer), ("scheduler", "lr_scheduler")
+    )
+    name = _attribute_at_hand(program, bindings, schedulers, step) or threader.name_at(
         step.optimizer, step.after
     )
-    operations, may_be_none = list(carrier.operations), bool(carrier.optional)
+    operations, may_be_none = list(threader.operations), bool(threader.optional)
     for edit in operations:
         if isinstance(edit, EditArguments) and may_run_library(program, edit.node):
             raise CannotFix(
                 f"the call at {place(edit.node)} may run a library's code, which takes no scheduler"
             )
     for scope, variable in homes.items():
-        needs = carrier.needs[scope]
+        needs = threader.needs[scope]
         targets = [b for b in bindings if scope_of(b) is scope and (dotted(b) or last_name(b)) == variable]
         is_attribute = "." in name and "." in variable
         reads = [(variable, at) for at in needs] or ([(name, step.after)] if is_attribute else [])
@@ -59,7 +61,7 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
             may_be_none |= _may_be_none(program, schedulers, spelling, at)
         if may_be_none:
             continue
-        is_read_elsewhere = not needs and (is_attribute or carrier.read_from_outside[scope])
+        is_read_elsewhere = not needs and (is_attribute or threader.read_from_outside[scope])
         if is_read_elsewhere and not (bound_at_exit(scope, targets) and _always_runs(program, scope)):
             raise CannotFix(f"`{variable}` is set under a condition, so it may not exist at the step")
         declarations = declare_if_unbound(variable, targets, needs)

@@ -7,10 +7,13 @@ from codemods.findings import CannotFix, place
 from codemods.fixes.stepping.step import Step
 from codemods.queries import (
     Program,
+    call_sites,
     call_taking,
+    callers_around,
     calls_in,
     dotted,
     flow_from,
+    in_opposite_branches,
     known_at,
     position,
     reachable,
@@ -19,8 +22,14 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.loops.levels import Nesting
-from codemods.training.loops.placement import call_sites, callers_around, in_opposite_branches
-from codemods.training.roles import Treatment, optimizers_of, scheduler_kind, treatment, update_by, uses_of
+from codemods.training.roles import (
+    UseKind,
+    optimizers_of,
+    scheduler_kind,
+    update_by,
+    use_kind,
+    uses_of_origins,
+)
 from codemods.training.schedules.formulas import formulas_of
 from codemods.training.schedules.rates import foreign_calls_given, rate_writes
 from codemods.training.schedules.schedulers import is_plateau, kind_name, parts_of
@@ -44,7 +53,9 @@ def check_rate_conflicts(
             raise
         is_shared = True
     if is_shared:
-        step.doubts.append("Other code sets this optimizer's learning rate too; check that both should.")
+        step.review_notes.append(
+            "Other code sets this optimizer's learning rate too; check that both should."
+        )
 
 
 def _shares_rate(program: Program, schedulers: Sequence[ast.Call], loops: Sequence[ast.AST]) -> bool:
@@ -68,7 +79,7 @@ def _shares_rate(program: Program, schedulers: Sequence[ast.Call], loops: Sequen
                 f"the optimizer is given to code out of sight at {place(call)}, which may set its rate"
             )
     own = {part for call in schedulers for part in parts_of(program, call)}
-    for other in filter(None, map(call_taking, uses_of(program, optimizers))):
+    for other in filter(None, map(call_taking, uses_of_origins(program, optimizers))):
         if other in own or not scheduler_kind(program, other):
             continue
         is_shared = True
@@ -100,7 +111,7 @@ def _has_open_warm_up(program: Program, scheduler: ast.Call) -> bool:
 
 
 def _may_step(program: Program, use: ast.expr) -> bool:
-    return treatment(program, use) in (Treatment.BARE_STEP, Treatment.UNKNOWN) or bool(update_by(use))
+    return use_kind(program, use) in (UseKind.BARE_STEP, UseKind.UNKNOWN) or bool(update_by(use))
 
 
 def _is_before(program: Program, node: ast.AST, later: ast.AST) -> bool:

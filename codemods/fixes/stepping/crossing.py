@@ -14,10 +14,13 @@ from codemods.queries import (
     argument,
     arguments,
     attribute_on,
+    backward_slice,
     call_of,
+    call_sites,
     call_taking,
+    callers_around,
+    calls_leading_to,
     flow_from,
-    ingredients,
     is_only_looked_at,
     last_name,
     parent,
@@ -25,16 +28,15 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.loops.placement import call_sites, callers_around, calls_leading_to
 from codemods.training.loops.quantities import is_len
 from codemods.training.roles import (
-    Treatment,
+    UseKind,
     holds_only,
     objects_of,
     optimizers_of,
     scheduler_kind,
-    treatment,
-    uses_of,
+    use_kind,
+    uses_of_origins,
 )
 from codemods.training.schedules.formulas import COUNTS
 from codemods.training.schedules.rates import rate_writes
@@ -64,7 +66,7 @@ def state_read_in(
     uses = [use for flow in flows for use in flow.found]
     reads: list[ast.AST] = [use for use in uses if _sees_state(program, use)]
     # An optimizer's state holds the rate.
-    reads += [use for use in uses_of(program, optimizers_of(program, schedulers)) if _is_saved(use)]
+    reads += [use for use in uses_of_origins(program, optimizers_of(program, schedulers)) if _is_saved(use)]
     escapes = [escape for flow in flows for escape in flow.escapes]
     run = dict.fromkeys(node for statement in code for node in program.calls.all_run_by(statement))
     for node in (*reads, *escapes):
@@ -89,7 +91,7 @@ def _is_binder(node: ast.AST) -> bool:
 def _sees_state(program: Program, use: ast.expr) -> bool:
     if attribute := attribute_on(use):
         return attribute.attr not in _SAME_ON_BOTH_SIDES and not _is_only_printed(attribute)
-    return treatment(program, use) is Treatment.UNKNOWN
+    return use_kind(program, use) is UseKind.UNKNOWN
 
 
 def _is_only_printed(node: ast.AST) -> bool:
@@ -159,7 +161,7 @@ def _may_save(program: Program, call: ast.Call, holders: set[Origin], has_escape
 
 def _classes(program: Program, objects: Iterable[Origin]) -> set[ast.ClassDef]:
     """The objects' classes and their bases. These identify an instance, as each method has its own `self`."""
-    return {cls for origin in objects for cls in program.classes.behind(origin)}
+    return {cls for origin in objects for cls in program.classes.instance_lineage(origin)}
 
 
 def _objects_listed_in(node: ast.expr) -> list[ast.expr]:
@@ -178,6 +180,6 @@ def check_count_is_unused(program: Program, schedulers: Sequence[ast.Call]) -> N
     for scheduler in schedulers:
         start = argument(scheduler, None, "last_epoch")
         if start and not all(isinstance(o, ast.UnaryOp) for o in program.values.origins(start)):
-            counts += [] if any(map(is_len, ingredients(program, start))) else [start]
+            counts += [] if any(map(is_len, backward_slice(program, start))) else [start]
     if counts:
         raise CannotFix(f"{place(counts[0])} relies on the schedule's count, which would be in other units")

@@ -12,16 +12,16 @@ from codemods.queries import (
     Program,
     argument,
     arguments,
+    backward_slice,
     class_of_self,
     code_of,
+    divisor_of,
     dotted,
     flow_from,
     has_unpacking,
-    ingredients,
     last_name,
     parent,
 )
-from codemods.training.loops.expressions import divisor_of
 from codemods.training.loops.levels import Nesting
 from codemods.training.loops.quantities import is_len, is_size_of_data, number_sources
 from codemods.training.loops.sizes import LoopSizes, Size
@@ -69,7 +69,7 @@ def ignores_accumulation(program: Program, scheduler: ast.Call, run: Run, period
     divisors += [change.value for change in changes if isinstance(change.op, ast.Div | ast.FloorDiv)]
     parts = [n for n in number_sources(program, *divisors) if isinstance(n, ast.expr)]
     # A loader may cut the batch size by the period instead.
-    header = ingredients(program, batches.loop.iter) if isinstance(batches.loop, ast.For) else []
+    header = backward_slice(program, batches.loop.iter) if isinstance(batches.loop, ast.For) else []
     parts += filter(None, map(divisor_of, header))
     if any(exact.of(part) == exact.of(period) for part in parts):
         return False
@@ -139,13 +139,17 @@ def _limit(program: Program, scheduler: ast.Call, run: Run, step: Step) -> str |
     if length is None or slope.offset is None or is_wrapped:
         course = "keeps rising" if slope.rises else "falls below 0"
         raise CannotFix(f"the rate {course} once the count passes its length at {place(slope.at)}")
-    step.doubts.append(f"Nothing ends the formula at {place(slope.at)}, so the step stops at its length.")
+    step.review_notes.append(
+        f"Nothing ends the formula at {place(slope.at)}, so the step stops at its length."
+    )
     return f"{{0}}.last_epoch{f' + {slope.offset}' if slope.offset else ''} < {length}"
 
 
 def _spelling(program: Program, scheduler: ast.Call, length: ast.expr, at: ast.AST) -> str | None:
     """How a length inside the scheduler's formula is written at the step."""
-    if isinstance(length, ast.Attribute) and class_of_self(length.value) in program.classes.behind(scheduler):
+    if isinstance(length, ast.Attribute) and class_of_self(length.value) in program.classes.instance_lineage(
+        scheduler
+    ):
         return f"{{0}}.{length.attr}"
     if isinstance(length, ast.Constant):
         return code_of(length)

@@ -12,14 +12,16 @@ from codemods.queries import (
     code_of,
     dotted,
     executed,
+    innermost_loop,
     leaves_block,
     parent,
     receiver,
     scope_of,
     statement_of,
+    statements_after,
+    statements_before,
 )
 from codemods.training.loops.levels import Nesting
-from codemods.training.loops.placement import innermost_loop, statements_after, statements_before
 from codemods.training.roles import Update
 from codemods.training.schedules.cadence import Unit, inferred_unit, likely_unit, stated_unit, warms_up
 from codemods.training.schedules.runs import Run
@@ -43,7 +45,7 @@ def plain_step(
     if Unit.UPDATE in units:
         step = step_per_update(program, schedulers, updates, found)
         if len({nesting.outermost for nesting in found}) > 1 and len(updates) == 1:
-            step.doubts.append(
+            step.review_notes.append(
                 "Several loops run this update; check that the schedule is long enough for all."
             )
     else:
@@ -56,7 +58,7 @@ def plain_step(
             step = _after_updates(updates) if isinstance(epochs.statement, ast.If) else step
             step.when = "once per round of the loop"
     if not is_known:
-        step.doubts.append(f"Nothing shows what the schedule counts; check that {step.when} is right.")
+        step.review_notes.append(f"Nothing shows what the schedule counts; check that {step.when} is right.")
     return step
 
 
@@ -78,7 +80,7 @@ def step_per_update(
             f"({place(period)}); divide the length by that, and step it after each update"
         )
     note = f"Its length counts batches; divide it by `{code_of(period)}` to step with each update."
-    return Step(last.statement, last.optimizer, "with every batch", doubts=[note])
+    return Step(last.statement, last.optimizer, "with every batch", review_notes=[note])
 
 
 def _after_updates(updates: Sequence[Update]) -> Step:

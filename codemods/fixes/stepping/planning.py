@@ -9,7 +9,7 @@ from codemods.fixes.stepping.crossing import state_read_in
 from codemods.fixes.stepping.disabled import check_not_disabled
 from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.plain import plain_step
-from codemods.fixes.stepping.plateau import mode_of, plateau_step
+from codemods.fixes.stepping.plateau import plateau_step
 from codemods.fixes.stepping.step import Step
 from codemods.queries import (
     Program,
@@ -22,12 +22,12 @@ from codemods.queries import (
     position,
     scope_of,
     statement_in,
+    statements_after,
 )
 from codemods.training.loops.levels import Nesting, all_nestings
-from codemods.training.loops.placement import statements_after
 from codemods.training.roles import Update, outermost_updates
 from codemods.training.schedules.positions import is_resumed
-from codemods.training.schedules.schedulers import is_plateau
+from codemods.training.schedules.schedulers import is_plateau, mode_of
 
 
 def plan_step(

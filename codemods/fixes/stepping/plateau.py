@@ -11,14 +11,12 @@ from codemods.operations import Insert, Operation, Replace, Surround
 from codemods.queries import (
     Loop,
     Program,
-    argument,
     assigned_in,
     block_of,
     code_of,
     conditions_of,
     file_of,
     is_none,
-    items_of,
     leaves_block,
     parent,
     read_in,
@@ -72,11 +70,15 @@ def plateau_step(program: Program, modes: Iterable[Direction | None], found: lis
         step.conditions.append(f"{step.metric} is not None")
     step.when = f"with `{step.metric}` after evaluation"
     if not metric.is_traced:
-        step.doubts.append(f"`{step.metric}` was chosen by its name; check that it is the validation metric.")
+        step.review_notes.append(
+            f"`{step.metric}` was chosen by its name; check that it is the validation metric."
+        )
     elif metric.split == "test" and conditions_of(step.after, within=epochs.loop):
-        step.doubts.append(f"`{step.metric}` is a test value that only some epochs compute.")
+        step.review_notes.append(f"`{step.metric}` is a test value that only some epochs compute.")
     if "DistributedDataParallel" in file_of(ready).text:
-        step.doubts.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
+        step.review_notes.append(
+            f"Every process must get the same `{step.metric}`, or their rates drift apart."
+        )
     return step
 
 
@@ -118,26 +120,6 @@ def _always_sets(block: list[ast.stmt], code: str) -> bool:
         elif not isinstance(statement, ast.Try) and sets_metric(statement, code):
             return not is_none(getattr(statement, "value", None))
     return False
-
-
-def mode_of(program: Program, scheduler: ast.Call) -> Direction | None:
-    """The direction that a plateau scheduler expects of its metric; None if that is chosen at run time."""
-    is_declared = program.callee_name(scheduler) in program.settings.scheduler_factories
-    given = argument(scheduler, None if is_declared else 1, "mode")
-    for unpacked in (keyword.value for keyword in scheduler.keywords if keyword.arg is None):
-        options = program.values.origins(unpacked)
-        if len(options) != 1 or not isinstance(options[0], ast.Dict) or None in options[0].keys:
-            return None
-        given = given or next(iter(items_of(options[0], "mode")), None)
-    if given is None:
-        return None if program.calls.links(scheduler) else Direction.FALLS
-    return mode_given_as(program, given)
-
-
-def mode_given_as(program: Program, given: ast.expr) -> Direction | None:
-    """The direction that a `mode` argument names, if it is a constant."""
-    constant = program.values.constant(given)
-    return next((mode for mode in Direction if constant and constant.value == mode.value), None)
 
 
 def _choose(metrics: list[Metric], wanted: Direction) -> Metric:

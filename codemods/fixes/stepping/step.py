@@ -4,12 +4,10 @@ import ast
 from dataclasses import dataclass, field
 
 from codemods.findings import CannotFix, Fix, Grade, Promise
-from codemods.fixes.pruning import Pruner
 from codemods.fixes.stepping.crossing import SAVES
 from codemods.operations import Insert, Operation
-from codemods.queries import Program, assigned_in, last_name, leaves_block
+from codemods.queries import Program, assigned_in, last_name, leaves_block, statements_after
 from codemods.training.loops.levels import Level, Nesting
-from codemods.training.loops.placement import statements_after
 
 
 @dataclass
@@ -25,7 +23,7 @@ class Step:
     conditions: list[str] = field(default_factory=list)
     also_after: list[ast.stmt] = field(default_factory=list)
     preparation: list[Operation] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    review_notes: list[str] = field(default_factory=list)
     """Notes for the user, any of which makes the fix a matter for review."""
     ready: ast.stmt | None = None
     """The statement that finishes the metric."""
@@ -45,8 +43,8 @@ class Step:
 
     def fix(self, title: str, operations: list[Operation]) -> Fix:
         """A fix of these edits, with the step's grade and notes."""
-        grade = Grade.REVIEW if self.doubts else Grade.CERTAIN
-        return Fix(title, operations, grade, self.doubts, [Promise.SCHEDULE])
+        grade = Grade.REVIEW if self.review_notes else Grade.CERTAIN
+        return Fix(title, operations, grade, self.review_notes, [Promise.SCHEDULE])
 
 
 def epoch_loop(found: list[Nesting]) -> Level:
@@ -73,10 +71,3 @@ def last_before_exit(program: Program, statement: ast.stmt, metric: str = "") ->
 def sets_metric(statement: ast.stmt, metric: str) -> bool:
     """Whether it assigns the metric's variable, or the container that the metric is an item of."""
     return metric.partition("[")[0] in assigned_in(statement)
-
-
-def removal_of(statement: ast.stmt) -> list[Operation]:
-    """The edits that delete it, with any `if` that holds nothing else."""
-    pruner = Pruner()
-    pruner.remove(statement)
-    return pruner.operations()

@@ -31,7 +31,6 @@ from dataclasses import replace
 from codemods.findings import CannotFix, Grade, place
 from codemods.operations import Surround
 from codemods.passes.apex.equivalents import Equivalent, given_constant, replacement_pass
-from codemods.passes.apex.surroundings import method_calls_named
 from codemods.passes.apex.uses import Family, Use
 from codemods.queries import (
     Path,
@@ -45,6 +44,7 @@ from codemods.queries import (
     code_of,
     flow_from,
     last_name,
+    method_calls_named,
     options_behind,
     receiver,
     statement_of,

@@ -42,9 +42,8 @@ from codemods.passes.apex.ddp.unused_parameters import (
 from codemods.passes.apex.ddp.wrapped import WrappedModule
 from codemods.passes.apex.equivalents import Equivalent, given_constant, replacement_pass
 from codemods.passes.apex.suffixes import with_suffix
-from codemods.passes.apex.surroundings import attributes_named
 from codemods.passes.apex.uses import Family, Use
-from codemods.queries import Program, argument, call_of
+from codemods.queries import Program, argument, attributes_named, call_of
 from codemods.training.catalogue import names
 
 _APEX_ONLY_MEMBERS = ("disable_allreduce", "enable_allreduce", "allreduce_buffers", "allreduce_fallback")

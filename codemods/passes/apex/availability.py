@@ -3,13 +3,13 @@
 import ast
 import re
 
-from codemods.passes.apex.surroundings import is_within
 from codemods.passes.apex.uses import apex_imports, apex_name
 from codemods.queries import (
     Program,
     file_of,
     is_none,
     is_only_tested,
+    is_within,
     last_name,
     patches_of,
     position,
@@ -65,18 +65,18 @@ def _flag_value(program: Program, read: ast.Name) -> bool | None:
     match [constant for constant in constants if _is_on_success_path(program, constant)]:
         case [ast.Constant(value=bool(value)) as success] if len(constants) == len(origins):
             later = (constant for constant in constants if position(constant) > position(success))
-            is_set_later = any(guard_of(constant) not in tries_around(success) for constant in later)
+            is_set_later = any(enclosing_try(constant) not in tries_around(success) for constant in later)
             return None if is_set_later or patches_of(program, file_of(success), read.id) else value
     return None
 
 
-def guard_of(node: ast.AST) -> ast.Try | None:
+def enclosing_try(node: ast.AST) -> ast.Try | None:
     """The innermost `try` statement that has the node in any of its blocks."""
     return next(iter(tries_around(node)), None)
 
 
 def _is_on_success_path(program: Program, value: ast.Constant) -> bool:
-    guard = guard_of(value)
+    guard = enclosing_try(value)
     if guard is None or is_within(value, guard.handlers):
         return False
-    return guard in map(guard_of, apex_imports(program, file_of(value)))
+    return guard in map(enclosing_try, apex_imports(program, file_of(value)))

@@ -3,14 +3,13 @@
 import ast
 
 from codemods.fixes.orphans import is_named_in_a_string, may_be_read_unseen
-from codemods.passes.apex.availability import guard_of
+from codemods.passes.apex.availability import enclosing_try
 from codemods.passes.apex.import_guards import (
     EXTENSIONS,
     flags_set_by,
     guard_catching,
     protects_other_imports,
 )
-from codemods.passes.apex.surroundings import is_within
 from codemods.passes.apex.uses import (
     Family,
     apex_files,
@@ -29,6 +28,7 @@ from codemods.queries import (
     file_of,
     imported_as,
     is_searched_at_run_time,
+    is_within,
     loads,
     parent,
     possible_importers,
@@ -100,7 +100,7 @@ def _guard_is_still_needed(program: Program, alias: ast.alias, kept: list[ast.al
     flags = flags_set_by(guard)
     shared = [flag for flag in flags if may_be_read_unseen(program, flag, flag.id)]
     sharing = {path for flag in shared for path in possible_importers(program, file_of(alias), flag.id)}
-    has_other_import = is_within(guard, filter(None, map(guard_of, kept)))
+    has_other_import = is_within(guard, filter(None, map(enclosing_try, kept)))
     contents = program.snapshot.contents
     used = {file.path for file in program.modules.with_imports([file_of(alias)])} if flags else set()
     if any(EXTENSIONS.search(contents[path]) for path in used | sharing):

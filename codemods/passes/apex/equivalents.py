@@ -13,20 +13,20 @@ from codemods.fixes.names import spell_import
 from codemods.operations import EditArguments, Operation, Replace, Surround
 from codemods.passes.apex.advice import advice, message, packaging_notes
 from codemods.passes.apex.availability import availability
-from codemods.passes.apex.leftovers import clear_leftovers, idle_imports
+from codemods.passes.apex.leftovers import clear_leftovers, unused_import_findings
 from codemods.passes.apex.suffixes import code_with_edits
 from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
 from codemods.queries import (
     Program,
     SourceFile,
     argument,
+    backward_slice,
     call_of,
     calls_in,
     code_of,
     file_of,
     flow_from,
     has_unpacking,
-    ingredients,
     is_in_annotation,
     is_pure,
     is_type_test,
@@ -71,7 +71,7 @@ def replacement_pass(
 
     def inspect(program: Program, subject: SourceFile | list[Use]) -> Iterator[Finding]:
         if isinstance(subject, SourceFile):
-            yield from idle_imports(program, subject, family)
+            yield from unused_import_findings(program, subject, family)
             return
         lead, *others = subject
         plan = partial(_replace_all, program, subject, equivalent_of, grade)
@@ -153,7 +153,7 @@ def _is_tested_for(program: Program, use: Use) -> bool:
     calls = calls_in(scope_of(use.node))
     tested = (call.args[-1] for call in calls if last_name(call) == "isinstance" and call.args)
     is_item = isinstance(parent(use.node), ast.Tuple | ast.List)
-    is_listed = is_item and use.node in ingredients(program, *tested)
+    is_listed = is_item and use.node in backward_slice(program, *tested)
     return is_listed or is_type_test(use.node)
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 
 from codemods.fixes.orphans import may_be_read_unseen
-from codemods.passes.apex.availability import availability, guard_of
+from codemods.passes.apex.availability import availability, enclosing_try
 from codemods.queries import (
     Program,
     assigned_value,
@@ -34,7 +34,7 @@ _LOADERS = names("import_module __import__ load_library exec_module")
 
 def guard_catching(alias: ast.alias) -> ast.Try | None:
     """The innermost `try` around the import, if the import is in its body."""
-    guard = guard_of(alias)
+    guard = enclosing_try(alias)
     return guard if guard and statement_in(guard.body, alias) else None
 
 

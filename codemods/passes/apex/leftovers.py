@@ -7,7 +7,7 @@ from codemods.findings import Finding, Fix, Location, place
 from codemods.fixes.orphans import drop_imports
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Operation, Replace
-from codemods.passes.apex.availability import availability, guard_of, probe_result
+from codemods.passes.apex.availability import availability, enclosing_try, probe_result
 from codemods.passes.apex.dead_imports import dead_imports, unused_imports
 from codemods.passes.apex.folding import fold_tests
 from codemods.passes.apex.import_guards import (
@@ -39,7 +39,7 @@ from codemods.queries import (
 _IMPORT_ERRORS = frozenset({"ImportError", "ModuleNotFoundError"})
 
 
-def idle_imports(program: Program, file: SourceFile, family: Family) -> Iterator[Finding]:
+def unused_import_findings(program: Program, file: SourceFile, family: Family) -> Iterator[Finding]:
     """Findings for the family's imports that the file does not use."""
     dead = dead_imports(program, file, family)
     # While the family is needed elsewhere, a guard here may be what tells users to install it.
@@ -76,7 +76,7 @@ def clear_leftovers(program: Program, file: SourceFile, family: Family) -> list[
             tests += map(_whole_test, loads(name, scope))
             for placeholder in others:
                 operations += _drop_target(placeholder, pruner)
-    for guard in dict.fromkeys(filter(None, map(guard_of, dead))):
+    for guard in dict.fromkeys(filter(None, map(enclosing_try, dead))):
         tests += _unwrap_guard(program, guard, pruner)
     if len(dead) == len(apex_imports(program, file)):
         _drop_version_errors(file, pruner)

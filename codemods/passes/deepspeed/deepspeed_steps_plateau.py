@@ -44,9 +44,10 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.fixes.names import variable_holding
-from codemods.fixes.stepping import Step, plan_step
+from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.stepping.plateau import plateau_step
-from codemods.fixes.threading import Carrier
+from codemods.fixes.stepping.step import Step
+from codemods.fixes.threading import Threader
 from codemods.operations import Operation, Replace
 from codemods.passes.deepspeed.config_edits import notes_on_editing
 from codemods.passes.deepspeed.scheduler_extraction import SCHEDULER_NAMES, Extraction, extract_scheduler
@@ -55,21 +56,21 @@ from codemods.queries import (
     Program,
     arguments,
     attribute_on,
+    backward_slice,
     call_of,
     conditions_of,
     contains,
     dotted,
     file_of,
     flow_from,
-    ingredients,
     is_load,
     is_main_guard,
     is_none,
     last_name,
     parent,
     read_in,
-    require_no_stray_member,
-    require_not_handed_out,
+    require_no_escape,
+    require_no_use_after_escape,
     scope_of,
     statement_of,
     variables_in,
@@ -85,7 +86,7 @@ from codemods.training.deepspeed.engines import (
     plateaus_on_wrapper,
 )
 from codemods.training.loops.levels import nestings
-from codemods.training.roles import Treatment, treatment, update_by
+from codemods.training.roles import UseKind, update_by, use_kind
 
 NAME = "deepspeed-steps-plateau"
 _MESSAGE = "DeepSpeed steps this ReduceLROnPlateau after every update, without the metric."
@@ -124,7 +125,7 @@ def _is_given_plateau(program: Program, engine: Engine) -> bool:
     if not plateaus or _guards_of(engine.call):
         return False
     # Among several kinds, a test on the way to the engine may well hold the plateau scheduler back.
-    for node in ingredients(program, engine.scheduler, opaque=lambda node: node in origins):
+    for node in backward_slice(program, engine.scheduler, opaque=lambda node: node in origins):
         if isinstance(node, ast.IfExp) and not any(inner in plateaus for inner in ast.walk(node)):
             return False
         is_copy = isinstance(node, ast.Name) and isinstance(parent(node), ast.Assign) and is_load(node)
@@ -149,19 +150,17 @@ def _names_in(tests: Iterable[ast.expr]) -> set[str]:
 def _fix(program: Program, engine: Engine) -> Fix:
     extraction, caveats = extract_scheduler(program, engine), _engine_caveats(engine)
     assert engine.target
-    require_not_handed_out(
-        program, engine.target, "the engine", "step it with the metric, or use its scheduler"
-    )
-    require_no_stray_member(program, engine.target, "the engine", "lr_scheduler")
+    require_no_escape(program, engine.target, "the engine", "step it with the metric, or use its scheduler")
+    require_no_use_after_escape(program, engine.target, "the engine", "lr_scheduler")
     home = scope_of(engine.call)
-    carrier = Carrier(
+    threader = Threader(
         program, {home: extraction.name}, program.values.objects(engine.target), SCHEDULER_NAMES
     )
     schedulers = {*extraction.made, Part(engine.call, 3)}
 
     def name_at(engine_name: str | None, at: ast.AST) -> str:
         at_hand = None if scope_of(at) is home else variable_holding(program, at, schedulers.issuperset)
-        return at_hand if at_hand and at_hand != "_" else carrier.name_at(engine_name, at)
+        return at_hand if at_hand and at_hand != "_" else threader.name_at(engine_name, at)
 
     reads = engine.attributes("lr_scheduler")
     edits: list[Operation] = [Replace(read, name_at(dotted(read.value), read)) for read in reads]
@@ -173,14 +172,14 @@ def _fix(program: Program, engine: Engine) -> Fix:
         step = _plan(program, engine, extraction)
         name = name_at(step.optimizer, step.after)
         given = program.values.origins(engine.scheduler) if engine.scheduler and extraction.made else ()
-        edits += step.operations(name, may_be_none=any(map(is_none, given)) or bool(carrier.optional))
+        edits += step.operations(name, may_be_none=any(map(is_none, given)) or bool(threader.optional))
         title += f", and step it {step.when}"
-        caveats += step.doubts
+        caveats += step.review_notes
         text = file_of(step.after).text
         if not _SHARES_VALUES.search(text):
             remarks = caveats if "DistributedSampler" in text else notes
             remarks.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
-    operations = [*extraction.operations, *carrier.operations, *edits]
+    operations = [*extraction.operations, *threader.operations, *edits]
     return Fix(
         title, operations, Grade.REVIEW if caveats else Grade.CERTAIN, caveats + notes, [Promise.SCHEDULE]
     )
@@ -203,10 +202,10 @@ def _existing_steps(program: Program, engine: Engine, extraction: Extraction) ->
     starts = (engine.scheduler_target, *engine.attributes("lr_scheduler"), *extraction.made)
     flows = [flow_from(program, start) for start in starts if start]
     uses = [use for flow in flows for use in flow.found if use is not engine.scheduler]
-    if bare := [use for use in uses if treatment(program, use) is Treatment.BARE_STEP]:
+    if bare := [use for use in uses if use_kind(program, use) is UseKind.BARE_STEP]:
         raise CannotFix(f"{place(bare[0])} steps it without a metric too; pass the validation metric there")
     steps = [use for use in uses if last_name(attribute_on(use)) == "step"]
-    unknown = [use for use in uses if treatment(program, use) is Treatment.UNKNOWN and not attribute_on(use)]
+    unknown = [use for use in uses if use_kind(program, use) is UseKind.UNKNOWN and not attribute_on(use)]
     if not steps and (lost := [*unknown, *(escape for flow in flows for escape in flow.escapes)]):
         raise CannotFix(f"code out of sight gets it at {place(lost[0])}, and may step it already")
     return steps
@@ -238,7 +237,7 @@ def _plan(program: Program, engine: Engine, extraction: Extraction) -> Step:
             raise CannotFix(
                 "the engine is made under a condition, so the scheduler may not exist at the step"
             )
-        step.doubts.append("Runs without this engine now step the scheduler too.")
+        step.review_notes.append("Runs without this engine now step the scheduler too.")
     return step
 
 

@@ -8,6 +8,7 @@ from codemods.operations import Delete, Operation, Replace
 from codemods.queries import (
     Program,
     attribute_on,
+    attributes_on,
     call_taking,
     conditions_of,
     dotted,
@@ -19,7 +20,6 @@ from codemods.queries import (
     sole_target,
     statement_of,
 )
-from codemods.training.trainer.shorthands import attributes_on
 from codemods.training.trainer.trainers import Trainer
 
 

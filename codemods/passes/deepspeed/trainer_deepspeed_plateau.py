@@ -77,7 +77,10 @@ def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
         return
     config, pair = config_of(program, given), optimizer_pair(program, trainer)
     if builders := [
-        method for cls in program.classes.behind(call) for name in _BUILDERS for method in binders(name, cls)
+        method
+        for cls in program.classes.instance_lineage(call)
+        for name in _BUILDERS
+        for method in binders(name, cls)
     ]:
         own = _own_plateau(program, builders) if trainer.options.lacks("optimizers") else None
         if own and config and list(config.blocks) == ["optimizer"]:

@@ -6,10 +6,9 @@ from codemods.findings import CannotFix, Fix, Grade, Promise, place
 from codemods.fixes.names import quoted, spell_import
 from codemods.operations import EditArguments, Operation, Replace
 from codemods.passes.deepspeed.config_edits import code_at, drop_blocks, notes_on_editing
-from codemods.queries import Program, argument, code_of, dotted, has_unpacking, parent
+from codemods.queries import Program, argument, code_of, constant_value, dotted, has_unpacking, parent
 from codemods.training import catalogue
 from codemods.training.deepspeed.configs import Block, Config, setting_of
-from codemods.training.trainer.shorthands import constant_value
 from codemods.training.trainer.trainers import Trainer, trainer_sharing_arguments, trains_whole_model
 
 _DEFAULTS = {"learning_rate": 5e-5, "adam_beta1": 0.9, "adam_beta2": 0.999, "adam_epsilon": 1e-8}

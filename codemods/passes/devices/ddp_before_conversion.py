@@ -67,7 +67,7 @@ from codemods.training.devices.hoist_check import HoistCheck
 from codemods.training.devices.moves import CAST_DTYPES, CASTS, method_code, moved_by, receiver_of
 from codemods.training.models.provenance import may_come_from_outside
 from codemods.training.models.usage import is_layer, methods_called
-from codemods.training.roles import is_backward, uses_of
+from codemods.training.roles import is_backward, uses_of_origins
 
 NAME = "ddp-before-conversion"
 _WRAPPERS = frozenset(
@@ -104,7 +104,7 @@ def _inspect(program: Program, wrap: ast.Call) -> Iterator[Finding]:
         return
     calls = [
         call
-        for call in methods_called(uses_of(program, models))
+        for call in methods_called(uses_of_origins(program, models))
         if last_name(call) in _CONVERSIONS
         and program.instances.objects(receiver_of(call)) & program.instances.objects(given)
     ]
@@ -179,7 +179,7 @@ def _late_moves(
     if not all(is_layer(program, model) for model in models) or _may_start_with(program, models, "device"):
         return []
     # Any call that is given the model may move it.
-    escapes = filter(None, map(call_taking, uses_of(program, models)))
+    escapes = filter(None, map(call_taking, uses_of_origins(program, models)))
     movers = moves + [call for call in escapes if call is not wrap and last_name(call) != "print"]
     return _first_after(program, wrap, moves, models) if _none_before(program, wrap, models, movers) else []
 

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 from codemods.findings import Fix
 from codemods.operations import Insert, Move, Replace
-from codemods.passes.devices.syntax import changed_in
 from codemods.queries import (
     Program,
     argument,
     arguments,
     assigned_in,
+    backward_slice,
     block_of,
     call_of,
     call_taking,
     calls_in,
+    changed_in,
     class_of_self,
     code_of,
     contains,
@@ -22,7 +23,6 @@ from codemods.queries import (
     executed,
     flattened,
     imported_as,
-    ingredients,
     is_load,
     is_pure,
     last_name,
@@ -95,7 +95,7 @@ def _destination(
         return None
     # On some backends a move makes new parameters, so go above the code that gathers them too.
     given = None if events == late.loads else argument(late.constructor, 0, "params")
-    gathering = ingredients(program, given, opaque=lambda node: isinstance(node, ast.arg)) if given else []
+    gathering = backward_slice(program, given, opaque=lambda node: isinstance(node, ast.arg)) if given else []
     for above in reversed(earlier[:top]):
         if not any(contains(above, node) for node in gathering) or not can_cross(above):
             break

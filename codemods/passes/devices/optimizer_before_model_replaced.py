@@ -40,7 +40,6 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.passes.devices.postponing import ADVICE, Postponement, postpone
-from codemods.passes.devices.syntax import without_definitions
 from codemods.queries import (
     Program,
     block_of,
@@ -57,6 +56,7 @@ from codemods.queries import (
     receiver,
     scope_of,
     sole_target,
+    without_definitions,
 )
 from codemods.training import catalogue
 from codemods.training.models.other_updaters import (
@@ -67,8 +67,8 @@ from codemods.training.models.other_updaters import (
     weight_uses,
 )
 from codemods.training.models.replacements import Replacement, replacements
-from codemods.training.models.usage import parameter_sources, wholes_of
-from codemods.training.roles import objects_of, optimizer_creations, uses_of
+from codemods.training.models.usage import parameter_sources, prefixes_of
+from codemods.training.roles import objects_of, optimizer_creations, uses_of_origins
 
 NAME = "optimizer-before-model-replaced"
 _CHOOSES_WEIGHTS = catalogue.names(
@@ -124,7 +124,7 @@ def _require_default_weights(program: Program, replacement: Replacement) -> None
         return  # nothing at all would train
     made = program.values.nodes(assignment.value)
     sites = [node for origin in made for node in program.calls.all_run_by(origin) if _sets_weights(node)]
-    for read in (*uses_of(program, made), *reads_after(assignment, ast.unparse(target))):
+    for read in (*uses_of_origins(program, made), *reads_after(assignment, ast.unparse(target))):
         node = read
         while isinstance(above := parent(node), ast.Attribute | ast.Subscript) and above.value is node:
             node = above
@@ -152,7 +152,9 @@ def _is_addition(program: Program, replacement: Replacement) -> bool:
     target = replacement.target
     if not isinstance(target, ast.Attribute) or dotted(target) == replacement.model:
         return False
-    classes = [cls for o in program.values.objects(target.value) for cls in program.classes.behind(o)]
+    classes = [
+        cls for o in program.values.objects(target.value) for cls in program.classes.instance_lineage(o)
+    ]
     if not classes or any(program.classes.external_bases(cls) - {"torch.nn.Module"} for cls in classes):
         return False  # a library's model, whose head has weights
     stores = [store for cls in classes for store in program.classes.stores(cls, target.attr)]
@@ -167,7 +169,7 @@ def _require_no_other_layer(
     model, faulty = found[-1].model, {replacement.assignment for replacement in found}
     for node in (node for statement in crossed for node in executed(statement) if node not in faulty):
         target = sole_target(node)
-        if isinstance(node, ast.Assign) and target and model in map(dotted, wholes_of(target)[1:]):
+        if isinstance(node, ast.Assign) and target and model in map(dotted, prefixes_of(target)[1:]):
             uses = weight_uses(program, node, ast.unparse(target), node.value)
             if has_own_optimizer(program, uses, optimizer) or is_updated_otherwise(program, uses):
                 raise CannotFix(

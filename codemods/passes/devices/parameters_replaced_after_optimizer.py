@@ -36,20 +36,20 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.operations import EditArguments, Move, Operation
-from codemods.passes.devices.syntax import is_true
 from codemods.queries import (
     Origin,
     Program,
     argument,
     assigned_in,
+    backward_slice,
     block_of,
     call_of,
     contains,
     enclosing_statements,
     executed,
     file_of,
-    ingredients,
     is_pure,
+    is_true,
     last_name,
     leaves_block,
     read_in,
@@ -72,7 +72,13 @@ from codemods.training.models.usage import (
     models_of,
     parameter_sources,
 )
-from codemods.training.roles import objects_of, optimizer_creations, scheduler_kind, update_calls, uses_of
+from codemods.training.roles import (
+    objects_of,
+    optimizer_creations,
+    scheduler_kind,
+    update_calls,
+    uses_of_origins,
+)
 
 NAME = "parameters-replaced-after-optimizer"
 _OVERWRITE = "set_overwrite_module_params_on_conversion"
@@ -103,7 +109,7 @@ def _calls_enabling(program: Program, flag: str) -> list[ast.Call]:
 def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     models = models_of(program, optimizer)
     instances = objects_of(program.instances, model_expressions(program, optimizer))
-    uses = (use for use in uses_of(program, models) if instances & program.instances.objects(use))
+    uses = (use for use in uses_of_origins(program, models) if instances & program.instances.objects(use))
     calls = [call for call in methods_called(uses) if _replaces_parameters(program, call, models)]
     if not calls:
         return
@@ -160,7 +166,7 @@ def _is_on_meta(program: Program, models: set[Origin]) -> bool:
         last_name(node) == "init_empty_weights" or (isinstance(node, ast.Constant) and node.value == "meta")
         for model in models
         if isinstance(model, ast.Call)
-        for node in ingredients(program, *_device_choices(program, model))
+        for node in backward_slice(program, *_device_choices(program, model))
     )
 
 
@@ -170,7 +176,7 @@ def _device_choices(program: Program, model: ast.Call) -> Iterator[ast.expr]:
         if isinstance(statement, ast.With):
             yield from (item.context_expr for item in statement.items)
     yield from (given.value for given in model.keywords)
-    for call in methods_called(uses_of(program, [model])):
+    for call in methods_called(uses_of_origins(program, [model])):
         if last_name(call) == "to" and (device := argument(call, 0, "device")):
             yield device
 
@@ -216,7 +222,7 @@ def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Ope
             leaves_block(statement)
             or (made | needed) & assigned_in(statement) - read_in(call)
             or any(last_name(node) == "requires_grad" for node in executed(statement))
-            or any(program.calls.reaches(statement, use) for use in uses_of(program, [optimizer]))
+            or any(program.calls.reaches(statement, use) for use in uses_of_origins(program, [optimizer]))
         ):
             return []
     return [Move(statement, block[block.index(last) + 1], "(?i)optimi|schedul") for statement in moving]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Move
-from codemods.passes.devices.syntax import changed_in, without_definitions
 from codemods.queries import (
     Program,
     assigned_in,
     block_of,
     calls_in,
+    changed_in,
     comprehension_binder,
     contains,
     dotted,
@@ -23,6 +23,7 @@ from codemods.queries import (
     read_in,
     receiver,
     statement_in,
+    without_definitions,
 )
 from codemods.training.devices.moves import moved_variable
 from codemods.training.models.replacements import Replacement

@@ -16,7 +16,7 @@ from codemods.queries import (
     parent,
     scope_of,
     statement_of,
-    stray_members,
+    uses_after_escape,
 )
 from codemods.training.devices.late_moves import LateMove
 from codemods.training.devices.moves import receiver_of
@@ -43,7 +43,7 @@ def repair_stranded_state(program: Program, late: LateMove) -> Fix:
 
 def _reload_state(program: Program, late: LateMove) -> Fix:
     members = map(attribute_on, flow_from(program, late.constructor).found)
-    for groups in (*members, *stray_members(program, late.constructor, "param_groups")):
+    for groups in (*members, *uses_after_escape(program, late.constructor, "param_groups")):
         if groups and groups.attr == "param_groups" and _is_in_assignment(groups):
             raise CannotFix(
                 f"the move cannot run earlier, and reloading would orphan the group kept at {place(groups)}"

@@ -34,7 +34,6 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import quoted
 from codemods.operations import Delete, Operation, Replace
-from codemods.passes.devices.syntax import is_true
 from codemods.queries import (
     GAP,
     Function,
@@ -53,6 +52,7 @@ from codemods.queries import (
     file_of,
     has_unpacking,
     is_load,
+    is_true,
     items_of,
     last_name,
     operand_as_written,
@@ -71,7 +71,7 @@ from codemods.training import catalogue
 from codemods.training.devices.moves import method_code, moved_by, moved_variable, receiver_of
 from codemods.training.devices.tensor_aliases import use_of_original
 from codemods.training.models.usage import attributes_used
-from codemods.training.roles import may_be_adagrad, optimizer_creations, update_calls, uses_of
+from codemods.training.roles import may_be_adagrad, optimizer_creations, update_calls, uses_of_origins
 
 NAME = "tensor-moved-out-of-optimizer"
 _PARAMETER = catalogue.names("torch.nn.Parameter torch.nn.parameter.Parameter")
@@ -287,7 +287,7 @@ def _keep_original(
     leaf = _leaf_moved_by(program, move)
     if leaf and (operations := _move_to_creation(program, leaf, move, optimizer)):
         return Fix("Make the tensor on its device", operations)
-    is_loaded = "load_state_dict" in attributes_used(uses_of(program, [optimizer]))
+    is_loaded = "load_state_dict" in attributes_used(uses_of_origins(program, [optimizer]))
     stores = (node for node in variables_in(statement_of(move)) if not is_load(node))
     target = next((n for n in stores if _value_assigned_to(n) is move), None)
     if is_loaded or may_be_adagrad(program, optimizer) or target is None:

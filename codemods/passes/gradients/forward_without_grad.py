@@ -189,7 +189,7 @@ def _is_callback(program: Program, call: ast.Call) -> bool:
 def _enabling_wrappers(program: Program, switch: ast.Call, training: set[ast.AST]) -> Iterator[ast.AST]:
     """The blocks, decorators and wrappers that may turn gradients on around the training code."""
     reads = program.reads_of({f"{module}.{name}" for module in _MODULES for name in _ENABLING}, _ENABLING)
-    near = program.index.beside({file_of(read).path for read in reads}, file_of(switch).path)
+    near = program.index.in_same_program({file_of(read).path for read in reads}, file_of(switch).path)
 
     def may_lead_to_training(node: ast.AST) -> bool:
         if node in training or isinstance(node, ast.Yield | ast.YieldFrom):

@@ -23,8 +23,8 @@ from codemods.queries import (
 )
 from codemods.training.autograd.flags import Flag, flags_in, iterable_of, module_set_by
 from codemods.training.autograd.forwards import is_module
-from codemods.training.models.usage import PARAMETER_METHODS, methods_called, wholes_of
-from codemods.training.roles import objects_of, uses_of
+from codemods.training.models.usage import PARAMETER_METHODS, methods_called, prefixes_of
+from codemods.training.roles import objects_of, uses_of_origins
 
 _SUBMODULE_LISTS = ("children", "modules", "named_children", "named_modules")
 # The parts of torchvision's, timm's and transformers' models that are modules, not parameters.
@@ -63,7 +63,9 @@ def _modules_meant(program: Program, subject: ast.expr) -> list[ast.expr]:
 
 def _has_own_flag(program: Program, subject: ast.expr) -> bool:
     """Whether `requires_grad` is an ordinary attribute, which its class defines or its file reads."""
-    classes = [cls for origin in program.values.objects(subject) for cls in program.classes.behind(origin)]
+    classes = [
+        cls for origin in program.values.objects(subject) for cls in program.classes.instance_lineage(origin)
+    ]
     if any(
         program.classes.declared([cls], "requires_grad") or program.classes.stores(cls, "requires_grad")
         for cls in classes
@@ -79,8 +81,8 @@ def _flag_reads(file: SourceFile) -> list[ast.expr]:
 
 def _is_read_by_project(program: Program, subject: ast.expr) -> bool:
     """Whether code that may get the module reads `requires_grad` on modules, as a flag of its own."""
-    held = objects_of(program.values, wholes_of(subject))
-    uses = uses_of(program, held)
+    held = objects_of(program.values, prefixes_of(subject))
+    uses = uses_of_origins(program, held)
     given = (call.args[0] for call in methods_called(uses) if call.args)
     visitors = {o for o in objects_of(program.values, given) if isinstance(o, Function | ast.Lambda)}
     run = program.calls.functions_run_by(scope_of(subject))
@@ -138,13 +140,13 @@ def _makes_module(program: Program, origin: Origin) -> bool:
 
 def files_defining(program: Program, origins: set[Origin]) -> set[SourceFile]:
     """The files that make the objects or define their classes."""
-    classes = (cls for origin in origins for cls in program.classes.behind(origin))
+    classes = (cls for origin in origins for cls in program.classes.instance_lineage(origin))
     return {file_of(node) for node in (*origins, *classes) if isinstance(node, ast.AST)}
 
 
 def _is_left_frozen(program: Program, flag: Flag, subject: ast.expr) -> bool:
     """Whether it, or a model that it is part of, is frozen somewhere, and is not unfrozen properly too."""
-    wholes = wholes_of(subject)
+    wholes = prefixes_of(subject)
     wholes += [owner for owner in [getattr(wholes[-1], "value", None)] if owner and class_of_self(owner)]
     held = objects_of(program.values, wholes)
     for _ in range(2):  # as from `model.encoder.layer` up to `model`

@@ -57,7 +57,7 @@ from codemods.training.autograd.losses import NO_GRAPH_ERROR
 from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Reach
 from codemods.training.autograd.tracing import Tracer
-from codemods.training.models.usage import wholes_of
+from codemods.training.models.usage import prefixes_of
 
 NAME = "reentrant-checkpoint-without-grad"
 _FIRST_INPUT = {"torch.utils.checkpoint.checkpoint": 1, "torch.utils.checkpoint.checkpoint_sequential": 2}
@@ -119,7 +119,7 @@ def _is_frozen(program: Program, layer: ast.expr) -> bool:
     # An embedding has no parameter but its weight.
     frozen += [module_set_by(f) for f in freezes if is_embedding and is_unconditional(f.node)]
     return any(map(holds, frozen)) and not any(
-        holds(whole) for module in unfrozen if module for whole in wholes_of(module)
+        holds(whole) for module in unfrozen if module for whole in prefixes_of(module)
     )
 
 
@@ -131,7 +131,7 @@ def _is_among(module: ast.expr | None, others: list[ast.expr | None]) -> bool:
 
 
 def _owner_of(module: ast.expr) -> ast.ClassDef | None:
-    outermost = wholes_of(module)[-1]
+    outermost = prefixes_of(module)[-1]
     return class_of_self(outermost.value) if isinstance(outermost, ast.Attribute) else None
 
 

@@ -44,7 +44,7 @@ from codemods.fixes.dict_edits import add_entries
 from codemods.operations import Replace
 from codemods.passes.lightning.monitors import choose_monitor
 from codemods.passes.lightning.scheduler_options import require_no_other_step, schedule_fix, set_options
-from codemods.queries import Entry, Function, Program
+from codemods.queries import Entry, Function, Program, constant_value
 from codemods.training.lightning.config import (
     Schedule,
     modules_sharing,
@@ -54,7 +54,6 @@ from codemods.training.lightning.config import (
 )
 from codemods.training.lightning.logs import is_never_logged, occurrences_of
 from codemods.training.lightning.modules import hooks, may_be_manual
-from codemods.training.trainer.shorthands import constant_value
 
 NAME = "lightning-plateau-without-monitor"
 _MISSING = 'Lightning rejects this plateau scheduler, because it has no "monitor".'

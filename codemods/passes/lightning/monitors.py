@@ -4,12 +4,20 @@ import ast
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import quoted
-from codemods.queries import Function, Program, argument, default_of, file_of, has_unpacking, parameters
+from codemods.queries import (
+    Function,
+    Program,
+    argument,
+    constant_value,
+    default_of,
+    file_of,
+    has_unpacking,
+    parameters,
+)
 from codemods.training.lightning.config import Schedule, modules_sharing
 from codemods.training.lightning.logs import Logged, validation_logs, words_of
 from codemods.training.lightning.modules import trainer_options
 from codemods.training.metrics.direction import Direction
-from codemods.training.trainer.shorthands import constant_value
 
 _STAGE_WORDS = frozenset({"val", "valid", "validation", "eval", "dev", "total", "avg", "mean", "epoch"})
 

@@ -15,7 +15,7 @@ from codemods.queries import (
     dotted,
     is_dict,
     reaching,
-    require_not_handed_out,
+    require_no_escape,
     scope_of,
     variables_in,
     written_entries,
@@ -36,7 +36,7 @@ def require_no_other_step(program: Program, schedule: Schedule, complaint: str =
     if step := stepped_by_hand(program, schedule.hook, schedule.scheduler):
         raise CannotFix(f"{place(step)} {complaint}")
     for made in schedule.creations:
-        require_not_handed_out(program, made, "the scheduler", "step it")
+        require_no_escape(program, made, "the scheduler", "step it")
 
 
 def require_private(program: Program, node: ast.expr) -> None:

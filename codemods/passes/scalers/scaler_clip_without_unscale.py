@@ -42,12 +42,12 @@ from codemods.queries import (
     Visit,
     argument,
     assigned_between,
+    backward_slice,
     block_of,
     calls_in,
     code_of,
     common_block,
     enclosing_loops,
-    ingredients,
     last_name,
     operand,
     parent,
@@ -59,7 +59,7 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
-from codemods.training.models.usage import models_of, parameter_owners, wholes_of
+from codemods.training.models.usage import models_of, parameter_owners, prefixes_of
 from codemods.training.roles import is_backward, is_optimizer, objects_of
 from codemods.training.scalers.calls import (
     SCALE_READS,
@@ -127,10 +127,10 @@ def _threshold(clip: ast.Call) -> ast.expr | None:
 def _has_unscaled_threshold(program: Program, scaler: Scaler, clip: ast.Call) -> bool:
     """Whether the threshold is meant for unscaled gradients. A vast one only measures the norm."""
     threshold = _threshold(clip)
-    sources = ingredients(program, threshold) if threshold else []
+    sources = backward_slice(program, threshold) if threshold else []
     words = {str(node.value) if isinstance(node, ast.Constant) else last_name(node) for node in sources}
     start = argument(scaler.creation, None, "init_scale")
-    starts = _numbers_in(ingredients(program, start)) if start else set()
+    starts = _numbers_in(backward_slice(program, start)) if start else set()
     numbers = _numbers_in(sources)
     is_sized_for_scale = (
         max(numbers, default=0) >= _DEFAULT_SCALE
@@ -146,7 +146,7 @@ def _numbers_in(nodes: Iterable[ast.AST]) -> set[float]:
 def _clips_for(program: Program, scaler: Scaler, clip: ast.Call, step: ast.Call) -> bool:
     """Whether the clipped gradients are those of the optimizer that this step is for."""
     owners = parameter_owners(program, clip)
-    clipped = objects_of(program.values, (whole for owner in owners for whole in wholes_of(owner)))
+    clipped = objects_of(program.values, (whole for owner in owners for whole in prefixes_of(owner)))
     known = [
         o for o in optimizers_used_by(program, step) if isinstance(o, ast.Call) and is_optimizer(program, o)
     ]

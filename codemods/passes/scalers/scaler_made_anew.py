@@ -36,7 +36,7 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import free_variable, spell_import, variable_holding
 from codemods.fixes.new_parameter import NewParameter
-from codemods.fixes.threading import Carrier
+from codemods.fixes.threading import Threader
 from codemods.operations import Delete, Insert, Move, Operation, Wrap
 from codemods.queries import (
     Function,
@@ -217,16 +217,16 @@ def _pass_in(
     outer = name if is_only_ours and not binders(name, home) else free_variable((name, *_NAMES), home)
     code, operations = _code_at(program, creation, value, links, loop)
     operations.append(Insert(loop, "above", f"{outer} = {code}"))
-    carrier = Carrier(program, {home: outer}, optimizers, _NAMES)
+    threader = Threader(program, {home: outer}, optimizers, _NAMES)
     statement = statement_of(creation)
     is_optional = len(links) < len(callers) or may_be_called_from_outside(program, function)
     parameter = NewParameter(function, name, is_optional)
     operations.append(parameter.declaration())
     operations.append(Wrap(statement, statement, f"if {name} is None:") if is_optional else Delete(statement))
     for link in links:
-        given = carrier.name_at(variable_holding(program, link.call, optimizers.intersection), link.call)
+        given = threader.name_at(variable_holding(program, link.call, optimizers.intersection), link.call)
         operations.append(parameter.argument(link, given))
-    return [*operations, *carrier.operations]
+    return [*operations, *threader.operations]
 
 
 def _code_at(

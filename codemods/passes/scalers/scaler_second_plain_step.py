@@ -40,6 +40,7 @@ from codemods.findings import CannotFix, Finding, Fix, Location, place
 from codemods.fixes.names import variable_holding
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Insert, Move, Operation, Replace, Wrap
+from codemods.passes.scalers.common_caller import routes_to
 from codemods.queries import (
     Condition,
     Function,
@@ -51,7 +52,7 @@ from codemods.queries import (
     enclosing_loops,
     is_pure,
     known_at,
-    may_get_at,
+    may_access,
     parent,
     position,
     read_in,
@@ -61,7 +62,6 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.loops.common_caller import routes_to
 from codemods.training.models.in_place import is_overwritten
 from codemods.training.models.usage import models_of
 from codemods.training.roles import holds_only, is_backward, is_optimizer
@@ -235,7 +235,7 @@ def _require_same_gradients(program: Program, scaler: Scaler, plain: ast.Call, s
     def may_renew(node: ast.AST) -> bool:
         if isinstance(node, ast.Call):
             is_routine = is_plain_step(node) or is_zeroing(node)
-            return not is_routine and any(may_get_at(program, node, made) for made in (*optimizers, *models))
+            return not is_routine and any(may_access(program, node, made) for made in (*optimizers, *models))
         return isinstance(node, ast.Attribute) and node.attr == "grad" and is_overwritten(node)
 
     first, second = _in_order(program, step, plain)

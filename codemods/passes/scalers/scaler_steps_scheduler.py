@@ -50,7 +50,13 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
-from codemods.training.roles import holds_only, optimizer_given_to, scheduler_kind, updates_of, uses_of
+from codemods.training.roles import (
+    holds_only,
+    optimizer_given_to,
+    scheduler_kind,
+    updates_of,
+    uses_of_origins,
+)
 from codemods.training.scalers.calls import optimizer_of, subject_of
 from codemods.training.scalers.conditions import may_exclude
 from codemods.training.scalers.scaler import Scaler, scalers
@@ -87,7 +93,7 @@ def _stands_beside_optimizer(program: Program, scaler: Scaler, scheduler: ast.Ca
 def _fix(program: Program, step: ast.Call, schedulers: list[ast.Call]) -> Fix:
     given = optimizer_of(step)
     kinds = {scheduler_kind(program, scheduler) for scheduler in schedulers}
-    direct = [use for use in uses_of(program, schedulers) if last_name(attribute_on(use)) == "step"]
+    direct = [use for use in uses_of_origins(program, schedulers) if last_name(attribute_on(use)) == "step"]
     # A direct step in the other branch of a flag is this one's counterpart, not a second step.
     repeated = [use for use in direct if not may_exclude(use, step)]
     if repeated and isinstance(parent(step), ast.Expr):

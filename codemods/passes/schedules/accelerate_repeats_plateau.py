@@ -44,16 +44,16 @@ from codemods.queries import (
     ancestors,
     argument,
     arguments,
+    backward_slice,
     call_of,
     call_taking,
     code_of,
     flow_from,
     has_unpacking,
-    ingredients,
     last_name,
     parent,
-    require_no_stray_member,
-    require_not_handed_out,
+    require_no_escape,
+    require_no_use_after_escape,
     same_code,
     sole_target,
     statement_of,
@@ -87,7 +87,7 @@ def _inspect(program: Program, accelerator: ast.Call) -> Iterator[Finding]:
     for given in _prepared(program, accelerator):
         plateaus = _plateaus(program, given)
         if plateaus and _steps(program, given):
-            sources = ingredients(program, *(node for made in plateaus for node in arguments(made)[1:]))
+            sources = backward_slice(program, *(node for made in plateaus for node in arguments(made)[1:]))
             if "num_processes" not in map(last_name, sources):  # patience that allows for the repeats
                 yield Finding.planned(NAME, given, _MESSAGE, partial(_fix, program, accelerator, given))
 
@@ -142,7 +142,7 @@ def _fix(program: Program, accelerator: ast.Call, given: ast.expr) -> Fix:
         title, operations = "Leave it out of `prepare`", _leave_out(program, accelerator, given)
     notes = []
     metrics = (node for step in steps for node in arguments(step))
-    if _COLLECTIVES.isdisjoint(map(last_name, ingredients(program, *metrics))):
+    if _COLLECTIVES.isdisjoint(map(last_name, backward_slice(program, *metrics))):
         notes.append("Every process has to step it with the same value, or their rates drift apart.")
     is_shown = members_used(program, [accelerator], *_SEVERAL_PROCESSES)
     return Fix(title, operations, Grade.CERTAIN if is_shown else Grade.REVIEW, notes, [Promise.SCHEDULE])
@@ -167,10 +167,10 @@ def _leave_out(program: Program, accelerator: ast.Call, given: ast.expr) -> list
             f"{place(member)} checkpoints the prepared schedulers; leave this one out of `prepare` and "
             "give it to `register_for_checkpointing`, which older checkpoints will not match"
         )
-    require_not_handed_out(program, accelerator, "the accelerator", "checkpoint the prepared schedulers")
-    require_not_handed_out(program, given, "the scheduler", "rely on its wrapper")
-    require_no_stray_member(program, accelerator, "the accelerator", "save_state", "load_state")
-    require_no_stray_member(program, given, "the scheduler's wrapper", "scheduler", "optimizers")
+    require_no_escape(program, accelerator, "the accelerator", "checkpoint the prepared schedulers")
+    require_no_escape(program, given, "the scheduler", "rely on its wrapper")
+    require_no_use_after_escape(program, accelerator, "the accelerator", "save_state", "load_state")
+    require_no_use_after_escape(program, given, "the scheduler's wrapper", "scheduler", "optimizers")
     for member in members_used(program, [given], "scheduler", "optimizers"):
         raise CannotFix(
             f"{place(member)} relies on the wrapper; leave it out of `prepare` and mend that line"

@@ -50,7 +50,7 @@ from codemods.queries import (
     is_only_looked_at,
     last_name,
     leaves_block,
-    may_get_at,
+    may_access,
     owner_of,
     parent,
     reaching,
@@ -58,11 +58,12 @@ from codemods.queries import (
     scope_of,
     selector_of,
     statement_in,
-    unknown_takers,
+    statements_after,
+    statements_before,
+    unknown_calls_given,
+    value_assigned_to,
     variables_in,
 )
-from codemods.training.loops.expressions import value_assigned_to
-from codemods.training.loops.placement import statements_after, statements_before
 from codemods.training.metrics.direction import direction_of
 from codemods.training.schedules.steps import SchedulerStep, plateau_steps, runs_update
 
@@ -116,8 +117,8 @@ def _may_be_set_through_holder(
     if hooks_leading_to(program, others):
         return True
     calls = [node for code in ahead for node in program.calls.all_run_by(code) if isinstance(node, ast.Call)]
-    escaping = [start for start in aliases_of(program, field.value) if unknown_takers(program, start)]
-    return any(may_get_at(program, call, start) for start in escaping for call in calls)
+    escaping = [start for start in aliases_of(program, field.value) if unknown_calls_given(program, start)]
+    return any(may_access(program, call, start) for start in escaping for call in calls)
 
 
 def _is_reset(store: ast.expr) -> bool:

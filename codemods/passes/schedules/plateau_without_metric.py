@@ -42,9 +42,16 @@ from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.stepping.step import Step, sets_metric
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
-from codemods.queries import Program, arguments, code_of, enclosing_loops, has_unpacking, statement_in
+from codemods.queries import (
+    Program,
+    arguments,
+    code_of,
+    enclosing_loops,
+    has_unpacking,
+    statement_in,
+    statements_after,
+)
 from codemods.training.loops.counters import counts_rounds
-from codemods.training.loops.placement import statements_after
 from codemods.training.schedules.steps import (
     SchedulerStep,
     follows_every_update,
@@ -79,7 +86,7 @@ def _fix(program: Program, old: SchedulerStep) -> Fix:
             )
         return step_by_kind(program, old, step.metric)
     if is_in_batch_loop(program, old):
-        step.doubts.append("The step moves out of the batch loop; check that `patience` counts epochs.")
+        step.review_notes.append("The step moves out of the batch loop; check that `patience` counts epochs.")
     if not _has_metric_at_hand(old, step):
         if not old.runs_every_round and not follows_every_update(old):
             raise CannotFix(

@@ -34,11 +34,11 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import quoted
-from codemods.fixes.stepping.plateau import mode_of
 from codemods.operations import EditArguments, Replace
 from codemods.queries import Program, argument, code_of, flow_from, has_unpacking
 from codemods.training.metrics.direction import Direction, direction_of
 from codemods.training.roles import updates_of
+from codemods.training.schedules.schedulers import mode_of
 from codemods.training.schedules.steps import plateau_steps
 
 NAME = "plateau-wrong-mode"

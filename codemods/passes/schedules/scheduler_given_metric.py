@@ -41,8 +41,7 @@ from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.step import Step
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
-from codemods.queries import Function, Program, argument, arguments, code_of, last_name, parameters
-from codemods.training.loops.expressions import is_binary
+from codemods.queries import Function, Program, argument, arguments, code_of, is_binary, last_name, parameters
 from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.metrics.direction import direction_of
 from codemods.training.roles import objects_of

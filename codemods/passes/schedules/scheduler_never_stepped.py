@@ -42,17 +42,18 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
-from codemods.fixes.stepping import plan_step
 from codemods.fixes.stepping.adding import add_step
+from codemods.fixes.stepping.planning import plan_step
 from codemods.queries import (
     Origin,
     Program,
     attribute_on,
+    backward_slice,
+    call_sites,
     dotted,
     enclosing_loops,
     file_of,
     flow_from,
-    ingredients,
     known_at,
     last_name,
     position,
@@ -63,23 +64,22 @@ from codemods.queries import (
 from codemods.training import catalogue
 from codemods.training.loops.counters import counts_rounds
 from codemods.training.loops.levels import all_nestings, bound_of, header_of, nestings
-from codemods.training.loops.placement import call_sites
 from codemods.training.loops.quantities import quantities, quantities_in
-from codemods.training.patching import class_patch_of, rebinding_of
+from codemods.training.patching import class_patch_of, method_patch_of
 from codemods.training.roles import (
-    Treatment,
     Update,
+    UseKind,
     optimizers_of,
     scheduler_creations,
     scheduler_kind,
-    treatment,
     updates_of,
+    use_kind,
 )
 from codemods.training.schedules.positions import given_positions
 from codemods.training.schedules.schedulers import members_used
 
 NAME = "scheduler-never-stepped"
-_NOT_A_STEP = (Treatment.STATE, Treatment.LOOKED_AT, Treatment.INNER_OPTIMIZER, Treatment.AS_SCHEDULER)
+_NOT_A_STEP = (UseKind.STATE, UseKind.LOOKED_AT, UseKind.INNER_OPTIMIZER, UseKind.AS_SCHEDULER)
 
 
 def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
@@ -106,13 +106,13 @@ def _is_unstepped(program: Program, scheduler: ast.Call) -> bool:
     # One of the project's own may be driven through any of its methods, or by hooks that it installs.
     if program.classes.made_by(scheduler) and any(map(attribute_on, flow.found)):
         return False
-    return all(treatment(program, use) in _NOT_A_STEP for use in flow.found)
+    return all(use_kind(program, use) in _NOT_A_STEP for use in flow.found)
 
 
 def _follows_a_loop(program: Program, given: ast.expr) -> bool:
     """Whether each round of a loop puts the schedule at a new position, which advances it without a step."""
     is_repeated = any(map(enclosing_loops, (given, *call_sites(program, given))))
-    sources = (node for node in ingredients(program, given) if isinstance(node, ast.Name | ast.Attribute))
+    sources = (node for node in backward_slice(program, given) if isinstance(node, ast.Name | ast.Attribute))
     return is_repeated and any(counts_rounds(program, node) for node in sources)
 
 
@@ -120,12 +120,12 @@ def _require_position_is_a_start(program: Program, scheduler: ast.Call, updates:
     """Raises unless the loop goes from the given position to a fixed end. Else each run may be one step."""
     loops = [nesting.outermost for nesting in all_nestings(program, updates, scheduler)]
     for given in given_positions(program, scheduler):
-        start = quantities(program, ingredients(program, given))
+        start = quantities(program, backward_slice(program, given))
         for loop in loops:
             bound = bound_of(program, loop)
             end = quantities_in(program, bound)
             end |= quantities_in(program, *(origin for origin in end if isinstance(origin, ast.BinOp)))
-            resumes = start & quantities(program, ingredients(program, header_of(loop)))
+            resumes = start & quantities(program, backward_slice(program, header_of(loop)))
             if not bound or not resumes or quantities_in(program, given) & end:
                 raise CannotFix(f"{place(given)} sets its `last_epoch`, which may be how it is advanced")
 
@@ -184,7 +184,7 @@ def _fix(program: Program, schedulers: list[ast.Call], updates: list[Update]) ->
     if not any(flow_from(program, call).bindings for call in schedulers):
         raise CannotFix("it is not kept in a variable")
     for scheduler in schedulers:
-        if site := rebinding_of(program, [scheduler], "step"):
+        if site := method_patch_of(program, [scheduler], "step"):
             raise CannotFix(f"{place(site)} replaces `step`, so it may do something else")
         if patch := class_patch_of(program, scheduler):
             raise CannotFix(f"{place(patch)} patches its class, so it may be stepped from there")

@@ -34,8 +34,8 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location
 from codemods.fixes.names import variable_holding
+from codemods.fixes.pruning import removal_of
 from codemods.fixes.stepping.disabled import check_not_disabled
-from codemods.fixes.stepping.step import removal_of
 from codemods.operations import Insert, Move, Operation
 from codemods.queries import (
     Program,
@@ -45,6 +45,7 @@ from codemods.queries import (
     code_of,
     executed,
     flow_from,
+    innermost_loop,
     last_name,
     operand,
     parent,
@@ -54,9 +55,9 @@ from codemods.queries import (
     scope_of,
     statement_in,
     statement_of,
+    statements_before,
 )
-from codemods.training.loops.placement import innermost_loop, statements_before
-from codemods.training.roles import Treatment, is_backward, is_optimizer, optimizers_of
+from codemods.training.roles import UseKind, is_backward, is_optimizer, optimizers_of
 from codemods.training.schedules.steps import SchedulerStep, scheduler_steps
 from codemods.training.schedules.swaps import treatments_of
 
@@ -97,7 +98,7 @@ def _is_in_sight(program: Program, step: SchedulerStep) -> bool:
     """Whether every use of the schedulers and of their optimizers can be seen and understood."""
     optimizers = optimizers_of(program, step.schedulers)
     made = [origin for origin in optimizers if isinstance(origin, ast.Call) and is_optimizer(program, origin)]
-    hidden = {Treatment.UNKNOWN, Treatment.INNER_OPTIMIZER}
+    hidden = {UseKind.UNKNOWN, UseKind.INNER_OPTIMIZER}
     return len(made) == len(optimizers) and not any(
         flow_from(program, call).escapes or hidden & treatments_of(program, call)
         for call in (*made, *step.schedulers)

@@ -40,8 +40,8 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
 from codemods.fixes.declarations import declare_if_unbound, declare_on_base
 from codemods.fixes.names import free_attribute, free_variable
-from codemods.fixes.stepping import plan_step
-from codemods.fixes.threading import Carrier
+from codemods.fixes.stepping.planning import plan_step
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert, Operation, Replace
 from codemods.queries import (
     Program,
@@ -68,13 +68,13 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.roles import (
-    Treatment,
+    UseKind,
     optimizer_given_to,
     optimizers_of,
     scheduler_creations,
-    treatment,
     updates_of,
-    uses_of,
+    use_kind,
+    uses_of_origins,
 )
 from codemods.training.schedules.intent import (
     intended_updates,
@@ -173,12 +173,12 @@ def _is_fault(program: Program, shadow: _Shadow) -> bool:
         return False
     optimizers = program.values.objects(given) - {shadow.scheduler}
     is_updated = bool(updates_of(program, optimizers))
-    if Treatment.AS_OPTIMIZER in treatments:
+    if UseKind.AS_OPTIMIZER in treatments:
         return shadow.rebinds or not is_updated
-    if Treatment.INNER_OPTIMIZER in treatments or is_updated or not steps_after_backward(program, uses):
+    if UseKind.INNER_OPTIMIZER in treatments or is_updated or not steps_after_backward(program, uses):
         return False
     # With only `step()` to go by, nothing else may be in a position to step the real optimizer.
-    is_unused = all(use is given or attribute_on(use) for use in uses_of(program, optimizers))
+    is_unused = all(use is given or attribute_on(use) for use in uses_of_origins(program, optimizers))
     is_ours = all(isinstance(o, ast.Call) and not flow_from(program, o).escapes for o in optimizers)
     is_named_so = any(map(is_named_for_optimizer, (shadow.target, *uses)))
     return shadow.rebinds or (is_unused and is_ours and is_named_so)
@@ -196,14 +196,14 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     name = _fresh_name(program, first.target)
     scope = scope_of(first.target)
     schedulers = list(dict.fromkeys(shadow.scheduler for shadow in shadows))
-    carrier = Carrier(program, {scope: name}, schedulers, _NAMES)
+    threader = Threader(program, {scope: name}, schedulers, _NAMES)
     operations = [operation for shadow in shadows for operation in _split(shadow, name)]
     notes: list[str] = []
     scheduler_uses = [use for use in uses if means_scheduler(program, use, updates)]
-    operations += [Replace(use, carrier.name_at(dotted(use), use)) for use in scheduler_uses]
-    inner = (attribute_on(use) for use in uses if treatment(program, use) is Treatment.INNER_OPTIMIZER)
+    operations += [Replace(use, threader.name_at(dotted(use), use)) for use in scheduler_uses]
+    inner = (attribute_on(use) for use in uses if use_kind(program, use) is UseKind.INNER_OPTIMIZER)
     operations += [Replace(node, code_of(node.value)) for node in inner if node]
-    if any(treatment(program, use) is Treatment.STATE and use not in scheduler_uses for use in uses):
+    if any(use_kind(program, use) is UseKind.STATE and use not in scheduler_uses for use in uses):
         notes.append(
             "Checkpoints written before this fix hold the scheduler's state in the optimizer's place."
         )
@@ -211,22 +211,22 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
     if not any(last_name(attribute_on(use)) == "step" for use in scheduler_uses):
         try:
             step = plan_step(program, schedulers, updates, is_new=True)
-            if step.doubts:
+            if step.review_notes:
                 raise CannotFix("where its step belongs is a matter for review")
         except CannotFix as refusal:
             step = None
             notes.append(f"This fix does not add `{name}.step()`: {refusal}.")
-    stepped = carrier.name_at(step.optimizer, step.after) if step else ""
-    declaration = _declaration(name, shadows, carrier)
-    for reader in carrier.read_from_outside[scope]:
+    stepped = threader.name_at(step.optimizer, step.after) if step else ""
+    declaration = _declaration(name, shadows, threader)
+    for reader in threader.read_from_outside[scope]:
         declaration += declare_on_base(program, name, [first.target], reader)
-    may_be_none = bool(declaration or carrier.optional) or any(shadow.otherwise for shadow in shadows)
+    may_be_none = bool(declaration or threader.optional) or any(shadow.otherwise for shadow in shadows)
     if may_be_none and (needy := [use for use in scheduler_uses if not conditions_of(use)]):
         raise CannotFix(f"`{first.variable}` is not always a scheduler, yet {place(needy[0])} needs one")
     operations += step.operations(stepped, may_be_none=may_be_none) if step else []
     title = f"Name the scheduler `{name}`" + (f" and step it {step.when}" if step else "")
     return Fix(
-        title, [*declaration, *operations, *carrier.operations], notes=notes, promises=[Promise.SCHEDULE]
+        title, [*declaration, *operations, *threader.operations], notes=notes, promises=[Promise.SCHEDULE]
     )
 
 
@@ -278,14 +278,14 @@ def _split(shadow: _Shadow, name: str) -> list[Operation]:
     return operations
 
 
-def _declaration(name: str, shadows: list[_Shadow], carrier: Carrier) -> list[Operation]:
+def _declaration(name: str, shadows: list[_Shadow], threader: Threader) -> list[Operation]:
     scope = scope_of(shadows[0].target)
     targets = [shadow.target for shadow in shadows]
-    if carrier.read_from_outside[scope] and not bound_at_exit(scope, targets):
+    if threader.read_from_outside[scope] and not bound_at_exit(scope, targets):
         around = enclosing_statements(targets[0])
         outermost = [s for s in around if not (isinstance(s, ast.If) and is_main_guard(s.test))]
         return [Insert(outermost[-1], "before", f"{name} = None")]
-    return declare_if_unbound(name, targets, carrier.needs[scope])
+    return declare_if_unbound(name, targets, threader.needs[scope])
 
 
 PASS = Pass(

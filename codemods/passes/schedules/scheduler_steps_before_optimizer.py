@@ -38,9 +38,9 @@ from itertools import takewhile
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
+from codemods.fixes.pruning import removal_of
 from codemods.fixes.stepping.crossing import check_crossing
 from codemods.fixes.stepping.plain import end_of_update
-from codemods.fixes.stepping.step import removal_of
 from codemods.operations import Insert, Move, Operation
 from codemods.queries import (
     Condition,
@@ -49,11 +49,14 @@ from codemods.queries import (
     arguments,
     assigned_in,
     block_of,
+    calls_leading_to,
     code_of,
     conditions_of,
     contains,
     enclosing_loops,
     enclosing_statements,
+    in_opposite_branches,
+    innermost_loop,
     is_pure,
     last_name,
     leaves_block,
@@ -61,11 +64,6 @@ from codemods.queries import (
     read_in,
     runs_after,
     scope_of,
-)
-from codemods.training.loops.placement import (
-    calls_leading_to,
-    in_opposite_branches,
-    innermost_loop,
     statements_after,
 )
 from codemods.training.roles import objects_of
@@ -103,7 +101,9 @@ def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
     given = objects_of(program.values, arguments(scheduler))
     formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
     positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
-    for node in (node for code in (*formulas, *program.classes.behind(scheduler)) for node in ast.walk(code)):
+    for node in (
+        node for code in (*formulas, *program.classes.instance_lineage(scheduler)) for node in ast.walk(code)
+    ):
         match node:
             case ast.BinOp(left=left, op=ast.Sub(), right=ast.Constant(value=1)) if (
                 last_name(left) in positions

@@ -40,12 +40,12 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise
+from codemods.fixes.pruning import removal_of
 from codemods.fixes.stepping.adding import relocate_step
 from codemods.fixes.stepping.conflicts import check_rate_conflicts
 from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.plain import step_per_update
 from codemods.fixes.stepping.planning import plan_step
-from codemods.fixes.stepping.step import removal_of
 from codemods.queries import Program, arguments, last_name
 from codemods.training.loops.levels import Nesting, all_nestings
 from codemods.training.roles import outermost_updates
@@ -115,7 +115,7 @@ def _move_to_epochs(program: Program, old: SchedulerStep) -> Fix:
     step = plan_step(program, old.schedulers, old.updates)
     if step.when != "once per epoch":
         raise CannotFix("either multiply its length by the number of batches, or step it once per epoch")
-    step.doubts.append("Multiplying its length by the number of batches would do as well.")
+    step.review_notes.append("Multiplying its length by the number of batches would do as well.")
     return relocate_step(program, old, step)
 
 

@@ -44,20 +44,21 @@ from codemods.queries import (
     Program,
     argument,
     attribute_on,
+    attributes_on,
+    backward_slice,
     call_of,
+    constant_value,
     entries_of,
     file_of,
     flow_from,
-    ingredients,
     keywords_of,
     last_name,
     parent,
-    require_not_handed_out,
+    require_no_escape,
     scope_of,
 )
 from codemods.training import catalogue
 from codemods.training.trainer.metrics import mode_for
-from codemods.training.trainer.shorthands import attributes_on, constant_value
 from codemods.training.trainer.trainers import (
     EVAL_STRATEGIES,
     SCHEDULER_STEP_WORDS,
@@ -166,7 +167,7 @@ def _step_on_evaluation(program: Program, plateau: _Plateau) -> ast.Call | None:
 
 def _step_once(program: Program, plateau: _Plateau, step: ast.Call) -> Fix:
     metric, statement = _metric(program, plateau.trainer.arguments), parent(step)
-    keys = {node.value for node in ingredients(program, *step.args) if isinstance(node, ast.Constant)}
+    keys = {node.value for node in backward_slice(program, *step.args) if isinstance(node, ast.Constant)}
     if (
         not isinstance(statement, ast.Expr)
         or not isinstance(metric, str)
@@ -219,7 +220,7 @@ def _loss_as_metric(program: Program, plateau: _Plateau) -> tuple[str, ...]:
 def _enable_evaluation(program: Program, plateau: _Plateau) -> Fix:
     trainer, at, target = plateau.trainer, plateau.arguments_call, program.settings.transformers
     if plateau.call:
-        require_not_handed_out(program, plateau.call, "the scheduler", "step it")
+        require_no_escape(program, plateau.call, "the scheduler", "step it")
         for end in flow_from(program, plateau.call).escapes:
             if last_name(attribute_on(end)) == "step":
                 raise CannotFix(f"{place(end)} may step it already")

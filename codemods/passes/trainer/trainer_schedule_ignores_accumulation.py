@@ -43,12 +43,12 @@ from codemods.queries import (
     ancestors,
     argument,
     arguments,
+    backward_slice,
     code_of,
     contains,
     dotted,
     flow_from,
     grouped,
-    ingredients,
     last_name,
     operand,
     parent,
@@ -200,7 +200,7 @@ def _is_counted_elsewhere(
             and accumulation.powers
             and sizes.of(node) == accumulation
         )
-        for node in ingredients(
+        for node in backward_slice(
             program, *lengths, opaque=lambda node: node is count or isinstance(node, ast.Attribute)
         )
         if node is not count

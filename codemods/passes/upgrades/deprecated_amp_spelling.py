@@ -35,6 +35,7 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.fixes.names import quoted, spell_import
 from codemods.operations import EditArguments, Operation, Replace, Surround
+from codemods.passes.upgrades.vendoring import patch_of
 from codemods.queries import (
     Function,
     Program,
@@ -50,10 +51,9 @@ from codemods.queries import (
     parent,
     position,
     remembered,
-    require_not_handed_out,
+    require_no_escape,
     statement_of,
 )
-from codemods.training.vendoring import patch_of
 
 NAME = "deprecated-amp-spelling"
 _OLD_MODULE = "torch.cuda.amp"
@@ -102,7 +102,7 @@ def _respell(program: Program, read: ast.expr, name: str) -> Fix:
     if call and has_unpacking(call):
         raise CannotFix("its arguments are unpacked, and their order has changed")
     if call and name.endswith("GradScaler"):
-        require_not_handed_out(program, call, "the scaler", "test for the old class")
+        require_no_escape(program, call, "the scaler", "test for the old class")
     last: tuple[str, ...] = ()
     if call and name == _AUTOCAST and _relies_on_float16(program, call):
         dtype, imports = spell_import(program, "torch.float16", read)

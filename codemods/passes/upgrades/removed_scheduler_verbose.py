@@ -39,12 +39,15 @@ from codemods.queries import (
     Function,
     Program,
     argument,
+    attributes_on,
+    attributes_on_self,
     binders,
     call_taking,
     calls_in,
     class_of_method,
     class_of_self,
     code_of,
+    constant_value,
     contains,
     fetches_by_string,
     file_of,
@@ -62,13 +65,12 @@ from codemods.queries import (
     scope_of,
     self_name,
     statement_of,
-    stray_members,
+    uses_after_escape,
 )
 from codemods.training import catalogue
-from codemods.training.patching import rebinding_of, rebindings
+from codemods.training.patching import attribute_patches, method_patch_of
 from codemods.training.roles import scheduler_creations, scheduler_kind
 from codemods.training.trainer.removals import calls_base_constructor
-from codemods.training.trainer.shorthands import attributes_on, attributes_on_self, constant_value
 
 NAME = "removed-scheduler-verbose"
 _POSITIONS = {"ReduceLROnPlateau": 4} | {
@@ -112,14 +114,14 @@ def _inspect(program: Program, subject: tuple[ast.Call, str]) -> Iterator[Findin
 
 def _constructor_changes(program: Program, call: ast.Call, kind: str) -> Iterator[ast.AST]:
     """The decorators, metaclasses and patches that may stand between the call and torch's constructor."""
-    for cls in program.classes.behind(call):
+    for cls in program.classes.instance_lineage(call):
         yield from (node for node in cls.decorator_list if not _only_registers(program, node))
         yield from (keyword.value for keyword in cls.keywords if last_name(keyword.value) != "ABCMeta")
         for name in ("__init__", "__new__", "__init_subclass__"):
             yield from binders(name, cls)
-    if site := rebinding_of(program, [call], "__init__"):
+    if site := method_patch_of(program, [call], "__init__"):
         yield site
-    for site, owner in rebindings(program, "__init__"):
+    for site, owner in attribute_patches(program, "__init__"):
         origins = program.values.objects(owner)
         names = {origin.name for origin in origins if isinstance(origin, External)}
         is_known = bool(origins) and all(isinstance(origin, External | ast.ClassDef) for origin in origins)
@@ -209,7 +211,7 @@ def _keep_attribute(program: Program, call: ast.Call, value: ast.expr) -> list[O
 
 def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: str) -> list[ast.AST]:
     """The reads of an attribute that the scheduler had from torch. `own` is the class that makes the call."""
-    classes = program.classes.family(own) if own else program.classes.behind(call)
+    classes = program.classes.family(own) if own else program.classes.instance_lineage(call)
     if name != "verbose" and program.classes.declared(classes, name):
         return []
     inside = (member for cls in classes for member in attributes_on_self(cls, name))
@@ -223,7 +225,7 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
     made = [c for cls in subclasses for c in program.calls.constructions(cls)] if own else [call]
     outside = [use for creation in made for use in attributes_on(program, creation, name)]
     # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.
-    untraced = (member for creation in made for member in stray_members(program, creation, name))
+    untraced = (member for creation in made for member in uses_after_escape(program, creation, name))
     outside += [member for member in untraced if "sched" in code_of(member.value).lower()]
     return [*filter(is_load, (*inside, *outside)), *fetches]
 

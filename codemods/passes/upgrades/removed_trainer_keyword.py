@@ -47,12 +47,14 @@ from codemods.fixes.dict_edits import drop_entries, rename_entry
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
 from codemods.passes.upgrades.trainer_overrides import COUNT, outdated_overrides
+from codemods.passes.upgrades.vendoring import is_vendored, require_no_inner_copy
 from codemods.queries import (
     Entry,
     Options,
     Program,
     ancestors,
     attribute_on,
+    attributes_on,
     calls_in,
     grouped,
     is_load,
@@ -60,9 +62,9 @@ from codemods.queries import (
     keywords_of,
     last_name,
     parent,
-    require_no_stray_member,
-    require_not_handed_out,
-    stray_members,
+    require_no_escape,
+    require_no_use_after_escape,
+    uses_after_escape,
 )
 from codemods.training.trainer.classes import (
     TRAINERS,
@@ -86,8 +88,6 @@ from codemods.training.trainer.removals import (
     reaches_library,
     reads_through_trainers,
 )
-from codemods.training.trainer.shorthands import attributes_on
-from codemods.training.vendoring import is_vendored, require_no_inner_copy
 
 NAME = "removed-trainer-keyword"
 _RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."
@@ -176,7 +176,7 @@ def _fix(program: Program, node: ast.AST, options: Options, sites: Sequence[ast.
 def _require_no_untraced_read(program: Program, call: ast.Call, change: Change) -> None:
     """Nothing, or raises CannotFix if the old field may be read where the arguments cannot be followed."""
     reported = reads_through_trainers(program, change)  # each has a finding of its own
-    for read in stray_members(program, call, change.old):
+    for read in uses_after_escape(program, call, change.old):
         if read not in reported and not is_guarded(program, read) and not _is_passed_on(read, change):
             raise CannotFix(f"{place(read)} may read it from these arguments; change both by hand")
 
@@ -251,8 +251,8 @@ def _check_ratio(program: Program, node: ast.AST, given: list[Entry], change: Ch
     if not all(isinstance(value, int | float) and value < 1 for value in known):
         raise CannotFix("`warmup_steps` is a ratio only if it is a number below 1; give the number of steps")
     if isinstance(node, ast.Call) and not is_base_constructor(node):
-        require_not_handed_out(program, node, "the arguments", "take `warmup_steps` for a count")
-        require_no_stray_member(program, node, "the arguments", change.new)
+        require_no_escape(program, node, "the arguments", "take `warmup_steps` for a count")
+        require_no_use_after_escape(program, node, "the arguments", change.new)
     return [] if len(known) == len(origins) else [_RATIO_NOTE]
 
 

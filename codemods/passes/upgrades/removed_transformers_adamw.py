@@ -33,20 +33,22 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import spell_import
 from codemods.operations import Delete, DropImportedNames, EditArguments, Insert, Operation, Replace
+from codemods.passes.upgrades.vendoring import is_vendored, patch_of, require_no_inner_copy
 from codemods.queries import (
     External,
     Options,
     Program,
     SourceFile,
     argument,
+    backward_slice,
     binders,
     block_of,
     call_of,
     code_of,
+    constant_value,
     file_of,
     flow_from,
     imported_as,
-    ingredients,
     initial_entries,
     is_in_annotation,
     is_searched_at_run_time,
@@ -67,8 +69,6 @@ from codemods.queries import (
     written_entries,
 )
 from codemods.training import catalogue
-from codemods.training.trainer.shorthands import constant_value
-from codemods.training.vendoring import is_vendored, patch_of, require_no_inner_copy
 
 NAME = "removed-transformers-adamw"
 _MESSAGE = "`transformers.AdamW` was removed in transformers 4.50."
@@ -228,7 +228,7 @@ def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
             f"torch's AdamW always corrects the bias, which `correct_bias` at {place(call)} may turn off"
         )
     groups = argument(call, 0, "params")
-    sources = ingredients(program, groups, opaque=lambda n: isinstance(n, ast.Attribute)) if groups else ()
+    sources = backward_slice(program, groups, opaque=lambda n: isinstance(n, ast.Attribute)) if groups else ()
     for source in sources:
         if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
             initial_entries(program, source) or ()

@@ -9,13 +9,14 @@ from codemods.operations import AddParameter, Insert
 from codemods.queries import (
     Function,
     Program,
+    backward_slice,
     binders,
     call_taking,
     calls_in,
     class_of_method,
     class_of_self,
     conditions_of,
-    ingredients,
+    constant_value,
     is_load,
     last_name,
     parameters,
@@ -24,7 +25,6 @@ from codemods.queries import (
 )
 from codemods.training.trainer.classes import TRAINERS, is_kind_of
 from codemods.training.trainer.removals import is_guarded
-from codemods.training.trainer.shorthands import constant_value
 from codemods.training.trainer.trainers import Trainer, trainers
 
 COUNT = "num_items_in_batch"
@@ -171,7 +171,7 @@ def _counts_used(classes: list[ast.ClassDef]) -> list[ast.AST]:
 
 def _instances(program: Program, cls: ast.ClassDef) -> list[Trainer]:
     """The Trainers of this class or of a subclass."""
-    return [trainer for trainer in trainers(program) if cls in program.classes.behind(trainer.call)]
+    return [trainer for trainer in trainers(program) if cls in program.classes.instance_lineage(trainer.call)]
 
 
 def _require_own_division(program: Program, cls: ast.ClassDef, method: Function) -> None:
@@ -184,8 +184,8 @@ def _require_own_division(program: Program, cls: ast.ClassDef, method: Function)
         return
     for node in program.calls.all_run_by(method):
         if isinstance(node, ast.Call) and receiver(node, "backward") and node.args:
-            owner = ingredients(program, node.func)
-            sources = map(last_name, ingredients(program, node.args[0]))
+            owner = backward_slice(program, node.func)
+            sources = map(last_name, backward_slice(program, node.args[0]))
             if "accelerator" in map(last_name, owner) and not any(_ACCUMULATION in s for s in sources):
                 raise CannotFix(
                     f"`backward` at {place(node)} no longer divides the loss by `{_ACCUMULATION}`; "

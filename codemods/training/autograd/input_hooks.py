@@ -24,7 +24,7 @@ _RETURNS_NOTHING = names("append extend update print __setitem__ setattr")
 def input_hooks(program: Program, at: ast.AST) -> Iterator[ast.AST]:
     """The calls, in any program that holds the node, that may install such a hook."""
     words = sorted(_REGISTERS | _ENABLERS)
-    paths = program.index.beside(program.snapshot.mentioning(*words), file_of(at).path)
+    paths = program.index.in_same_program(program.snapshot.mentioning(*words), file_of(at).path)
     for file in program.index.read(paths, at).all("forward hooks"):
         for read in (
             r for word in words for r in (*file.attributes.get(word, ()), *file.names.get(word, ()))

@@ -23,7 +23,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.analysis.values.command_line import options_behind
+from codemods.analysis.values.constants import options_behind
 from codemods.analysis.values.trails import Lead
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent

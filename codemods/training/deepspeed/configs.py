@@ -9,15 +9,14 @@ from pathlib import Path
 from codemods.analysis.local.containers import item_writes_by
 from codemods.analysis.local.syntax import attribute_on, call_taking, is_load, last_name
 from codemods.analysis.program import Program
-from codemods.analysis.values.command_line import options_behind
+from codemods.analysis.values.constants import constant_value, options_behind
 from codemods.analysis.values.dicts import initial_entries
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.analysis.values.uses import flow_from
 from codemods.source.configs import is_config
 from codemods.source.file import file_of, parent
 from codemods.training.deepspeed.paths import configs_at, json_saved_to, path_pieces, sole_value
-from codemods.training.roles import uses_of
-from codemods.training.trainer.shorthands import constant_value
+from codemods.training.roles import uses_of_origins
 
 _BLOCKS = ("optimizer", "scheduler")
 _ONLY_LOOKS = frozenset({"print", "pprint", "dumps", "info", "debug", "HfDeepSpeedConfig", "Init"})
@@ -95,7 +94,7 @@ def _block(program: Program, node: ast.expr) -> Block:
 def _fixed_entries(program: Program, node: ast.expr) -> dict[str, ast.expr] | None:
     """The entries of a nested dict, unless it has a variable through which they may change."""
     is_inline = isinstance(node, ast.Dict | ast.Call)
-    is_used = not is_inline and uses_of(program, program.values.origins(node))
+    is_used = not is_inline and uses_of_origins(program, program.values.origins(node))
     return None if is_used else initial_entries(program, node)
 
 
@@ -129,9 +128,9 @@ def _other_names_of(program: Program, path: Path, own: ast.expr) -> Iterator[ast
 
 def _other_uses_of_name(program: Program, name: ast.expr, given: ast.expr) -> list[ast.expr]:
     """The uses of the file's name that may rely on its blocks, apart from those that lead to `given`."""
-    route = ingredients(program, given)
+    route = backward_slice(program, given)
     opened = (item.context_expr for item in map(parent, route) if isinstance(item, ast.withitem))
-    route += ingredients(program, *opened)
+    route += backward_slice(program, *opened)
     options = (node for node in route if isinstance(node, ast.Attribute) and options_behind(program, node))
     reads = [read for option in options for read in file_of(option).attributes[option.attr] if is_load(read)]
     uses = (use for start in (name, *reads) for use in flow_from(program, start).found)

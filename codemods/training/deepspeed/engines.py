@@ -16,12 +16,11 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
-from codemods.analysis.values.command_line import command_line_options
+from codemods.analysis.values.constants import command_line_options, constant_value
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
 from codemods.training.deepspeed.configs import Block, Config, config_of, setting_of
 from codemods.training.roles import scheduler_kind
-from codemods.training.trainer.shorthands import constant_value
 
 PLATEAU = "torch.optim.lr_scheduler.ReduceLROnPlateau"
 _INITIALIZE_WORDS = ("deepspeed.initialize", "from deepspeed import", "import deepspeed as")
@@ -110,7 +109,7 @@ def is_plain_plateau(program: Program, origin: Origin) -> bool:
     A `step` of its own may be written for being called without a metric.
     """
     is_plateau = scheduler_kind(program, origin) == PLATEAU
-    return is_plateau and not program.classes.declared(program.classes.behind(origin), "step")
+    return is_plateau and not program.classes.declared(program.classes.instance_lineage(origin), "step")
 
 
 def plateau_made_by(program: Program, factory: Origin) -> ast.Call | None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from codemods.analysis.local.definitions import reaching
 from codemods.analysis.local.syntax import argument, call_of, call_taking, last_name, receiver
 from codemods.analysis.program import Program
-from codemods.analysis.values.command_line import options_behind
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.constants import options_behind
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.configs import is_config, starting_folders
 from codemods.source.file import file_of, parent
 
@@ -78,7 +78,7 @@ def configs_at(program: Program, pieces: list[ast.expr]) -> list[Path]:
     name = "/".join(known)
     folders = starting_folders(file_of(pieces[-1]).path, program.snapshot.root)
     if unknown := pieces[: -len(known)]:
-        sources = ingredients(program, *unknown)
+        sources = backward_slice(program, *unknown)
         if not {"__file__", "getcwd", "cwd"} & set(map(last_name, sources)):
             return []
         name = name.lstrip("/")

@@ -32,7 +32,7 @@ from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.devices.model_parts import ONLY_INSPECTS, ModelParts
-from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of
+from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of_origins
 
 _DEVICE_SETUP = catalogue.names(
     "set_device init_process_group set_default_device set_default_tensor_type set_default_dtype"
@@ -110,7 +110,7 @@ class HoistCheck:
         aliases = self._parts.aliases_in(self._scope)
         names = (node for node in ast.walk(self._scope) if isinstance(node, ast.Name))
         reads = (read for name in names for read in self._parts.reads_in(name, aliases))
-        return [*uses_of(self._program, self._parts.origins), *reads]
+        return [*uses_of_origins(self._program, self._parts.origins), *reads]
 
     @cached_property
     def _bound_hooks(self) -> list[Hook]:

@@ -33,13 +33,13 @@ from codemods.training.models.usage import (
     parameter_owners,
 )
 from codemods.training.roles import (
-    Treatment,
+    UseKind,
     may_be_adagrad,
     objects_of,
     optimizer_creations,
-    treatment,
     update_by,
     update_calls,
+    use_kind,
 )
 
 
@@ -211,7 +211,7 @@ class _Search:
     def _is_stepped_with_stale_state(self, move: ast.Call) -> bool:
         """Whether the optimizer may be stepped after the move, with nothing that brings its state along."""
         program = self._program
-        unknown_uses = (use for use in self._uses if treatment(program, use) is Treatment.UNKNOWN)
+        unknown_uses = (use for use in self._uses if use_kind(program, use) is UseKind.UNKNOWN)
         escapes = set(filter(None, map(call_taking, unknown_uses)))
         if any(map(_may_move_state, escapes)) or "state" in attributes_used(self._uses):
             return False

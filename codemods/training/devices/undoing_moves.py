@@ -8,10 +8,10 @@ from codemods.analysis.local.syntax import receiver, sole_target
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import parent
 from codemods.training.devices.moves import destinations, goes_to_cpu, moved_by, receiver_of
-from codemods.training.models.usage import PART_METHODS, is_layer, layers_given_to, wholes_of
+from codemods.training.models.usage import PART_METHODS, is_layer, layers_given_to, prefixes_of
 from codemods.training.roles import objects_of
 
 
@@ -47,7 +47,7 @@ def _moves_part(program: Program, move: ast.Call, model: Origin) -> bool:
     """Whether the move changes the device of the model, or of one of its layers or parameters."""
     subject = receiver_of(move)
     held = program.instances.objects(subject)
-    if model in held or class_of_self(subject) in program.classes.behind(model):
+    if model in held or class_of_self(subject) in program.classes.instance_lineage(model):
         return True
     # A tensor's move makes a copy, which changes the model only if it is stored back.
     target = sole_target(parent(move))
@@ -59,7 +59,7 @@ def _moves_part(program: Program, move: ast.Call, model: Origin) -> bool:
 def _is_part(program: Program, subject: ast.expr, model: Origin) -> bool:
     constructions = program.values.nodes(model) if isinstance(model, ast.AST) else []
     known = {model, *layers_given_to(program, model)}
-    for origin in objects_of(program.instances, wholes_of(subject)):
+    for origin in objects_of(program.instances, prefixes_of(subject)):
         while isinstance(origin, Part) and origin != model:
             origin = origin.whole
         if origin in known:
@@ -68,18 +68,18 @@ def _is_part(program: Program, subject: ast.expr, model: Origin) -> bool:
             if any(program.calls.reaches(construction, origin) for construction in constructions):
                 return True
     # The variable of a loop over the model's layers or parameters.
-    sources = ingredients(program, subject, opaque=lambda node: receiver(node, *PART_METHODS))
+    sources = backward_slice(program, subject, opaque=lambda node: receiver(node, *PART_METHODS))
     owners = filter(None, (receiver(source, *PART_METHODS) for source in sources))
-    return any(model in objects_of(program.instances, wholes_of(owner)) for owner in owners)
+    return any(model in objects_of(program.instances, prefixes_of(owner)) for owner in owners)
 
 
 def lies_in(program: Program, part: ast.expr, whole: ast.expr) -> bool:
     """Whether `part` is `whole`, or is reached from it by attributes and indexes."""
-    return bool(program.values.objects(whole) & objects_of(program.values, wholes_of(part)))
+    return bool(program.values.objects(whole) & objects_of(program.values, prefixes_of(part)))
 
 
 def are_separate_parts(program: Program, one: ast.expr, other: ast.expr) -> bool:
     """Whether they are spelt as different branches of one model, as `model.body` and `model.head` are."""
-    is_one_model = lies_in(program, one, wholes_of(other)[-1])
+    is_one_model = lies_in(program, one, prefixes_of(other)[-1])
     is_plain = isinstance(one, ast.Attribute) and isinstance(other, ast.Attribute)
     return is_one_model and is_plain and not lies_in(program, one, other) and not lies_in(program, other, one)

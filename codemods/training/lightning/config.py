@@ -24,11 +24,10 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.dicts import Options, table_of
-from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.source.file import parent
 from codemods.training.lightning.modules import hooks, modules_using
 from codemods.training.roles import scheduler_kind
-from codemods.training.trainer.shorthands import attributes_on
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 _HARMLESS_CALLS = frozenset({"append", "print", "len", "isinstance"})

@@ -18,11 +18,11 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.unseen.exposure import unknown_takers
-from codemods.analysis.values.slices import ingredients
-from codemods.analysis.values.uses import flow_from
+from codemods.analysis.unseen.exposure import unknown_calls_given
+from codemods.analysis.values.constants import constant_value
+from codemods.analysis.values.slices import backward_slice
+from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.source.file import ancestors, file_of
-from codemods.training.trainer.shorthands import attributes_on, constant_value
 
 _PACKAGES = ("lightning.", "pytorch_lightning.")
 _HOOK = "configure_optimizers"
@@ -92,7 +92,7 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
 
     for file in program.snapshot.files_mentioning(*(f".{getter}" for getter in _SCHEDULER_GETTERS)):
         for method in file.attributes.get("step", ()):
-            if any(map(gets_schedulers, ingredients(program, method.value))):
+            if any(map(gets_schedulers, backward_slice(program, method.value))):
                 return method
         for read in (read for getter in _SCHEDULER_GETTERS for read in file.attributes.get(getter, ())):
             if gets_schedulers(read) and _may_be_stepped(program, call_of(read) or read):
@@ -101,7 +101,7 @@ def stepped_by_hand(program: Program, hook: Function, scheduler: ast.expr) -> as
 
 
 def _may_be_stepped(program: Program, value: ast.AST) -> bool:
-    return bool(attributes_on(program, value, "step") or unknown_takers(program, value))
+    return bool(attributes_on(program, value, "step") or unknown_calls_given(program, value))
 
 
 def has_own_stepping_rule(program: Program, hook: Function) -> bool:

@@ -7,18 +7,17 @@ from enum import Enum, auto
 from functools import partial
 
 from codemods.analysis.local.scopes import class_of_self, parameters
-from codemods.analysis.local.syntax import Function, argument, arguments, executed, last_name
+from codemods.analysis.local.syntax import Function, argument, arguments, divisor_of, executed, last_name
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.constants import constant_value
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import file_of, parent
 from codemods.training import catalogue
 from codemods.training.lightning.config import creations, needs_monitor
 from codemods.training.lightning.modules import trainer_options
-from codemods.training.loops.expressions import divisor_of
 from codemods.training.loops.quantities import is_len
 from codemods.training.roles import optimizer_given_to, scheduler_kind
 from codemods.training.schedules.lengths import lengths_of
-from codemods.training.trainer.shorthands import constant_value
 
 _TRAINER_COUNTS = frozenset({"estimated_stepping_batches", "num_training_batches"})
 _LENGTH_KEYWORD = re.compile(r"step|epoch|warm|iter")
@@ -96,7 +95,7 @@ def _sources(program: Program, *roots: ast.AST) -> list[ast.AST]:
     def is_holder(node: ast.AST) -> bool:
         return isinstance(parent(node), ast.Attribute | ast.Subscript)
 
-    behind = partial(ingredients, program, opaque=lambda node: is_len(node) or is_holder(node))
+    behind = partial(backward_slice, program, opaque=lambda node: is_len(node) or is_holder(node))
     found = behind(*roots)
     found += behind(*(parameter for node in found if (parameter := _saved_parameter(program, node))))
     return [node for node in found if not is_holder(node)]

@@ -6,7 +6,7 @@ from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import assigned_in, contains, dotted, executed
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.training.loops.levels import Nesting
 
 
@@ -17,7 +17,7 @@ def batches_per_update(program: Program, nesting: Nesting) -> ast.expr | None:
         is_in_loop_scope = scope_of(call) is scope_of(loop)
         for term in known_at(call):
             if not is_in_loop_scope or contains(loop, term.test):
-                for node in ingredients(program, term.test, opaque=_ends_trace):
+                for node in backward_slice(program, term.test, opaque=_ends_trace):
                     if period := _period(node):
                         return (
                             None if getattr(program.values.constant(period), "value", None) == 1 else period

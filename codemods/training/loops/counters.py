@@ -3,11 +3,10 @@
 import ast
 
 from codemods.analysis.local.definitions import reaching
-from codemods.analysis.local.syntax import Loop, enclosing_loops, last_name
+from codemods.analysis.local.syntax import Loop, enclosing_loops, is_binary, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Part
 from codemods.source.file import parent
-from codemods.training.loops.expressions import is_binary
 
 
 def counts_rounds(program: Program, node: ast.expr) -> bool:

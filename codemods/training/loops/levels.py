@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from codemods.analysis.answers import Answer, Gap
 from codemods.analysis.budget import Limit
+from codemods.analysis.call_sites import callers_around
 from codemods.analysis.local.scopes import class_of_self, owner_of, parameters, scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -19,7 +20,6 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Link
-from codemods.training.loops.placement import callers_around
 from codemods.training.roles import Update, objects_of
 
 

@@ -5,13 +5,22 @@ from collections.abc import Iterable
 from typing import TypeGuard
 
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.syntax import Loop, argument, call_of, dotted, executed, is_load, last_name
+from codemods.analysis.local.syntax import (
+    Loop,
+    argument,
+    call_of,
+    divisor_of,
+    dotted,
+    executed,
+    is_binary,
+    is_load,
+    last_name,
+)
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.command_line import options_behind
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.constants import options_behind
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import parent
-from codemods.training.loops.expressions import divisor_of, is_binary
 from codemods.training.loops.levels import Level, bound_of, header_of
 from codemods.training.roles import objects_of
 
@@ -33,12 +42,12 @@ def measured_by(program: Program, *nodes: ast.AST) -> set[Origin]:
 
 def number_sources(program: Program, *numbers: ast.AST | None) -> list[ast.AST]:
     """The expressions that the numbers are computed from, as far back as any `len` call."""
-    return ingredients(program, *filter(None, numbers), opaque=is_len)
+    return backward_slice(program, *filter(None, numbers), opaque=is_len)
 
 
 def growth_sources(program: Program, batches: Level, *numbers: ast.AST | None) -> list[ast.AST]:
     """The sources that the numbers grow with: not what is only compared, nor what is converted to epochs."""
-    return ingredients(
+    return backward_slice(
         program,
         *filter(None, numbers),
         opaque=lambda n: is_len(n) or isinstance(n, ast.Compare) or divides_by_batches(program, n, batches),
@@ -110,5 +119,5 @@ def is_size_of_data(program: Program, node: ast.AST, batches: Level) -> bool:
         return False
     if is_number_of_batches(program, node, batches) or last_name(node.args[0]) == "dataset":
         return True
-    parts = (part for part in ingredients(program, header_of(batches.loop)) if isinstance(part, ast.expr))
+    parts = (part for part in backward_slice(program, header_of(batches.loop)) if isinstance(part, ast.expr))
     return any(measured_by(program, node) & program.values.objects(part) for part in parts)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import partial
 
-from codemods.analysis.local.definitions import reaching
+from codemods.analysis.local.definitions import reaching, value_assigned_to
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -18,6 +18,7 @@ from codemods.analysis.local.syntax import (
     enclosing_loops,
     enclosing_statements,
     executed,
+    is_binary,
     last_name,
     position,
     read_in,
@@ -27,10 +28,9 @@ from codemods.analysis.local.syntax import (
     variables_in,
 )
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import file_of, parent
 from codemods.training import catalogue
-from codemods.training.loops.expressions import is_binary, value_assigned_to
 from codemods.training.loops.levels import Nesting, phases_of
 from codemods.training.metrics.candidates import Candidate, candidates_in
 from codemods.training.metrics.direction import Direction, direction_of, may_be_several
@@ -106,7 +106,7 @@ def _as_metric(program: Program, nesting: Nesting, candidate: Candidate) -> Metr
         isinstance(o, ast.Tuple | ast.Dict) for o in program.values.origins(node)
     ):
         return None
-    sources = ingredients(program, node, opaque=lambda source: isinstance(source, ast.arg))
+    sources = backward_slice(program, node, opaque=lambda source: isinstance(source, ast.arg))
     calls = [source for source in sources if isinstance(source, ast.Call)]
     evaluated = any(map(_is_in_evaluation, calls))
     trained = any(_is_in_training(call, nesting) for call in calls)

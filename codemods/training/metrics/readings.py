@@ -14,6 +14,7 @@ from codemods.analysis.local.syntax import (
     attribute_on,
     call_of,
     dotted,
+    is_binary,
     is_load,
     is_none,
     last_name,
@@ -22,7 +23,6 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.source.file import parent
-from codemods.training.loops.expressions import is_binary
 from codemods.training.metrics.measures import is_minimised, may_be_unreduced, metric_trend
 from codemods.training.roles import is_loss_call
 

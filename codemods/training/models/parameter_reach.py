@@ -26,7 +26,7 @@ def may_reach_parameters(program: Program, call: ast.Call, owners: Collection[Or
     """Whether the call is unresolved, and its arguments or its receiver may hold parameters.
 
     `owners` has the models and optimizers that are known to hold some. A forward pass and a `step` do not
-    count. Unlike `may_get_at`, which follows one given value, this finds any model's parameters.
+    count. Unlike `may_access`, which follows one given value, this finds any model's parameters.
     """
     if not is_unresolved(program, call) or last_name(call) == "step":
         return False
@@ -93,7 +93,7 @@ class _ParameterSearch:
             is_listed = origin.key in _KEYS_OF_PARAMETERS or isinstance(origin.key, int)
             is_part_of_model = self.is_model(origin.whole) and not is_optimizer(program, origin.whole)
             return is_part_of_model or (is_listed and self.may_hold(origin.whole))
-        if classes := program.classes.behind(origin):
+        if classes := program.classes.instance_lineage(origin):
             return any(map(self._is_stored_in, classes))
         if isinstance(origin, ast.Call):
             return self._may_return_parameters(origin)

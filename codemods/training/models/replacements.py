@@ -36,7 +36,7 @@ from codemods.training.models.usage import (
     methods_called,
     parameter_owners,
     parameter_sources,
-    wholes_of,
+    prefixes_of,
 )
 from codemods.training.roles import is_optimizer, objects_of, update_calls
 from codemods.training.trainer.trainers import optimizer_pair, trainers
@@ -138,7 +138,7 @@ class _Search:
 
     def _model_variables(self) -> list[str]:
         """The variables that hold the optimizer's model where it is built."""
-        wholes = [wholes_of(owner)[-1] for owner in self._owners]
+        wholes = [prefixes_of(owner)[-1] for owner in self._owners]
         models = objects_of(self._program.values, wholes)
         passed = (given for call in calls_in(self._building) for given in arguments(call) if dotted(given))
         nodes = [whole for whole in wholes if scope_of(whole) is self._scope]
@@ -172,7 +172,7 @@ class _Search:
         """Whether the optimizer has the weights of the layer that the target names."""
         path = ast.unparse(target).removeprefix(name)
         for owner in self._owners:
-            held = ast.unparse(owner).removeprefix(ast.unparse(wholes_of(owner)[-1]))
+            held = ast.unparse(owner).removeprefix(ast.unparse(prefixes_of(owner)[-1]))
             if re.match(rf"{re.escape(held)}($|[.\[])", path) or held.startswith((f"{path}.", f"{path}[")):
                 return not _is_frozen_or_tied(target)
         return False
@@ -199,7 +199,7 @@ class _Search:
         name = program.callee_name(call) or program.values.external_name(call.func) or ""
         if name in _NEW_WEIGHTS_FROM_OLD:
             return True
-        parts = (w for given in arguments(call) if last_name(given) != "config" for w in wholes_of(given))
+        parts = (w for given in arguments(call) if last_name(given) != "config" for w in prefixes_of(given))
         wraps_old = old & objects_of(program.values, parts)
         return not wraps_old and bool(_NEW_MODEL.fullmatch(name) or self._has_new_weights(call))
 
@@ -275,7 +275,7 @@ def _name_in_callee(link: Link, model: str) -> str:
 
 def _is_assigned_into(statement: ast.Assign, model: str) -> bool:
     target = sole_target(statement)
-    return target is not None and model in map(dotted, wholes_of(target))
+    return target is not None and model in map(dotted, prefixes_of(target))
 
 
 def _replaces_own_layer(program: Program, statement: ast.Assign, model: str) -> bool:
@@ -284,7 +284,7 @@ def _replaces_own_layer(program: Program, statement: ast.Assign, model: str) -> 
     A layer that a method only adds, such as a target network, may be meant to stay untrained.
     """
     target = sole_target(statement)
-    layer = wholes_of(target)[-1] if target else None
+    layer = prefixes_of(target)[-1] if target else None
     if not isinstance(layer, ast.Attribute) or dotted(layer.value) != model:
         return False
     cls = class_of_self(layer.value)

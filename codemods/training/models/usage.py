@@ -18,7 +18,7 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.training import catalogue
 from codemods.training.roles import is_loss_call, objects_of
 
@@ -31,7 +31,7 @@ _NOT_FORWARD = catalogue.names(
 )
 
 
-def wholes_of(node: ast.expr) -> list[ast.expr]:
+def prefixes_of(node: ast.expr) -> list[ast.expr]:
     """The expression and its prefixes: `model.body[0]`, `model.body` and `model`. `self` is no prefix."""
     found = [node]
     while isinstance(node, ast.Attribute | ast.Subscript) and not class_of_self(node.value):
@@ -55,13 +55,13 @@ def model_expressions(program: Program, optimizer: ast.Call) -> list[ast.expr]:
     if program.callee_name(optimizer) in program.settings.optimizer_factories:
         if models := [given for given in arguments(optimizer) if may_be_layer(program, given)]:
             return models
-    return [whole for owner in parameter_owners(program, optimizer) for whole in wholes_of(owner)]
+    return [whole for owner in parameter_owners(program, optimizer) for whole in prefixes_of(owner)]
 
 
 def parameter_sources(program: Program, call: ast.Call) -> list[ast.AST]:
     """What an optimizer's or a clip's parameters are computed from, as far back as `model.parameters()`."""
     given = argument(call, 0, "params") or argument(call, 0, "parameters")
-    return ingredients(program, given, opaque=lambda n: receiver(n, *PARAMETER_METHODS)) if given else []
+    return backward_slice(program, given, opaque=lambda n: receiver(n, *PARAMETER_METHODS)) if given else []
 
 
 def parameter_owners(program: Program, call: ast.Call) -> list[ast.expr]:
@@ -151,5 +151,5 @@ def is_forward(program: Program, node: ast.AST, models: Collection[Origin]) -> b
         return False
     if any(is_layer(program, origin) for origin in program.values.callees(node)):
         return True
-    involved = (*wholes_of(node.func), *(given for given in arguments(node) if dotted(given)))
+    involved = (*prefixes_of(node.func), *(given for given in arguments(node) if dotted(given)))
     return any(origin in models for part in involved for origin in program.values.objects(part))

@@ -22,7 +22,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.unseen.hooks import Hook, computes_a_result, hooks_leading_to, hooks_run_by
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.models.usage import PARAMETER_METHODS
@@ -69,7 +69,7 @@ def _gradient_hooks(program: Program, near: SourceFile) -> list[Hook]:
         return []
     paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_GRADIENT_WORDS)}
     sites: list[ast.AST] = []
-    for file in program.index.read_beside(sorted(paths), near.tree).found:
+    for file in program.index.read_same_program(sorted(paths), near.tree).found:
         calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(call))
         nodes = (*file.attributes.get("grad", ()), *calls)
         sites += (n for n in nodes if is_gradient_read(program, n) or is_torch_backward(program, n))
@@ -149,7 +149,7 @@ def _is_input(program: Program, tensor: ast.expr) -> bool:
     variable = dotted(tensor)
     if variable is None:
         return False
-    sources = ingredients(program, tensor, opaque=lambda node: isinstance(node, ast.arg))
+    sources = backward_slice(program, tensor, opaque=lambda node: isinstance(node, ast.arg))
     if not _YIELDS_PARAMETERS.isdisjoint(map(last_name, sources)):
         return False
     asked = (attribute_on(node) for node in variables_in(scope_of(tensor)) if dotted(node) == variable)

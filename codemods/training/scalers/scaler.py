@@ -26,7 +26,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Test, Visit, runs_after
 from codemods.analysis.program import Program
-from codemods.analysis.unseen.exposure import may_get_at
+from codemods.analysis.unseen.exposure import may_access
 from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, hooks_run_by
 from codemods.analysis.unseen.unknown_code import may_hold_any_instance
 from codemods.analysis.values.uses import flow_from
@@ -34,7 +34,7 @@ from codemods.findings import CannotFix, place
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.models.usage import methods_called
-from codemods.training.roles import Treatment, is_backward, scheduler_kind, treatment
+from codemods.training.roles import UseKind, is_backward, scheduler_kind, use_kind
 from codemods.training.scalers.calls import is_plain_step, optimizers_used_by, subject_of
 from codemods.training.scalers.conditions import normalize_test
 
@@ -111,7 +111,7 @@ class Scaler:
         return {
             call
             for use in self._flow.found
-            if (call := call_taking(use)) and treatment(self._program, use) is not Treatment.LOOKED_AT
+            if (call := call_taking(use)) and use_kind(self._program, use) is not UseKind.LOOKED_AT
         }
 
     def may_call(self, node: ast.AST, method: str) -> bool:
@@ -229,7 +229,7 @@ class Scaler:
         """Raises CannotFix if unknown code that runs after one of the starts can get at the scaler."""
 
         def is_hidden(node: ast.AST) -> bool:
-            return isinstance(node, ast.Call) and may_get_at(self._program, node, self.creation)
+            return isinstance(node, ast.Call) and may_access(self._program, node, self.creation)
 
         for call in (node for start in starts for node in self.nodes_after(start, [is_hidden], until=until)):
             raise CannotFix(
@@ -255,7 +255,7 @@ def _hooks_calling(program: Program, home: SourceFile, method: str) -> list[Hook
     """The hooks that may call this method on a scaler."""
     if program.budget.is_screening:
         return []
-    files = program.index.read_beside(program.snapshot.mentioning(f".{method}("), home.tree).found
+    files = program.index.read_same_program(program.snapshot.mentioning(f".{method}("), home.tree).found
     members = (member for file in files for member in file.attributes.get(method, ()))
     return hooks_leading_to(program, (m for m in members if _may_be_scaler(program, m)))
 

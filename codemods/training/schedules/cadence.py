@@ -17,6 +17,7 @@ from codemods.analysis.local.syntax import (
     contains,
     enclosing_loops,
     executed,
+    is_binary,
     last_name,
     read_in,
     same_code,
@@ -24,7 +25,6 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.training import catalogue
-from codemods.training.loops.expressions import is_binary
 from codemods.training.loops.levels import Level, Nesting, bound_of
 from codemods.training.loops.quantities import (
     divides_by_batches,

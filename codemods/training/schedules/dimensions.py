@@ -7,13 +7,12 @@ from collections.abc import Iterable
 from codemods.analysis.local.containers import Write
 from codemods.analysis.local.definitions import EACH, reaching, selector_of
 from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.local.syntax import arguments, dotted, is_load
+from codemods.analysis.local.syntax import arguments, dotted, is_division, is_load
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.analysis.values.writes import field_writes, item_writes
 from codemods.source.file import parent
-from codemods.training.loops.expressions import is_division
 from codemods.training.loops.levels import Level, bound_of
 from codemods.training.loops.quantities import is_len, is_size_of_data, quantities_in
 from codemods.training.roles import objects_of

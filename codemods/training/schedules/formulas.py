@@ -16,6 +16,8 @@ from codemods.analysis.local.syntax import (
     assigned_in,
     call_taking,
     dotted,
+    is_binary,
+    is_division,
     is_load,
     last_name,
     same_code,
@@ -23,7 +25,6 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.source.file import ancestors, parent
-from codemods.training.loops.expressions import is_binary, is_division
 from codemods.training.schedules.schedulers import objects_and_items
 
 COUNTS = frozenset({"last_epoch", "_step_count"})
@@ -218,12 +219,12 @@ def formulas_of(program: Program, scheduler: ast.Call) -> list[Formula]:
         if isinstance(origin, ast.Call) and last_name(origin) == "partial" and origin.args:
             functions, skipped = program.values.objects(origin.args[0]), len(origin.args) - 1
         else:
-            functions, skipped = {origin, *classes.declared(classes.behind(origin), "__call__")}, 0
+            functions, skipped = {origin, *classes.declared(classes.instance_lineage(origin), "__call__")}, 0
         for function in functions:
             if isinstance(function, Function | ast.Lambda):
                 named = [p.arg for p in parameters(function) if not class_of_self(p)]
                 pending.append((function, set(named[skipped:][:1])))
-    methods = (m for cls in classes.behind(scheduler) for m in cls.body if isinstance(m, Function))
+    methods = (m for cls in classes.instance_lineage(scheduler) for m in cls.body if isinstance(m, Function))
     pending += [(method, set()) for method in methods if method.name in ("get_lr", "step")]
     found: dict[ast.AST, Formula] = {}
     for function, counts in pending:

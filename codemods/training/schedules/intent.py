@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection
 
 from codemods.analysis.local.conditions import conditions_of
+from codemods.analysis.local.placement import innermost_loop, statements_after
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     attribute_on,
@@ -19,8 +20,7 @@ from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.findings import CannotFix, place
 from codemods.source.file import file_of, parent
-from codemods.training.loops.placement import innermost_loop, statements_after
-from codemods.training.roles import Treatment, Update, is_backward, treatment, update_by
+from codemods.training.roles import Update, UseKind, is_backward, update_by, use_kind
 
 
 def is_named_for_optimizer(node: ast.AST) -> bool:
@@ -44,9 +44,9 @@ def steps_after_backward(program: Program, uses: Collection[ast.expr]) -> list[U
 
 def intended_updates(program: Program, uses: Collection[ast.expr]) -> list[Update]:
     """The steps that were meant to change the weights. Raises if a bare `step()` could be either."""
-    steps = [(treatment(program, use), update) for use in uses if (update := update_by(use))]
-    bare = [update for how, update in steps if how is Treatment.BARE_STEP]
-    found = [update for how, update in steps if how is Treatment.AS_OPTIMIZER]
+    steps = [(use_kind(program, use), update) for use in uses if (update := update_by(use))]
+    bare = [update for how, update in steps if how is UseKind.BARE_STEP]
+    found = [update for how, update in steps if how is UseKind.AS_OPTIMIZER]
     first = steps_after_backward(program, uses)
     found += [update for update in bare if update in first and not _follows_conditional_update(update, first)]
     if not found and len(bare) == 1:
@@ -82,17 +82,17 @@ def _is_conditional(step: Update) -> bool:
 
 def means_scheduler(program: Program, use: ast.expr, updates: list[Update]) -> bool:
     """Whether the use is meant for the scheduler, not the optimizer. Raises if it could be either."""
-    match treatment(program, use):
-        case Treatment.AS_SCHEDULER:
+    match use_kind(program, use):
+        case UseKind.AS_SCHEDULER:
             return True
-        case Treatment.BARE_STEP:
+        case UseKind.BARE_STEP:
             return all(update.optimizer is not use for update in updates)
-        case Treatment.STATE:
+        case UseKind.STATE:
             key = _checkpoint_key(use).lower()
             if "sched" in key or "opt" in key:
                 return "sched" in key
             raise CannotFix(f"the state at {place(use)} could be either object's; its key names neither")
-        case Treatment.UNKNOWN:
+        case UseKind.UNKNOWN:
             raise CannotFix(f"the use at {place(use)} could mean either object")
     return False
 

@@ -8,14 +8,15 @@ from codemods.analysis.local.syntax import (
     argument,
     arguments,
     assigned_in,
+    divisor_of,
     executed,
+    is_binary,
     last_name,
     read_in,
 )
 from codemods.analysis.program import Program
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.training import catalogue
-from codemods.training.loops.expressions import divisor_of, is_binary
 from codemods.training.loops.levels import Level
 from codemods.training.loops.quantities import growth_sources, is_len, is_size_of_data
 from codemods.training.roles import objects_of, optimizer_given_to
@@ -78,7 +79,7 @@ def formula_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
         length
         for formula in formulas_of(program, scheduler)
         for count, length in formula.measures
-        if not any(_multiplies_by_len(program, formula, node) for node in ingredients(program, count))
+        if not any(_multiplies_by_len(program, formula, node) for node in backward_slice(program, count))
     ]
 
 

@@ -4,12 +4,11 @@ import ast
 from collections.abc import Collection
 
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.syntax import argument, arguments, last_name, statement_of
+from codemods.analysis.local.syntax import argument, arguments, is_binary, last_name, statement_of
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.values.dicts import initial_entries
 from codemods.training import catalogue
-from codemods.training.loops.expressions import is_binary
 from codemods.training.schedules.schedulers import members_set, members_used
 
 _ROUNDS = frozenset({"int", "long", "floor", "ceil", "trunc", "bisect", "bisect_left", "bisect_right"})

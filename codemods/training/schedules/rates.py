@@ -18,11 +18,18 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
-from codemods.training.roles import Treatment, is_optimizer, objects_of, optimizers_of, treatment, uses_of
+from codemods.training.roles import (
+    UseKind,
+    is_optimizer,
+    objects_of,
+    optimizers_of,
+    use_kind,
+    uses_of_origins,
+)
 
 _IN_PLACE = ("fill_", "copy_", "mul_", "div_")
 _NEVER_SET_RATES = catalogue.names(
@@ -36,7 +43,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
     `code` is the training, where an optimizer that cannot be traced may be one of those.
     """
     optimizers = optimizers_of(program, schedulers)
-    uses = uses_of(program, [*optimizers, *schedulers])
+    uses = uses_of_origins(program, [*optimizers, *schedulers])
     groups = [scope_of(use) for use in uses if last_name(attribute_on(use)) in ("param_groups", "optimizer")]
     helpers = [function for node in (*code, *groups) for function in program.calls.functions_run_by(node)]
     files = {file_of(node) for node in (*uses, *code, *helpers)}
@@ -46,7 +53,7 @@ def rate_writes(program: Program, schedulers: Sequence[ast.Call], code: Collecti
     attributes = {b.attr for flow in flows for b in flow.bindings if isinstance(b, ast.Attribute)}
     if has_escaped or attributes:
         files.update(program.snapshot.files_mentioning("param_groups"))
-    own = [cls for call in schedulers for cls in program.classes.behind(call)]
+    own = [cls for call in schedulers for cls in program.classes.instance_lineage(call)]
     found = []
     for write, group in (pair for file in files for pair in _stores_of_rates(program, file)):
         owners = _owners(program, group)
@@ -112,7 +119,7 @@ def _may_hold_rate(program: Program, call: ast.Call) -> bool:
 def _owners(program: Program, group: ast.expr) -> set[Origin]:
     """The optimizers that the dict is a parameter group of."""
     found: set[Origin] = set()
-    for node in ingredients(program, group, opaque=_ends_trace):
+    for node in backward_slice(program, group, opaque=_ends_trace):
         if isinstance(node, ast.Attribute) and node.attr == "param_groups":
             found |= program.values.objects(node.value)
         elif isinstance(node, ast.Subscript) and last_name(node) == "param_groups":  # to be loaded again
@@ -134,13 +141,13 @@ def foreign_calls_given(program: Program, optimizers: Collection[Origin]) -> lis
     given: list[ast.AST] = [
         g.at for o in optimizers if isinstance(o, ast.AST) for g in flow_from(program, o).gaps
     ]
-    for use in uses_of(program, optimizers):
+    for use in uses_of_origins(program, optimizers):
         groups = attribute_on(use)
         if groups and groups.attr == "param_groups":
             above = parent(groups)
             group = above if isinstance(above, ast.Subscript) else getattr(above, "target", groups)
             given += [groups, *flow_from(program, group).found]
-        elif treatment(program, use) is Treatment.UNKNOWN:
+        elif use_kind(program, use) is UseKind.UNKNOWN:
             given.append(use)
     calls = (call_taking(node) for node in given if not is_only_looked_at(node))
     # A wrapper that the schedule is built on, such as Lookahead, is the optimizer itself.

@@ -8,7 +8,7 @@ from codemods.analysis.local.conditions import conditions_of
 from codemods.analysis.local.syntax import Comprehension, contains, executed, statement_of
 from codemods.analysis.program import Program
 from codemods.analysis.values.numbers import Amount
-from codemods.analysis.values.slices import ingredients
+from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import ancestors
 from codemods.training.loops.accumulation import batches_per_update
 from codemods.training.loops.levels import Level, Nesting
@@ -46,7 +46,7 @@ class Run:
 
     def may_stop_by(self, lengths: list[ast.expr]) -> bool:
         """Whether the loops may be left early, as in `if step == max_steps: break`."""
-        counted = quantities(self._program, ingredients(self._program, *lengths))
+        counted = quantities(self._program, backward_slice(self._program, *lengths))
         for nesting, levels in self._levels.items():
             for level in levels:
                 for node in executed(level.loop):

@@ -3,14 +3,15 @@
 import ast
 from collections.abc import Collection, Iterable, Iterator
 
-from codemods.analysis.local.definitions import EACH
+from codemods.analysis.local.containers import items_of
+from codemods.analysis.local.definitions import EACH, value_assigned_to
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.syntax import arguments, attribute_on, is_load, last_name
+from codemods.analysis.local.syntax import argument, arguments, attribute_on, is_load, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.training import catalogue
-from codemods.training.loops.expressions import value_assigned_to
-from codemods.training.roles import scheduler_kind, uses_of
+from codemods.training.metrics.direction import Direction
+from codemods.training.roles import scheduler_kind, uses_of_origins
 
 
 def kind_name(program: Program, scheduler: ast.Call) -> str:
@@ -24,7 +25,7 @@ def is_plateau(program: Program, scheduler: ast.Call) -> bool:
 
 def members_used(program: Program, objects: Collection[Origin], *names: str) -> list[ast.Attribute]:
     """Each `x.name` where `x` holds one of the objects, in source order."""
-    members = map(attribute_on, uses_of(program, objects))
+    members = map(attribute_on, uses_of_origins(program, objects))
     return [member for member in members if member and member.attr in names]
 
 
@@ -51,3 +52,23 @@ def parts_of(program: Program, scheduler: ast.Call) -> list[ast.Call]:
         return (o for o in held if isinstance(o, ast.Call) and scheduler_kind(program, o))
 
     return list(reachable([scheduler], chained))
+
+
+def mode_of(program: Program, scheduler: ast.Call) -> Direction | None:
+    """The direction that a plateau scheduler expects of its metric; None if that is chosen at run time."""
+    is_declared = program.callee_name(scheduler) in program.settings.scheduler_factories
+    given = argument(scheduler, None if is_declared else 1, "mode")
+    for unpacked in (keyword.value for keyword in scheduler.keywords if keyword.arg is None):
+        options = program.values.origins(unpacked)
+        if len(options) != 1 or not isinstance(options[0], ast.Dict) or None in options[0].keys:
+            return None
+        given = given or next(iter(items_of(options[0], "mode")), None)
+    if given is None:
+        return None if program.calls.links(scheduler) else Direction.FALLS
+    return mode_given_as(program, given)
+
+
+def mode_given_as(program: Program, given: ast.expr) -> Direction | None:
+    """The direction that a `mode` argument names, if it is a constant."""
+    constant = program.values.constant(given)
+    return next((mode for mode in Direction if constant and constant.value == mode.value), None)

@@ -32,8 +32,8 @@ from codemods.analysis.program import Program
 from codemods.source.file import parent
 from codemods.training import catalogue
 from codemods.training.loops.levels import Nesting, all_nestings, nestings, phases_of
-from codemods.training.patching import rebinding_of
-from codemods.training.roles import Update, optimizers_of, scheduler_creations, updates_of, uses_of
+from codemods.training.patching import method_patch_of
+from codemods.training.roles import Update, optimizers_of, scheduler_creations, updates_of, uses_of_origins
 from codemods.training.schedules.intent import is_named_for_optimizer
 from codemods.training.schedules.schedulers import is_plateau
 
@@ -126,7 +126,7 @@ def _as_step(program: Program, call: ast.Call, stepped: ast.expr) -> SchedulerSt
     # Under the optimizer's name, the scheduler shadows it or was swapped with it: another fault.
     if not is_plain or is_named_for_optimizer(stepped) or not made or len(made) < len(held):
         return None
-    if rebinding_of(program, made, "step"):
+    if method_patch_of(program, made, "step"):
         return None  # what the call takes and does is then the project's own choice
     return SchedulerStep(
         call,
@@ -180,7 +180,7 @@ def runs_update(program: Program, node: ast.AST, step: SchedulerStep) -> bool:
 
 def has_unseen_updates(program: Program, step: SchedulerStep) -> bool:
     """Whether an optimizer's `step` is taken as a value, so that `step.updates` may not be all."""
-    for use in uses_of(program, optimizers_of(program, step.schedulers)):
+    for use in uses_of_origins(program, optimizers_of(program, step.schedulers)):
         method, call = attribute_on(use), call_taking(use)
         if method and method.attr == "step" and is_load(method):
             if not call_of(method) and not is_only_looked_at(method):

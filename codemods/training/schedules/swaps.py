@@ -13,7 +13,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
-from codemods.training.roles import Treatment, holds_only, optimizers_of, scheduler_kind, treatment
+from codemods.training.roles import UseKind, holds_only, optimizers_of, scheduler_kind, use_kind
 from codemods.training.schedules.intent import is_named_for_optimizer
 
 _TargetOf = Callable[[ast.AST], ast.AST | None]
@@ -83,14 +83,14 @@ def _is_its_optimizer(program: Program, node: ast.AST, scheduler: ast.Call) -> b
     return bool(held & scheduled) and not any(scheduler_kind(program, origin) for origin in held)
 
 
-def treatments_of(program: Program, binder: ast.AST) -> set[Treatment]:
+def treatments_of(program: Program, binder: ast.AST) -> set[UseKind]:
     """How the uses of the variable or parameter treat its value."""
-    return {treatment(program, use) for use in flow_from(program, binder).found}
+    return {use_kind(program, use) for use in flow_from(program, binder).found}
 
 
 def require_evidence(program: Program, swap: Swap) -> None:
     """Raises if only names show the swap, and a use out of sight could show the opposite."""
-    if Treatment.AS_OPTIMIZER not in treatments_of(program, swap.gets_scheduler):
+    if UseKind.AS_OPTIMIZER not in treatments_of(program, swap.gets_scheduler):
         for binder in (swap.gets_scheduler, swap.gets_optimizer):
             flow_from(program, binder).all(f"uses of `{last_name(binder)}`")
 
@@ -98,16 +98,13 @@ def require_evidence(program: Program, swap: Swap) -> None:
 def _is_wrong(program: Program, swap: Swap) -> bool:
     of_scheduler = treatments_of(program, swap.gets_scheduler)
     of_optimizer = treatments_of(program, swap.gets_optimizer)
-    if (
-        of_scheduler & {Treatment.AS_SCHEDULER, Treatment.INNER_OPTIMIZER}
-        or Treatment.AS_OPTIMIZER in of_optimizer
-    ):
+    if of_scheduler & {UseKind.AS_SCHEDULER, UseKind.INNER_OPTIMIZER} or UseKind.AS_OPTIMIZER in of_optimizer:
         return False
     asks_for_scheduler = "sched" in last_name(swap.gets_optimizer).lower()
-    if not asks_for_scheduler and (Treatment.UNKNOWN in of_optimizer or not of_optimizer):
+    if not asks_for_scheduler and (UseKind.UNKNOWN in of_optimizer or not of_optimizer):
         return False  # nothing shows that the other place wants a scheduler
-    if Treatment.AS_OPTIMIZER in of_scheduler or Treatment.AS_SCHEDULER in of_optimizer:
+    if UseKind.AS_OPTIMIZER in of_scheduler or UseKind.AS_SCHEDULER in of_optimizer:
         return True
     # Both have `step` and `state_dict`; where that is all there is, only the names say which was meant.
-    is_used = bool(of_scheduler & {Treatment.BARE_STEP, Treatment.STATE})
+    is_used = bool(of_scheduler & {UseKind.BARE_STEP, UseKind.STATE})
     return is_used and asks_for_scheduler and is_named_for_optimizer(swap.gets_scheduler)

@@ -17,7 +17,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.source.file import parent
-from codemods.training.roles import uses_of
+from codemods.training.roles import uses_of_origins
 
 
 def _spellings(**modules: str) -> frozenset[str]:
@@ -112,6 +112,8 @@ def constructions(program: Program, kinds: frozenset[str]) -> list[ast.Call]:
     """The calls of `TRAINERS` or of `TRAINING_ARGUMENTS`, subclasses included."""
     reads = [read for cls in subclasses(program, kinds) for read in program.calls.references(cls).found]
     reads += _reads(program, kinds)
-    reads += uses_of(program, [read for read in reads if isinstance(parent(read), ast.IfExp | ast.Assign)])
+    reads += uses_of_origins(
+        program, [read for read in reads if isinstance(parent(read), ast.IfExp | ast.Assign)]
+    )
     calls = {call for read in reads if (call := call_of(read)) and makes(program, call, kinds)}
     return sorted(calls, key=position)

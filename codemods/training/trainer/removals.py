@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from codemods.analysis.guards import is_version_guarded
 from codemods.analysis.local.containers import Entry
-from codemods.analysis.local.scopes import binders, class_of_self, loads, parameters
+from codemods.analysis.local.scopes import attributes_on_self, binders, class_of_self, loads, parameters
 from codemods.analysis.local.syntax import (
     Function,
     attribute_on,
@@ -18,7 +18,7 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.program import Program
 from codemods.analysis.values.dicts import Options
-from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.source.file import ancestors, file_of, parent
 from codemods.training.trainer.classes import (
     TRAINERS,
@@ -28,7 +28,6 @@ from codemods.training.trainer.classes import (
     makes,
     subclasses,
 )
-from codemods.training.trainer.shorthands import attributes_on, attributes_on_self
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ def _redefines(program: Program, cls: ast.ClassDef, change: Change) -> bool:
 
 def reaches_library(program: Program, call: ast.Call, change: Change) -> bool:
     """Whether the old keyword, given to this call, arrives at transformers' own constructor."""
-    lineage = program.classes.behind(call)
+    lineage = program.classes.instance_lineage(call)
     if is_base_constructor(call):
         owner = next(above for above in ancestors(call) if isinstance(above, ast.ClassDef))
         lineage = program.classes.lineage(owner)[1:]

@@ -9,9 +9,9 @@ from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import argument, attribute_on, call_taking, is_load, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.unseen.exposure import unknown_takers
+from codemods.analysis.unseen.exposure import unknown_calls_given
 from codemods.analysis.values.dicts import Options, add_writes, keywords_of
-from codemods.analysis.values.uses import flow_from
+from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.analysis.values.writes import attribute_writes_by
 from codemods.source.file import parent
 from codemods.training.trainer.classes import (
@@ -22,7 +22,6 @@ from codemods.training.trainer.classes import (
     is_from_trl,
     makes,
 )
-from codemods.training.trainer.shorthands import attributes_on
 
 EVAL_STRATEGIES = ("eval_strategy", "evaluation_strategy")
 SCHEDULER_STEP_WORDS = ("scheduler.step", '"].step', "'].step")
@@ -129,7 +128,7 @@ def _fields_of(program: Program, call: ast.Call, trainer: ast.Call) -> Options:
         is_lost = use not in flow.found and any(write.key is write.at for write in writes)
         add_writes(program, options, [] if is_lost else writes)
         options.has_unknown_source |= is_lost or last_name(attribute_on(use)).startswith("set_")
-    for unknown in unknown_takers(program, call):
+    for unknown in unknown_calls_given(program, call):
         options.escapes = True
         if isinstance(parent(unknown), ast.Expr):  # called for its effect, which may be on any field
             options.overwrites.append(Write(unknown))
@@ -143,7 +142,7 @@ def _fields_of(program: Program, call: ast.Call, trainer: ast.Call) -> Options:
 
 def is_customised(program: Program, trainer: Trainer, *names: str) -> bool:
     """Whether a subclass takes, assigns or steps one of these, so that Trainer's own rules may not hold."""
-    for node in (node for cls in program.classes.behind(trainer.call) for node in ast.walk(cls)):
+    for node in (node for cls in program.classes.instance_lineage(trainer.call) for node in ast.walk(cls)):
         if isinstance(node, ast.Attribute) and node.attr in names:
             if not is_load(node) or last_name(attribute_on(node)) == "step":
                 return True

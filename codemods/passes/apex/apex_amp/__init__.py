@@ -55,7 +55,7 @@ from codemods.passes.apex.advice import advice, message
 from codemods.passes.apex.apex_amp.backwards import hoist_shared_openings, parameters_code
 from codemods.passes.apex.apex_amp.conversion import convert
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, MASTER_PARAMS, SCALE_LOSS, Group, groups
-from codemods.passes.apex.leftovers import clear_leftovers, idle_imports
+from codemods.passes.apex.leftovers import clear_leftovers, unused_import_findings
 from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
 from codemods.queries import Program, SourceFile, call_of
 
@@ -99,7 +99,7 @@ def _inspect_file(program: Program, file: SourceFile) -> Iterator[Finding]:
     for use in uses_in(program, file):
         if use not in grouped and Family.of(use.name) is Family.AMP:
             yield Finding(NAME, Location.of(use.node), message(use.name), reason=advice(use.name))
-    yield from idle_imports(program, file, Family.AMP)
+    yield from unused_import_findings(program, file, Family.AMP)
 
 
 def _grouped_uses(program: Program) -> list[Use]:

@@ -33,7 +33,7 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training.models.usage import attributes_used, whole_model_of
-from codemods.training.roles import is_backward, uses_of
+from codemods.training.roles import is_backward, uses_of_origins
 
 ABOUT_APEX = r"(?i)\bapex\b|\bamp\.\w"
 
@@ -115,7 +115,7 @@ def parameters_code(program: Program, call: ast.Call) -> str:
         raise CannotFix(f"`amp.master_params` at {place(call)} is not given one optimizer")
     optimizers = program.values.objects(given[0])
     models = [whole_model_of(program, optimizer) for optimizer in optimizers]
-    grows = "add_param_group" in attributes_used(uses_of(program, optimizers))
+    grows = "add_param_group" in attributes_used(uses_of_origins(program, optimizers))
     if models and all(models) and not grows:
         wanted = set().union(*models)
         nearby = (receiver(c, "parameters") for outer in enclosing_statements(call) for c in calls_in(outer))

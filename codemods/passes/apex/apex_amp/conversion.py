@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from codemods.findings import CannotFix, Fix, Promise, place
-from codemods.fixes.threading import Carrier, OutOfReach
+from codemods.fixes.threading import OutOfReach, Threader
 from codemods.operations import Insert
 from codemods.passes.apex.advice import packaging_notes
-from codemods.passes.apex.apex_amp.autocast.autocasting import Autocasting, plan_autocast, plan_float32
-from codemods.passes.apex.apex_amp.autocast.doubles import Doubles
+from codemods.passes.apex.apex_amp.autocast.autocasting import AutocastPlan, plan_autocast, plan_float32
+from codemods.passes.apex.apex_amp.autocast.float64_inputs import Float64Inputs
 from codemods.passes.apex.apex_amp.autocast.hazards import check_no_native_path, check_no_untraced_override
-from codemods.passes.apex.apex_amp.autocast.manual_halving import Halves
+from codemods.passes.apex.apex_amp.autocast.manual_casts import ManualCasts
 from codemods.passes.apex.apex_amp.backwards import (
     Backward,
     merge_equal_branches,
@@ -58,7 +58,7 @@ from codemods.queries import (
     scope_of,
     statement_of,
 )
-from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of
+from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of_origins
 
 _INFERENCE_NOTE = (
     "This model now runs in float32; put its forward passes under autocast to get the speed back."
@@ -76,12 +76,12 @@ def convert(program: Program, group: Group) -> Fix:
     options = with_first_scale([read_options(program, call) for call in group.initializers], group)
     conversion = partial(_Conversion, program, group, options)
     managed, wrappers = group.managed(program), wrapper_classes(program, group)
-    threader = Carrier(program, scaler_names(program, group, wrappers), managed, NAMES, wrappers)
+    threader = Threader(program, scaler_names(program, group, wrappers), managed, NAMES, wrappers)
     try:
         return conversion(threader).plan()
     except OutOfReach:
         if len(options) == 1 and (owned := owned_scaler(program, group, options[0])):
-            threader = Carrier(program, {scope_of(owned.after): owned.name}, managed, NAMES)
+            threader = Threader(program, {scope_of(owned.after): owned.name}, managed, NAMES)
             return conversion(threader, owned).plan()
         if may_be_global(program, group):
             return conversion(GlobalThreader(program, group)).plan()
@@ -109,7 +109,7 @@ def _check_group(program: Program, group: Group) -> None:
                 f"the optimizer is wrapped at {place(optimizer)}; give amp the inner one, or call "
                 "`scaler.step` on the wrapper by hand if it has `param_groups`"
             )
-    for attribute in map(attribute_on, uses_of(program, group.optimizers)):
+    for attribute in map(attribute_on, uses_of_origins(program, group.optimizers)):
         if attribute and (
             attribute.attr == "_amp_stash" or (attribute.attr == "step" and not call_of(attribute))
         ):
@@ -139,10 +139,10 @@ def _is_wrapper(program: Program, call: ast.Call) -> bool:
 
 
 def _leave_float32(program: Program, group: Group) -> Fix:
-    draft, halves = Draft(program), Halves(program, group, ())
+    draft, halves = Draft(program), ManualCasts(program, group, ())
     _drop_inference_only(draft, group)
     draft.add(*halves.convert(draft.pruner))
-    doubles = Doubles(program, group)
+    doubles = Float64Inputs(program, group)
     convert_casts(draft, group)
     draft.add(*doubles.convert(), *draft.pruner.operations())
     notes = [_INFERENCE_NOTE, *doubles.notes, *halves.notes, *packaging_notes(program.settings)]
@@ -165,7 +165,7 @@ class _Conversion:
         program: Program,
         group: Group,
         options: list[AmpOptions],
-        threader: Carrier,
+        threader: Threader,
         owned: OwnedScaler | None = None,
     ) -> None:
         self._program = program
@@ -185,7 +185,7 @@ class _Conversion:
         autocasting = self._add_autocast(backwards)
         for backward, name in zip(backwards, scalers, strict=True):
             draft.add(*scale_backward(backward, name, autocasting.loss_names.get(backward.call)))
-        halves = Halves(self._program, group, autocasting.regions)
+        halves = ManualCasts(self._program, group, autocasting.regions)
         convert_casts(draft, group)
         draft.add(*halves.convert(draft.pruner))
         for node in (*group.nodes(REGISTER_HALF), *group.first_scales):
@@ -228,7 +228,7 @@ class _Conversion:
         optimizer = optimizer_name(program, at, optimizers, known) or next(inherited, None)
         return self._threader.name_at(optimizer, at)
 
-    def _add_autocast(self, backwards: list[Backward]) -> Autocasting:
+    def _add_autocast(self, backwards: list[Backward]) -> AutocastPlan:
         program, draft, placements = self._program, self._draft, self._placements()
         has_defaults = self._threader.optional or self._add_defaults(Draft(program)).operations
         is_always_on = placements and all(p.is_always_on for p in placements) and not has_defaults
@@ -237,7 +237,7 @@ class _Conversion:
             enabled = None if is_always_on else f"enabled={self._scaler_at(at)}.is_enabled()"
             return f"with {draft.native('autocast', at, enabled)}:"
 
-        doubles = Doubles(program, self._group)
+        doubles = Float64Inputs(program, self._group)
         inputs = doubles.convert()
         try:
             plan = plan_autocast(program, self._group, backwards, header_at, inputs)

@@ -4,14 +4,14 @@ import ast
 from collections.abc import Collection, Iterable
 
 from codemods.passes.apex.ddp.wrapped import ADD_PARTS, methods_in, origins_of_all, stored_value
-from codemods.passes.apex.surroundings import methods_run_for
+from codemods.passes.apex.layers import methods_run_for
 from codemods.queries import (
     Origin,
     Program,
     arguments,
+    backward_slice,
     decorator_names,
     executed,
-    ingredients,
     is_load,
     last_name,
     reachable,
@@ -74,7 +74,7 @@ def uses_every_part(
     # The loss may pass over one of several results.
     if any(len(_items(program, origin)) > 1 for origin in origins_of_all(program, results)):
         return False
-    used = {node.attr for node in ingredients(program, *results) if isinstance(node, ast.Attribute)}
+    used = {node.attr for node in backward_slice(program, *results) if isinstance(node, ast.Attribute)}
     used &= {node.attr for node in run if isinstance(node, ast.Attribute)}
     for node in (node for method in methods_in(program.classes.lineage(cls)) for node in executed(method)):
         if last_name(node) in ADD_PARTS:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.wrapped import ADD_PARTS, WrappedModule, is_own_store, stored_value
-from codemods.passes.apex.surroundings import attributes_named, nodes_in
 from codemods.queries import (
     argument,
+    attributes_named,
+    backward_slice,
     cached,
     call_of,
     calls_in,
@@ -16,16 +17,16 @@ from codemods.queries import (
     conditions_of,
     contains,
     enclosing_loops,
-    ingredients,
     is_load,
     known_at,
     last_name,
+    nodes_in,
     position,
     receiver,
     scope_of,
     sole_target,
 )
-from codemods.training.models.usage import PARAMETER_METHODS, is_layer, wholes_of
+from codemods.training.models.usage import PARAMETER_METHODS, is_layer, prefixes_of
 
 _ADVICE = "torch's DDP refuses a module with nothing to train, so broadcast its weights instead"
 
@@ -88,11 +89,11 @@ def _switches_at(module: WrappedModule, attribute: ast.Attribute) -> Iterator[_S
     # A test or a value that depends on the parameter picks some of them.
     is_tested = loops and conditions_of(attribute, within=loops[0])
     is_selective = is_tested or isinstance(value, ast.Compare | ast.Call)
-    sources = ingredients(program, attribute.value, opaque=_owner_of_parameters)
+    sources = backward_slice(program, attribute.value, opaque=_owner_of_parameters)
     for owner in list(filter(None, map(_owner_of_parameters, sources))) or [attribute.value]:
         is_own_layer = class_of_self(getattr(owner, "value", None)) in module.classes
         if is_own_layer or (
-            any(map(module.may_be, wholes_of(owner))) and _may_be_same_instance(module, owner)
+            any(map(module.may_be, prefixes_of(owner))) and _may_be_same_instance(module, owner)
         ):
             is_sure = is_off and module.instances == program.instances.objects(owner)
             is_whole = module.may_be(owner) and not is_selective
@@ -107,9 +108,9 @@ def _may_be_same_instance(module: WrappedModule, owner: ast.expr) -> bool:
     # A factory's other products have the same origin, but share no variable with the module.
     if _sites(module, owner, module.call) or _follows_wrapping(module, owner) or class_of_self(owner):
         return True
-    trail = ingredients(module.program, owner, opaque=lambda node: isinstance(node, ast.Call))
+    trail = backward_slice(module.program, owner, opaque=lambda node: isinstance(node, ast.Call))
     variables = {node for node in trail if isinstance(node, ast.Name | ast.Attribute) and not is_load(node)}
-    return not variables or not variables.isdisjoint(ingredients(module.program, module.given))
+    return not variables or not variables.isdisjoint(backward_slice(module.program, module.given))
 
 
 def _added_layers(module: WrappedModule) -> Iterator[ast.AST]:

@@ -7,23 +7,26 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.forward_results import opaque_results, uses_every_part
 from codemods.passes.apex.ddp.freezing import is_partly_frozen_later
 from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
-from codemods.passes.apex.surroundings import callers_around, is_in_constructor, methods_run_for, nodes_in
+from codemods.passes.apex.layers import methods_run_for
 from codemods.queries import (
     Condition,
     Program,
     ancestors,
     argument,
     attribute_on,
+    backward_slice,
     cached,
+    callers_around,
     calls_in,
     conditions_of,
     executed,
     file_of,
     flow_from,
-    ingredients,
+    is_in_constructor,
     is_load,
     known_at,
     last_name,
+    nodes_in,
     reachable,
     scope_of,
     statement_of,
@@ -128,7 +131,9 @@ def _read_only_for_losses(module: WrappedModule) -> list[ast.Attribute]:
     backwards = filter(is_backward, nodes_in([*module.files, *map(file_of, uses)], ast.Call))
     return [
         read
-        for read in ingredients(program, *backwards, opaque=lambda node: last_name(node) in _LEAVE_THE_GRAPH)
+        for read in backward_slice(
+            program, *backwards, opaque=lambda node: last_name(node) in _LEAVE_THE_GRAPH
+        )
         if isinstance(read, ast.Attribute)
         and is_load(read)
         and read not in run

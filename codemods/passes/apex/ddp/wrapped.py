@@ -3,8 +3,17 @@
 import ast
 from collections.abc import Iterable
 
-from codemods.passes.apex.surroundings import in_path_order
-from codemods.queries import Function, Origin, Program, class_of_self, file_of, is_load, last_name, parent
+from codemods.queries import (
+    Function,
+    Origin,
+    Program,
+    class_of_self,
+    file_of,
+    in_path_order,
+    is_load,
+    last_name,
+    parent,
+)
 from codemods.training.catalogue import names
 from codemods.training.models.usage import is_layer
 
@@ -20,7 +29,9 @@ class WrappedModule:
         self.given = given
         self.instances = program.instances.objects(given)
         made = program.values.objects(given)
-        self.classes = list(dict.fromkeys(cls for origin in made for cls in program.classes.behind(origin)))
+        self.classes = list(
+            dict.fromkeys(cls for origin in made for cls in program.classes.instance_lineage(origin))
+        )
         homes = {file_of(node) for node in (call, *made, *self.classes) if isinstance(node, ast.AST)}
         self.files = in_path_order(program.modules.with_imports(homes))
 

@@ -18,12 +18,11 @@ from codemods.passes.apex.apex_amp.backwards import Backward, loss_of
 from codemods.passes.apex.apex_amp.groups import Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import code_with_edits
-from codemods.passes.apex.surroundings import in_path_order, is_within
-from codemods.queries import Program, file_of, scope_of, statement_of
+from codemods.queries import Program, file_of, in_path_order, is_within, scope_of, statement_of
 
 
 @dataclass
-class Autocasting:
+class AutocastPlan:
     """The autocast blocks of one conversion, and the casts that they need."""
 
     regions: list[Region] = field(default_factory=list)
@@ -39,7 +38,7 @@ def plan_autocast(
     backwards: list[Backward],
     header_at: Callable[[ast.stmt], str],
     inputs: list[Surround],
-) -> Autocasting:
+) -> AutocastPlan:
     """Plans the autocast blocks. Raises CannotFix, before any header is asked for, if no region is safe.
 
     The plan takes in the casts of `inputs`, as it may move the code that they are in.
@@ -112,13 +111,13 @@ def plan_autocast(
         suffix = f"_{earlier + 1}" if earlier else ""
         name = hoist(value, statement_of(value), f"output{suffix}", f"prediction{suffix}")
         operations.append(Replace(value, f"{name}.float()"))
-    return Autocasting(regions, operations, loss_names, notes)
+    return AutocastPlan(regions, operations, loss_names, notes)
 
 
-def plan_float32(refusal: CannotFix, backwards: list[Backward], inputs: list[Surround]) -> Autocasting:
+def plan_float32(refusal: CannotFix, backwards: list[Backward], inputs: list[Surround]) -> AutocastPlan:
     """The plan without autocast: only the casts of `inputs`, and a note that gives the reason."""
     moved = {backward.call: loss_of(backward) for backward in backwards if backward.block}
-    return Autocasting(
+    return AutocastPlan(
         operations=_outside(moved.values(), inputs),
         loss_names={call: code_with_edits(loss, inputs) for call, loss in moved.items()},
         notes=[f"No autocast region was added, so training runs in float32: {refusal}."],

@@ -11,14 +11,15 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import turns_autocast_off
 from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
 from codemods.passes.apex.apex_amp.draft import native_call
 from codemods.passes.apex.suffixes import as_float32
-from codemods.passes.apex.surroundings import all_call_sites, callers_around, is_within
 from codemods.queries import (
     Program,
     SourceFile,
+    all_call_sites,
     ancestors,
     argument,
     call_of,
     call_taking,
+    callers_around,
     calls_in,
     class_of_method,
     class_of_self,
@@ -29,6 +30,7 @@ from codemods.queries import (
     flow_from,
     has_unpacking,
     is_load,
+    is_within,
     last_name,
     reachable,
     receiver,

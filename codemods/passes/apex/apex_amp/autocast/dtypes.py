@@ -84,7 +84,7 @@ def operation_of(program: Program, node: ast.AST) -> str:
     return library_name(program, node) or last_name(node)
 
 
-def tensors_given(node: ast.AST) -> list[ast.expr]:
+def operands_of(node: ast.AST) -> list[ast.expr]:
     """The operands of an operator, a function or a method, with the items of a list among them."""
     if isinstance(node, ast.BinOp):
         return [node.left, node.right]
@@ -150,7 +150,7 @@ def _dtype_operands(program: Program, lead: Lead) -> list[Lead]:
 @remembered
 def _operands_deciding_dtype(program: Program, node: ast.AST) -> list[Lead]:
     """The operands whose type the result may have. Empty if the operation has a type of its own."""
-    name, given = operation_of(program, node), tensors_given(node)
+    name, given = operation_of(program, node), operands_of(node)
     if is_lowered(program, node) or is_float32_under_autocast(program, node) or name in _OWN_TYPE:
         return []
     if isinstance(node, ast.Call):
@@ -188,7 +188,7 @@ class IsFloatTensor(Evaluator[bool]):
 
     def _makes_floats(self, lead: Lead) -> bool:
         program, node = self.program, lead.node
-        name, operands = operation_of(program, node), list(map(lead.operand, tensors_given(node)))
+        name, operands = operation_of(program, node), list(map(lead.operand, operands_of(node)))
         if any(isinstance(key, str) for key in lead.path):
             return False
         if not isinstance(node, ast.Call):

@@ -13,12 +13,12 @@ from codemods.queries import (
     ancestors,
     arguments,
     attribute_on,
+    backward_slice,
     call_of,
     call_taking,
     calls_in,
     code_of,
     conditions_of,
-    ingredients,
     is_main_guard,
     is_pure,
     last_name,
@@ -44,7 +44,9 @@ def is_looked_up_dtype(program: Program, dtype: ast.expr) -> bool:
     """Whether the type comes from `getattr(torch, name)` or the like, which may give float16."""
     if "device" in last_name(dtype):
         return False
-    for node in ingredients(program, dtype, opaque=lambda n: receiver(n, "parse_args", "device") is not None):
+    for node in backward_slice(
+        program, dtype, opaque=lambda n: receiver(n, "parse_args", "device") is not None
+    ):
         match node:
             case (
                 ast.Call(func=ast.Name(id="getattr"), args=[owner, key, *_])

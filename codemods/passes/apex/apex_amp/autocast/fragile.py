@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.autocast.dtypes import operation_of, tensors_given
+from codemods.passes.apex.apex_amp.autocast.dtypes import operands_of, operation_of
 from codemods.passes.apex.suffixes import with_suffix
 from codemods.queries import Program, arguments, dotted, last_name, may_be_module, receiver, sole_target
 from codemods.training.catalogue import names
@@ -35,7 +35,7 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
         is_key = isinstance(target.slice, ast.Constant)
         return [] if is_key or _fits(program, node.value) else [target.value, node.value]
     name = operation_of(program, node).removesuffix("_") if isinstance(node, ast.Call) else ""
-    given = [node.target, node.value] if isinstance(node, ast.AugAssign) else tensors_given(node)
+    given = [node.target, node.value] if isinstance(node, ast.AugAssign) else operands_of(node)
     if name in FILLS and isinstance(node, ast.Call) and len(given) > 1:
         values = [k.value for k in node.keywords if k.arg in ("value", "fill_value")] or node.args[-1:]
         return [] if all(_fits(program, value) for value in values) else given[:1]
@@ -53,7 +53,7 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
 def survives_float16(program: Program, node: ast.AST) -> bool:
     """Whether it only adds a number such as 1e-5, which loses digits but still keeps a sum from zero."""
     is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
-    numbers = (n for side in tensors_given(node) for n in _numbers(program, side) if n)
+    numbers = (n for side in operands_of(node) for n in _numbers(program, side) if n)
     return is_sum and all(_LEAST_SUBNORMAL < abs(number) <= _LARGEST for number in numbers)
 
 

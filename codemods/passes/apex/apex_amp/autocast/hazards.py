@@ -5,19 +5,19 @@ from collections.abc import Collection
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.groups import SCALE_LOSS, Group
-from codemods.passes.apex.surroundings import nodes_in
 from codemods.queries import (
     Function,
     Program,
     SourceFile,
+    backward_slice,
     calls_in,
     class_of_method,
     decorator_names,
     enclosing_loops,
     enclosing_statements,
     executed,
-    ingredients,
     last_name,
+    nodes_in,
     parent,
     receiver,
     scope_of,
@@ -70,7 +70,7 @@ def check_no_native_path(program: Program, group: Group) -> None:
         has_scaler = any(receiver(inner, "scale") for branch in branches for inner in calls_in(branch))
         body = next(iter(enclosing_loops(call)), scope_of(call))
         contexts = [item.context_expr for item in executed(body) if isinstance(item, ast.withitem)]
-        sources = ingredients(program, *(c for c in contexts if not isinstance(c, ast.Call) or not c.args))
+        sources = backward_slice(program, *(c for c in contexts if not isinstance(c, ast.Call) or not c.args))
         if has_scaler or any(
             "autocast" in last_name(node)
             for node in sources

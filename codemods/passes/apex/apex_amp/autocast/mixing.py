@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.autocast.dtypes import dtype_sources, is_lowered, tensors_given
+from codemods.passes.apex.apex_amp.autocast.dtypes import dtype_sources, is_lowered, operands_of
 from codemods.passes.apex.apex_amp.autocast.fragile import (
     FILLS,
     NEED_ONE_TYPE,
@@ -13,14 +13,15 @@ from codemods.passes.apex.apex_amp.autocast.fragile import (
     cast_to_destination,
 )
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
+from codemods.passes.apex.layers import may_run_in_forward
 from codemods.passes.apex.suffixes import as_float32
-from codemods.passes.apex.surroundings import may_run_in_forward, nodes_in
 from codemods.queries import (
     Program,
     SourceFile,
+    backward_slice,
     dotted,
-    ingredients,
     last_name,
+    nodes_in,
     receiver,
     same_code,
     sole_target,
@@ -42,7 +43,7 @@ def _casts_for(program: Program, node: ast.AST) -> Iterator[Surround]:
     name = last_name(node).removesuffix("_")
     if name not in NEED_ONE_TYPE | FILLS or not may_run_in_forward(program, node):
         return
-    given = tensors_given(node)
+    given = operands_of(node)
     lowered = [operand for operand in given if _may_be_lowered(program, operand)]
     if not lowered:
         return
@@ -83,7 +84,7 @@ def _fills_by_another_type(program: Program, fill: ast.AST) -> bool:
 
     With float32 weights, that overflows a float16 tensor.
     """
-    values = ingredients(program, *tensors_given(fill)[-1:], opaque=lambda node: isinstance(node, ast.Call))
+    values = backward_slice(program, *operands_of(fill)[-1:], opaque=lambda node: isinstance(node, ast.Call))
     limits = [node for node in values if isinstance(node, ast.Call) and last_name(node) == "finfo"]
     owners = (given.value for limit in limits for given in limit.args if isinstance(given, ast.Attribute))
     filled = receiver(fill, last_name(fill))

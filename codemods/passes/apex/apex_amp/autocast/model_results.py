@@ -12,8 +12,8 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     dtype_sources,
     has_float_literal,
     is_float32_under_autocast,
+    operands_of,
     operation_of,
-    tensors_given,
 )
 from codemods.passes.apex.suffixes import as_float32, float32_cast
 from codemods.queries import (
@@ -110,7 +110,7 @@ class ModelResults:
         """Whether only a tensor of floats makes sense here."""
         above = parent(use)
         node = call_taking(use) or call_of(attribute_on(use)) or above
-        if not isinstance(node, ast.Call | ast.BinOp) or use not in (given := tensors_given(node)):
+        if not isinstance(node, ast.Call | ast.BinOp) or use not in (given := operands_of(node)):
             return False
         if isinstance(node, ast.BinOp):
             return has_float_literal(given) or isinstance(node.op, ast.MatMult | ast.Div)

@@ -10,8 +10,8 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     VIEWS,
     has_float_literal,
     is_dtype,
+    operands_of,
     operation_of,
-    tensors_given,
 )
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import EACH, Evaluator, Lead, Program, argument, arguments, receiver
@@ -56,7 +56,7 @@ class NumpyDtypes(Evaluator[set[Dtype]]):
 
         def operands(at: Lead) -> Iterable[Lead]:
             is_arithmetic = isinstance(at.node, ast.BinOp)
-            return map(at.operand, tensors_given(at.node)) if is_arithmetic else self._same_type(at)
+            return map(at.operand, operands_of(at.node)) if is_arithmetic else self._same_type(at)
 
         return [
             end.node
@@ -84,14 +84,14 @@ class NumpyDtypes(Evaluator[set[Dtype]]):
         if name.endswith(("cat", "stack", "concatenate")) and node.args:
             return [lead.operand(node).item_of(node.args[0], EACH)]
         is_kept = name in KEEPS_TYPE and name not in ("array", "asarray")
-        return map(lead.operand, tensors_given(node)[:1]) if is_kept else ()
+        return map(lead.operand, operands_of(node)[:1]) if is_kept else ()
 
     def _made_by(self, lead: Lead) -> set[Dtype]:
         node = lead.node
         if isinstance(node, ast.BinOp):
             dtypes = self.of(lead.operand(node.left)) | self.of(lead.operand(node.right))
             widest = next((dtype for dtype in Dtype if dtype in dtypes), Dtype.OTHER)
-            is_fraction = isinstance(node.op, ast.Div) or has_float_literal(tensors_given(node))
+            is_fraction = isinstance(node.op, ast.Div) or has_float_literal(operands_of(node))
             return {Dtype.FRACTION if is_fraction and widest in (Dtype.ARRAY, Dtype.INTEGER) else widest}
         if not isinstance(node, ast.Call):
             return {Dtype.OTHER}

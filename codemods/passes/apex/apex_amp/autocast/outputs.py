@@ -10,7 +10,6 @@ from codemods.operations import Operation
 from codemods.passes.apex.apex_amp.autocast.dtypes import QUERIES, IsFloatTensor
 from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
 from codemods.passes.apex.suffixes import as_float32
-from codemods.passes.apex.surroundings import is_within
 from codemods.queries import (
     Program,
     additions_in,
@@ -26,6 +25,7 @@ from codemods.queries import (
     dotted,
     flattened,
     is_load,
+    is_within,
     last_name,
     parent,
     position,

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from codemods.passes.apex.surroundings import callers_around, is_within
 from codemods.queries import (
     Function,
     Loop,
@@ -15,6 +14,7 @@ from codemods.queries import (
     assigned_in,
     attribute_on,
     block_of,
+    callers_around,
     calls_in,
     contains,
     decorator_names,
@@ -23,6 +23,7 @@ from codemods.queries import (
     executed,
     is_load,
     is_pure,
+    is_within,
     last_name,
     parent,
     read_in,

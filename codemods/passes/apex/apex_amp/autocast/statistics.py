@@ -14,14 +14,14 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     is_float32_under_autocast,
     is_lowered,
     makes_array,
+    operands_of,
     operation_of,
-    tensors_given,
     turns_autocast_off,
 )
 from codemods.passes.apex.apex_amp.autocast.regions import Region, statements_of
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails, trails_called_from
 from codemods.passes.apex.apex_amp.options import Levels
-from codemods.passes.apex.surroundings import is_in_layer, may_run_in_forward, nodes_in
+from codemods.passes.apex.layers import is_in_layer, may_run_in_forward
 from codemods.queries import (
     Function,
     Program,
@@ -31,6 +31,7 @@ from codemods.queries import (
     contains,
     decorator_names,
     last_name,
+    nodes_in,
 )
 from codemods.training.catalogue import names
 
@@ -54,7 +55,7 @@ class Statistics:
     def check_no_hidden_product(self) -> None:
         """Refuses a function with a product inside that apex left in float32. Autocast would undo a cast."""
         for call in self._calls(_HIDDEN_PRODUCTS):
-            ends = [end for given in tensors_given(call)[:1] for end in self._ends(given)]
+            ends = [end for given in operands_of(call)[:1] for end in self._ends(given)]
             was_float16 = all(is_lowered(self.program, end) for end in ends) or (
                 self.levels.casts_only_the_model and may_run_in_forward(self.program, call)
             )
@@ -115,7 +116,7 @@ class Statistics:
         is_complex = last_name(node) in _MAKE_COMPLEX or self.program.callee_name(node).startswith(
             "torch.fft."
         )
-        is_double = any(last_name(given) in ("double", "float64") for given in (node, *tensors_given(node)))
+        is_double = any(last_name(given) in ("double", "float64") for given in (node, *operands_of(node)))
         return is_complex or is_double or makes_array(self.program, node)
 
     def _may_be_float16(self, end: ast.AST) -> bool:

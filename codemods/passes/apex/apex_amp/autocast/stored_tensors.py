@@ -14,21 +14,16 @@ from codemods.passes.apex.apex_amp.autocast.outputs import differentiates, is_ha
 from codemods.passes.apex.apex_amp.autocast.regions import RegionFinder
 from codemods.passes.apex.apex_amp.autocast.trails import trails_called_from
 from codemods.passes.apex.suffixes import float32_cast
-from codemods.passes.apex.surroundings import (
-    all_call_sites,
-    attributes_named,
-    is_within,
-    method_calls_named,
-    nodes_in,
-)
 from codemods.queries import (
     Function,
     Lead,
     Program,
     Sequence,
     SourceFile,
+    all_call_sites,
     arguments,
     attribute_on,
+    attributes_named,
     call_of,
     call_taking,
     class_of_method,
@@ -39,7 +34,10 @@ from codemods.queries import (
     file_of,
     flattened,
     is_load,
+    is_within,
     last_name,
+    method_calls_named,
+    nodes_in,
     owner_of,
     parameters,
     parent,

@@ -15,7 +15,7 @@ class TensorTrails(Trails):
         if read.attr in ("shape", "dtype", "device", "ndim"):
             return []
         owners = self.program.values.objects(read.value)
-        classes = {cls for owner in owners for cls in self.program.classes.behind(owner)}
+        classes = {cls for owner in owners for cls in self.program.classes.instance_lineage(owner)}
         registered = (pair for cls in sorted(classes, key=position) for pair in _buffers(cls))
         buffers = [lead.at(tensor) for name, tensor in registered if name == read.attr]
         return [*buffers, *self._copies(lead)] if buffers else super()._attribute(lead, read)

@@ -22,8 +22,8 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     is_lowered,
     layers_called,
     makes_array,
+    operands_of,
     operation_of,
-    tensors_given,
 )
 from codemods.passes.apex.apex_amp.autocast.fragile import (
     cast_to_destination,
@@ -36,7 +36,6 @@ from codemods.passes.apex.apex_amp.autocast.statistics import Statistics
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails, trails_called_from
 from codemods.passes.apex.apex_amp.options import Levels
 from codemods.passes.apex.suffixes import as_float32
-from codemods.passes.apex.surroundings import is_within, nodes_in
 from codemods.queries import (
     Function,
     Lead,
@@ -49,7 +48,9 @@ from codemods.queries import (
     calls_in,
     contains,
     executed,
+    is_within,
     last_name,
+    nodes_in,
     position,
     reachable,
     receiver,
@@ -248,7 +249,7 @@ class Widening:
         ):
             return []
         # A loss that the model itself computes is float32 already.
-        return [operand for operand in tensors_given(node) if not _is_named_as_loss(operand)]
+        return [operand for operand in operands_of(node) if not _is_named_as_loss(operand)]
 
     def _is_lowered_tensor(self, node: ast.AST, site: ast.AST, trails: TensorTrails) -> bool:
         """Whether autocast lowers the operation, and its result is a tensor. Arrays have `@` too."""
@@ -264,7 +265,7 @@ class Widening:
 
         def operands(lead: Lead) -> Iterable[Lead]:
             is_known = makes_array(program, lead.node) or makes_tensor(lead.node)
-            return () if is_known else map(lead.operand, tensors_given(lead.node))
+            return () if is_known else map(lead.operand, operands_of(lead.node))
 
         ends = [end.node for end in trails.ends(Lead(node), operands)]
         return any(map(makes_tensor, ends)) and not any(makes_array(program, end) for end in ends)
@@ -281,7 +282,7 @@ class Widening:
         if name in LOWERED_ONLY_NATIVELY and not self._levels.casts_only_the_model:
             return True
         trails = TensorTrails(self._program)
-        ends = (end.node for given in tensors_given(node) for end in dtype_sources(trails, given))
+        ends = (end.node for given in operands_of(node) for end in dtype_sources(trails, given))
         return self._levels.may_cast_outputs and any(
             last_name(end) == "float" and scope_of(end) is scope_of(node) for end in ends
         )

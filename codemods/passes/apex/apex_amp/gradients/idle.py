@@ -17,12 +17,12 @@ from codemods.queries import (
     ancestors,
     arguments,
     assigned_in,
+    backward_slice,
     call_of,
     conditions_of,
     contains,
     dotted,
     file_of,
-    ingredients,
     is_load,
     last_name,
     parent,
@@ -34,7 +34,7 @@ from codemods.training.models.usage import (
     is_layer,
     parameter_owners,
     parameter_sources,
-    wholes_of,
+    prefixes_of,
 )
 from codemods.training.roles import holds_only, objects_of
 
@@ -124,15 +124,15 @@ def _is_run(program: Program, owner: ast.expr, runs: Collection[ModelCall], othe
 
 def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
     """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
-    own = objects_of(program.values, wholes_of(owner))
+    own = objects_of(program.values, prefixes_of(owner))
     for file in program.modules.with_imports({file_of(owner), file_of(step)}):
         switches = (*file.attributes.get("requires_grad", ()), *file.attributes.get("requires_grad_", ()))
         for switch in filter(_may_turn_off, switches):
-            sources = ingredients(program, switch.value, opaque=lambda n: receiver(n, *PARAMETER_METHODS))
+            sources = backward_slice(program, switch.value, opaque=lambda n: receiver(n, *PARAMETER_METHODS))
             models = [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))]
             is_model = holds_only(program, switch.value, is_layer)
             for model in models if models and not is_model else [switch.value]:
-                frozen = objects_of(program.values, wholes_of(model))
+                frozen = objects_of(program.values, prefixes_of(model))
                 if not frozen or frozen & own or not all(isinstance(origin, ast.Call) for origin in frozen):
                     return True
     return False

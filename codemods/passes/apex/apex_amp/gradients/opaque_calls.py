@@ -13,18 +13,19 @@ from codemods.queries import (
     Loop,
     Origin,
     Program,
+    backward_slice,
+    call_sites,
+    callers_around,
     computes_a_result,
     enclosing_loops,
     enclosing_statements,
     executed,
     flow_from,
-    ingredients,
     last_name,
     reachable,
     scope_of,
     statement_of,
 )
-from codemods.training.loops.placement import call_sites, callers_around
 from codemods.training.models.parameter_reach import may_reach_parameters
 from codemods.training.scalers.gradient_reads import (
     is_gradient_read,
@@ -58,7 +59,8 @@ def check_is_harmless_while_scaled(gradients: Gradients, call: ast.AST) -> None:
             node for statement in backwards for node in executed(statement) if isinstance(node, ast.Name)
         )
         if computes_a_result(call) and (
-            not may_reach_parameters(program, call, gradients.owners) or call in ingredients(program, *losses)
+            not may_reach_parameters(program, call, gradients.owners)
+            or call in backward_slice(program, *losses)
         ):
             return
     raise CannotFix(
@@ -128,7 +130,7 @@ def _code_of_wrapper(program: Program, wrapper: ast.expr) -> Iterator[ast.AST]:
     functions += (
         (link.function for link in program.calls.links(wrapper)) if isinstance(wrapper, ast.Call) else ()
     )
-    classes = (cls for origin in origins for cls in program.classes.behind(origin))
+    classes = (cls for origin in origins for cls in program.classes.instance_lineage(origin))
     functions += (m for cls in classes for m in cls.body if isinstance(m, Function) and m.name in _AT_EXIT)
     for function in functions:
         for inner in (node for node in ast.walk(function) if isinstance(node, Function)):

@@ -17,6 +17,7 @@ from codemods.queries import (
     Visit,
     argument,
     arguments,
+    backward_slice,
     call_taking,
     calls_in,
     common_block,
@@ -24,7 +25,6 @@ from codemods.queries import (
     dotted,
     enclosing_loops,
     executed,
-    ingredients,
     last_name,
     may_be_caught,
     operand,
@@ -247,7 +247,7 @@ def _decides(program: Program, read: ast.AST) -> bool:
         if isinstance(call.func, ast.Attribute) and dotted(call.func.value) in asked - {None, "torch", "self"}
         for given in arguments(call)
     ]
-    return read in ingredients(program, *tests, *told, opaque=lambda node: isinstance(node, ast.arg))
+    return read in backward_slice(program, *tests, *told, opaque=lambda node: isinstance(node, ast.arg))
 
 
 def _check_is_no_all_reduce(visit: Visit) -> None:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterable
 from functools import partial
 
-from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, tensors_given
+from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, operands_of
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import (
     EACH,
@@ -65,7 +65,7 @@ class GradientWrites:
             is_reset = isinstance(node.op, ast.Mult) and self._is_zero(node.value)
             self._record(node, self._gradients(Lead(target)), is_reset=is_reset)
         elif isinstance(node, ast.Call):
-            name, given = last_name(node), tensors_given(node)
+            name, given = last_name(node), operands_of(node)
             if _sets_by_name(node):
                 self._record(node, [node], is_reset=self._is_zero(node.args[2]))
             elif out := argument(node, None, "out"):
@@ -99,7 +99,7 @@ class GradientWrites:
 
 def _first_operand(operations: Collection[str], lead: Lead) -> Iterable[Lead]:
     is_through = isinstance(lead.node, ast.Call) and last_name(lead.node) in operations
-    return map(lead.operand, tensors_given(lead.node)[:1]) if is_through else ()
+    return map(lead.operand, operands_of(lead.node)[:1]) if is_through else ()
 
 
 def _is_gradient(node: ast.AST) -> bool:

@@ -7,7 +7,7 @@ import ast
 
 from codemods.findings import CannotFix
 from codemods.fixes.names import free_variable
-from codemods.fixes.threading import Carrier
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert, Operation, Replace
 from codemods.passes.apex.apex_amp.draft import Draft, native_call
 from codemods.passes.apex.apex_amp.groups import Group
@@ -37,7 +37,7 @@ def may_be_global(program: Program, group: Group) -> bool:
     )
 
 
-class GlobalThreader(Carrier):
+class GlobalThreader(Threader):
     """Spells the scaler as one global throughout the group's file, and so changes no signature."""
 
     def __init__(self, program: Program, group: Group) -> None:

@@ -3,7 +3,7 @@
 import ast
 
 from codemods.findings import CannotFix
-from codemods.fixes.threading import Carrier
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.scaler.placement import Placement
@@ -19,7 +19,7 @@ from codemods.queries import (
 )
 
 
-def add_defaults(draft: Draft, threader: Carrier, placements: list[Placement]) -> None:
+def add_defaults(draft: Draft, threader: Threader, placements: list[Placement]) -> None:
     """Sets a disabled scaler in each function that may be given None, and in constructors."""
     program = draft.program
     for function, name in threader.optional.items():

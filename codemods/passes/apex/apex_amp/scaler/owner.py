@@ -23,7 +23,7 @@ from codemods.queries import (
     scope_of,
     statement_of,
 )
-from codemods.training.models.usage import wholes_of
+from codemods.training.models.usage import prefixes_of
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _sole_store(
     program: Program, owner: ast.ClassDef, constructor: Function, flag: ast.expr
 ) -> ast.stmt | None:
     """The constructor's statement that settles `self.flag` or `self.options.flag` for good."""
-    attribute = wholes_of(flag)[-1]
+    attribute = prefixes_of(flag)[-1]
     if not isinstance(attribute, ast.Attribute) or not class_of_self(attribute.value):
         return None
     classes = program.classes

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from codemods.findings import CannotFix, place
-from codemods.fixes.threading import Carrier
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, optimizers_given
@@ -64,7 +64,7 @@ class Placement:
         return is_same and not any(isinstance(statement, ast.For | ast.While) for statement in between)
 
 
-def placement_of(program: Program, options: AmpOptions, threader: Carrier) -> Placement:
+def placement_of(program: Program, options: AmpOptions, threader: Threader) -> Placement:
     """A place for the scaler that comes before all the uses that the threader has met so far."""
     call = options.call
     scope = scope_of(call)

@@ -4,13 +4,9 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
-from codemods.analysis.local.scopes import binders
-from codemods.analysis.local.syntax import dotted
-from codemods.analysis.memory import remembered
-from codemods.analysis.program import Program
 from codemods.findings import CannotFix, place
-from codemods.source.file import SourceFile, parent
-from codemods.training.patching import rebindings
+from codemods.queries import Program, SourceFile, binders, dotted, parent, remembered
+from codemods.training.patching import attribute_patches
 
 
 @remembered
@@ -50,7 +46,7 @@ def _is_inner(program: Program, folder: Path) -> bool:
 @remembered
 def patch_of(program: Program, module: str, name: str) -> ast.AST | None:
     """Where the project assigns this attribute of a library's module, or of a module inside that."""
-    for site, holder in rebindings(program, name):
+    for site, holder in attribute_patches(program, name):
         if f"{program.values.external_name(holder)}.".startswith(f"{module}."):
             return site
     return None

@@ -11,8 +11,8 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     WEIGHTED,
     layers_called,
     library_name,
+    operands_of,
     operation_of,
-    tensors_given,
 )
 from codemods.passes.apex.apex_amp.autocast.numpy_dtypes import KEEPS_TYPE, Dtype, NumpyDtypes
 from codemods.passes.apex.apex_amp.autocast.regions import may_be_model
@@ -20,7 +20,6 @@ from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import as_float32
-from codemods.passes.apex.surroundings import is_in_constructor, nodes_in
 from codemods.queries import (
     EACH,
     Lead,
@@ -34,8 +33,10 @@ from codemods.queries import (
     conditions_of,
     file_of,
     flattened,
+    is_in_constructor,
     is_main_guard,
     last_name,
+    nodes_in,
     position,
     receiver,
     scope_of,
@@ -47,7 +48,7 @@ _WORDS = (b"numpy", b"pandas", b"sklearn", b"scipy", b"double", b"Double", b"flo
 _NEEDS_WEIGHTS_TYPE = WEIGHTED | names("BatchNorm1d BatchNorm2d BatchNorm3d LayerNorm GroupNorm")
 
 
-class Doubles:
+class Float64Inputs:
     """The float64 tensors that meet a group's models or their weights."""
 
     def __init__(self, program: Program, group: Group) -> None:
@@ -55,7 +56,7 @@ class Doubles:
         self._calls = group.calls(INITIALIZE)
         given = filter(None, (argument(call, 0, "models") for call in self._calls))
         self._models = objects_of(program.values, (leaf for node in given for leaf in flattened(node)))
-        homes = {file_of(cls) for model in self._models for cls in program.classes.behind(model)}
+        homes = {file_of(cls) for model in self._models for cls in program.classes.instance_lineage(model)}
         imported = program.modules.with_imports(group.files)
         near = (file for file in imported if not program.index.is_in_large_package(file.path))
         self._files = {*near, *homes, *group.files}
@@ -91,7 +92,7 @@ class Doubles:
             return False
         name = operation_of(self._program, node)
         if name in PRODUCTS:
-            return set(map(self._dtypes.may_be_double, tensors_given(node)[:2])) == {True, False}
+            return set(map(self._dtypes.may_be_double, operands_of(node)[:2])) == {True, False}
         return name in _NEEDS_WEIGHTS_TYPE or name == "Sequential"
 
     def _inputs_to_cast(self, call: ast.Call) -> Iterator[ast.expr]:
@@ -141,11 +142,11 @@ class Doubles:
 
     def _viewed(self, lead: Lead) -> Iterable[Lead]:
         is_view = operation_of(self._program, lead.node) in VIEWS
-        return map(lead.operand, tensors_given(lead.node)[:1]) if is_view else ()
+        return map(lead.operand, operands_of(lead.node)[:1]) if is_view else ()
 
     def _operands_to_cast(self, node: ast.AST) -> Iterator[ast.expr]:
         is_layer = layers_called(self._program, node)
-        operands = getattr(node, "args", [])[:1] if is_layer else tensors_given(node)[:2]
+        operands = getattr(node, "args", [])[:1] if is_layer else operands_of(node)[:2]
         for given in filter(self._dtypes.may_be_double, operands):
             made = self._dtypes.double_tensors_behind(Lead(given))
             if made and all(map(is_in_constructor, made)):

@@ -1,4 +1,4 @@
-"""The `argparse` options that a value comes from."""
+"""The constants and the `argparse` options that a value comes from."""
 
 import ast
 
@@ -58,3 +58,9 @@ def _makes_boolean(node: ast.AST) -> bool:
         case ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
             return True
     return isinstance(node, ast.Call) and last_name(node) in ("bool", "is_available", "isinstance", "hasattr")
+
+
+def constant_value(program: Program, node: ast.AST | None) -> object:
+    """The one constant that the node holds. None if there is no node or no such constant."""
+    constant = program.values.constant(node) if node else None
+    return constant.value if constant else None

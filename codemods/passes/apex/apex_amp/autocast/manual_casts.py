@@ -24,40 +24,37 @@ from codemods.passes.apex.apex_amp.autocast.float16_casts import (
 )
 from codemods.passes.apex.apex_amp.autocast.regions import Region, statements_of
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
-from codemods.passes.apex.surroundings import (
-    all_call_sites,
-    is_in_layer,
-    is_within,
-    method_calls_named,
-    methods_run_for,
-)
+from codemods.passes.apex.layers import is_in_layer, methods_run_for
 from codemods.queries import (
     Function,
     Origin,
     Program,
+    all_call_sites,
     argument,
     arguments,
+    backward_slice,
     calls_in,
     class_of_self,
     executed,
     file_of,
-    ingredients,
+    is_within,
     known_at,
     last_name,
+    method_calls_named,
     position,
     reachable,
     receiver,
     returned_values,
     scope_of,
 )
-from codemods.training.models.usage import is_layer, wholes_of
+from codemods.training.models.usage import is_layer, prefixes_of
 from codemods.training.roles import objects_of
 
 _MODEL_NAME = re.compile("model|net|ema", re.IGNORECASE)
 _BATCH_METHODS = ("__iter__", "__next__", "__getitem__")
 
 
-class Halves:
+class ManualCasts:
     """The hand-written casts to float16 in and around a group's training code."""
 
     def __init__(self, program: Program, group: Group, regions: Collection[Region]) -> None:
@@ -103,7 +100,7 @@ class Halves:
         roots: list[ast.AST] = [given for call in forwards for given in arguments(call)]
         found: dict[ast.AST, None] = {}
         while roots:
-            fed = ingredients(self._program, *roots, opaque=self._has_own_type)
+            fed = backward_slice(self._program, *roots, opaque=self._has_own_type)
             new = [node for node in fed if node not in found]
             found |= dict.fromkeys(new)
             roots = [batch for node in new for batch in _batches(self._program, node) if batch not in found]
@@ -174,14 +171,14 @@ class Halves:
         if cast in self._casts_of_inputs:
             return False
         given = [node for call in self._calls_on_trained_model([scope_of(cast)]) for node in arguments(call)]
-        return cast not in ingredients(
+        return cast not in backward_slice(
             self._program, *given, opaque=partial(calls_an_instance, self._program)
         )
 
     def _may_be_trained(self, node: ast.expr) -> bool:
-        held = objects_of(self._program.values, wholes_of(node))
+        held = objects_of(self._program.values, prefixes_of(node))
         is_unknown = not self._group.initializers or any(isinstance(origin, ast.arg) for origin in held)
-        is_named_so = any(_MODEL_NAME.search(last_name(whole)) for whole in wholes_of(node))
+        is_named_so = any(_MODEL_NAME.search(last_name(whole)) for whole in prefixes_of(node))
         return bool(held & self._models) or (is_unknown and is_named_so)
 
     def _has_half_model(self, cast: ast.Call) -> bool:

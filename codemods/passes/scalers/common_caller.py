@@ -2,10 +2,7 @@
 
 import ast
 
-from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.program import Program
-from codemods.training.loops.placement import call_sites
+from codemods.queries import Program, call_sites, reachable, scope_of
 
 Route = list[ast.Call]
 """A call, the call of the function that holds it, and so on outwards."""
