@@ -68,7 +68,6 @@ from codemods.analysis.local.syntax import (
     call_of,
     call_taking,
     calls_in,
-    changed_in,
     common_block,
     contains,
     decorator_names,

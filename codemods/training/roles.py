@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.call_sites import callers_around
 from codemods.analysis.local.syntax import (
     Function,
     argument,
@@ -264,8 +264,7 @@ def outermost_updates(program: Program, updates: Iterable[Update]) -> list[Updat
     """
     found: dict[Update, None] = {}
     for update in updates:
-        function = scope_of(update.call)
-        callers = program.calls.callers(function).found if isinstance(function, Function) else ()
+        callers = callers_around(program, update.call).found
         held = program.values.objects(update.optimizer)
         outer = [
             Update(link.call, given)

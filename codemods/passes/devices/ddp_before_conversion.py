@@ -32,12 +32,11 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.operations import Delete, Move, Operation, Replace
+from codemods.passes.devices.reordering import depends_on
 from codemods.queries import (
     Program,
     argument,
     arguments,
-    assigned_in,
-    block_of,
     call_of,
     call_taking,
     class_of_self,
@@ -53,7 +52,6 @@ from codemods.queries import (
     operand_as_written,
     parent,
     position,
-    read_in,
     receiver,
     runs_after,
     scope_of,
@@ -61,12 +59,19 @@ from codemods.queries import (
     spliced,
     statement_in,
     statement_of,
+    statements_after,
 )
 from codemods.training import catalogue
 from codemods.training.devices.hoist_check import HoistCheck
-from codemods.training.devices.moves import CAST_DTYPES, CASTS, method_code, moved_by, receiver_of
-from codemods.training.models.provenance import may_come_from_outside
-from codemods.training.models.usage import is_layer, methods_called
+from codemods.training.devices.moves import (
+    CAST_DTYPES,
+    CASTS,
+    may_be_given,
+    method_code,
+    moved_by,
+    receiver_of,
+)
+from codemods.training.models.usage import is_layer, may_come_from_outside, methods_called, prefixes_of
 from codemods.training.roles import is_backward, uses_of_origins
 
 NAME = "ddp-before-conversion"
@@ -187,11 +192,8 @@ def _late_moves(
 def _may_start_with(program: Program, models: set[ast.Call], word: str) -> bool:
     """Whether a model may have its device or its dtype, as `word` says, from the start."""
     for model in models:
-        if any(name.startswith("set_default_") for name in file_of(model).attributes):
-            return True
-        if any(isinstance(statement, ast.With) for statement in enclosing_statements(model)):
-            return True
-        if any(word in (given.arg or word) for given in model.keywords):
+        is_managed = any(isinstance(statement, ast.With) for statement in enclosing_statements(model))
+        if is_managed or may_be_given(model, word):
             return True
         inside = (node for node in program.calls.all_run_by(model) if node is not model)
         subjects = filter(None, (receiver(node, "to", "cuda", *CASTS) for node in inside))
@@ -224,12 +226,12 @@ def _fix(program: Program, wrap: ast.Call, given: ast.expr, call: ast.Call) -> F
         later
         for outer in enclosing_statements(wrap)
         if contains(first, outer)
-        for later in block_of(outer)[block_of(outer).index(outer) + 1 :]
+        for later in statements_after(outer)
         if outer is not first or block.index(later) < block.index(last)
     ]
     check = HoistCheck(program, program.instances.objects(given), scope_of(wrap))
-    inputs = read_in(last) - read_in(subject)
-    if not all(map(check.can_cross, crossed)) or any(inputs & assigned_in(s) for s in crossed):
+    model = ast.unparse(prefixes_of(subject)[-1])
+    if any(not check.can_cross(s) or depends_on(program, [last], s, model) for s in crossed):
         raise CannotFix(f"code in between depends on it; {advice}")
     is_unconditional = first is statement_of(wrap)
     inner = receiver(given, "to", "cuda") or given

@@ -5,32 +5,25 @@ from collections.abc import Sequence
 
 from codemods.findings import Fix
 from codemods.operations import Insert, Move, Replace
+from codemods.passes.devices.reordering import depends_on, set_by
 from codemods.queries import (
     Program,
     argument,
     arguments,
-    assigned_in,
     backward_slice,
-    block_of,
-    call_of,
     call_taking,
     calls_in,
-    changed_in,
-    class_of_self,
     code_of,
     contains,
     dotted,
-    executed,
     flattened,
-    imported_as,
-    is_load,
     is_pure,
-    last_name,
     parent,
     read_in,
     scope_of,
     sole_target,
     statement_of,
+    statements_before,
 )
 from codemods.training.devices.hoist_check import HoistCheck
 from codemods.training.devices.late_moves import LateMove
@@ -82,8 +75,7 @@ def _destination(
     if late.undone_by:
         return None  # state that is made after the move would not follow the weights that leave again
     statement = statement_of(hoisted)
-    block = block_of(statement)
-    earlier = block[: block.index(statement)]
+    earlier = statements_before(statement)
     starts = [[i for i, s in enumerate(earlier) if program.calls.reaches(s, event)] for event in events]
     if not starts or not all(starts):
         return None
@@ -131,49 +123,14 @@ def _is_plain_move(program: Program, move: ast.expr) -> bool:
 
 def _dependencies(program: Program, move: ast.AST, crossed: list[ast.stmt]) -> list[ast.stmt] | None:
     """The plain assignments, such as `device = ...`, that go along; None if anything else is in the way."""
-    needed, written = read_in(move), assigned_in(move) - read_in(move)
     found: list[ast.stmt] = []
     for statement in reversed(crossed):
-        if written & (read_in(statement) | assigned_in(statement)):
+        moved = [*found, move]
+        if not depends_on(program, moved, statement):
+            continue
+        value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+        is_needed = any(set_by(statement) & read_in(part) for part in moved)
+        if not is_needed or value is None or not is_pure(value) or statement is crossed[0]:
             return None
-        binds = _bound_or_changed_by(statement)
-        if binds & needed:
-            value = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
-            if value is None or not is_pure(value) or statement is crossed[0]:
-                return None
-            found.insert(0, statement)
-            needed, written = needed | read_in(statement), written | binds
-        elif _may_change(program, statement, needed, _containers_read_by(program, [move, *found])):
-            return None
+        found.insert(0, statement)
     return found
-
-
-def _bound_or_changed_by(statement: ast.stmt) -> set[str]:
-    imported = {imported_as(node) for node in executed(statement) if isinstance(node, ast.alias)}
-    return changed_in(statement) | imported | {getattr(statement, "name", "")}
-
-
-def _containers_read_by(program: Program, code: list[ast.AST]) -> set[str]:
-    """The variables whose members the code reads: `args` for `args.device`, `cfg` for `cfg["device"]`."""
-    members = (n for part in code for n in executed(part) if isinstance(n, ast.Attribute | ast.Subscript))
-    wholes = (member.value for member in members if not call_of(member) and not class_of_self(member.value))
-    return {name for whole in wholes if (name := dotted(whole)) and not program.values.external_name(whole)}
-
-
-def _may_change(program: Program, statement: ast.stmt, needed: set[str], containers: set[str]) -> bool:
-    """Whether a call in the statement may set an attribute, an item or a global that the move reads."""
-    for call in calls_in(statement):
-        owner = call.func.value if isinstance(call.func, ast.Attribute) else call
-        if any(dotted(node) in containers for node in (owner, *arguments(call))) and not is_pure(call):
-            if not program.calls.is_seen_into(call) and last_name(call) != "print":
-                return True
-    attributes = {variable.rpartition(".")[2] for variable in needed if "." in variable}
-    for node in program.calls.all_run_by(statement):
-        if isinstance(node, ast.Attribute) and not is_load(node) and node.attr in attributes:
-            return True
-        if isinstance(node, ast.Global | ast.Nonlocal) and needed.intersection(node.names):
-            return True
-        sets_device = isinstance(node, ast.Subscript) and not is_load(node) and last_name(node) == "device"
-        if containers and (sets_device or last_name(node) == "setattr"):
-            return True
-    return False

@@ -42,7 +42,6 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.passes.devices.postponing import ADVICE, Postponement, postpone
 from codemods.queries import (
     Program,
-    block_of,
     call_of,
     call_taking,
     class_of_self,
@@ -50,15 +49,16 @@ from codemods.queries import (
     dotted,
     executed,
     file_of,
+    is_in_constructor,
     is_load,
     last_name,
     parent,
-    receiver,
-    scope_of,
     sole_target,
+    statements_after,
     without_definitions,
 )
 from codemods.training import catalogue
+from codemods.training.autograd.flags import sets_flag
 from codemods.training.models.other_updaters import (
     has_own_optimizer,
     is_updated_otherwise,
@@ -89,8 +89,9 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
     require_no_other_updater(program, optimizer, [use for each in found for use in each.uses])
     for each in found:
         _require_default_weights(program, each)
-    _require_no_later_change(program, found[-1])
-    plan = postpone(program, optimizer, found[-1])
+    last = found[-1]
+    _require_no_later_change(program, last)
+    plan = postpone(program, optimizer, last.building, last.statement, last.model)
     _require_no_other_layer(program, optimizer, plan.crossed, found)
     _require_same_selection(program, optimizer, plan)
     notes = [
@@ -104,10 +105,9 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
 
 def _require_no_later_change(program: Program, replacement: Replacement) -> None:
     """Refuses if later code sets a layer by its name, which may put the old one back."""
-    block = block_of(replacement.statement)
-    later = without_definitions(block[block.index(replacement.statement) + 1 :])
+    later = without_definitions(statements_after(replacement.statement))
     for node in (node for statement in later for node in program.calls.all_run_by(statement)):
-        if _sets_a_layer_by_name(node) and getattr(scope_of(node), "name", "") != "__init__":
+        if _sets_a_layer_by_name(node) and not is_in_constructor(node):
             raise CannotFix(f"{place(node)} may put the old layer back; if not, {ADVICE}")
 
 
@@ -179,19 +179,14 @@ def _require_no_other_layer(
 
 def _require_same_selection(program: Program, optimizer: ast.Call, plan: Postponement) -> None:
     """Refuses to build an optimizer of the trainable weights below a freeze that may be lifted later."""
-
-    def switches(node: ast.AST) -> bool:
-        is_stored = isinstance(node, ast.Attribute) and node.attr == "requires_grad" and not is_load(node)
-        return is_stored or bool(receiver(node, "requires_grad_"))
-
     sources = (part for source in parameter_sources(program, optimizer) for part in ast.walk(source))
     if "requires_grad" not in map(last_name, sources):
         return
-    if any(program.calls.runs(statement, switches) for statement in plan.crossed):
+    if any(program.calls.runs(statement, sets_flag) for statement in plan.crossed):
         ran = without_definitions(plan.earlier + plan.crossed)
         done = {node for statement in ran for node in program.calls.all_run_by(statement)}
         for node in ast.walk(file_of(optimizer).tree):
-            if switches(node) and node not in done:
+            if sets_flag(node) and node not in done:
                 raise CannotFix(
                     f"it would leave out frozen weights that {place(node)} may unfreeze; {ADVICE}"
                 )

@@ -21,9 +21,10 @@ Example
     ```
 
 Withheld
-    If the optimizer is used before the replacement, or is made in another block. There `assign=True` is
-    dropped instead, graded `review`, unless the model is on the meta device. Also withheld if the new
-    parameters go to code that cannot be seen, and not reported if something else steps them.
+    If the optimizer is used or its settings change before the replacement, or if it is made in another
+    block. There `assign=True` is dropped instead, graded `review`, unless the model is on the meta device.
+    Also withheld if the new parameters go to code that cannot be seen, and not reported if something else
+    steps them.
 
 Reference
     https://pytorch.org/docs/stable/generated/torch.nn.Module.html#torch.nn.Module.load_state_dict
@@ -31,34 +32,29 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade
-from codemods.operations import EditArguments, Move, Operation
+from codemods.operations import EditArguments
+from codemods.passes.devices.postponing import postpone
 from codemods.queries import (
     Origin,
     Program,
     argument,
-    assigned_in,
     backward_slice,
-    block_of,
     call_of,
-    contains,
     enclosing_statements,
     executed,
     file_of,
-    is_pure,
     is_true,
     last_name,
-    leaves_block,
-    read_in,
     receiver,
     runs_after,
-    sole_target,
-    statement_in,
     statement_of,
 )
+from codemods.training.autograd.flags import sets_flag
 from codemods.training.devices.moves import CASTS, moved_by, receiver_of
 from codemods.training.models.other_updaters import (
     is_updated_otherwise,
@@ -66,19 +62,14 @@ from codemods.training.models.other_updaters import (
     weight_uses,
 )
 from codemods.training.models.usage import (
-    PARAMETER_METHODS,
+    changes_groups,
     methods_called,
     model_expressions,
     models_of,
-    parameter_sources,
+    parameter_owners,
+    prefixes_of,
 )
-from codemods.training.roles import (
-    objects_of,
-    optimizer_creations,
-    scheduler_kind,
-    update_calls,
-    uses_of_origins,
-)
+from codemods.training.roles import objects_of, optimizer_creations, update_calls, uses_of_origins
 
 NAME = "parameters-replaced-after-optimizer"
 _OVERWRITE = "set_overwrite_module_params_on_conversion"
@@ -116,10 +107,7 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
     updates = update_calls(program, optimizer)
 
     def renews(node: ast.AST) -> bool:
-        regroups = last_name(node) == "add_param_group" or (
-            isinstance(node, ast.Assign) and last_name(sole_target(node)) in ("params", "param_groups")
-        )
-        return regroups or node in models or node in optimizer_creations(program)
+        return changes_groups(node) or node in models or node in optimizer_creations(program)
 
     def may_renew(node: ast.AST) -> bool:
         return renews(node) or (isinstance(node, ast.If) and any(map(renews, executed(node))))
@@ -152,11 +140,11 @@ def _replaces_parameters(program: Program, call: ast.Call, models: set[Origin]) 
         return _is_on_meta(program, models)
     if moved_by(program, call) or receiver(call, *CASTS):
         flags = _calls_enabling(program, _OVERWRITE)
-        return any(runs_after(program, flag, wanted=lambda n: n is call, until=_sets_flag) for flag in flags)
+        return any(runs_after(program, f, wanted=lambda n: n is call, until=_sets_overwrite) for f in flags)
     return False
 
 
-def _sets_flag(node: ast.AST) -> bool:
+def _sets_overwrite(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node) == _OVERWRITE
 
 
@@ -183,49 +171,18 @@ def _device_choices(program: Program, model: ast.Call) -> Iterator[ast.expr]:
 
 def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Origin]) -> Fix:
     require_no_other_updater(program, optimizer, _later_uses(program, call))
-    if operations := _postpone(program, optimizer, call):
-        return Fix("Make the optimizer after the parameters are replaced", operations)
+    with suppress(CannotFix):
+        model = ast.unparse(prefixes_of(receiver_of(call))[-1])
+        plan = postpone(program, optimizer, statement_of(optimizer), statement_of(call), model)
+        may_select_others = any(program.calls.runs(statement, sets_flag) for statement in plan.crossed)
+        if parameter_owners(program, optimizer) and not may_select_others:
+            return Fix("Make the optimizer after the parameters are replaced", plan.moves)
     assign = argument(call, 2, "assign") if receiver(call, "load_state_dict") else None
     if assign is None or _is_on_meta(program, models):
         raise CannotFix("the optimizer's creation cannot safely be moved; make it after this call")
     dropped = next((keyword for keyword in call.keywords if keyword.value is assign), assign)
     note = "The weights are now copied in, so they keep the model's dtype and device, not the checkpoint's."
     return Fix("Load without `assign=True`", [EditArguments(call, drop=(dropped,))], Grade.REVIEW, [note])
-
-
-def _postpone(program: Program, optimizer: ast.Call, call: ast.Call) -> list[Operation]:
-    """Moves the optimizer below the call, with what gathers its parameters and with its schedulers."""
-    first = statement_of(optimizer)
-    block = block_of(first)
-    last = statement_in(block, call)
-    if last is None or last is block[-1] or block.index(last) <= block.index(first):
-        return []
-    sources = parameter_sources(program, optimizer)
-    gathering = [statement_in(block, node) for node in sources if receiver(node, *PARAMETER_METHODS)]
-    if not gathering or None in gathering:
-        return []
-    span = block[min(block.index(s) for s in (first, *gathering) if s) : block.index(last) + 1]
-    moving: list[ast.stmt] = []
-    made, needed = set[str](), set[str]()
-    for statement in span:
-        is_source = any(contains(statement, node) for node in sources)
-        if statement is first or statement in gathering or made & read_in(statement):
-            value = statement.value if isinstance(statement, ast.Assign) else None
-            if statement is last or value is None:
-                return []
-            if not (value is optimizer or scheduler_kind(program, value) or is_source or is_pure(value)):
-                return []
-            moving.append(statement)
-            made |= assigned_in(statement)
-            needed |= read_in(statement)
-        elif (
-            leaves_block(statement)
-            or (made | needed) & assigned_in(statement) - read_in(call)
-            or any(last_name(node) == "requires_grad" for node in executed(statement))
-            or any(program.calls.reaches(statement, use) for use in uses_of_origins(program, [optimizer]))
-        ):
-            return []
-    return [Move(statement, block[block.index(last) + 1], "(?i)optimi|schedul") for statement in moving]
 
 
 PASS = Pass(NAME, _subjects, _inspect)

@@ -1,34 +1,30 @@
-"""Moves the statements that build an optimizer below a replacement of its model or of a layer."""
+"""Moves the building of an optimizer below a replacement of its model, a layer or the parameters."""
 
 import ast
 from typing import NamedTuple
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Move
+from codemods.passes.devices.reordering import depends_on
 from codemods.queries import (
+    Function,
     Program,
     assigned_in,
     block_of,
-    calls_in,
-    changed_in,
-    comprehension_binder,
     contains,
-    dotted,
     enclosing_loops,
-    executed,
-    is_load,
     last_name,
-    leaves_block,
     parent,
     read_in,
     receiver,
+    scope_of,
     statement_in,
+    statements_after,
     without_definitions,
 )
 from codemods.training.devices.moves import moved_variable
-from codemods.training.models.replacements import Replacement
 from codemods.training.models.usage import PARAMETER_METHODS, parameter_sources
-from codemods.training.roles import is_optimizer, scheduler_kind
+from codemods.training.roles import is_optimizer, scheduler_kind, uses_of_origins
 
 ADVICE = "build a new optimizer and scheduler after the replacement"
 _TOPIC = r"(?i)optim|schedul|param|decay"
@@ -42,15 +38,20 @@ class Postponement(NamedTuple):
     """The statements of the same block that precede all of those."""
 
 
-def postpone(program: Program, optimizer: ast.Call, replacement: Replacement) -> Postponement:
-    """Plans the moves, or raises CannotFix if they may change more than which weights are trained."""
-    building, model = replacement.building, replacement.model
+def postpone(
+    program: Program, optimizer: ast.Call, building: ast.stmt, replacement: ast.stmt, model: str
+) -> Postponement:
+    """Plans the moves, or raises CannotFix if they may change more than which weights are trained.
+
+    `building` binds the optimizer, and `model` is how its scope spells the model.
+    """
     # An `if` that chooses the optimizer moves as a whole.
-    while not (last := statement_in(block_of(building), replacement.statement)):
+    while not (last := statement_in(statements_after(building), replacement)):
         if not isinstance(choice := parent(building), ast.If):
             break
         building = choice
-    if last is None or enclosing_loops(replacement.statement) != enclosing_loops(building):
+    is_in_same_scope = scope_of(replacement) is scope_of(building)
+    if last is None or not is_in_same_scope or enclosing_loops(replacement) != enclosing_loops(building):
         raise CannotFix(f"the replacement is in a loop or in another block; {ADVICE}")
     block = block_of(building)
     end = block.index(last) + 1
@@ -61,9 +62,13 @@ def postpone(program: Program, optimizer: ast.Call, replacement: Replacement) ->
         raise CannotFix(f"the optimizer cannot move below {place(last)}; {ADVICE}")
     start = block.index(moved[0])
     crossed = [statement for statement in block[start:end] if statement not in moved]
-    for statement in without_definitions(crossed):
+    uses = set(uses_of_origins(program, [optimizer]))
+    for statement in crossed:
         passing = [earlier for earlier in moved if earlier.lineno <= statement.lineno]
-        if _is_in_the_way(program, statement, passing, model):
+        run = [*statement.decorator_list, statement.args] if isinstance(statement, Function) else [statement]
+        if any(
+            depends_on(program, passing, p, model) or program.calls.runs(p, uses.__contains__) for p in run
+        ):
             raise CannotFix(f"the optimizer cannot move below {place(statement)}; {ADVICE}")
     moves = [
         Move(s, block[end], _TOPIC) if block[end:] else Move(s, block[-1], _TOPIC, "after") for s in moved
@@ -108,31 +113,3 @@ def _is_movable(program: Program, statement: ast.stmt, building: ast.stmt, sourc
         case ast.Expr(value=value):
             return last_name(value) in ("print", "info") and not program.calls.functions_run_by(statement)
     return isinstance(statement, ast.Raise)
-
-
-def _is_in_the_way(program: Program, statement: ast.stmt, passing: list[ast.stmt], model: str) -> bool:
-    """Whether it may change what the passing statements read, other than the model, or use what they make."""
-    nodes = (node for moved in passing for node in ast.walk(moved))
-    local = {
-        last_name(node)
-        for node in nodes
-        if isinstance(node, ast.arg) or (isinstance(node, ast.Name) and comprehension_binder(node.id, node))
-    }
-    made = {name for moved in passing for name in assigned_in(moved) if name.partition(".")[0] not in local}
-    needed = {
-        name
-        for moved in passing
-        for name in read_in(moved)
-        if name.partition(".")[0] not in local and not f"{name}.".startswith(f"{model}.")
-    }
-    callees = program.calls.functions_run_by(statement)
-    updated = (receiver(call, "update", "append", "extend", "pop") for call in calls_in(statement))
-    changed = changed_in(statement) | {dotted(container) for container in updated if container}
-    changed |= {name for callee in callees for name in assigned_in(callee) if "." in name}
-    endings = {name.rpartition(".")[2] for name in made}
-    is_used_by_callee = any(
-        last_name(node) in endings and isinstance(node, ast.Name | ast.Attribute) and is_load(node)
-        for callee in callees
-        for node in executed(callee)
-    )
-    return bool(changed & (needed | made)) or is_used_by_callee or leaves_block(statement)

@@ -7,9 +7,9 @@ from codemods.fixes.names import variable_holding
 from codemods.operations import Insert
 from codemods.passes.devices.hoisting import hoist_above_loads, hoist_above_optimizer, hoist_out_of_call
 from codemods.queries import (
-    Function,
     Program,
     attribute_on,
+    callers_around,
     enclosing_loops,
     flow_from,
     is_none,
@@ -71,12 +71,10 @@ def _reload_state(program: Program, late: LateMove) -> Fix:
 
 def _is_in_training_loop(program: Program, statement: ast.stmt, updates: list[ast.Call]) -> bool:
     """Whether the statement runs an update, or its function runs one and may be called repeatedly."""
-    scope = scope_of(statement)
-    if isinstance(scope, Function):
-        callers = program.calls.callers(scope)
-        is_one_step = any(scope_of(call) is scope and not enclosing_loops(call) for call in updates)
-        if is_one_step and (callers.gaps or any(enclosing_loops(link.call) for link in callers.found)):
-            return True
+    callers = callers_around(program, statement)
+    is_one_step = any(scope_of(call) is scope_of(statement) and not enclosing_loops(call) for call in updates)
+    if is_one_step and (callers.gaps or any(enclosing_loops(link.call) for link in callers.found)):
+        return True
     return program.calls.runs(statement, updates.__contains__)
 
 

@@ -34,6 +34,7 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import quoted
 from codemods.operations import Delete, Operation, Replace
+from codemods.passes.devices.reordering import depends_on
 from codemods.queries import (
     GAP,
     Function,
@@ -42,14 +43,13 @@ from codemods.queries import (
     argument,
     arguments,
     assigned_value,
-    block_of,
     call_of,
     class_of_self,
     code_of,
     contains,
     dotted,
     executed,
-    file_of,
+    flattened,
     has_unpacking,
     is_load,
     is_true,
@@ -58,17 +58,17 @@ from codemods.queries import (
     operand_as_written,
     parent,
     reaching,
-    read_in,
     receiver,
     runs_after,
     scope_of,
     sole_target,
     spliced,
     statement_of,
+    statements_after,
     variables_in,
 )
 from codemods.training import catalogue
-from codemods.training.devices.moves import method_code, moved_by, moved_variable, receiver_of
+from codemods.training.devices.moves import may_be_given, method_code, moved_by, moved_variable, receiver_of
 from codemods.training.devices.tensor_aliases import use_of_original
 from codemods.training.models.usage import attributes_used
 from codemods.training.roles import may_be_adagrad, optimizer_creations, update_calls, uses_of_origins
@@ -171,12 +171,7 @@ def _is_on_cpu(program: Program, data: ast.expr) -> bool:
         return len(others) < 2 and not any(isinstance(side, ast.Call) for side in others)
     made = _defining_calls(program, data)
     makers = _FACTORIES | {"torch.Tensor", "torch.FloatTensor", "torch.from_numpy"}
-    return (
-        len(made) == 1
-        and program.callee_name(made[0]) in makers
-        and not any(given.arg in ("device", None) for given in made[0].keywords)
-        and not {"set_default_device", "set_default_tensor_type"} & set(file_of(data).attributes)
-    )
+    return len(made) == 1 and program.callee_name(made[0]) in makers and not may_be_given(made[0], "device")
 
 
 def _is_module_attribute(program: Program, move: ast.Call) -> bool:
@@ -250,18 +245,23 @@ def _move_to_creation(
     if contains(move, leaf):
         return [Replace(move, code)]
     first, last = statement_of(leaf), statement_of(move)
-    block, target = block_of(first), sole_target(first)
-    if last not in block or target is None or dotted(target) != dotted(sole_target(last) or last):
+    target = sole_target(first)
+    if (
+        last not in statements_after(first)
+        or target is None
+        or dotted(target) != dotted(sole_target(last) or last)
+    ):
         return []
-    between = block[block.index(first) + 1 : block.index(last)]
-    inputs = {name for given in arguments(move) for name in read_in(given)}
-    for node in (node for statement in between for node in executed(statement)):
-        if dotted(node) == dotted(target) and not (allowed and contains(allowed, node)):
+    for statement in statements_after(first, last)[:-1]:
+        if depends_on(program, arguments(move), statement):
             return []
-        if (dotted(node) in inputs and not is_load(node)) or isinstance(node, Function | ast.alias):
-            return []
-        if isinstance(node, ast.Call) and (last_name(node) == "set_device" or program.calls.links(node)):
-            return []
+        for node in executed(statement):
+            if isinstance(node, Function | ast.alias):
+                return []
+            if dotted(node) == dotted(target) and not (allowed and contains(allowed, node)):
+                return []
+            if isinstance(node, ast.Call) and (last_name(node) == "set_device" or program.calls.links(node)):
+                return []
     return [Replace(leaf, code), Delete(last)]
 
 
@@ -284,12 +284,14 @@ def _keep_original(
     subject = receiver_of(move)
     if use := use_of_original(program, move, tensors):
         raise CannotFix(f"{place(use)} may rely on the original and the copy being two tensors")
+    assigned = sole_target(statement_of(move))
+    if assigned is None or isinstance(parent(move), ast.NamedExpr):
+        raise CannotFix("the copy gets a second name; make the tensor on its device")
     leaf = _leaf_moved_by(program, move)
     if leaf and (operations := _move_to_creation(program, leaf, move, optimizer)):
         return Fix("Make the tensor on its device", operations)
     is_loaded = "load_state_dict" in attributes_used(uses_of_origins(program, [optimizer]))
-    stores = (node for node in variables_in(statement_of(move)) if not is_load(node))
-    target = next((n for n in stores if _value_assigned_to(n) is move), None)
+    target = next((n for n in flattened(assigned) if _value_assigned_to(n) is move), None)
     if is_loaded or may_be_adagrad(program, optimizer) or target is None:
         raise CannotFix("the optimizer may have state by then; make the tensor on its device")
     return Fix(

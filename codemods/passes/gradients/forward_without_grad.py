@@ -46,8 +46,8 @@ from codemods.queries import (
     Program,
     ancestors,
     arguments,
-    block_of,
     call_of,
+    call_sites,
     class_of_method,
     contains,
     executed,
@@ -62,6 +62,7 @@ from codemods.queries import (
     scope_of,
     sole_target,
     statement_of,
+    statements_after,
 )
 from codemods.training.autograd.flags import is_unconditional
 from codemods.training.autograd.forwards import runs_model, starts_trainer
@@ -105,7 +106,7 @@ def _no_grad_over_forward(program: Program, loss: Loss) -> ast.AST | None:
     scope = scope_of(loss.site)
     if switch or not isinstance(scope, Function) or not any(contains(scope, c) for c in trace.forwards):
         return switch
-    switches = [no_grad_around(program, link.call) for link in program.calls.callers(scope).found]
+    switches = [no_grad_around(program, call) for call in call_sites(program, loss.site)]
     return switches[0] if switches and all(switches) and not turns_on_within(program, scope) else None
 
 
@@ -239,8 +240,7 @@ def _fix(program: Program, switch: ast.Call, training: list[_Route], routes: lis
 
 def _evaluation_after(program: Program, switch: ast.stmt, training: set[ast.AST]) -> list[ast.stmt]:
     """The statements after the switch, up to the last one before training that needs gradients off."""
-    block = block_of(switch)
-    following = block[block.index(switch) + 1 :]
+    following = statements_after(switch)
     region = list(takewhile(lambda part: not any(contains(part, node) for node in training), following))
     while region and not program.calls.runs(region[-1], partial(_depends_on_mode, program)):
         region.pop()

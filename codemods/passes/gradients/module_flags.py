@@ -23,10 +23,9 @@ from codemods.queries import (
 )
 from codemods.training.autograd.flags import Flag, flags_in, iterable_of, module_set_by
 from codemods.training.autograd.forwards import is_module
-from codemods.training.models.usage import PARAMETER_METHODS, methods_called, prefixes_of
+from codemods.training.models.usage import PARAMETER_METHODS, SUBMODULE_METHODS, methods_called, prefixes_of
 from codemods.training.roles import objects_of, uses_of_origins
 
-_SUBMODULE_LISTS = ("children", "modules", "named_children", "named_modules")
 # The parts of torchvision's, timm's and transformers' models that are modules, not parameters.
 _KNOWN_PARTS = re.compile(
     r"fc|(pre_)?classifier|(lm_)?heads?|score|pooler|(en|de)coder|features|layers?\d?|blocks"
@@ -52,7 +51,7 @@ def _modules_meant(program: Program, subject: ast.expr) -> list[ast.expr]:
     if is_tensor_name or _has_own_flag(program, subject):
         return []
     items = iterable_of(subject)
-    if items and (owner := receiver(items, *_SUBMODULE_LISTS)):
+    if items and (owner := receiver(items, *SUBMODULE_METHODS)):
         return [owner]
     if _holds_modules(program, subject):
         return [subject, *(items.elts if isinstance(items, Sequence) else [items] if items else [])]
@@ -115,7 +114,7 @@ def _is_listed_parameter(node: ast.expr) -> bool:
 
 
 def _lists_modules(node: object) -> bool:
-    return isinstance(node, ast.AST) and any(receiver(part, *_SUBMODULE_LISTS) for part in ast.walk(node))
+    return isinstance(node, ast.AST) and any(receiver(part, *SUBMODULE_METHODS) for part in ast.walk(node))
 
 
 def _is_submodule(origin: Origin) -> bool:

@@ -36,12 +36,12 @@ from codemods.findings import CannotFix, Finding, Fix, Location
 from codemods.operations import Replace
 from codemods.passes.gradients.module_flags import UNFREEZES_A_MODULE, fails_to_unfreeze, files_defining
 from codemods.queries import (
-    Function,
     Program,
     SourceFile,
     argument,
     attribute_on,
     call_of,
+    call_sites,
     call_taking,
     code_of,
     file_of,
@@ -100,16 +100,14 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
         return False
     origins = program.instances.objects(model)
     made = next(iter(origins)) if len(origins) == 1 else None
-    scope = scope_of(model)
     if not isinstance(made, ast.Call) or not is_module(program, made):
         return False
     flow = flow_from(program, made)
     files = {*files_defining(program, origins), *map(file_of, flow.found)}
     if flow.gaps or any(map(_may_unfreeze, files)):
         return False
-    if isinstance(scope, Function) and scope is not scope_of(made):
-        if not all(is_unconditional(link.call) for link in program.calls.callers(scope).found):
-            return False
+    if scope_of(model) is not scope_of(made) and not all(map(is_unconditional, call_sites(program, model))):
+        return False
     if not all(_keeps_frozen(program, use, flag) for use in flow.found):
         return False
     calls = (call for file in files for call in file.nodes(ast.Call))

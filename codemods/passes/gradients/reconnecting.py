@@ -29,6 +29,7 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.autograd import operators
+from codemods.training.autograd.flags import flags_on
 from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Cut, Kind, Trace
 from codemods.training.catalogue import names
@@ -119,6 +120,10 @@ class Reconnection:
             if not any(cut.node in self._cuts for cut in trace.cuts):
                 continue
             flow, scope = flow_from(self._program, node), scope_of(node)
+            for flag in (flag for use in (node, *flow.found) for flag in flags_on(use)):
+                # Only a leaf can be frozen, and the value will not be one.
+                if flag.freezes:
+                    raise CannotFix(f"{place(flag.node)} turns `requires_grad` off too; take both out")
             escapes = [escape for escape in flow.escapes if not isinstance(parent(escape), ast.Return)]
             uses |= {use: trace for use in (*flow.found, *escapes) if use not in self._visited}
             name = getattr(scope, "name", "")

@@ -35,6 +35,8 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.operations import EditArguments, Replace
 from codemods.queries import (
+    Function,
+    Origin,
     Program,
     ancestors,
     argument,
@@ -43,24 +45,39 @@ from codemods.queries import (
     calls_in,
     class_of_self,
     code_of,
+    constant_value,
     contains,
     enclosing_loops,
     file_of,
     has_unpacking,
+    is_none,
     is_pure,
+    is_unresolved,
+    last_name,
     read_in,
+    reads_named,
+    returned_values,
     same_code,
 )
 from codemods.training.autograd.flags import flags_in, is_unconditional, module_frozen_by, module_set_by
-from codemods.training.autograd.input_hooks import input_hooks
 from codemods.training.autograd.losses import NO_GRAPH_ERROR
 from codemods.training.autograd.modes import no_grad_around
 from codemods.training.autograd.traces import DATA, Reach
 from codemods.training.autograd.tracing import Tracer
+from codemods.training.catalogue import names
 from codemods.training.models.usage import prefixes_of
+from codemods.training.roles import objects_of
 
 NAME = "reentrant-checkpoint-without-grad"
 _FIRST_INPUT = {"torch.utils.checkpoint.checkpoint": 1, "torch.utils.checkpoint.checkpoint_sequential": 2}
+_REGISTERS = names(
+    "register_forward_hook register_forward_pre_hook"
+    " register_module_forward_hook register_module_forward_pre_hook"
+)
+_ENABLERS = names(
+    "enable_input_require_grads prepare_model_for_kbit_training prepare_model_for_int8_training"
+)
+_RETURNS_NOTHING = names("append extend update print __setitem__ setattr")
 _MESSAGE = "No input of this reentrant checkpoint requires grad, so the layers in it get no gradient."
 
 
@@ -71,7 +88,7 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:
     option = argument(call, None, "use_reentrant")
-    is_reentrant = option is None or getattr(program.values.constant(option), "value", None) is True
+    is_reentrant = option is None or constant_value(program, option) is True
     inputs = call.args[_FIRST_INPUT.get(program.callee_name(call), len(call.args)) :]
     if not is_reentrant or not inputs or has_unpacking(call) or no_grad_around(program, call):
         return
@@ -136,7 +153,7 @@ def _owner_of(module: ast.expr) -> ast.ClassDef | None:
 
 
 def _fix(program: Program, call: ast.Call, option: ast.expr | None) -> Fix:
-    for hook in input_hooks(program, call):
+    for hook in _input_hooks(program, call):
         raise CannotFix(f"{place(hook)} installs a hook, which may make the input require grad")
     title = "Pass `use_reentrant=False`"
     if option is None:
@@ -145,6 +162,35 @@ def _fix(program: Program, call: ast.Call, option: ast.expr | None) -> Fix:
     if not isinstance(option, ast.Constant):
         raise CannotFix(f"other checkpoints may share `{code_of(option)}`; set it to False")
     return Fix(title, [Replace(option, "False")])
+
+
+def _input_hooks(program: Program, at: ast.AST) -> Iterator[ast.AST]:
+    """The calls, in any program that holds the node, that may make a layer's input or output require grad."""
+    words = sorted(_REGISTERS | _ENABLERS)
+    paths = program.index.in_same_program(program.snapshot.mentioning(*words), file_of(at).path)
+    for file in program.index.read(paths, at).all("forward hooks"):
+        for read in (read for word in words for read in reads_named(file, word)):
+            call = call_of(read)
+            hook = argument(call, 0, "hook") if call and last_name(call) in _REGISTERS else None
+            origins = objects_of(program.values, [hook])
+            if not origins or not all(_only_watches(program, origin) for origin in origins):
+                yield read
+
+
+def _only_watches(program: Program, hook: Origin) -> bool:
+    """Whether the hook sets no flag and returns nothing, which would replace an input or output."""
+    if not isinstance(hook, Function | ast.Lambda):
+        return False
+    results = [hook.body] if isinstance(hook, ast.Lambda) else returned_values(hook)
+    if not all(is_none(result) or last_name(result) in _RETURNS_NOTHING for result in results):
+        return False
+
+    def may_set_flag(node: ast.AST) -> bool:
+        if isinstance(node, ast.Call) and is_unresolved(program, node):
+            return True
+        return isinstance(node, ast.Attribute) and node.attr.startswith("requires_grad")
+
+    return not program.calls.runs(hook.body if isinstance(hook, ast.Lambda) else hook, may_set_flag)
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(NO_GRAPH_ERROR, r"None of the inputs have requires_grad=True"))

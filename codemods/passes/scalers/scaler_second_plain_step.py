@@ -62,7 +62,7 @@ from codemods.queries import (
     statement_in,
     statement_of,
 )
-from codemods.training.models.in_place import is_overwritten
+from codemods.training.models.other_updaters import is_overwritten
 from codemods.training.models.usage import models_of
 from codemods.training.roles import holds_only, is_backward, is_optimizer
 from codemods.training.scalers.calls import (

@@ -32,9 +32,10 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
-from codemods.fixes.dict_edits import drop_entries
 from codemods.operations import EditArguments, Insert, Operation
+from codemods.passes.upgrades.keywords import drop_entry, require_no_effect
 from codemods.queries import (
+    Entry,
     External,
     Function,
     Program,
@@ -49,10 +50,10 @@ from codemods.queries import (
     code_of,
     constant_value,
     contains,
+    entries_of,
     fetches_by_string,
     file_of,
     flow_from,
-    initial_entries,
     is_load,
     is_pure,
     is_version_guarded,
@@ -60,7 +61,6 @@ from codemods.queries import (
     parameters,
     parent,
     reaching,
-    receiver,
     returned_values,
     scope_of,
     self_name,
@@ -162,7 +162,8 @@ def _names_verbose(program: Program, change: ast.AST) -> bool:
 def _verbose_in(program: Program, call: ast.Call, kind: str) -> ast.expr | ast.keyword | None:
     """The argument or the keyword, `**` included, that passes `verbose`."""
     for keyword in call.keywords:
-        if keyword.arg == "verbose" or (keyword.arg is None and _entry_in(program, keyword.value)):
+        is_unpacked = keyword.arg is None and entries_of(program, keyword.value).named("verbose")
+        if keyword.arg == "verbose" or is_unpacked:
             return keyword
     # `Base.__init__(self, ...)` has one more.
     shift = int(last_name(call) == "__init__" and any(map(class_of_self, call.args[:1])))
@@ -179,9 +180,9 @@ def _fix(program: Program, call: ast.Call, given: ast.expr | ast.keyword) -> Fix
     value = given.value if isinstance(given, ast.keyword) else given
     edit: Operation = EditArguments(call, drop=(given,))
     if isinstance(given, ast.keyword) and given.arg is None:
-        edit, value = _drop_entry(program, value), _entry_in(program, value) or value
-    if any(isinstance(part, ast.NamedExpr) or receiver(part, "pop") for part in ast.walk(value)):
-        raise CannotFix(f"`{code_of(value)}` has an effect of its own; run it ahead of the call")
+        entry = _sole_entry(program, value)
+        edit, value = drop_entry(entry), entry.value
+    require_no_effect(value)
     kept = _keep_attribute(program, call, value)
     is_silent = constant_value(program, value) is False
     notes = [] if is_silent or kept else [_NOTE]
@@ -230,18 +231,15 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
     return [*filter(is_load, (*inside, *outside)), *fetches]
 
 
-def _entry_in(program: Program, options: ast.expr) -> ast.expr | None:
-    """The `verbose` that a dict is written with."""
-    return (initial_entries(program, options) or {}).get("verbose")
-
-
-def _drop_entry(program: Program, options: ast.expr) -> Operation:
-    (made,) = program.values.origins(options)
-    assert isinstance(made, ast.Dict | ast.Call)
-    unpacked = {k.value for call, _ in _subjects(program) for k in call.keywords if k.arg is None}
-    if not unpacked.issuperset(flow_from(program, made).ends):
-        raise CannotFix(f"it comes in `{code_of(options)}`, which other code uses too; remove it there")
-    return drop_entries(made, ["verbose"])
+def _sole_entry(program: Program, unpacked: ast.expr) -> Entry:
+    """The `verbose` in a dict. Raises CannotFix unless it is set once, and only schedulers get the dict."""
+    options = entries_of(program, unpacked)
+    by_schedulers = {k.value for call, _ in _subjects(program) for k in call.keywords if k.arg is None}
+    if not by_schedulers.issuperset(end for made in options.dicts for end in flow_from(program, made).ends):
+        raise CannotFix(f"it comes in `{code_of(unpacked)}`, which other code uses too; remove it there")
+    if len(options.dicts) != 1 or not options.is_complete or options.value("verbose") is None:
+        raise CannotFix(f"`{code_of(unpacked)}` is filled in several places; remove it there")
+    return options.named("verbose")[0]
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"unexpected keyword argument 'verbose'",))

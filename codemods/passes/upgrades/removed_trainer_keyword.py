@@ -43,9 +43,10 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
-from codemods.fixes.dict_edits import drop_entries, rename_entry
+from codemods.fixes.dict_edits import rename_entry
 from codemods.fixes.names import quoted
 from codemods.operations import Operation, Replace
+from codemods.passes.upgrades.keywords import drop_entry
 from codemods.passes.upgrades.trainer_overrides import COUNT, outdated_overrides
 from codemods.passes.upgrades.vendoring import is_vendored, require_no_inner_copy
 from codemods.queries import (
@@ -55,10 +56,8 @@ from codemods.queries import (
     ancestors,
     attribute_on,
     attributes_on,
-    calls_in,
     grouped,
     is_load,
-    is_pure,
     keywords_of,
     last_name,
     parent,
@@ -92,7 +91,6 @@ from codemods.training.trainer.removals import (
 NAME = "removed-trainer-keyword"
 _RATIO_NOTE = "`warmup_steps` is a ratio only below 1: 1.0 now means one step, not the whole run."
 
-_PATH_CALLS = frozenset({"join", "str", "Path", "format", "strftime", "now"})
 
 _Site = ast.expr | ast.ClassDef
 _Subject = tuple[_Site, frozenset[str]]
@@ -189,18 +187,7 @@ def _is_passed_on(read: ast.Attribute, change: Change) -> bool:
 def _leave_out(program: Program, options: Options, given: list[Entry], change: Change) -> Fix:
     for reader in other_readers(program, options, given, change):
         raise CannotFix(f"{place(reader)} uses the same dict; keep the key from TrainingArguments")
-    operations = []
-    for entry in given:
-        holder = parent(entry.key)
-        has_effect = any(last_name(call) not in _PATH_CALLS for call in calls_in(entry.value))
-        is_bound = any(isinstance(part, ast.NamedExpr) for part in ast.walk(entry.value))
-        if (
-            not isinstance(holder, ast.Dict | ast.Call)
-            or is_bound
-            or (has_effect and not is_pure(entry.value))
-        ):
-            raise CannotFix("nothing took its place; remove it, and whatever only serves it")
-        operations.append(drop_entries(holder, [change.old]))
+    operations = list(map(drop_entry, given))
     caveats = [change.loss] if change.loss and _had_effect(program, options, given, change) else []
     if not program.settings.transformers.at_least(change.removed_in):
         caveats.append(f"The project allows transformers before {change.removed_in}, which still takes it.")

@@ -33,6 +33,7 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import spell_import
 from codemods.operations import Delete, DropImportedNames, EditArguments, Insert, Operation, Replace
+from codemods.passes.upgrades.keywords import require_no_effect
 from codemods.passes.upgrades.vendoring import is_vendored, patch_of, require_no_inner_copy
 from codemods.queries import (
     External,
@@ -46,11 +47,12 @@ from codemods.queries import (
     call_of,
     code_of,
     constant_value,
+    entries_of,
     file_of,
     flow_from,
     imported_as,
-    initial_entries,
     is_in_annotation,
+    is_load,
     is_searched_at_run_time,
     is_type_test,
     keywords_of,
@@ -230,11 +232,14 @@ def _keep_old_behaviour(program: Program, call: ast.Call) -> list[Operation]:
     groups = argument(call, 0, "params")
     sources = backward_slice(program, groups, opaque=lambda n: isinstance(n, ast.Attribute)) if groups else ()
     for source in sources:
-        if isinstance(source, ast.Dict | ast.Call) and "correct_bias" in (
-            initial_entries(program, source) or ()
-        ):
+        if isinstance(source, ast.Dict | ast.Call) and entries_of(program, source).named("correct_bias"):
             raise CannotFix(f"torch's AdamW would ignore the `correct_bias` of the group at {place(source)}")
+    for item in file_of(call).nodes(ast.Subscript):
+        if last_name(item) == "correct_bias" and not is_load(item):  # as on `optimizer.param_groups`
+            raise CannotFix(f"torch's AdamW would ignore the `correct_bias` that {place(item)} sets")
     drop = (*call.args[5:], *(entry.key for entry in options.named(*_REMOVED)))
+    for entry in options.named(*_REMOVED):
+        require_no_effect(entry.value)
     add = tuple(
         f"{name}={value}"
         for index, name, value in _OLD_DEFAULTS

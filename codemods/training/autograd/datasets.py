@@ -6,13 +6,12 @@ from functools import partial
 
 from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import binders
-from codemods.analysis.local.syntax import Function, argument, arguments, attribute_on, is_load, last_name
+from codemods.analysis.local.syntax import Function, argument, arguments, is_load, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.uses import flow_from
-from codemods.source.file import file_of
-from codemods.training.autograd.flags import flags_in, makes_trainable
+from codemods.training.autograd.flags import flags_on, makes_trainable
 from codemods.training.autograd.forwards import runs_model
 from codemods.training.autograd.modes import no_grad_around
 from codemods.training.roles import objects_of
@@ -50,8 +49,7 @@ def _is_trainable(program: Program, call: ast.Call) -> bool:
     # The flag may be set afterwards, on the tensor or on an attribute of the dataset.
     if not (program.callee_name(call).startswith("torch.") or isinstance(call.func, ast.Attribute)):
         return False
-    uses = (use for use in flow_from(program, call).found if attribute_on(use))
-    return any(f.subject is use and not f.freezes for use in uses for f in flags_in(file_of(use)))
+    return any(not flag.freezes for use in flow_from(program, call).found for flag in flags_on(use))
 
 
 def _sources(program: Program, origin: Origin) -> Iterable[Origin]:

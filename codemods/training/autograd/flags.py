@@ -20,7 +20,7 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
-from codemods.training.models.usage import PARAMETER_METHODS, attributes_used
+from codemods.training.models.usage import PARAMETER_METHODS, WEIGHTS, attributes_used
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,11 @@ def flags_in(file: SourceFile) -> list[Flag]:
             given = argument(call, 0, "requires_grad")
             found.append(Flag(call, method.value, _literal(given) if given else True))
     return found
+
+
+def flags_on(subject: ast.AST) -> list[Flag]:
+    """The settings of `requires_grad` that are made directly on this expression."""
+    return [flag for flag in flags_in(file_of(subject)) if flag.subject is subject]
 
 
 def makes_trainable(call: ast.Call) -> bool:
@@ -121,9 +126,7 @@ def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> boo
     if attributes_used(flow.found) & {"grad", "register_hook", "retain_grad"}:
         return True
     reads = (read.value for read in file_of(leaf).attributes.get("grad", ()))
-    others = [
-        r for r in reads if not looped_over(r, *PARAMETER_METHODS) and last_name(r) not in ("weight", "bias")
-    ]
+    others = [r for r in reads if not looped_over(r, *PARAMETER_METHODS) and last_name(r) not in WEIGHTS]
     if is_loss:
         return any(isinstance(other, ast.Subscript) for other in others)
     calls = filter(None, map(call_taking, flow.found))
@@ -135,3 +138,9 @@ def is_gradient_wanted(program: Program, leaf: ast.AST, *, is_loss: bool) -> boo
             for call in calls
         )
     )
+
+
+def sets_flag(node: ast.AST) -> bool:
+    """Whether the node is the target `x.requires_grad` or a call `x.requires_grad_(...)`."""
+    is_stored = isinstance(node, ast.Attribute) and node.attr == "requires_grad" and not is_load(node)
+    return is_stored or bool(receiver(node, "requires_grad_"))

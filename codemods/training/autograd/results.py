@@ -28,14 +28,14 @@ from codemods.training.autograd.traces import (
     Kind,
     Reach,
     Trace,
+    Walk,
     computed,
     cut_by,
     either,
     either_lazily,
     item_of,
 )
-from codemods.training.autograd.walk import Walk
-from codemods.training.models.provenance import may_come_from_outside
+from codemods.training.models.usage import may_come_from_outside
 from codemods.training.roles import is_loss_call
 
 

@@ -19,6 +19,7 @@ from codemods.training.autograd.traces import (
     UNKNOWN,
     Kind,
     Trace,
+    Walk,
     computed,
     cut_by,
     either,
@@ -26,7 +27,6 @@ from codemods.training.autograd.traces import (
     list_of,
 )
 from codemods.training.autograd.variables import trace_attribute, trace_name, trace_parameter, trace_store
-from codemods.training.autograd.walk import Walk
 
 
 @remembered

@@ -36,6 +36,7 @@ from codemods.training.autograd.traces import (
     Kind,
     Reach,
     Trace,
+    Walk,
     computed,
     cut_by,
     either,
@@ -43,7 +44,6 @@ from codemods.training.autograd.traces import (
     item_of,
     list_of,
 )
-from codemods.training.autograd.walk import Walk
 
 
 def trace_name(walk: Walk, lead: Lead, name: ast.Name) -> Trace:

@@ -21,7 +21,6 @@ from codemods.analysis.local.syntax import (
     executed,
     is_load,
     last_name,
-    leaves_block,
     statement_of,
     variables_in,
 )
@@ -50,8 +49,11 @@ class HoistCheck:
         self._checked: dict[tuple[Hook, frozenset[str]], bool] = {}
 
     def can_cross(self, statement: ast.stmt) -> bool:
-        """Whether neither the statement nor the move depends on which of them runs first."""
-        if leaves_block(statement) or any(map(_guards_the_move, executed(statement))):
+        """Whether neither the statement nor the move depends on which of them runs first.
+
+        The order in which they set and read variables is left to `depends_on`.
+        """
+        if any(map(_guards_the_move, executed(statement))):
             return False
         if any(not is_load(v) and self._parts.is_model(v) for v in variables_in(statement)):
             return False

@@ -24,7 +24,7 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix
 from codemods.source.file import file_of
-from codemods.training.devices.moves import goes_to_cpu, moved_by, receiver_of
+from codemods.training.devices.moves import goes_to_cpu, has_other_default, moved_by, receiver_of
 from codemods.training.devices.undoing_moves import lies_in, undoing_moves
 from codemods.training.models.usage import (
     attributes_used,
@@ -66,7 +66,7 @@ class LateMove:
 @remembered
 def late_moves(program: Program, constructor: ast.Call) -> list[LateMove]:
     """The late moves of the models whose parameters this call gives to an optimizer."""
-    if "set_default_device" in file_of(constructor).attributes:
+    if has_other_default(constructor, "device"):
         return []
     try:
         return [

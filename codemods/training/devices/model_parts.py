@@ -22,7 +22,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.source.file import parent
 from codemods.training.catalogue import names
-from codemods.training.models.usage import PART_METHODS, layers_given_to
+from codemods.training.models.usage import PART_METHODS, REGROUPS, WEIGHTS, layers_given_to
 from codemods.training.roles import holds_only, is_optimizer
 
 ONLY_INSPECTS = names("print len str repr id isinstance hasattr type format info")
@@ -30,7 +30,6 @@ _DEVICE_INDEPENDENT = names(
     "train eval zero_grad requires_grad requires_grad_ training __class__ config"
     " dim ndim shape size numel nelement in_features out_features startswith endswith split lower"
 )
-_REGROUPS = names("list tuple set dict filter chain enumerate zip sorted map")
 _COLLECTS = ("append", "extend", "add")
 _CONTAINERS = ast.Tuple | ast.List | ast.Dict | ast.Set | ast.Starred | Comprehension
 
@@ -82,7 +81,7 @@ class ModelParts:
         while (use := self._use_of(node)) is _Use.PASSED_ON:
             node = call_of(attribute_on(node)) or call_taking(node) or parent(node) or node
             if isinstance(node, ast.Attribute | ast.Call):
-                may_be_buffer = isinstance(node, ast.Attribute) and node.attr not in ("weight", "bias")
+                may_be_buffer = isinstance(node, ast.Attribute) and node.attr not in WEIGHTS
         # A move replaces buffers, so an alias of one goes stale; parameters keep their identity.
         goes_stale = may_be_buffer and isinstance(parent(node), ast.Assign | ast.AnnAssign | ast.Return)
         return node, goes_stale or use is _Use.DEPENDENT
@@ -127,7 +126,7 @@ class ModelParts:
 
     def _use_as_argument(self, call: ast.Call) -> _Use:
         program, name = self._program, last_name(call)
-        if name in _REGROUPS:
+        if name in REGROUPS:
             return _Use.PASSED_ON
         if is_optimizer(program, call):
             return _Use.INDEPENDENT
@@ -145,7 +144,7 @@ class ModelParts:
         return not self._program.classes.made_by(call) and any(
             result in self.origins
             or isinstance(result, ast.List | ast.ListComp | ast.GeneratorExp | ast.Dict)
-            or last_name(result) in (*PART_METHODS, *_REGROUPS)
+            or last_name(result) in (*PART_METHODS, *REGROUPS)
             for result in self._program.instances.nodes(call)
         )
 

@@ -5,8 +5,7 @@ import re
 
 from codemods.analysis.local.syntax import argument, dotted, last_name, receiver
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Origin
-from codemods.source.file import code_of
+from codemods.source.file import code_of, file_of
 
 CASTS = ("half", "bfloat16", "double")
 """The methods that convert to a floating dtype other than the default."""
@@ -33,7 +32,7 @@ def moved_by(program: Program, node: ast.AST) -> ast.expr | None:
     if last_name(node) == "cuda":
         return subject
     device = argument(node, 0, "device")
-    if device is None or _is_dtype(program, device) or all(map(_is_cpu, program.values.origins(device))):
+    if device is None or _is_dtype(program, device) or _devices(program, device) <= {"cpu", "meta"}:
         return None
     return subject
 
@@ -50,12 +49,6 @@ def _is_dtype(program: Program, node: ast.expr) -> bool:
     )
 
 
-def _is_cpu(origin: Origin) -> bool:
-    if isinstance(origin, ast.Call) and last_name(origin) == "device" and origin.args:
-        origin = origin.args[0]
-    return isinstance(origin, ast.Constant) and origin.value in ("cpu", "meta")
-
-
 def goes_to_cpu(program: Program, move: ast.Call) -> bool:
     return destinations(program, move) == {"cpu"}
 
@@ -70,10 +63,24 @@ def _devices(program: Program, node: ast.expr) -> set[object]:
     found: set[object] = set()
     for origin in program.values.origins(node):
         match origin:
-            case ast.Call(args=[ast.Constant() | ast.IfExp() as name]) if last_name(origin) == "device":
+            case ast.Call(
+                args=[ast.Constant() | ast.IfExp() as name] | [ast.Constant("cpu" | "meta") as name, _]
+            ) if last_name(origin) == "device":
                 found |= _devices(program, name)
             case ast.Constant(value):
                 found.add("cuda" if value in (0, "cuda:0") else value)
             case _:
                 found.add(origin)
     return found
+
+
+def has_other_default(at: ast.AST, setting: str) -> bool:
+    """Whether the node's file changes torch's default "device" or "dtype"."""
+    return any(f"set_default_{name}" in file_of(at).attributes for name in (setting, "tensor_type"))
+
+
+def may_be_given(creation: ast.Call, setting: str) -> bool:
+    """Whether a keyword or a changed default may choose the "device" or "dtype" of what the call makes."""
+    return has_other_default(creation, setting) or any(
+        setting in (k.arg or setting) for k in creation.keywords
+    )

@@ -24,12 +24,11 @@ from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix, place
 from codemods.source.file import parent
 from codemods.training import catalogue
-from codemods.training.models.in_place import is_overwritten
-from codemods.training.models.usage import PARAMETER_METHODS, attributes_used
+from codemods.training.models.usage import PARAMETER_METHODS, REGROUPS, WEIGHTS, attributes_used
 from codemods.training.roles import is_optimizer, takes_gradient, update_by, update_calls
 
-_REGROUPS = catalogue.names("list tuple set dict filter chain sorted reversed zip enumerate")
-_WEIGHTS = ("weight", "bias")
+# Scaling, clamping and random fills are left out: they are how decay, clipping and initialisation are done.
+_WRITES = catalogue.names("add_ sub_ subtract_ addcdiv_ addcmul_ addmm_ lerp_ copy_ set_ index_add_")
 _UPDATE_HOOK = "register_post_accumulate_grad_hook"
 
 
@@ -58,12 +57,12 @@ def _next_holder(node: ast.AST) -> ast.AST | None:
     if isinstance(above, ast.Attribute):
         if above.attr in PARAMETER_METHODS:
             return call_of(above)
-        return above if above.attr in _WEIGHTS and is_load(above) else None
+        return above if above.attr in WEIGHTS and is_load(above) else None
     if isinstance(above, ast.For | ast.comprehension) and above.iter is node:
         return above.target.elts[-1] if isinstance(above.target, ast.Tuple) else above.target
     if isinstance(above, Comprehension | ast.Starred | ast.BinOp):
         return above
-    return call_taking(node) if last_name(call_taking(node)) in _REGROUPS else None
+    return call_taking(node) if last_name(call_taking(node)) in REGROUPS else None
 
 
 def has_own_optimizer(program: Program, uses: list[ast.AST], optimizer: ast.Call) -> bool:
@@ -126,6 +125,31 @@ def _writes(uses: list[ast.AST]) -> list[ast.AST]:
         for node in executed(scope)
         if isinstance(node, ast.AugAssign)
         if (scope, dotted(node.target)) in names
-        or (last_name(node.target) in _WEIGHTS and getattr(node.target, "value", None) in reads)
+        or (last_name(node.target) in WEIGHTS and getattr(node.target, "value", None) in reads)
     )
     return list(filter(is_overwritten, (*reads, *targets)))
+
+
+def is_overwritten(tensor: ast.AST) -> bool:
+    """Whether this mention assigns to the tensor's values or adds to them, as in `p.data.sub_(step)`."""
+    view = tensor
+    while inner := _view_of(view):
+        view = inner
+    above = parent(view)
+    if isinstance(above, ast.AugAssign) and above.target is view:
+        return isinstance(above.op, ast.Add | ast.Sub)
+    if not isinstance(view, ast.Name | ast.arg | ast.Call) and isinstance(above, ast.Assign):
+        return not is_load(view)
+    if (call := call_taking(view)) and call.args[:1] == [view]:
+        return last_name(call).removeprefix("_foreach_") in _WRITES
+    return last_name(attribute_on(view)) in _WRITES
+
+
+def _view_of(node: ast.AST) -> ast.AST | None:
+    """The expression directly around the node, if it shares its memory: an index, `.data` or `.detach()`."""
+    above = parent(node)
+    if isinstance(above, ast.Subscript) and above.value is node:
+        return above
+    if isinstance(above, ast.Attribute) and above.attr in ("data", "detach"):
+        return call_of(above) or above
+    return None

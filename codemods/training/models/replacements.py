@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from codemods.analysis.local.conditions import conditions_of
 from codemods.analysis.local.definitions import reaching
+from codemods.analysis.local.placement import innermost_loop, statements_after
 from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
 from codemods.analysis.local.syntax import (
     arguments,
     assigned_in,
-    block_of,
     calls_in,
     contains,
     dotted,
@@ -30,6 +30,7 @@ from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix
 from codemods.training.models.other_updaters import has_own_optimizer, is_updated_otherwise, weight_uses
 from codemods.training.models.usage import (
+    changes_groups,
     is_forward,
     is_layer,
     may_be_layer,
@@ -209,9 +210,7 @@ class _Search:
             return self._variable in assigned_in(node)
         if isinstance(node, ast.If | ast.Match) and scope_of(node) is self._scope:
             return self._chooses_optimizer(node)
-        if isinstance(node, ast.Call):
-            return last_name(node) == "add_param_group" or is_optimizer(self._program, node)
-        return last_name(node) == "param_groups" and "'params'" in ast.unparse(statement_of(node))
+        return changes_groups(node) or is_optimizer(self._program, node)
 
     def _chooses_optimizer(self, choice: ast.If | ast.Match) -> bool:
         """Whether each branch builds the optimizer or raises.
@@ -223,8 +222,7 @@ class _Search:
         elif choice.orelse:
             branches = [choice.body, choice.orelse]
         else:
-            block = block_of(choice)
-            pair = block[block.index(choice) :][:2]
+            pair = [choice, *statements_after(choice)[:1]]
             branches = [each.body for each in pair if isinstance(each, ast.If)]
         return len(branches) > 1 and all(
             any(self._variable in assigned_in(s) or isinstance(s, ast.Raise) for s in branch)
@@ -251,7 +249,7 @@ class _Search:
         """The calls that step the optimizer, by hand or in a Trainer; with a new model, those that run it."""
         program = self._program
         for update in update_calls(program, self._optimizer):
-            around = next(iter(enclosing_loops(update)), None) or scope_of(update)
+            around = innermost_loop(update) or scope_of(update)
             if new_model is None or any(is_forward(program, call, new_model) for call in calls_in(around)):
                 yield update
         for trainer in trainers(program):

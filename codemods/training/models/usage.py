@@ -1,30 +1,39 @@
-"""Models: whose parameters an optimizer holds, and which calls run them."""
+"""Models: where they come from, whose parameters an optimizer holds, and which calls run them."""
 
 import ast
 from collections.abc import Collection, Iterable
 
+from codemods.analysis.call_sites import all_call_sites
 from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.definitions import additions
-from codemods.analysis.local.scopes import class_of_self
+from codemods.analysis.local.scopes import class_of_self, scope_of
 from codemods.analysis.local.syntax import (
+    Function,
     argument,
     arguments,
     attribute_on,
     call_of,
     dotted,
+    is_load,
     last_name,
     receiver,
     same_code,
+    statement_of,
 )
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.values.slices import backward_slice
+from codemods.analysis.values.trails import Lead, Trails
 from codemods.training import catalogue
 from codemods.training.roles import is_loss_call, objects_of
 
 PARAMETER_METHODS = ("parameters", "named_parameters")
-PART_METHODS = (*PARAMETER_METHODS, "modules", "named_modules", "children", "named_children")
+SUBMODULE_METHODS = ("modules", "named_modules", "children", "named_children")
+PART_METHODS = (*PARAMETER_METHODS, *SUBMODULE_METHODS)
 """The methods that list a model's layers or parameters."""
+WEIGHTS = ("weight", "bias")
+REGROUPS = catalogue.names("list tuple set dict filter chain enumerate zip sorted reversed map")
+"""The functions that put the items of their arguments into another collection."""
 _NOT_FORWARD = catalogue.names(
     "zero_grad train eval to cuda cpu state_dict load_state_dict requires_grad_ parameters named_parameters"
     " modules children no_sync init_hidden print isinstance hasattr"
@@ -153,3 +162,40 @@ def is_forward(program: Program, node: ast.AST, models: Collection[Origin]) -> b
         return True
     involved = (*prefixes_of(node.func), *(given for given in arguments(node) if dotted(given)))
     return any(origin in models for part in involved for origin in program.values.objects(part))
+
+
+def changes_groups(node: ast.AST) -> bool:
+    """Whether the node may give an optimizer other parameters."""
+    if isinstance(node, ast.Call):
+        return last_name(node) == "add_param_group"
+    if isinstance(node, ast.Attribute | ast.Subscript) and not is_load(node):
+        return last_name(node) in ("params", "param_groups")
+    return last_name(node) == "param_groups" and "'params'" in ast.unparse(statement_of(node))
+
+
+def may_come_from_outside(program: Program, node: ast.expr) -> bool:
+    """Whether plain copies lead back to a parameter, of no known class, whose callers are out of sight.
+
+    That parameter is then among the node's origins. Finding all of those means entering every call on
+    the way, which can parse much of a library; this enters only methods of `self`.
+    """
+    leads = Trails(program, is_end=_leaves_own_class).leads(Lead(node))
+    return any(
+        isinstance(lead.node, ast.arg)
+        and not lead.path
+        and not lead.caller
+        and _is_given_from_outside(program, lead.node)
+        for lead in leads
+    )
+
+
+def _is_given_from_outside(program: Program, parameter: ast.arg) -> bool:
+    if class_of_self(parameter) or not isinstance(scope_of(parameter), Function):
+        return False
+    return not all_call_sites(program, parameter) and not program.classes.of_instance(parameter)
+
+
+def _leaves_own_class(node: ast.AST) -> bool:
+    """Whether it is a call or an attribute of anything but `self`."""
+    member = node.func if isinstance(node, ast.Call) else node
+    return isinstance(node, ast.Call | ast.Attribute) and not class_of_self(getattr(member, "value", None))
