@@ -281,9 +281,12 @@ class Threader:
         optimizer = self._optimizer_among(filter(None, items))
         if value is None or optimizer is None:
             raise self._out_of_reach(statement)
-        self._append(value, self._follow(dotted(optimizer), statement))
+        name = self._follow(dotted(optimizer), statement)
+        if name is None:
+            raise self._out_of_reach(statement)
+        self._append(value, name)
         return len(items)
 
-    def _append(self, items: ast.expr, name: str | None) -> None:
+    def _append(self, items: ast.expr, name: str) -> None:
         last = items.elts[-1] if isinstance(items, Unpacking) else items
         self.operations.append(Surround(last, suffix=f", {name}"))

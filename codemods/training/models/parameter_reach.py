@@ -11,10 +11,10 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.unseen.hooks import computes_a_result
 from codemods.analysis.unseen.unknown_code import is_unresolved, methods_named, root_of
 from codemods.source.file import file_of
-from codemods.training.models.usage import PARAMETER_METHODS, is_layer
+from codemods.training.models.usage import PART_METHODS, is_layer
 from codemods.training.roles import is_optimizer
 
-_LIST_PARAMETERS = frozenset({*PARAMETER_METHODS, "master_params", "modules", "named_modules", "children"})
+_LIST_PARAMETERS = frozenset({*PART_METHODS, "master_params"})
 _KEYS_OF_PARAMETERS = (EACH, "params", "param_groups", "weight", "bias")
 _CONTAINERS = (
     ast.Tuple | ast.List | ast.Set | ast.Dict | ast.Starred | ast.ListComp | ast.GeneratorExp | ast.DictComp

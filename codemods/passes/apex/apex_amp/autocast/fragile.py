@@ -9,13 +9,32 @@ from typing import Any
 from codemods.operations import Surround
 from codemods.passes.apex.apex_amp.autocast.dtypes import operands_of, operation_of
 from codemods.passes.apex.suffixes import with_suffix
-from codemods.queries import Program, arguments, dotted, last_name, may_be_module, receiver, sole_target
+from codemods.queries import (
+    Program,
+    argument,
+    arguments,
+    dotted,
+    last_name,
+    may_be_module,
+    receiver,
+    sole_target,
+)
 from codemods.training.catalogue import names
 
 _LARGEST, _SMALLEST, _LEAST_SUBNORMAL = 65504, 6e-5, 6e-8
 FILLS = names("masked_fill fill index_fill fill_diagonal full_like new_full")
 _TAKE_NUMBERS = names("clamp clamp_min clamp_max clip where pad add sub mul div nan_to_num threshold")
-NEED_ONE_TYPE = names("index_add index_copy index_put scatter scatter_add masked_scatter lerp")
+_SOURCES = {
+    "index_add": {2: "source"},
+    "index_copy": {2: "source"},
+    "index_put": {1: "values"},
+    "scatter": {2: "src"},
+    "scatter_add": {2: "src"},
+    "masked_scatter": {1: "source"},
+    "lerp": {0: "end", 1: "weight"},
+}
+"""For each method, the positions and keywords of the arguments that need the type of its tensor."""
+NEED_ONE_TYPE = frozenset(_SOURCES)
 _LACK_FLOAT16 = names(
     "numpy svd svdvals inverse inv pinv pinverse cholesky det logdet slogdet eig eigh eigvalsh symeig qr"
     " solve lstsq matrix_exp quantile histc fft rfft fft2 rfft2 fftn stft"
@@ -39,9 +58,9 @@ def fragile_operands(program: Program, node: ast.AST) -> list[ast.expr]:
     if name in FILLS and isinstance(node, ast.Call) and len(given) > 1:
         values = [k.value for k in node.keywords if k.arg in ("value", "fill_value")] or node.args[-1:]
         return [] if all(_fits(program, value) for value in values) else given[:1]
-    if name in NEED_ONE_TYPE and name != "lerp":
-        return given[:1] + given[-1:]  # what stands between them is an index
-    if name in _LACK_FLOAT16 | NEED_ONE_TYPE:
+    if name in NEED_ONE_TYPE and isinstance(node, ast.Call):
+        return [*given[:1], *sources_of(node, name).values()]
+    if name in _LACK_FLOAT16:
         return given
     if name in _TAKE_NUMBERS or isinstance(node, ast.BinOp | ast.AugAssign):
         # `1e9 * mask` may itself be float32, but its sum with another tensor is looked at too.
@@ -55,6 +74,14 @@ def survives_float16(program: Program, node: ast.AST) -> bool:
     is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
     numbers = (n for side in operands_of(node) for n in _numbers(program, side) if n)
     return is_sum and all(_LEAST_SUBNORMAL < abs(number) <= _LARGEST for number in numbers)
+
+
+def sources_of(call: ast.Call, name: str) -> dict[str, ast.expr]:
+    """By keyword, the values that a call of one of `NEED_ONE_TYPE` mixes into its first operand."""
+    owner = receiver(call, last_name(call))
+    offset = owner is None or may_be_module(owner)
+    found = {keyword: argument(call, index + offset, keyword) for index, keyword in _SOURCES[name].items()}
+    return {keyword: given for keyword, given in found.items() if given}
 
 
 def cast_to_destination(node: ast.AST, operand: ast.expr) -> Surround | None:

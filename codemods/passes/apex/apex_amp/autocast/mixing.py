@@ -5,20 +5,29 @@ from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Surround
-from codemods.passes.apex.apex_amp.autocast.dtypes import dtype_sources, is_lowered, operands_of
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
+    VIEWS,
+    IsFloatTensor,
+    dtype_sources,
+    is_lowered,
+    operands_of,
+)
 from codemods.passes.apex.apex_amp.autocast.fragile import (
     FILLS,
     NEED_ONE_TYPE,
     cast_like,
     cast_to_destination,
+    sources_of,
 )
 from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.layers import may_run_in_forward
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
+    Origin,
     Program,
     SourceFile,
     backward_slice,
+    code_of,
     dotted,
     last_name,
     nodes_in,
@@ -50,15 +59,37 @@ def _casts_for(program: Program, node: ast.AST) -> Iterator[Surround]:
     is_in_place = last_name(node).endswith("_")
     if name == "lerp" and not is_in_place:
         yield from map(as_float32, lowered)
-    elif name in NEED_ONE_TYPE:
-        if cast := cast_to_destination(node, given[-1]):
-            yield cast
+    elif name in NEED_ONE_TYPE and isinstance(node, ast.Call):
+        for keyword, source in sources_of(node, name).items():
+            may_be_number = name == "scatter" or keyword == "weight"
+            cast = cast_to_destination(node, source)
+            if cast and (not may_be_number or _is_tensor(program, source)):
+                yield cast
     elif given[0] in lowered and _fills_by_another_type(program, node):
         if is_in_place:
             raise CannotFix(
                 f"the fill at {place(node)} takes its limit from another type; use the tensor's own"
             )
         yield as_float32(given[0])
+
+
+def _is_tensor(program: Program, value: ast.expr) -> bool:
+    """Whether it is a tensor rather than a number. Raises CannotFix if that cannot be told."""
+
+    def makes_tensor(made: Origin) -> bool:
+        is_view = isinstance(made, ast.Call) and last_name(made) in VIEWS
+        return is_view or program.callee_name(made).startswith("torch.")
+
+    def is_number(end: ast.AST) -> bool:
+        is_count = last_name(end) in ("item", "size", "shape", "len", "numel")
+        return is_count or isinstance(end, ast.Constant) or dotted(getattr(end, "func", end)) == "float"
+
+    if IsFloatTensor(program).of(value) or all(map(makes_tensor, program.values.origins(value))):
+        return True
+    ends = dtype_sources(TensorTrails(program), value, lambda node: isinstance(node, ast.Call))
+    if all(is_number(end.node) for end in ends):
+        return False
+    raise CannotFix(f"`{code_of(value)}` at {place(value)} may be a number, or a tensor that needs a cast")
 
 
 def _inherits_dtype(program: Program, node: ast.expr) -> bool:

@@ -76,4 +76,5 @@ class GlobalThreader(Threader):
         if imports and (not opens_with_import or binders("torch", self._file.tree)):
             raise CannotFix("the scaler has to be a global; import torch at the top of the file first")
         gap = "" if isinstance(earlier[-1], ast.Assign | ast.AnnAssign) else "\n"
-        return [Insert(earlier[-1], "after", f"{gap}{self._name} = {scaler}"), *imports]
+        # The import may go after the same statement, and has to come first.
+        return [*imports, Insert(earlier[-1], "after", f"{gap}{self._name} = {scaler}")]

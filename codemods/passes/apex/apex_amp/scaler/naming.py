@@ -34,6 +34,12 @@ def wrapper_classes(program: Program, group: Group) -> dict[Scope, ast.ClassDef]
         }
         if len(classes) == 1 and not stepping.isdisjoint(program.classes.lineage(cls := classes.pop())):
             found[scope_of(call)] = cls
+            for other in group.initializers:
+                if scope_of(other) is scope_of(call) and last_name(wrapper_in(other)) != last_name(wrapper):
+                    raise CannotFix(
+                        f"the scaler has to live on `{last_name(wrapper)}`; "
+                        f"give `amp.initialize` at {place(other)} the optimizer through it too"
+                    )
             for binder in binders(last_name(wrapper), scope_of(call)):
                 if position(binder) > position(call):
                     raise CannotFix(f"the wrapper is replaced at {place(binder)}, and would lose its scaler")

@@ -1,0 +1,32 @@
+import torch
+
+BLANK = 0.0
+
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.fc = torch.nn.Linear(4, 4)
+
+    def forward(self, x, idx, fill):
+        h = self.fc(x)
+        h.scatter_(1, idx, 0.0)
+        h.scatter_(1, idx, -BLANK)
+        h.scatter_(1, idx, value=fill)
+        h.scatter_(1, idx, 1 / x.size(1))
+        h.scatter_(1, src=x.softmax(1).to(h.dtype), index=idx)
+        h.index_add_(0, idx[0], x.softmax(1)[:1].to(h.dtype), alpha=2)
+        h.lerp_(x.softmax(1).to(h.dtype), 0.5)
+        return h
+
+
+model = Net().cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scaler = torch.cuda.amp.GradScaler()
+for x in torch.ones(8, 2, 4).cuda():
+    with torch.cuda.amp.autocast():
+        loss = model(x, x.argmax(1, keepdim=True), fill=0.5).sum()
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
+    optimizer.zero_grad()

@@ -1,0 +1,14 @@
+import torch
+from apex import amp
+from teamlib import limit
+
+model = torch.nn.Sequential(torch.nn.Linear(4, 1)).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O1")
+for x in torch.ones(8, 4).cuda():
+    loss = model(x).mean()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    limit(model.named_children())
+    optimizer.step()
+    optimizer.zero_grad()
