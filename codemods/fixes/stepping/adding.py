@@ -5,18 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from codemods.findings import CannotFix, Fix, place
-from codemods.fixes.declarations import declare_if_unbound, declare_on_base
 from codemods.fixes.pruning import removal_of, with_comment_of
 from codemods.fixes.stepping.crossing import check_count_is_unused, check_crossing
-from codemods.fixes.stepping.step import Step
+from codemods.fixes.stepping.step import Step, schedule_fix
 from codemods.fixes.threading import Threader
-from codemods.operations import EditArguments
+from codemods.operations import EditArguments, Insert, Operation
 from codemods.queries import (
     Function,
     Program,
     Scope,
     arguments,
     bound_at_exit,
+    bound_on_every_path,
+    class_of_method,
     class_of_self,
     code_of,
     common_block,
@@ -35,14 +36,14 @@ from codemods.queries import (
 from codemods.training.roles import Update, may_run_library
 from codemods.training.schedules.steps import SchedulerStep
 
+SCHEDULER_NAMES = ("scheduler", "lr_scheduler")
+
 
 def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, update: Update) -> Fix:
     """The fix that inserts the step, and passes the scheduler there along the optimizer's route."""
     bindings = list(dict.fromkeys(b for call in schedulers for b in flow_from(program, call).bindings))
     homes: dict[Scope, str] = {scope_of(b): dotted(b) or last_name(b) for b in bindings}
-    threader = Threader(
-        program, homes, program.values.objects(update.optimizer), ("scheduler", "lr_scheduler")
-    )
+    threader = Threader(program, homes, program.values.objects(update.optimizer), SCHEDULER_NAMES)
     name = _attribute_at_hand(program, bindings, schedulers, step) or threader.name_at(
         step.optimizer, step.after
     )
@@ -69,7 +70,7 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
         operations += declarations
         may_be_none = bool(declarations)
     operations += step.operations(name, may_be_none=may_be_none)
-    return step.fix(f"Step `{name}` {step.when}", operations)
+    return schedule_fix(f"Step `{name}` {step.when}", operations, step.review_notes)
 
 
 def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
@@ -83,7 +84,8 @@ def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
         if set(old.schedulers).isdisjoint(program.values.origins_at(name, step.after)):
             raise CannotFix(f"`{name}` is not at hand at {place(step.after)}, where its step belongs")
         is_guarded = any(old.is_presence_test(term.test) for term in known_at(old.call))
-        fix = step.fix(f"Step `{name}` {step.when}", step.operations(name, may_be_none=is_guarded))
+        operations = step.operations(name, may_be_none=is_guarded)
+        fix = schedule_fix(f"Step `{name}` {step.when}", operations, step.review_notes)
     else:
         fix = add_step(program, old.schedulers, step, old.updates[0])
     return replace(fix, operations=with_comment_of(old.statement, fix.operations) + removal_of(old.statement))
@@ -125,3 +127,31 @@ def _check_move(program: Program, old: SchedulerStep, step: Step) -> None:
         for scheduler in () if step.metric else old.schedulers:
             flow_from(program, scheduler).all("uses of the scheduler")
         check_count_is_unused(program, old.schedulers)
+
+
+def declare_if_unbound(name: str, targets: Sequence[ast.AST], needs: Sequence[ast.AST]) -> list[Operation]:
+    """Inserts `name = None` ahead of the branches that bind it, unless one always runs before each need."""
+    if all(bound_on_every_path(need, targets) for need in needs):
+        return []
+    block = common_block([*targets, *needs])
+    first = statement_in(block, targets[0]) if block else None
+    if first is None or not all(bound_on_every_path(need, [first]) for need in needs):
+        raise CannotFix(f"`{name}` may be needed before it is made")
+    return [Insert(first, "before", f"{name} = None")]
+
+
+def declare_on_base(
+    program: Program, name: str, setters: Sequence[ast.AST], reader: ast.AST
+) -> list[Operation]:
+    """Inserts a class attribute of None if the reader's method serves classes that never set `self.name`."""
+    classes = program.classes
+    base = class_of_method(scope_of(reader))
+    setting = {class_of_method(scope_of(node)) for node in setters}
+    if base is None or "." not in name:
+        return []
+    for cls in (base, *classes.descendants(base)):
+        has_instances = program.calls.constructions(cls) or not classes.descendants(cls)
+        if has_instances and setting.isdisjoint(classes.lineage(cls)):
+            first = base.body[ast.get_docstring(base) is not None]
+            return [Insert(first, "above", f"{name.partition('.')[2]} = None\n")]
+    return []

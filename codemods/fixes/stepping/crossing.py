@@ -11,7 +11,6 @@ from codemods.queries import (
     Part,
     Program,
     ancestors,
-    argument,
     arguments,
     attribute_on,
     backward_slice,
@@ -23,10 +22,12 @@ from codemods.queries import (
     flow_from,
     is_only_looked_at,
     last_name,
+    leaves_block,
     parent,
     scope_of,
     statement_in,
     statement_of,
+    statements_after,
 )
 from codemods.training.loops.quantities import is_len
 from codemods.training.roles import (
@@ -39,6 +40,7 @@ from codemods.training.roles import (
     uses_of_origins,
 )
 from codemods.training.schedules.formulas import COUNTS
+from codemods.training.schedules.positions import given_positions
 from codemods.training.schedules.rates import rate_writes
 from codemods.training.schedules.schedulers import members_used, prepare_calls
 
@@ -47,6 +49,14 @@ SAVES = re.compile(r"save|dump|checkpoint|^state_dict$|^deepcopy$")
 _SAME_ON_BOTH_SIDES = frozenset(
     {"get_last_lr", "get_lr", "_last_lr", "optimizer", "step", "base_lrs", "__class__"}
 )
+
+
+def check_move_below(program: Program, schedulers: Sequence[ast.Call], own: ast.stmt, last: ast.stmt) -> None:
+    """Raises unless the statement that holds a step can move below a later one of its block."""
+    crossed = statements_after(own, last)
+    for statement in filter(leaves_block, (own, *crossed)):
+        raise CannotFix(f"the round may end at {place(statement)}, and a step below that would be skipped")
+    check_crossing(program, schedulers, crossed)
 
 
 def check_crossing(program: Program, schedulers: Sequence[ast.Call], crossed: Sequence[ast.stmt]) -> None:
@@ -177,9 +187,7 @@ def check_count_is_unused(program: Program, schedulers: Sequence[ast.Call]) -> N
     counts: list[ast.expr] = [
         m for m in members_used(program, schedulers, *COUNTS) if not _is_only_printed(m)
     ]
-    for scheduler in schedulers:
-        start = argument(scheduler, None, "last_epoch")
-        if start and not all(isinstance(o, ast.UnaryOp) for o in program.values.origins(start)):
-            counts += [] if any(map(is_len, backward_slice(program, start))) else [start]
+    starts = (start for scheduler in schedulers for start in given_positions(program, scheduler))
+    counts += [start for start in starts if not any(map(is_len, backward_slice(program, start)))]
     if counts:
         raise CannotFix(f"{place(counts[0])} relies on the schedule's count, which would be in other units")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from codemods.findings import CannotFix, place
+from codemods.fixes.same_value import variable_at
 from codemods.fixes.stepping.step import Step
 from codemods.queries import (
     Amount,
@@ -16,7 +17,6 @@ from codemods.queries import (
     class_of_self,
     code_of,
     divisor_of,
-    dotted,
     flow_from,
     has_unpacking,
     last_name,
@@ -24,7 +24,7 @@ from codemods.queries import (
 )
 from codemods.training.loops.levels import Nesting
 from codemods.training.loops.quantities import is_len, is_size_of_data, number_sources
-from codemods.training.loops.sizes import LoopSizes, Size
+from codemods.training.loops.sizes import LoopSizes, Size, product_of
 from codemods.training.schedules.formulas import COUNTS, formulas_of
 from codemods.training.schedules.lengths import formula_lengths, lengths_of, total_factors
 from codemods.training.schedules.positions import is_resumed
@@ -60,7 +60,9 @@ def ignores_accumulation(program: Program, scheduler: ast.Call, run: Run, period
         or total_factors(program, scheduler)
         or lengths_of(program, scheduler)
     )
-    is_for_all = bool(lengths) and (estimate.product(lengths).bulk / run.rounds(estimate).bulk).number == 1
+    is_for_all = (
+        bool(lengths) and (product_of(estimate, lengths).bulk / run.rounds(estimate).bulk).number == 1
+    )
     if is_for_all and estimate.of(period).number != 1:
         return True
     sources, batches = number_sources(program, *lengths), run.nestings[0].batches
@@ -93,7 +95,7 @@ def _check_coverage(program: Program, scheduler: ast.Call, run: Run) -> None:
         return
     estimate = LoopSizes(program, is_exact=False)
     steps = run.rounds(estimate) / (estimate.of(run.period) if run.period else Amount.of(1))
-    ratio = estimate.product(total).bulk / steps.bulk
+    ratio = product_of(estimate, total).bulk / steps.bulk
     # What is left over has to be one of the run's own numbers, such as its epochs or its batch size.
     if len(ratio.terms) != 1 or any(isinstance(k, Size) or k not in steps.powers for k in ratio.powers):
         return
@@ -118,7 +120,7 @@ def _limit(program: Program, scheduler: ast.Call, run: Run, step: Step) -> str |
         if members_set(program, [scheduler], *COUNTS) or is_resumed(program, [scheduler]) or step.also_after:
             return False
         exact = LoopSizes(program, is_exact=True)
-        return bool(total) and run.is_bounded and exact.product(total).covers(run.rounds(exact))
+        return bool(total) and run.is_bounded and product_of(exact, total).covers(run.rounds(exact))
 
     formulas = formulas_of(program, scheduler)
     tables = (given for given in arguments(scheduler) if last_name(given) == "__getitem__")
@@ -147,11 +149,7 @@ def _limit(program: Program, scheduler: ast.Call, run: Run, step: Step) -> str |
 
 def _spelling(program: Program, scheduler: ast.Call, length: ast.expr, at: ast.AST) -> str | None:
     """How a length inside the scheduler's formula is written at the step."""
-    if isinstance(length, ast.Attribute) and class_of_self(length.value) in program.classes.instance_lineage(
-        scheduler
-    ):
+    own = program.classes.instance_lineage(scheduler)
+    if isinstance(length, ast.Attribute) and class_of_self(length.value) in own:
         return f"{{0}}.{length.attr}"
-    if isinstance(length, ast.Constant):
-        return code_of(length)
-    name, held = dotted(length), set(program.values.origins(length))
-    return name if name and set(program.values.origins_at(name, at)) == held else None
+    return code_of(length) if isinstance(length, ast.Constant) else variable_at(program, length, at)

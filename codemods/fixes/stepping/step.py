@@ -1,6 +1,7 @@
 """A scheduler step that is to be added, and the places for one."""
 
 import ast
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from codemods.findings import CannotFix, Fix, Grade, Promise
@@ -41,10 +42,13 @@ class Step:
             *(Insert(anchor, "after", code) for anchor in (self.after, *self.also_after)),
         ]
 
-    def fix(self, title: str, operations: list[Operation]) -> Fix:
-        """A fix of these edits, with the step's grade and notes."""
-        grade = Grade.REVIEW if self.review_notes else Grade.CERTAIN
-        return Fix(title, operations, grade, self.review_notes, [Promise.SCHEDULE])
+
+def schedule_fix(
+    title: str, edits: Sequence[Operation], caveats: Sequence[str] = (), notes: Sequence[str] = ()
+) -> Fix:
+    """A fix that puts a schedule into force. Any caveat grades it `review`; a note does not."""
+    grade = Grade.REVIEW if caveats else Grade.CERTAIN
+    return Fix(title, edits, grade, [*caveats, *notes], [Promise.SCHEDULE])
 
 
 def epoch_loop(found: list[Nesting]) -> Level:

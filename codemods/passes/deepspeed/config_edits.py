@@ -5,21 +5,9 @@ import ast
 from codemods.findings import CannotFix, display_path, place
 from codemods.fixes.dict_edits import drop_entries
 from codemods.fixes.names import quoted
+from codemods.fixes.same_value import has_same_value
 from codemods.operations import Operation
-from codemods.queries import (
-    assigned_between,
-    bound_on_every_path,
-    code_of,
-    file_of,
-    is_config,
-    is_load,
-    is_pure,
-    owner_of,
-    position,
-    reaching,
-    read_in,
-    scope_of,
-)
+from codemods.queries import code_of, file_of, is_config
 from codemods.training.deepspeed.configs import Block, Config
 
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
@@ -62,18 +50,6 @@ def code_at(value: ast.expr, at: ast.AST) -> str:
             return f"[{', '.join(code_at(item, at) for item in items)}]"
         case ast.Name(id=word) if is_config(file_of(value).path) and word in _JSON_WORDS:
             return _JSON_WORDS[word]
-    names = [node for node in ast.walk(value) if isinstance(node, ast.Name) and is_load(node)]
-    first, last = sorted((value, at), key=position)
-    is_changed = scope_of(value) is scope_of(at) and read_in(value) & assigned_between(first, last)
-    if is_changed or not is_pure(value) or not all(_means_the_same(name, at) for name in names):
+    if not has_same_value(value, at):
         raise CannotFix(f"`{code_of(value)}` is needed at {place(at)}, where it may not have the same value")
     return code_of(value)
-
-
-def _means_the_same(name: ast.Name, at: ast.AST) -> bool:
-    owner, binders = owner_of(name.id, name), reaching(name, name.id).binders
-    if owner is not owner_of(name.id, at) or set(binders) != set(reaching(at, name.id).binders):
-        return False
-    if owner is None:
-        return file_of(name) is file_of(at)
-    return owner is not scope_of(at) or isinstance(binders[0], ast.arg) or bound_on_every_path(at, binders)

@@ -42,15 +42,16 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
+from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.fixes.names import variable_holding
+from codemods.fixes.stepping.adding import SCHEDULER_NAMES
 from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.stepping.plateau import plateau_step
-from codemods.fixes.stepping.step import Step
+from codemods.fixes.stepping.step import Step, schedule_fix
 from codemods.fixes.threading import Threader
 from codemods.operations import Operation, Replace
 from codemods.passes.deepspeed.config_edits import notes_on_editing
-from codemods.passes.deepspeed.scheduler_extraction import SCHEDULER_NAMES, Extraction, extract_scheduler
+from codemods.passes.deepspeed.scheduler_extraction import Extraction, extract_scheduler
 from codemods.queries import (
     Part,
     Program,
@@ -85,7 +86,7 @@ from codemods.training.deepspeed.engines import (
     plateau_made_by,
     plateaus_on_wrapper,
 )
-from codemods.training.loops.levels import nestings
+from codemods.training.loops.levels import all_nestings
 from codemods.training.roles import UseKind, update_by, use_kind
 
 NAME = "deepspeed-steps-plateau"
@@ -179,10 +180,7 @@ def _fix(program: Program, engine: Engine) -> Fix:
         if not _SHARES_VALUES.search(text):
             remarks = caveats if "DistributedSampler" in text else notes
             remarks.append(f"Every process must get the same `{step.metric}`, or their rates drift apart.")
-    operations = [*extraction.operations, *threader.operations, *edits]
-    return Fix(
-        title, operations, Grade.REVIEW if caveats else Grade.CERTAIN, caveats + notes, [Promise.SCHEDULE]
-    )
+    return schedule_fix(title, [*extraction.operations, *threader.operations, *edits], caveats, notes)
 
 
 def _engine_caveats(engine: Engine) -> list[str]:
@@ -225,7 +223,7 @@ def _step_caveats(engine: Engine, steps: list[ast.expr]) -> list[str]:
 def _plan(program: Program, engine: Engine, extraction: Extraction) -> Step:
     """Where to add the scheduler's step."""
     updates = list(filter(None, map(update_by, engine.uses)))
-    found = [nesting for update in updates for nesting in nestings(program, update, engine.call)]
+    found = all_nestings(program, updates, engine.call)
     if not found:
         raise CannotFix("no loop around the engine's `step` is in sight")
     if extraction.made:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from codemods.findings import CannotFix
 from codemods.fixes.names import free_attribute, free_variable, spell_import
+from codemods.fixes.stepping.adding import SCHEDULER_NAMES
 from codemods.operations import EditArguments, Insert, Operation, Replace
 from codemods.passes.deepspeed.config_edits import code_at, drop_blocks, scheduler_params
 from codemods.queries import (
@@ -35,8 +36,6 @@ from codemods.training.deepspeed.engines import (
 from codemods.training.metrics.direction import Direction
 from codemods.training.roles import optimizers_of
 from codemods.training.schedules.schedulers import mode_given_as, mode_of
-
-SCHEDULER_NAMES = ("scheduler", "lr_scheduler")
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ from codemods.training.trainer.trainers import (
     EVAL_STRATEGIES,
     SCHEDULER_STEP_WORDS,
     Trainer,
+    is_plateau_type,
     optimizer_pair,
     trainers,
 )
@@ -121,13 +122,10 @@ def _fix_own(program: Program, trainer: Trainer, config: Config) -> Fix:
 
 
 def _plateau_type(program: Program, trainer: Trainer) -> ast.expr | None:
-    """The value of `lr_scheduler_type`, if it asks for a plateau scheduler."""
+    """The value of `lr_scheduler_type`, if it or its option's default asks for a plateau scheduler."""
     given = trainer.arguments.value("lr_scheduler_type")
-    if given is None:
-        return None
-    is_member = (program.values.external_name(given) or "").endswith("SchedulerType.REDUCE_ON_PLATEAU")
-    text = getattr(program.values.constant(given) or sole_value(program, given), "value", None)
-    return given if is_member or text == "reduce_lr_on_plateau" else None
+    default = given and sole_value(program, given)
+    return given if is_plateau_type(program, given) or is_plateau_type(program, default) else None
 
 
 def _fix_config(program: Program, trainer: Trainer, config: Config) -> Fix:

@@ -8,7 +8,7 @@ from codemods.operations import EditArguments, Operation, Replace
 from codemods.passes.deepspeed.config_edits import code_at, drop_blocks, notes_on_editing
 from codemods.queries import Program, argument, code_of, constant_value, dotted, has_unpacking, parent
 from codemods.training import catalogue
-from codemods.training.deepspeed.configs import Block, Config, setting_of
+from codemods.training.deepspeed.configs import Block, Config, settings_of
 from codemods.training.trainer.trainers import Trainer, trainer_sharing_arguments, trains_whole_model
 
 _DEFAULTS = {"learning_rate": 5e-5, "adam_beta1": 0.9, "adam_beta2": 0.999, "adam_epsilon": 1e-8}
@@ -161,8 +161,9 @@ class Rebuild:
             raise CannotFix("the repair needs `optimizer_cls_and_kwargs`, from transformers 4.47")
         if not all(link.function.args.kwarg for link in self.program.calls.links(self.trainer.call)):
             raise CannotFix("this Trainer's `__init__` does not pass on `optimizer_cls_and_kwargs`")
-        device = setting_of(self.program, self.config, "zero_optimization", "offload_optimizer", "device")
-        if device and getattr(device, "value", "") != "none" and not cls.endswith(("Adam", "AdamW")):
+        devices = settings_of(self.program, self.config, "zero_optimization", "offload_optimizer", "device")
+        may_offload = any(constant_value(self.program, device) != "none" for device in devices)
+        if may_offload and not cls.endswith(("Adam", "AdamW")):
             raise CannotFix("with `offload_optimizer`, accelerate would replace this optimizer with Adam")
         return f"optimizer_cls_and_kwargs=({cls}, {_as_dict(values, self.trainer.call)})"
 

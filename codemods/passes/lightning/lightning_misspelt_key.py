@@ -39,14 +39,10 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, place
 from codemods.fixes.dict_edits import add_entries, rename_entry
 from codemods.fixes.names import quoted
+from codemods.fixes.stepping.step import schedule_fix
 from codemods.operations import Operation, Replace, Surround
 from codemods.passes.lightning.monitors import choose_monitor
-from codemods.passes.lightning.scheduler_options import (
-    require_no_other_step,
-    require_private,
-    schedule_fix,
-    set_options,
-)
+from codemods.passes.lightning.scheduler_options import require_no_other_step, require_private, set_options
 from codemods.queries import (
     Entry,
     Function,

@@ -41,9 +41,10 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.fixes.dict_edits import add_entries
+from codemods.fixes.stepping.step import schedule_fix
 from codemods.operations import Replace
 from codemods.passes.lightning.monitors import choose_monitor
-from codemods.passes.lightning.scheduler_options import require_no_other_step, schedule_fix, set_options
+from codemods.passes.lightning.scheduler_options import require_no_other_step, set_options
 from codemods.queries import Entry, Function, Program, constant_value
 from codemods.training.lightning.config import (
     Schedule,

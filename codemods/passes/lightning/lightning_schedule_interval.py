@@ -37,8 +37,9 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix
 from codemods.fixes.names import quoted
+from codemods.fixes.stepping.step import schedule_fix
 from codemods.operations import Operation, Replace
-from codemods.passes.lightning.scheduler_options import require_no_other_step, schedule_fix, set_options
+from codemods.passes.lightning.scheduler_options import require_no_other_step, set_options
 from codemods.queries import Function, Program, constant_value, is_dict, last_name
 from codemods.training.lightning.config import Schedule, hooks_sharing, schedules, surely_arrives
 from codemods.training.lightning.modules import has_own_stepping_rule, hooks, may_be_manual, stepped_by_hand

@@ -4,30 +4,23 @@ import ast
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import quoted
-from codemods.queries import (
-    Function,
-    Program,
-    argument,
-    constant_value,
-    default_of,
-    file_of,
-    has_unpacking,
-    parameters,
-)
+from codemods.queries import Function, Program, constant_value, default_of, file_of, parameters
 from codemods.training.lightning.config import Schedule, modules_sharing
-from codemods.training.lightning.logs import Logged, validation_logs, words_of
+from codemods.training.lightning.logs import VALIDATION_WORDS, Logged, validation_logs
 from codemods.training.lightning.modules import trainer_options
-from codemods.training.metrics.direction import Direction
+from codemods.training.metrics.direction import Direction, words_of
+from codemods.training.schedules.schedulers import mode_of
 
-_STAGE_WORDS = frozenset({"val", "valid", "validation", "eval", "dev", "total", "avg", "mean", "epoch"})
+_STAGE_WORDS = VALIDATION_WORDS | {"total", "avg", "mean", "epoch"}
 
 
 def choose_monitor(program: Program, schedule: Schedule) -> tuple[str, list[str]]:
     """The code for the key, and what a reviewer should check. Raises CannotFix if no one key fits."""
-    modes = {_mode(program, made) for made in schedule.plateaus}
+    modes = {mode_of(program, made) for made in schedule.plateaus}
     if len(modes) != 1:
         raise CannotFix('the schedulers differ in `mode`; give each its own "monitor"')
-    mode = modes.pop()
+    if (mode := modes.pop()) is None:
+        raise CannotFix('the scheduler\'s `mode` is not known here; add a "monitor" that fits it')
     modules = modules_sharing(program, schedule)
     _require_validation_each_epoch(program, schedule, modules)
     logs = {cls: validation_logs(program, cls) for cls in modules}
@@ -39,16 +32,6 @@ def choose_monitor(program: Program, schedule: Schedule) -> tuple[str, list[str]
     caveats = [caveat for _, found in choices for caveat in found]
     caveats += [caveat for cls in concrete for caveat in _loader_caveats(program, cls)]
     return quoted(choices[0][0], schedule.scheduler), list(dict.fromkeys(caveats))
-
-
-def _mode(program: Program, plateau: ast.Call) -> Direction:
-    given = argument(plateau, 1, "mode")
-    if given is None and not has_unpacking(plateau) and not program.calls.links(plateau):
-        return Direction.FALLS
-    mode = constant_value(program, given)
-    if mode not in ("min", "max"):
-        raise CannotFix('the scheduler\'s `mode` is not known here; add a "monitor" that fits it')
-    return Direction(mode)
 
 
 def _require_validation_each_epoch(program: Program, schedule: Schedule, modules: list[ast.ClassDef]) -> None:

@@ -3,32 +3,25 @@
 import ast
 from collections.abc import Mapping, Sequence
 
-from codemods.findings import CannotFix, Fix, Grade, Promise, place
+from codemods.findings import CannotFix, place
 from codemods.fixes.dict_edits import add_entries, drop_entries
 from codemods.fixes.names import quoted
+from codemods.fixes.same_value import has_same_value
 from codemods.operations import Operation, Surround
 from codemods.queries import (
     Entry,
     Program,
     code_of,
     contains,
-    dotted,
     is_dict,
-    reaching,
     require_no_escape,
     scope_of,
-    variables_in,
     written_entries,
 )
 from codemods.training.lightning.config import Schedule, other_reader
 from codemods.training.lightning.modules import stepped_by_hand
 
 _STEPS_TOO = "steps the scheduler, and Lightning would too; keep one of the two"
-
-
-def schedule_fix(title: str, edits: Sequence[Operation], caveats: Sequence[str] = ()) -> Fix:
-    """A fix that puts a schedule into force. Any caveat grades it `review`."""
-    return Fix(title, edits, Grade.REVIEW if caveats else Grade.CERTAIN, caveats, [Promise.SCHEDULE])
 
 
 def require_no_other_step(program: Program, schedule: Schedule, complaint: str = _STEPS_TOO) -> None:
@@ -66,7 +59,8 @@ def set_options(
 
 def _take_out(table: ast.Dict | ast.Call, entries: Sequence[Entry], destination: ast.expr) -> Operation:
     for entry in entries:
-        if not _reads_the_same(entry.value, table, destination):
+        is_near = isinstance(entry.value, ast.Constant) or scope_of(entry.value) is scope_of(destination)
+        if not contains(table, destination) and not (is_near and has_same_value(entry.value, destination)):
             raise CannotFix(
                 f'"{entry.name}" belongs in the dict at {place(destination)}; move it there by hand'
             )
@@ -75,12 +69,3 @@ def _take_out(table: ast.Dict | ast.Call, entries: Sequence[Entry], destination:
                 f'"{entry.name}" is set apart from its dict, at {place(entry.key)}; move it by hand'
             )
     return drop_entries(table, [entry.name for entry in entries], keeps_comments=True)
-
-
-def _reads_the_same(value: ast.expr, table: ast.expr, at: ast.expr) -> bool:
-    """Whether a value from the table would be the same at another place."""
-    if contains(table, at) or isinstance(value, ast.Constant):
-        return True
-    variables = [(node, dotted(node) or "") for node in variables_in(value)]
-    is_local = bool(variables) and scope_of(at) is scope_of(value)
-    return is_local and all(reaching(node, name) == reaching(at, name) for node, name in variables)

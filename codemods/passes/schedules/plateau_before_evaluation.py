@@ -34,7 +34,7 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise
-from codemods.fixes.stepping.crossing import check_crossing
+from codemods.fixes.stepping.crossing import check_move_below
 from codemods.operations import Move
 from codemods.queries import (
     Loop,
@@ -49,7 +49,6 @@ from codemods.queries import (
     is_load,
     is_only_looked_at,
     last_name,
-    leaves_block,
     may_access,
     owner_of,
     parent,
@@ -146,16 +145,15 @@ def _is_item_stale(
 
 
 def _fix(program: Program, step: SchedulerStep, setters: list[ast.stmt], variable: str) -> Fix:
-    crossed = statements_after(step.guarded, setters[-1])
-    if isinstance(crossed[-1], ast.If | ast.Try) or any(map(leaves_block, crossed)):
+    if isinstance(setters[-1], ast.If | ast.Try):
         raise CannotFix(f"only some rounds compute `{variable}`; step the scheduler where they do")
     if any(
         variable not in read_in(later) and not isinstance(later, ast.AugAssign | ast.For | ast.With)
         for later in setters[1:]
     ):
         raise CannotFix(f"`{variable}` is computed more than once; step the scheduler after the right one")
-    check_crossing(program, step.schedulers, crossed)
-    move = Move(step.guarded, crossed[-1], r"(?i)sched|\blr\b|rate|plateau", "after")
+    check_move_below(program, step.schedulers, step.guarded, setters[-1])
+    move = Move(step.guarded, setters[-1], r"(?i)sched|\blr\b|rate|plateau", "after")
     return Fix(f"Step it once `{variable}` is computed", [move], promises=[Promise.SCHEDULE])
 
 

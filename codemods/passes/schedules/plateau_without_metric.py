@@ -39,7 +39,7 @@ from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix
 from codemods.fixes.stepping.adding import relocate_step
 from codemods.fixes.stepping.planning import plan_step
-from codemods.fixes.stepping.step import Step, sets_metric
+from codemods.fixes.stepping.step import Step, schedule_fix, sets_metric
 from codemods.operations import EditArguments
 from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
 from codemods.queries import (
@@ -51,7 +51,7 @@ from codemods.queries import (
     statement_in,
     statements_after,
 )
-from codemods.training.loops.counters import counts_rounds
+from codemods.training.loops.levels import counts_rounds
 from codemods.training.schedules.steps import (
     SchedulerStep,
     follows_every_update,
@@ -94,7 +94,7 @@ def _fix(program: Program, old: SchedulerStep) -> Fix:
             )
         return relocate_step(program, old, step)
     edit = EditArguments(old.call, (step.metric,), (*old.call.args, *old.call.keywords))
-    return step.fix(f"Give it `{step.metric}`", [edit])
+    return schedule_fix(f"Give it `{step.metric}`", [edit], step.review_notes)
 
 
 def _has_metric_at_hand(old: SchedulerStep, step: Step) -> bool:

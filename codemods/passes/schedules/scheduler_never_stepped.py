@@ -62,8 +62,7 @@ from codemods.queries import (
     tries_around,
 )
 from codemods.training import catalogue
-from codemods.training.loops.counters import counts_rounds
-from codemods.training.loops.levels import all_nestings, bound_of, header_of, nestings
+from codemods.training.loops.levels import all_nestings, bound_of, counts_rounds, header_of, nestings
 from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.patching import class_patch_of, method_patch_of
 from codemods.training.roles import (

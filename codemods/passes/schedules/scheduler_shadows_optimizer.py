@@ -38,8 +38,8 @@ from dataclasses import dataclass
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
-from codemods.fixes.declarations import declare_if_unbound, declare_on_base
 from codemods.fixes.names import free_attribute, free_variable
+from codemods.fixes.stepping.adding import declare_if_unbound, declare_on_base
 from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.threading import Threader
 from codemods.operations import Insert, Operation, Replace

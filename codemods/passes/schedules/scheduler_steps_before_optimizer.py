@@ -39,7 +39,7 @@ from itertools import takewhile
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
 from codemods.fixes.pruning import removal_of
-from codemods.fixes.stepping.crossing import check_crossing
+from codemods.fixes.stepping.crossing import check_move_below
 from codemods.fixes.stepping.plain import end_of_update
 from codemods.operations import Insert, Move, Operation
 from codemods.queries import (
@@ -59,7 +59,6 @@ from codemods.queries import (
     innermost_loop,
     is_pure,
     last_name,
-    leaves_block,
     parameters,
     read_in,
     runs_after,
@@ -170,15 +169,12 @@ def _comes_first(program: Program, step: SchedulerStep) -> bool:
 
 def _fix(program: Program, step: SchedulerStep, own: ast.stmt) -> Fix:
     last = [sibling for sibling in statements_after(own) if runs_update(program, sibling, step)][-1]
-    for statement in (own, *statements_after(own, last)):
-        if leaves_block(statement):
-            raise CannotFix(f"the round may end at {place(statement)}; move the step below the optimizer's")
     anchor = end_of_update(last) if isinstance(last, ast.Expr) else last
     # Schedulers that move one after the other keep their order.
     steps = {other.guarded for other in scheduler_steps(program)}
     for following in takewhile(steps.__contains__, statements_after(anchor)):
         anchor = following
-    check_crossing(program, step.schedulers, statements_after(own, anchor))
+    check_move_below(program, step.schedulers, own, anchor)
     # Behind a caller that is out of sight, the first round may be skipped or the optimizer stepped already.
     if isinstance(scope := scope_of(step.call), Function) and not enclosing_loops(step.call):
         program.calls.callers(scope).all(f"callers of `{scope.name}`")

@@ -58,12 +58,14 @@ from codemods.queries import (
     scope_of,
 )
 from codemods.training import catalogue
-from codemods.training.trainer.metrics import mode_for
+from codemods.training.metrics.direction import Direction, direction_named
+from codemods.training.schedules.schedulers import mode_among, mode_of
 from codemods.training.trainer.trainers import (
     EVAL_STRATEGIES,
     SCHEDULER_STEP_WORDS,
     Trainer,
     is_customised,
+    is_plateau_type,
     optimizer_pair,
     other_trainers,
     trainer_sharing_arguments,
@@ -85,7 +87,9 @@ class _Plateau:
     """None if Trainer makes the scheduler, from `lr_scheduler_type`."""
     options: Options
     """The scheduler's keywords."""
-    mode: ast.expr | None
+    given_mode: ast.expr | None
+    mode: Direction | None
+    """None if it is chosen at run time."""
 
 
 def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
@@ -104,41 +108,32 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
         yield Finding.planned(
             NAME, at, _NO_METRIC, lambda: Fix(title, [EditArguments(at, _loss_as_metric(program, plateau))])
         )
-    elif (wanted := _wanted_mode(program, arguments)) and _mode(program, plateau) not in (wanted, None):
-        moves = "rises" if wanted == "max" else "falls"
-        message = (
-            f"The metric {moves} as the model improves, but the plateau scheduler's mode is not {wanted!r}."
-        )
+    elif (wanted := _wanted_mode(program, arguments)) and plateau.mode not in (wanted, None):
+        course = f"The metric {wanted.name.lower()} as the model improves"
+        message = f"{course}, but the plateau scheduler's mode is not {wanted.value!r}."
         yield Finding.planned(NAME, plateau.call or at, message, lambda: _set_mode(program, plateau, wanted))
 
 
-def _is_plateau_type(program: Program, arguments: Options) -> bool:
-    kind = arguments.value("lr_scheduler_type")
-    return constant_value(program, kind) == "reduce_lr_on_plateau" or last_name(kind) == "REDUCE_ON_PLATEAU"
-
-
 def _plateau_of(program: Program, trainer: Trainer) -> _Plateau | None:
-    made, pair = trainer.arguments_call, optimizer_pair(program, trainer)
+    made, pair, arguments = trainer.arguments_call, optimizer_pair(program, trainer), trainer.arguments
     if (
         made is None
         or (pair and trainer.may_use_deepspeed)
         or is_customised(program, trainer, "lr_scheduler")
     ):
         return None
+    is_plateau = is_plateau_type(program, arguments.value("lr_scheduler_type"))
     match list(program.values.objects(pair[1])) if pair else []:
         case [ast.Call() as call] if program.callee_name(call) in catalogue.PLATEAU_SCHEDULERS:
             options = keywords_of(program, call)
-            return _Plateau(trainer, made, call, options, options.value("mode") or argument(call, 1, "mode"))
-        case [] if (pair or trainer.options.lacks("optimizers")) and _is_plateau_type(
-            program, trainer.arguments
-        ):
-            given = trainer.arguments.value("lr_scheduler_kwargs")
-            options = (
-                entries_of(program, given)
-                if given
-                else Options(has_unknown_source=not trainer.arguments.lacks("lr_scheduler_kwargs"))
-            )
-            return _Plateau(trainer, made, None, options, options.value("mode"))
+            given = options.value("mode") or argument(call, 1, "mode")
+            return _Plateau(trainer, made, call, options, given, mode_of(program, call))
+        case [] if is_plateau and (pair or trainer.options.lacks("optimizers")):
+            options = Options(has_unknown_source=not arguments.lacks("lr_scheduler_kwargs"))
+            if given := arguments.value("lr_scheduler_kwargs"):
+                options = entries_of(program, given)
+            mode = mode_among(program, options, made)
+            return _Plateau(trainer, made, None, options, options.value("mode"), mode)
     return None
 
 
@@ -189,30 +184,23 @@ def _lacks_metric(program: Program, plateau: _Plateau) -> bool:
     keeps_best = any(
         constant_value(program, s.value) is not False for s in arguments.named("load_best_model_at_end")
     )
-    return arguments.lacks(_METRIC) and not keeps_best and not _is_plateau_type(program, arguments)
+    has_default = keeps_best or is_plateau_type(program, arguments.value("lr_scheduler_type"))
+    return arguments.lacks(_METRIC) and not has_default
 
 
-def _mode(program: Program, plateau: _Plateau) -> object:
-    return (
-        "min"
-        if plateau.mode is None and plateau.options.lacks("mode")
-        else constant_value(program, plateau.mode)
-    )
-
-
-def _wanted_mode(program: Program, arguments: Options) -> str | None:
+def _wanted_mode(program: Program, arguments: Options) -> Direction | None:
     """The mode that the metric's name and `greater_is_better` ask for, unless they disagree."""
     metric = _metric(program, arguments)
-    by_name = mode_for(metric) if isinstance(metric, str) else None
+    by_name = direction_named(metric) if isinstance(metric, str) else None
     if not arguments.named("greater_is_better"):
         return by_name
     flag = constant_value(program, arguments.value("greater_is_better"))
-    declared = None if flag is None else "max" if flag else "min"
+    declared = None if flag is None else Direction.RISES if flag else Direction.FALLS
     return declared if by_name in (None, declared) else None
 
 
 def _loss_as_metric(program: Program, plateau: _Plateau) -> tuple[str, ...]:
-    if _mode(program, plateau) != "min" or _wanted_mode(program, plateau.trainer.arguments) != "min":
+    if {plateau.mode, _wanted_mode(program, plateau.trainer.arguments)} != {Direction.FALLS}:
         raise CannotFix(f"the scheduler may expect a metric that rises; name it in `{_METRIC}`")
     return (f"{_METRIC}={quoted('loss', plateau.arguments_call)}",)
 
@@ -237,9 +225,9 @@ def _enable_evaluation(program: Program, plateau: _Plateau) -> Fix:
     return Fix("Evaluate during training", [edit], Grade.REVIEW, [note], [Promise.SCHEDULE])
 
 
-def _set_mode(program: Program, plateau: _Plateau, wanted: str) -> Fix:
+def _set_mode(program: Program, plateau: _Plateau, wanted: Direction) -> Fix:
     at = plateau.call or plateau.arguments_call
-    mode = quoted(wanted, at)
+    mode = quoted(wanted.value, at)
     holder = plateau.call or next(iter(plateau.options.dicts), None)
     others = (_plateau_of(program, other) for other in other_trainers(program, plateau.trainer))
     if holder and any(o and holder in (o.call, *o.options.dicts) for o in others):
@@ -247,10 +235,10 @@ def _set_mode(program: Program, plateau: _Plateau, wanted: str) -> Fix:
             f"another Trainer gets its scheduler from the same code; pass `mode={mode}` for this one"
         )
     edit: Operation
-    if isinstance(plateau.mode, ast.Constant):
-        edit = Replace(plateau.mode, mode)
+    if isinstance(plateau.given_mode, ast.Constant):
+        edit = Replace(plateau.given_mode, mode)
     elif (
-        plateau.mode
+        plateau.given_mode
         or len(plateau.options.dicts) > 1
         or (not holder and program.settings.transformers.below("4.38"))
     ):
@@ -259,8 +247,8 @@ def _set_mode(program: Program, plateau: _Plateau, wanted: str) -> Fix:
         edit = add_entries(holder, {"mode": mode})
     else:
         edit = EditArguments(at, (f"lr_scheduler_kwargs={{{quoted('mode', at)}: {mode}}}",))
-    grade = Grade.REVIEW if plateau.mode else Grade.CERTAIN
-    return Fix(f"Set the mode to {wanted!r}", [edit], grade, promises=[Promise.SCHEDULE])
+    grade = Grade.REVIEW if plateau.given_mode else Grade.CERTAIN
+    return Fix(f"Set the mode to {wanted.value!r}", [edit], grade, promises=[Promise.SCHEDULE])
 
 
 PASS = Pass(

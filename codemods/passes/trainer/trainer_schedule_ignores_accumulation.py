@@ -36,29 +36,29 @@ from functools import partial
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import spell_import, variable_holding
+from codemods.fixes.same_value import variable_at
 from codemods.operations import Operation, Replace
 from codemods.queries import (
     Amount,
     Program,
     ancestors,
-    argument,
-    arguments,
     backward_slice,
     code_of,
     contains,
     dotted,
     flow_from,
     grouped,
+    is_binary,
     last_name,
     operand,
     parent,
     reachable,
-    reaching,
     sole_target,
     statement_of,
 )
-from codemods.training.roles import optimizer_given_to
-from codemods.training.trainer.schedules import TrainerSizes, runs_by_epochs, total_of
+from codemods.training.loops.sizes import product_of
+from codemods.training.schedules.lengths import lengths_of, options_given_to, total_factors
+from codemods.training.trainer.schedules import TrainerSizes, runs_by_epochs
 from codemods.training.trainer.trainers import (
     Trainer,
     is_customised,
@@ -92,12 +92,10 @@ def _inspect(program: Program, trainer: Trainer) -> Iterator[Finding]:
 
 def _length_in_batches(program: Program, sizes: TrainerSizes, scheduler: ast.Call) -> ast.expr | None:
     """The argument that sizes the schedule, if it makes it as long as the run has batches."""
+    is_linear = program.callee_name(scheduler).endswith(".LinearLR")
+    factors = lengths_of(program, scheduler) if is_linear else total_factors(program, scheduler)
     batches = sizes.batches_per_epoch() * sizes.setting("num_train_epochs")
-    if total := total_of(program, scheduler):
-        return total if sizes.of(total) == batches else None
-    epochs, each = argument(scheduler, None, "epochs"), argument(scheduler, None, "steps_per_epoch")
-    is_cycle = program.callee_name(scheduler).endswith(".OneCycleLR")
-    return each if is_cycle and epochs and each and sizes.of(each) * sizes.of(epochs) == batches else None
+    return factors[-1] if factors and product_of(sizes, factors) == batches else None
 
 
 def _fix(
@@ -124,7 +122,8 @@ def _divide(program: Program, sizes: TrainerSizes, count: ast.expr, divisor: str
     dividend = grouped(count)
     if isinstance(count, ast.BinOp) and not isinstance(count.op, ast.Mult):
         divisor = f"({_factor(count.right)} * {divisor})"
-        dividend = _factor(sizes.unwrapped(count.left) or count.left if _is_sum(count.left) else count.left)
+        is_sum = is_binary(count.left, ast.Add, ast.Sub)
+        dividend = _factor((is_sum and sizes.unwrapped(count.left)) or count.left)
     if isinstance(rounded := parent(count), ast.BinOp) and sizes.unwrapped(rounded) is count:
         count = rounded  # `+ 1` only stood for rounding up
     code, above = f"{dividend} / {divisor}", parent(count)
@@ -135,19 +134,15 @@ def _divide(program: Program, sizes: TrainerSizes, count: ast.expr, divisor: str
     replaced: ast.AST = count
     if isinstance(above, ast.Call) and dotted(above.func) == "int":
         replaced = above
-    elif isinstance(above, ast.BinOp) and isinstance(above.op, ast.Mult):  # drops the count's parentheses
+    elif is_binary(above, ast.Mult):  # drops the count's parentheses
         sides = (code if side is count else _factor(side) for side in (above.left, above.right))
         replaced, code = above, " * ".join(sides)
     return [Replace(replaced, code), *imports]
 
 
-def _is_sum(node: ast.expr) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
-
-
 def _factor(node: ast.expr) -> str:
     """The node's code, ready to stand in a product."""
-    return code_of(node) if isinstance(getattr(node, "op", None), ast.Mult) else operand(node)
+    return code_of(node) if is_binary(node, ast.Mult) else operand(node)
 
 
 def _terms(sizes: TrainerSizes, node: ast.expr) -> list[ast.expr]:
@@ -190,7 +185,7 @@ def _is_counted_elsewhere(
     program: Program, sizes: TrainerSizes, scheduler: ast.Call, count: ast.expr
 ) -> bool:
     """Whether a warm-up takes the dataset's size by another way, or allows for accumulation already."""
-    lengths = [given for given in arguments(scheduler) if given is not optimizer_given_to(program, scheduler)]
+    lengths = options_given_to(program, scheduler)
     accumulation = sizes.setting(_ACCUMULATION)
     return any(
         last_name(node) in ("len", "num_rows", _ACCUMULATION)
@@ -219,10 +214,8 @@ def _accumulation_at(program: Program, trainer: Trainer, at: ast.expr) -> str:
     """The code for the number of accumulation steps at this place."""
     given = trainer.arguments.value(_ACCUMULATION)
     assert given
-    variable = dotted(given)
-    if variable and program.values.origins_at(variable, at) == program.values.origins(given):
-        if not reaching(at, variable.partition(".")[0]).from_entry:
-            return variable
+    if variable := variable_at(program, given, at):
+        return variable
     if holder := variable_holding(program, at, lambda held: held == {trainer.arguments_call}):
         return f"{holder}.{_ACCUMULATION}"
     if isinstance(given, ast.Constant):

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from codemods.analysis.local.containers import item_writes_by
-from codemods.analysis.local.syntax import attribute_on, call_taking, is_load, last_name
+from codemods.analysis.local.computed_names import may_spell
+from codemods.analysis.local.containers import initial_writes, is_dict, item_writes_by
+from codemods.analysis.local.syntax import attribute_on, call_of, call_taking, is_load, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.values.constants import constant_value, options_behind
 from codemods.analysis.values.dicts import initial_entries
@@ -38,18 +39,36 @@ class Config:
     """Those of `optimizer` and `scheduler` that it has."""
     other_users: list[ast.AST]
     """The other code that may rely on the blocks."""
+    uses: list[ast.expr]
+    """The reads of the dict in the script, through which it may be changed."""
 
     @property
     def is_file(self) -> bool:
         return is_config(file_of(self.literal).path)
 
 
-def setting_of(program: Program, config: Config | None, *keys: str) -> ast.expr | None:
-    """The value that is written under these nested keys."""
-    node = config.literal if config else None
+def settings_of(program: Program, config: Config, *keys: str) -> list[ast.expr]:
+    """Each value that may stand under these nested keys. Code that hides the value stands for it."""
+    values, uses = [config.literal], config.uses
     for key in keys:
-        node = node and (initial_entries(program, node) or {}).get(key)
-    return node
+        tables = [origin for value in values for origin in program.values.objects(value) if is_dict(origin)]
+        writes = [write for table in tables for write in initial_writes(table)]
+        writes += [write for use in uses for write in item_writes_by(use)]
+        values = [value for value in values if not all(map(is_dict, program.values.objects(value)))]
+        values += [write.value or write.at for write in writes if write.may_set(key)]
+        reads = [read for use in uses if (read := _item_read_from(use, key))]
+        uses = [*reads, *uses_of_origins(program, [*reads, *values])]
+    return values
+
+
+def _item_read_from(use: ast.expr, key: str) -> ast.expr | None:
+    """The `use[key]`, `use.get(key)` or `use.setdefault(key)` that the use may stand in."""
+    match call_of(attribute_on(use)) or parent(use):
+        case (
+            ast.Subscript(slice=index) | ast.Call(ast.Attribute(attr="get" | "setdefault"), [index, *_])
+        ) as read:
+            return read if may_spell(index, key) else None
+    return None
 
 
 def config_of(program: Program, given: ast.expr) -> Config | None:
@@ -62,7 +81,7 @@ def config_of(program: Program, given: ast.expr) -> Config | None:
         return None
     users: list[ast.AST] = [use for use in flow.found if use is not given and _relies_on_blocks(use)]
     if (entries := initial_entries(program, source)) is not None:
-        return Config(source, _blocks(program, entries), users + flow.escapes)
+        return Config(source, _blocks(program, entries), users + flow.escapes, list(flow.found))
     if isinstance(source, ast.Call) and program.callee_name(source) in ("json.load", "json.loads"):
         pieces = path_pieces(program, source.args[0]) if source.args else []
     else:
@@ -76,7 +95,7 @@ def config_of(program: Program, given: ast.expr) -> Config | None:
         case [ast.Expr(value=ast.Dict() as literal)] if entries := initial_entries(program, literal):
             users += _other_names_of(program, paths[0], pieces[-1])
             users += _other_uses_of_name(program, pieces[-1], given)
-            return Config(literal, _blocks(program, entries), users)
+            return Config(literal, _blocks(program, entries), users, list(flow.found))
     return None
 
 

@@ -19,7 +19,7 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.constants import command_line_options, constant_value
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import file_of, parent
-from codemods.training.deepspeed.configs import Block, Config, config_of, setting_of
+from codemods.training.deepspeed.configs import Block, Config, config_of, settings_of
 from codemods.training.roles import scheduler_kind
 
 PLATEAU = "torch.optim.lr_scheduler.ReduceLROnPlateau"
@@ -89,7 +89,8 @@ def configured_plateau(program: Program, engine: Engine) -> Block | None:
 
 def plateaus_on_wrapper(program: Program, engine: Engine) -> list[ast.expr]:
     """Where a plateau scheduler is given ZeRO's wrapper, which is not a `torch.optim.Optimizer`."""
-    if not constant_value(program, setting_of(program, engine.config, "zero_optimization", "stage")):
+    stages = settings_of(program, engine.config, "zero_optimization", "stage") if engine.config else []
+    if not stages or not all(constant_value(program, stage) for stage in stages):
         return []
     wrappers = {Part(engine.call, 1), Part(Part(engine.call, 0), "optimizer")}
     starts = filter(None, (engine.optimizer_target, *engine.attributes("optimizer")))

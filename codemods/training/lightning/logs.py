@@ -1,7 +1,6 @@
 """The keys that a LightningModule logs during validation."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,20 +16,13 @@ from codemods.analysis.values.dicts import table_of
 from codemods.analysis.values.trails import Lead
 from codemods.source.file import parent
 from codemods.training.lightning.folding import UNKNOWN, definition_of, folded
-from codemods.training.metrics.direction import Direction, direction_of
+from codemods.training.metrics.direction import Direction, direction_named, direction_of, words_of
 
 _VALIDATION_HOOKS = (
     *("validation_step", "validation_step_end", "on_validation_batch_end"),
     *("validation_epoch_end", "on_validation_epoch_end"),
 )
-_NAMED_DIRECTIONS = (
-    (Direction.FALLS, re.compile(r"loss(es)?|err(or)?|r?mse|mae|mape|nll|[wc]er|ppl|perplexity|fid")),
-    (
-        Direction.RISES,
-        re.compile(r"acc(uracy)?\d*|f1|auc|auroc|m?iou|dice|precision|recall|r2|psnr|ssim|bleu"),
-    ),
-)
-_STAGE_NAMES = frozenset({"val", "valid", "validation", "eval", "dev"})
+VALIDATION_WORDS = frozenset({"val", "valid", "validation", "eval", "dev"})
 _LOGS = ("log", "log_dict")
 
 
@@ -47,10 +39,6 @@ class Logged:
 _HIDDEN = Logged(None)
 
 
-def words_of(key: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z0-9]+(?![a-z])", key)]
-
-
 def validation_logs(program: Program, cls: ast.ClassDef) -> list[Logged]:
     """What the module's validation hooks log."""
     lineage = program.classes.lineage(cls)
@@ -62,7 +50,11 @@ def validation_logs(program: Program, cls: ast.ClassDef) -> list[Logged]:
 def is_never_logged(program: Program, cls: ast.ClassDef, key: str) -> bool:
     """Whether it names a validation key, although all of those are in sight and it is none of them."""
     logged = [log.key for log in validation_logs(program, cls)]
-    if _STAGE_NAMES.isdisjoint(words_of(key)) or not logged or len(program.classes.external_bases(cls)) > 1:
+    if (
+        VALIDATION_WORDS.isdisjoint(words_of(key))
+        or not logged
+        or len(program.classes.external_bases(cls)) > 1
+    ):
         return False
     # Lightning may add a suffix, a callback may log too, and so may a hook that runs after validation.
     is_logged = any(found is None or key.startswith(found) for found in logged)
@@ -191,12 +183,8 @@ class _Reader:
         return self._logged(name, value) if isinstance(name, str) else _HIDDEN
 
     def _logged(self, key: str, value: ast.expr | None) -> Logged:
-        words = words_of(key)
-        named = {way for way, pattern in _NAMED_DIRECTIONS if any(map(pattern.fullmatch, words))}
         traced = direction_of(self._program, value) if value else None
-        is_negated = isinstance(value, ast.UnaryOp) or bool({"neg", "negative", "std", "var"} & set(words))
-        ways = {traced} if traced else set() if is_negated else named
-        return Logged(key, ways.pop() if len(ways) == 1 else None)
+        return Logged(key, traced or (None if isinstance(value, ast.UnaryOp) else direction_named(key)))
 
 
 def _conditional(log: Logged) -> Logged:

@@ -7,24 +7,23 @@ from enum import Enum, auto
 from functools import partial
 
 from codemods.analysis.local.scopes import class_of_self, parameters
-from codemods.analysis.local.syntax import Function, argument, arguments, divisor_of, executed, last_name
+from codemods.analysis.local.syntax import Function, argument, divisor_of, executed, is_binary, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.values.constants import constant_value
 from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import file_of, parent
 from codemods.training import catalogue
-from codemods.training.lightning.config import creations, needs_monitor
+from codemods.training.lightning.config import needs_monitor
 from codemods.training.lightning.modules import trainer_options
 from codemods.training.loops.quantities import is_len
-from codemods.training.roles import optimizer_given_to, scheduler_kind
-from codemods.training.schedules.lengths import lengths_of
+from codemods.training.roles import scheduler_kind
+from codemods.training.schedules.cadence import COUNT_OF_UPDATES, LONGEST_DECAY
+from codemods.training.schedules.lengths import lengths_of, options_given_to
+from codemods.training.schedules.schedulers import kind_name, parts_of
 
 _TRAINER_COUNTS = frozenset({"estimated_stepping_batches", "num_training_batches"})
 _LENGTH_KEYWORD = re.compile(r"step|epoch|warm|iter")
-_UPDATES = re.compile(r"steps|iters|iterations|batches|updates|per_epoch", re.IGNORECASE)
 _EPOCHS = re.compile(r"(?<!per_)epoch", re.IGNORECASE)
-# With no Trainer in sight, a schedule at least this long is not taken to count epochs.
-_TOO_MANY_EPOCHS = 1000
 
 
 class Evidence(Enum):
@@ -56,14 +55,16 @@ def counts_updates(program: Program, scheduler: ast.Call) -> Evidence | None:
     names = list(map(last_name, sources))
     is_per_update = scheduler_kind(program, scheduler) in catalogue.PER_UPDATE_SCHEDULERS
     if any(map(_EPOCHS.search, names)):
-        is_converted = any(_is_named(n, _EPOCHS) and _is_named(n, _UPDATES) for n in _products(sources))
+        is_converted = any(
+            _is_named(n, _EPOCHS) and _is_named(n, COUNT_OF_UPDATES) for n in _products(sources)
+        )
         return (Evidence.SHOWN if is_per_update else Evidence.LIKELY) if is_converted else None
     longest = _largest(program, lengths)
     epochs = None if longest is None else _most_epochs(program, scheduler)
     # Stepped once per epoch, a schedule of updates would be far from its end when training stops.
-    if longest is not None and (longest <= 2 * epochs if epochs else longest < _TOO_MANY_EPOCHS):
+    if longest is not None and (longest <= 2 * epochs if epochs else longest < LONGEST_DECAY):
         return None
-    in_updates = [name for name in names if _UPDATES.search(name)]
+    in_updates = [name for name in names if COUNT_OF_UPDATES.search(name)]
     if is_per_update:
         # OneCycleLR raises once it is stepped past its length, so a name is too little to go on.
         return Evidence.SHOWN if epochs or (in_updates and not is_one_cycle) else Evidence.LIKELY
@@ -73,19 +74,13 @@ def counts_updates(program: Program, scheduler: ast.Call) -> Evidence | None:
 
 def _lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     """The arguments that count the scheduler's steps, with those of the schedulers that it chains."""
-    kind = (scheduler_kind(program, scheduler) or "").rpartition(".")[2]
-    optimizer = optimizer_given_to(program, scheduler)
-    if program.classes.made_by(scheduler) or kind.endswith("_warmup"):
-        return [given for given in arguments(scheduler) if given is not optimizer]
-    found = lengths_of(program, scheduler, kind)
-    found += [
-        k.value for k in scheduler.keywords if _LENGTH_KEYWORD.search(k.arg or "") and k.arg != "last_epoch"
-    ]
-    chained = argument(scheduler, int(kind == "SequentialLR"), "schedulers")
-    if chained and kind in ("SequentialLR", "ChainedScheduler"):
-        parts = (part for o in program.values.objects(chained) for part in getattr(o, "elts", ()))
-        inner = (made for part in parts for made in creations(program, part) if made is not scheduler)
-        found += [length for made in inner for length in _lengths(program, made)]
+    found: list[ast.expr] = []
+    for part in parts_of(program, scheduler):
+        has_warm_up = kind_name(program, part).endswith("_warmup")
+        found += options_given_to(program, part) if has_warm_up else lengths_of(program, part)
+        found += [
+            k.value for k in part.keywords if _LENGTH_KEYWORD.search(k.arg or "") and k.arg != "last_epoch"
+        ]
     return list(dict.fromkeys(found))
 
 
@@ -112,7 +107,7 @@ def _saved_parameter(program: Program, node: ast.AST) -> ast.arg | None:
 
 
 def _products(nodes: list[ast.AST]) -> list[ast.BinOp]:
-    return [node for node in nodes if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)]
+    return [node for node in nodes if is_binary(node, ast.Mult)]
 
 
 def _scales_counter(program: Program, sources: list[ast.AST], counter: str) -> bool:
@@ -144,7 +139,7 @@ def _divides_into_epochs(program: Program, sources: list[ast.AST]) -> bool:
     """Whether updates are converted to epochs, as in `total_steps // steps_per_epoch`."""
     return any(
         _counts_batches(program, node)
-        or (_UPDATES.search(last_name(node)) and "accum" not in last_name(node))
+        or (COUNT_OF_UPDATES.search(last_name(node)) and "accum" not in last_name(node))
         for divisor in map(divisor_of, sources)
         if divisor and "accum" not in last_name(divisor)
         for node in _sources(program, divisor)

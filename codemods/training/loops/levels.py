@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from codemods.analysis.answers import Answer, Gap
 from codemods.analysis.budget import Limit
 from codemods.analysis.call_sites import callers_around
+from codemods.analysis.local.definitions import reaching
 from codemods.analysis.local.scopes import class_of_self, owner_of, parameters, scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -16,10 +17,13 @@ from codemods.analysis.local.syntax import (
     arguments,
     dotted,
     enclosing_loops,
+    is_binary,
+    last_name,
     statement_in,
 )
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Link
+from codemods.analysis.project.records import Link, Part
+from codemods.source.file import parent
 from codemods.training.roles import Update, objects_of
 
 
@@ -166,3 +170,35 @@ def bound_of(program: Program, loop: Loop) -> ast.expr | None:
 def header_of(loop: Loop) -> ast.expr:
     """The test of a `while` loop, or what a `for` loop iterates over."""
     return loop.test if isinstance(loop, ast.While) else loop.iter
+
+
+def counts_rounds(program: Program, node: ast.expr) -> bool:
+    """Whether it is the index of a loop that is still running, or a counter that only goes up by one."""
+    if is_binary(node, ast.Add) and isinstance(node.right, ast.Constant):
+        node = node.left
+    binders = reaching(node, node.id).binders if isinstance(node, ast.Name) else ()
+    statements = [parent(binder) for binder in binders]
+    loops = enclosing_loops(node)
+    if any(isinstance(s, ast.For) and s not in loops for s in statements):
+        return False  # how far a search got is a result
+    if any(isinstance(s, ast.AugAssign) for s in statements):
+        return all(_increments_or_starts(s, loops) for s in statements)
+    origins = program.values.origins(node)
+    return bool(origins) and all(isinstance(o, Part) and _is_range(program, o.whole) for o in origins)
+
+
+def _increments_or_starts(statement: ast.AST | None, loops: list[Loop]) -> bool:
+    match statement:
+        case ast.AugAssign(op=ast.Add(), value=ast.Constant(value=1)):
+            return parent(statement) in loops
+        case ast.Assign():
+            return set(enclosing_loops(statement)).isdisjoint(loops)
+    return False
+
+
+def _is_range(program: Program, origin: object) -> bool:
+    if not isinstance(origin, ast.Call):
+        return False
+    if last_name(origin) == "tqdm" and origin.args:
+        return all(_is_range(program, inner) for inner in program.values.origins(origin.args[0]))
+    return program.callee_name(origin) == "builtins.range" or last_name(origin) == "trange"

@@ -55,9 +55,6 @@ class LoopSizes(Arithmetic):
         """The number of items in a collection."""
         return self.of(Lead(node, _LENGTH))
 
-    def product(self, factors: Iterable[ast.expr]) -> Amount:
-        return math.prod(map(self.of, factors), start=Amount.of(1))
-
     def _length(self, lead: Lead) -> Amount | None:
         match list(self.program.values.objects(lead.node)):
             case [Part(whole=ast.Call() as loader, key="dataset")] if is_loader(loader):
@@ -103,3 +100,7 @@ class LoopSizes(Arithmetic):
             return None
         batches = self.size(dataset) / (self.of(batch) if batch else Amount.of(1))
         return self._rounded(batches, is_up=not getattr(drops, "value", False))
+
+
+def product_of(sizes: Arithmetic, factors: Iterable[ast.expr]) -> Amount:
+    return math.prod(map(sizes.of, factors), start=Amount.of(1))

@@ -33,17 +33,13 @@ from codemods.source.file import file_of, parent
 from codemods.training import catalogue
 from codemods.training.loops.levels import Nesting, phases_of
 from codemods.training.metrics.candidates import Candidate, candidates_in
-from codemods.training.metrics.direction import Direction, direction_of, may_be_several
+from codemods.training.metrics.direction import Direction, direction_named, direction_of, may_be_several
 from codemods.training.roles import is_backward
 
 _VALIDATION_NAME = re.compile(
     r"(?<![a-z])(e?val(id|idat(e|ion)|uat(e|ion))?|dev)(?![a-z])|^v_?(loss|acc)", re.I
 )
 _OTHER_SPLITS = {"train": re.compile(r"train|(?<![a-z])trn?_", re.I), "test": re.compile("test", re.I)}
-_NAMED_DIRECTIONS = {
-    Direction.FALLS: r"loss|err|mse|mae",
-    Direction.RISES: r"acc|f1|auc|iou|dice|bleu|psnr|ssim|score",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,10 +113,10 @@ def _as_metric(program: Program, nesting: Nesting, candidate: Candidate) -> Metr
     metric = partial(Metric, **vars(candidate), phase=phase)
     if (evaluated or not trained) and (direction := direction_of(program, node, path)):
         return metric(direction=direction, is_traced=evaluated)
-    guesses = [d for d, name in _NAMED_DIRECTIONS.items() if re.search(name, candidate.code, re.IGNORECASE)]
-    if len(guesses) != 1 or not is_named or trained or not isinstance(value_assigned_to(node), ast.Call):
+    guess = direction_named(candidate.code, trusts_score=True)
+    if guess is None or not is_named or trained or not isinstance(value_assigned_to(node), ast.Call):
         return None
-    return None if may_be_several(program, node, path) else metric(direction=guesses[0], is_traced=False)
+    return None if may_be_several(program, node, path) else metric(direction=guess, is_traced=False)
 
 
 def _validation_phase(statement: ast.stmt) -> str | None:

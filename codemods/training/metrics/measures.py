@@ -7,11 +7,12 @@ from codemods.analysis.local.syntax import dotted, receiver
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.dicts import initial_entries
+from codemods.analysis.values.dicts import keywords_of
 from codemods.source.file import SourceFile, file_of
 from codemods.training import catalogue
+from codemods.training.options import possible_values
 
-_UNREDUCED: dict[str | None, tuple[object, ...]] = {
+_UNREDUCED: dict[str, tuple[object, ...]] = {
     "reduction": ("none",),
     "reduce": (False,),
     "average": (None, "none"),
@@ -33,13 +34,11 @@ def metric_trend(program: Program, call: ast.Call) -> int:
 def may_be_unreduced(program: Program, call: ast.Call) -> bool:
     """Whether the call, or the constructor of what it calls, may ask for a value per sample or per class."""
     calls = (made for made in (call, *program.values.callees(call)) if isinstance(made, ast.Call))
-    options = [(given.arg, given.value) for made in calls for given in made.keywords]
-    for unpacked in [value for keyword, value in options if keyword is None]:
-        options += (initial_entries(program, unpacked) or {}).items()
     return any(
-        isinstance(origin, ast.Constant) and origin.value in _UNREDUCED[keyword]
-        for keyword, value in options
-        if keyword in _UNREDUCED
+        isinstance(origin, ast.Constant) and origin.value in unreduced
+        for options in (keywords_of(program, made) for made in calls)
+        for keyword, unreduced in _UNREDUCED.items()
+        for value in possible_values(options, keyword)
         for origin in program.values.origins(value)
     )
 

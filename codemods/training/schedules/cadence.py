@@ -10,7 +10,6 @@ from enum import Enum
 from codemods.analysis.local.scopes import parameters
 from codemods.analysis.local.syntax import (
     Function,
-    Sequence,
     argument,
     assigned_in,
     calls_in,
@@ -42,17 +41,18 @@ from codemods.training.loops.quantities import (
 from codemods.training.roles import objects_of, scheduler_kind
 from codemods.training.schedules.dimensions import ALL_UPDATES, Powers
 from codemods.training.schedules.formulas import formulas_of
-from codemods.training.schedules.lengths import all_lengths, lengths_of, unscaled_lengths
+from codemods.training.schedules.lengths import all_lengths, lengths_of, milestones_in, unscaled_lengths
 from codemods.training.schedules.schedulers import kind_name, parts_of
 
 _DOCUMENTED_PER_EPOCH = frozenset({"StepLR", "MultiStepLR", "ExponentialLR", "CosineAnnealingLR"})
 # A factor this close to 1 does next to nothing over a number of epochs.
 _PER_UPDATE_GAMMA = 0.999
 # No decay waits for this many epochs in a shorter run, and no warm-up lasts for this many.
-_LONGEST_DECAY, _LONGEST_WARM_UP = 1000, 50
+LONGEST_DECAY = 1000
+_LONGEST_WARM_UP = 50
 _BATCH_SIZE = re.compile(r"batch|(?<![a-z])bsz?(?![a-z])", re.IGNORECASE)
 _UPDATES = re.compile(r"steps?$|(?<![a-z])(it|iters?|iterations?|updates?)$", re.IGNORECASE)
-_PER_EPOCH_COUNT = re.compile("steps|iters|iterations|batches|per_epoch", re.IGNORECASE)
+COUNT_OF_UPDATES = re.compile("steps|iters|iterations|batches|updates|per_epoch", re.IGNORECASE)
 
 
 class Unit(Enum):
@@ -175,7 +175,7 @@ def likely_unit(program: Program, scheduler: ast.Call, nesting: Nesting) -> Unit
         longest = _LONGEST_WARM_UP if counts_epochs else 0
         is_named = any(map(_UPDATES.search, names if counts_epochs else names + counts))
     else:
-        longest, is_named = _LONGEST_DECAY, any(map(ALL_UPDATES.search, names))
+        longest, is_named = LONGEST_DECAY, any(map(ALL_UPDATES.search, names))
     if is_named or (count and size > max(count, longest)):
         return Unit.UPDATE
     return Unit.EPOCH if counts_epochs or _fit_in(program, lengths, epochs) else None
@@ -237,7 +237,7 @@ def _counts_batches(program: Program, sources: list[ast.AST], batches: Level, ep
 def _is_count(program: Program, node: ast.expr) -> bool:
     number = known_number(program, node)
     is_large = not isinstance(node, ast.Constant) and isinstance(number, int) and number > 4
-    return is_large or bool(_PER_EPOCH_COUNT.search(last_name(node)))
+    return is_large or bool(COUNT_OF_UPDATES.search(last_name(node)))
 
 
 def _fit_in(program: Program, lengths: list[ast.expr], epochs: Level) -> bool:
@@ -247,12 +247,7 @@ def _fit_in(program: Program, lengths: list[ast.expr], epochs: Level) -> bool:
 
 
 def _numbers_in(program: Program, lengths: list[ast.expr]) -> list[float | None]:
-    """The value of each length, or of each of its items if it is a list of milestones."""
-    found: list[ast.expr] = []
-    for given in lengths:
-        lists = (origin for origin in program.values.origins(given) if isinstance(origin, Sequence))
-        found += [item for milestones in lists for item in milestones.elts] or [given]
-    return [known_number(program, node) for node in found]
+    return [known_number(program, node) for node in milestones_in(program, lengths)]
 
 
 def _are_functions_of_epoch(program: Program, lengths: list[ast.expr]) -> bool:

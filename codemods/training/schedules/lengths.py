@@ -5,6 +5,7 @@ import ast
 from codemods.analysis.local.scopes import parameters
 from codemods.analysis.local.syntax import (
     Function,
+    Sequence,
     argument,
     arguments,
     assigned_in,
@@ -19,21 +20,12 @@ from codemods.analysis.values.slices import backward_slice
 from codemods.training import catalogue
 from codemods.training.loops.levels import Level
 from codemods.training.loops.quantities import growth_sources, is_len, is_size_of_data
-from codemods.training.roles import objects_of, optimizer_given_to
+from codemods.training.roles import objects_of, optimizer_given_to, scheduler_kind
 from codemods.training.schedules.formulas import Formula, formulas_of
 from codemods.training.schedules.schedulers import kind_name, parts_of
 
-_TOTALS = {
-    "PolynomialLR": (1, "total_iters"),
-    "CosineAnnealingLR": (1, "T_max"),
-    "OneCycleLR": (2, "total_steps"),
-    "get_scheduler": (3, "num_training_steps"),
-} | {
-    f"get_{shape}_schedule_with_warmup": (2, "num_training_steps")
-    for shape in catalogue.names(
-        "linear cosine cosine_with_hard_restarts cosine_with_min_lr polynomial_decay"
-    )
-}
+_ENDING = catalogue.names("PolynomialLR CosineAnnealingLR OneCycleLR get_scheduler")
+"""Their length in the catalogue is that of the whole run, not a period."""
 
 
 def lengths_of(program: Program, scheduler: ast.Call, kind: str | None = None) -> list[ast.expr]:
@@ -42,8 +34,7 @@ def lengths_of(program: Program, scheduler: ast.Call, kind: str | None = None) -
     `kind` is the name to look up in the catalogue, if not the scheduler's own.
     """
     if program.classes.made_by(scheduler):
-        optimizer = optimizer_given_to(program, scheduler)
-        return [given for given in arguments(scheduler) if given is not optimizer]
+        return options_given_to(program, scheduler)
     name = kind_name(program, scheduler) if kind is None else kind.rpartition(".")[2]
     return [
         given for slot in catalogue.SCHEDULE_LENGTHS.get(name, ()) if (given := argument(scheduler, *slot))
@@ -52,13 +43,29 @@ def lengths_of(program: Program, scheduler: ast.Call, kind: str | None = None) -
 
 def total_factors(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     """The arguments whose product is the number of steps after which a library's schedule is over."""
-    kind = kind_name(program, scheduler)
-    if kind not in _TOTALS or program.classes.made_by(scheduler):
+    if program.classes.made_by(scheduler):
         return []
-    if total := argument(scheduler, *_TOTALS[kind]):
-        return [total]
+    kind = (scheduler_kind(program, scheduler) or program.callee_name(scheduler)).rpartition(".")[2]
+    if kind.endswith("_with_warmup") and "constant" not in kind:
+        return [*filter(None, [argument(scheduler, 2, "num_training_steps")])]
     epochs, per_epoch = argument(scheduler, 3, "epochs"), argument(scheduler, 4, "steps_per_epoch")
-    return [epochs, per_epoch] if kind == "OneCycleLR" and epochs and per_epoch else []
+    cycle = [epochs, per_epoch] if kind == "OneCycleLR" and epochs and per_epoch else []
+    return (lengths_of(program, scheduler, kind) or cycle) if kind in _ENDING else []
+
+
+def options_given_to(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """All its arguments but the optimizer."""
+    optimizer = optimizer_given_to(program, scheduler)
+    return [given for given in arguments(scheduler) if given is not optimizer]
+
+
+def milestones_in(program: Program, lengths: list[ast.expr]) -> list[ast.expr]:
+    """The lengths, with the items of each list in its place."""
+    found: list[ast.expr] = []
+    for given in lengths:
+        lists = (origin for origin in program.values.origins(given) if isinstance(origin, Sequence))
+        found += [item for milestones in lists for item in milestones.elts] or [given]
+    return found
 
 
 def all_lengths(program: Program, scheduler: ast.Call) -> list[ast.expr]:

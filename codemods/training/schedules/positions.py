@@ -7,8 +7,9 @@ from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import argument, arguments, is_binary, last_name, statement_of
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.dicts import initial_entries
+from codemods.analysis.values.dicts import keywords_of
 from codemods.training import catalogue
+from codemods.training.options import possible_values
 from codemods.training.schedules.schedulers import members_set, members_used
 
 _ROUNDS = frozenset({"int", "long", "floor", "ceil", "trunc", "bisect", "bisect_left", "bisect_right"})
@@ -18,21 +19,24 @@ _CLAMPS = frozenset({"min", "max", "abs", "clip", "clamp"})
 def is_resumed(program: Program, schedulers: Collection[ast.Call]) -> bool:
     """Whether one of them loads a state or is given `last_epoch`."""
     loads = members_used(program, schedulers, "load_state_dict")
-    return bool(loads) or any(argument(scheduler, None, "last_epoch") for scheduler in schedulers)
+    return bool(loads) or any(_last_epochs(program, scheduler) for scheduler in schedulers)
 
 
 def given_positions(program: Program, scheduler: ast.Call) -> list[ast.expr]:
     """What its `last_epoch` is set to, in its constructor or afterwards, other than the start."""
-    kind = program.callee_name(scheduler).rpartition(".")[2]
-    found = [argument(scheduler, catalogue.LAST_EPOCH_POSITIONS.get(kind), "last_epoch")]
+    later = (getattr(statement_of(t), "value", None) for t in members_set(program, [scheduler], "last_epoch"))
+    found = (*_last_epochs(program, scheduler), *later)
+    return [node for node in found if node and not _is_start(program, node)]
+
+
+def _last_epochs(program: Program, scheduler: ast.Call) -> list[ast.expr]:
+    """The values that its constructor may get for `last_epoch`."""
+    index = catalogue.LAST_EPOCH_POSITIONS.get(program.callee_name(scheduler).rpartition(".")[2])
+    found = possible_values(keywords_of(program, scheduler), "last_epoch")
+    found += filter(None, [argument(scheduler, index, "last_epoch")])
     for link in program.calls.links(scheduler):
         found += [node for node in scheduler.args if last_name(link.parameter_for(node)) == "last_epoch"]
-    for keyword in scheduler.keywords:
-        if keyword.arg is None:
-            found.append((initial_entries(program, keyword.value) or {}).get("last_epoch"))
-    for target in members_set(program, [scheduler], "last_epoch"):
-        found.append(getattr(statement_of(target), "value", None))
-    return [node for node in found if node and not _is_start(program, node)]
+    return list(dict.fromkeys(found))
 
 
 def _is_start(program: Program, node: ast.expr) -> bool:

@@ -3,14 +3,16 @@
 import ast
 from collections.abc import Collection, Iterable, Iterator
 
-from codemods.analysis.local.containers import items_of
 from codemods.analysis.local.definitions import EACH, value_assigned_to
 from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import argument, arguments, attribute_on, is_load, last_name
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
+from codemods.analysis.values.constants import constant_value
+from codemods.analysis.values.dicts import Options, keywords_of
 from codemods.training import catalogue
 from codemods.training.metrics.direction import Direction
+from codemods.training.options import sure_value
 from codemods.training.roles import scheduler_kind, uses_of_origins
 
 
@@ -57,18 +59,22 @@ def parts_of(program: Program, scheduler: ast.Call) -> list[ast.Call]:
 def mode_of(program: Program, scheduler: ast.Call) -> Direction | None:
     """The direction that a plateau scheduler expects of its metric; None if that is chosen at run time."""
     is_declared = program.callee_name(scheduler) in program.settings.scheduler_factories
-    given = argument(scheduler, None if is_declared else 1, "mode")
-    for unpacked in (keyword.value for keyword in scheduler.keywords if keyword.arg is None):
-        options = program.values.origins(unpacked)
-        if len(options) != 1 or not isinstance(options[0], ast.Dict) or None in options[0].keys:
-            return None
-        given = given or next(iter(items_of(options[0], "mode")), None)
-    if given is None:
-        return None if program.calls.links(scheduler) else Direction.FALLS
-    return mode_given_as(program, given)
+    if given := argument(scheduler, None if is_declared else 1, "mode"):
+        return mode_given_as(program, given)
+    options = keywords_of(program, scheduler)
+    # A constructor of the project's may have another default.
+    options.has_unknown_source |= bool(program.calls.links(scheduler)) and not options.named("mode")
+    is_starred = any(isinstance(given, ast.Starred) for given in scheduler.args)
+    return None if is_starred else mode_among(program, options, scheduler)
 
 
-def mode_given_as(program: Program, given: ast.expr) -> Direction | None:
+def mode_among(program: Program, options: Options, reader: ast.Call) -> Direction | None:
+    """The mode of a plateau scheduler that gets these options by way of the call."""
+    if options.lacks("mode"):
+        return Direction.FALLS
+    return mode_given_as(program, sure_value(options, "mode", reader))
+
+
+def mode_given_as(program: Program, given: ast.expr | None) -> Direction | None:
     """The direction that a `mode` argument names, if it is a constant."""
-    constant = program.values.constant(given)
-    return next((mode for mode in Direction if constant and constant.value == mode.value), None)
+    return next((mode for mode in Direction if constant_value(program, given) == mode.value), None)

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 from codemods.analysis.guards import is_version_guarded
 from codemods.analysis.local.containers import Entry
@@ -20,6 +21,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.dicts import Options
 from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.source.file import ancestors, file_of, parent
+from codemods.training.roles import holds_only
 from codemods.training.trainer.classes import (
     TRAINERS,
     TRAINING_ARGUMENTS,
@@ -139,11 +141,7 @@ def attributes_of(program: Program, source: ast.expr, change: Change) -> list[as
     made = (cls for origin in program.values.objects(source) for cls in classes_made(program, origin))
     if not found or any(isinstance(cls, ast.ClassDef) and _redefines(program, cls, change) for cls in made):
         return []
-    return [attribute for attribute in found if _holds_only(program, attribute.value, change.owner)]
-
-
-def _holds_only(program: Program, node: ast.expr, kinds: frozenset[str]) -> bool:
-    return all(makes(program, origin, kinds) for origin in program.values.objects(node))
+    return [read for read in found if holds_only(program, read.value, partial(makes, kinds=change.owner))]
 
 
 def attributes_in(program: Program, cls: ast.ClassDef, change: Change) -> list[ast.Attribute]:
@@ -169,7 +167,7 @@ def reads_through_trainers(program: Program, change: Change) -> list[ast.Attribu
 def _is_trainer(program: Program, node: ast.expr) -> bool:
     if cls := class_of_self(node):
         return is_kind_of(program, cls, TRAINERS)
-    return bool(program.values.objects(node)) and _holds_only(program, node, TRAINERS)
+    return holds_only(program, node, partial(makes, kinds=TRAINERS))
 
 
 def is_guarded(program: Program, node: ast.AST) -> bool:

@@ -7,17 +7,14 @@ from codemods.analysis.program import Program
 from codemods.analysis.values.numbers import Amount, Arithmetic
 from codemods.analysis.values.trails import Lead, sole_source
 from codemods.training.loops.quantities import is_loader
-from codemods.training.roles import scheduler_kind
-from codemods.training.schedules.lengths import lengths_of
+from codemods.training.loops.sizes import product_of
+from codemods.training.schedules.lengths import lengths_of, milestones_in, total_factors
+from codemods.training.schedules.schedulers import kind_name
 from codemods.training.trainer.trainers import Trainer
 
 _DEFAULTS = {"num_train_epochs": 3, "per_device_train_batch_size": 8, "gradient_accumulation_steps": 1}
 _ROUNDINGS = frozenset({"int", "float", "round", "ceil", "floor"})
 _DEVICE_COUNTS = frozenset({"world_size", "n_gpu", "get_world_size", "device_count", "num_processes"})
-_ENDING_SCHEDULES = frozenset(
-    {"get_scheduler", "OneCycleLR", "CosineAnnealingLR", "PolynomialLR", "LinearLR"}
-)
-"""Their length in the catalogue is the whole run, not a period."""
 # A factor this far from 1, applied after every update, ends learning within a few hundred.
 _STEEP_DECAY = 0.96
 _SAMPLES = Amount.unknown("samples")
@@ -79,14 +76,6 @@ class TrainerSizes(Arithmetic):
         return _SAMPLES
 
 
-def total_of(program: Program, scheduler: ast.Call) -> ast.expr | None:
-    """The argument that says after how many steps the schedule ends."""
-    kind = program.callee_name(scheduler).rpartition(".")[2]
-    if kind.endswith("_with_warmup") and "constant" not in kind:
-        return argument(scheduler, 2, "num_training_steps")
-    return next(iter(lengths_of(program, scheduler, kind)), None) if kind in _ENDING_SCHEDULES else None
-
-
 def runs_by_epochs(trainer: Trainer) -> bool:
     """Whether `num_train_epochs` sets the length of the run; a positive `max_steps` overrides it."""
     limits = (ast.unparse(setting.value) for setting in trainer.arguments.named("max_steps"))
@@ -99,9 +88,9 @@ def is_sized_in_epochs(program: Program, trainer: Trainer, scheduler: ast.Call) 
         return False
     sizes = TrainerSizes(program, trainer)
     epochs = sizes.setting("num_train_epochs")
-    kind = (scheduler_kind(program, scheduler) or "").rpartition(".")[2]
-    if total := total_of(program, scheduler):
-        return kind != "LinearLR" and sizes.of(total) == epochs
+    kind = kind_name(program, scheduler)
+    if total := total_factors(program, scheduler):
+        return product_of(sizes, total) == epochs
     if kind not in ("StepLR", "MultiStepLR", "ExponentialLR"):
         return False
     given = argument(scheduler, 1 if kind == "ExponentialLR" else 2, "gamma")
@@ -110,6 +99,5 @@ def is_sized_in_epochs(program: Program, trainer: Trainer, scheduler: ast.Call) 
         return False
     if kind == "ExponentialLR":
         return True
-    periods = lengths_of(program, scheduler, kind)
-    steps = [sizes.of(item).number for period in periods for item in getattr(period, "elts", [period])]
+    steps = [sizes.of(item).number for item in milestones_in(program, lengths_of(program, scheduler))]
     return bool(steps) and all(step is not None and 0 < step <= (epochs.number or 1) for step in steps)

@@ -10,6 +10,7 @@ from codemods.analysis.local.syntax import argument, attribute_on, call_taking, 
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.unseen.exposure import unknown_calls_given
+from codemods.analysis.values.constants import constant_value
 from codemods.analysis.values.dicts import Options, add_writes, keywords_of
 from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.analysis.values.writes import attribute_writes_by
@@ -150,3 +151,9 @@ def is_customised(program: Program, trainer: Trainer, *names: str) -> bool:
             if last_name(call_taking(node)) != "__init__":
                 return True
     return False
+
+
+def is_plateau_type(program: Program, given: ast.expr | None) -> bool:
+    """Whether this value of `lr_scheduler_type` asks for a plateau scheduler."""
+    member = (given and program.values.external_name(given)) or last_name(given)
+    return member.endswith("REDUCE_ON_PLATEAU") or constant_value(program, given) == "reduce_lr_on_plateau"
