@@ -111,7 +111,7 @@ def _creations(
         if call := call_of(read):
             found.add(call)
         elif isinstance(above, ast.ClassDef):
-            for cls in (above, *program.classes.descendants(above)):
+            for cls in program.classes.with_descendants(above):
                 found.update(program.calls.constructions(cls))
         elif isinstance(above, ast.Dict | ast.IfExp) or _is_class_attribute(above):  # chosen elsewhere
             found.update(_calls_of_value(program, read))

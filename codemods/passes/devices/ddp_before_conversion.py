@@ -37,6 +37,7 @@ from codemods.queries import (
     Program,
     argument,
     arguments,
+    attributes_named,
     call_of,
     call_taking,
     class_of_self,
@@ -91,11 +92,10 @@ def _may_be_converted(wrap: ast.Call) -> bool:
     if isinstance(parent(wrap), ast.Return | ast.Attribute):
         return True
     names = {"module", last_name(sole_target(statement_of(wrap))), last_name(argument(wrap, 0, "module"))}
-    methods = (method for name in _CONVERSIONS for method in file_of(wrap).attributes.get(name, ()))
     return any(
         last_name(method.value) in names
         and (scope_of(method) is not scope_of(wrap) or position(method) > position(wrap))
-        for method in methods
+        for method in attributes_named([file_of(wrap)], *_CONVERSIONS)
     )
 
 

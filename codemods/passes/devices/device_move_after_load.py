@@ -38,7 +38,7 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import Finding, Fix, Promise
-from codemods.passes.devices.stranded_state import repair_stranded_state
+from codemods.passes.devices.late_move_fixes import repair_stranded_state
 from codemods.queries import Program
 from codemods.training.devices.late_moves import LateMove, late_moves
 from codemods.training.roles import optimizer_creations

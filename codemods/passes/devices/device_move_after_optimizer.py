@@ -35,8 +35,7 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import Finding, Location
-from codemods.passes.devices.hoisting import hoist_above_optimizer
-from codemods.passes.devices.stranded_state import repair_stranded_state
+from codemods.passes.devices.late_move_fixes import hoist_above_optimizer, repair_stranded_state
 from codemods.queries import Program
 from codemods.training.devices.late_moves import late_moves
 from codemods.training.roles import optimizer_creations

@@ -152,9 +152,7 @@ def _is_addition(program: Program, replacement: Replacement) -> bool:
     target = replacement.target
     if not isinstance(target, ast.Attribute) or dotted(target) == replacement.model:
         return False
-    classes = [
-        cls for o in program.values.objects(target.value) for cls in program.classes.instance_lineage(o)
-    ]
+    classes = [b for cls in program.classes.of_value(target.value) for b in program.classes.lineage(cls)]
     if not classes or any(program.classes.external_bases(cls) - {"torch.nn.Module"} for cls in classes):
         return False  # a library's model, whose head has weights
     stores = [store for cls in classes for store in program.classes.stores(cls, target.attr)]

@@ -43,6 +43,7 @@ from codemods.queries import (
     Origin,
     Program,
     argument,
+    attributes_named,
     backward_slice,
     call_of,
     enclosing_statements,
@@ -83,8 +84,7 @@ def _subjects(program: Program) -> list[ast.Call]:
         return []
     files = {file_of(flag) for flag in _calls_enabling(program, _OVERWRITE)}
     for file in program.snapshot.files_mentioning(".to_empty(", "assign=True", "assign=(True"):
-        methods = (*file.attributes.get("to_empty", ()), *file.attributes.get("load_state_dict", ()))
-        for call in filter(None, map(call_of, methods)):
+        for call in filter(None, map(call_of, attributes_named([file], "to_empty", "load_state_dict"))):
             model = receiver(call, "to_empty" if argument(call, 2, "assign") is None else "load_state_dict")
             if model:
                 made = (origin for origin in program.values.objects(model) if isinstance(origin, ast.Call))

@@ -43,6 +43,7 @@ from codemods.queries import (
     argument,
     arguments,
     assigned_value,
+    attributes_named,
     call_of,
     class_of_self,
     code_of,
@@ -87,12 +88,7 @@ def _subjects(program: Program) -> list[ast.Call]:
     """Optimizers, and the moves in `Parameter(...).to(device)`."""
     snapshot = program.snapshot
     paths = (p for p in snapshot.mentioning("Parameter(") if _MOVED_PARAMETER.search(snapshot.contents[p]))
-    methods = (
-        method
-        for file in filter(None, map(snapshot.file, paths))
-        for name in ("to", "cuda")
-        for method in file.attributes.get(name, ())
-    )
+    methods = attributes_named(filter(None, map(snapshot.file, paths)), "to", "cuda")
     moves = (call_of(method) for method in methods if program.callee_name(method.value) in _PARAMETER)
     return [*optimizer_creations(program), *filter(None, moves)]
 

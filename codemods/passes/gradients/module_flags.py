@@ -24,7 +24,7 @@ from codemods.queries import (
 from codemods.training.autograd.flags import Flag, flags_in, iterable_of, module_set_by
 from codemods.training.autograd.forwards import is_module
 from codemods.training.models.usage import PARAMETER_METHODS, SUBMODULE_METHODS, methods_called, prefixes_of
-from codemods.training.roles import objects_of, uses_of_origins
+from codemods.training.roles import holds_only, objects_of, uses_of_origins
 
 # The parts of torchvision's, timm's and transformers' models that are modules, not parameters.
 _KNOWN_PARTS = re.compile(
@@ -53,18 +53,16 @@ def _modules_meant(program: Program, subject: ast.expr) -> list[ast.expr]:
     items = iterable_of(subject)
     if items and (owner := receiver(items, *SUBMODULE_METHODS)):
         return [owner]
-    if _holds_modules(program, subject):
+    if holds_only(program, subject, _makes_module):
         return [subject, *(items.elts if isinstance(items, Sequence) else [items] if items else [])]
     if items and not any("Parameter" in program.callee_name(o) for o in program.values.objects(items)):
-        return [items] if _holds_modules(program, items) else []
+        return [items] if holds_only(program, items, _makes_module) else []
     return []
 
 
 def _has_own_flag(program: Program, subject: ast.expr) -> bool:
     """Whether `requires_grad` is an ordinary attribute, which its class defines or its file reads."""
-    classes = [
-        cls for origin in program.values.objects(subject) for cls in program.classes.instance_lineage(origin)
-    ]
+    classes = [base for cls in program.classes.of_value(subject) for base in program.classes.lineage(cls)]
     if any(
         program.classes.declared([cls], "requires_grad") or program.classes.stores(cls, "requires_grad")
         for cls in classes
@@ -93,8 +91,8 @@ def _is_read_by_project(program: Program, subject: ast.expr) -> bool:
         origins = program.values.objects(node)
         # As in `model.apply(visitor)`.
         is_visited = any(isinstance(o, ast.arg) and parent(parent(o) or o) in visitors for o in origins)
-        is_listed = any(map(_is_submodule, origins)) or _lists_modules(iterable_of(node))
-        return is_visited or is_listed or bool(origins & held) or _holds_modules(program, node)
+        is_listed = any(map(_is_submodule, (*origins, iterable_of(node))))
+        return is_visited or is_listed or bool(origins & held) or holds_only(program, node, _makes_module)
 
     for file in files:
         if any(map(may_be_module, _flag_reads(file))):
@@ -113,19 +111,11 @@ def _is_listed_parameter(node: ast.expr) -> bool:
     return bool(items and receiver(items, *PARAMETER_METHODS))
 
 
-def _lists_modules(node: object) -> bool:
-    return isinstance(node, ast.AST) and any(receiver(part, *SUBMODULE_METHODS) for part in ast.walk(node))
-
-
-def _is_submodule(origin: Origin) -> bool:
+def _is_submodule(origin: Origin | None) -> bool:
+    """Whether it is a list such as `model.children()`, or an item of one."""
     while isinstance(origin, Part) and not isinstance(origin.key, str):
         origin = origin.whole
-    return _lists_modules(origin)
-
-
-def _holds_modules(program: Program, node: ast.expr) -> bool:
-    origins = program.values.objects(node)
-    return bool(origins) and all(_makes_module(program, origin) for origin in origins)
+    return isinstance(origin, ast.AST) and any(receiver(n, *SUBMODULE_METHODS) for n in ast.walk(origin))
 
 
 def _makes_module(program: Program, origin: Origin) -> bool:

@@ -47,6 +47,7 @@ from codemods.queries import (
     file_of,
     flow_from,
     last_name,
+    nodes_in,
     operand,
     position,
     receiver,
@@ -110,12 +111,8 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
         return False
     if not all(_keeps_frozen(program, use, flag) for use in flow.found):
         return False
-    calls = (call for file in files for call in file.nodes(ast.Call))
-    optimizers = [
-        c
-        for c in calls
-        if argument(c, 0, "params") and is_optimizer(program, c) and whole_model_of(program, c) == origins
-    ]
+    calls = (call for call in nodes_in(files, ast.Call) if argument(call, 0, "params"))
+    optimizers = [c for c in calls if is_optimizer(program, c) and whole_model_of(program, c) == origins]
     updates = update_calls(program, *optimizers)
     trainers = {
         call for use in flow.found if (call := call_taking(use)) and argument(call, 0, "model") is use

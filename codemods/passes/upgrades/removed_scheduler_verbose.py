@@ -222,7 +222,7 @@ def _reads_of(program: Program, call: ast.Call, own: ast.ClassDef | None, name: 
         for fetch in fetches_by_string(file_of(cls), name)
         if contains(cls, fetch) and class_of_self(fetch.args[0])
     )
-    subclasses = [own, *program.classes.descendants(own)] if own else []
+    subclasses = program.classes.with_descendants(own) if own else []
     made = [c for cls in subclasses for c in program.calls.constructions(cls)] if own else [call]
     outside = [use for creation in made for use in attributes_on(program, creation, name)]
     # Many things have a `verbose`. A read that is missed fails on torch 2.7 with or without this fix.

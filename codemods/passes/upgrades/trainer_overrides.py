@@ -17,11 +17,11 @@ from codemods.queries import (
     class_of_self,
     conditions_of,
     constant_value,
+    is_in_constructor,
     is_load,
     last_name,
     parameters,
     receiver,
-    scope_of,
 )
 from codemods.training.trainer.classes import TRAINERS, is_kind_of
 from codemods.training.trainer.removals import is_guarded
@@ -148,7 +148,7 @@ def _accept_and_keep_dividing(program: Program, cls: ast.ClassDef, method: Funct
             return fix
         raise CannotFix(f"{place(declared)} may tell Trainer that this loss is divided already; check that")
     for store in (store for known in classes.lineage(cls) for store in classes.stores(known, _FLAG)):
-        is_always_set = getattr(scope_of(store), "name", "") == "__init__" and not conditions_of(store)
+        is_always_set = is_in_constructor(store) and not conditions_of(store)
         if is_always_set and constant_value(program, store) is False:
             return fix
     code = f"{method.args.args[0].arg}.{_FLAG} = False"

@@ -22,12 +22,8 @@ _WITHOUT_HISTORY = frozenset({"detach", "numpy", "tolist", "item", "len"})
 
 def item_methods_of(program: Program, call: ast.Call) -> list[Function]:
     """The methods that return its items, if the call makes an instance of a project class."""
-    members = (
-        m
-        for cls in program.classes.instance_lineage(call)
-        for name in _ITEM_METHODS
-        for m in binders(name, cls)
-    )
+    classes = program.classes.instance_lineage(call)
+    members = (member for cls in classes for name in _ITEM_METHODS for member in binders(name, cls))
     return [member for member in members if isinstance(member, Function)]
 
 

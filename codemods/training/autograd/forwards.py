@@ -7,6 +7,7 @@ from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import dotted, last_name, receiver
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
+from codemods.analysis.project.references import attributes_named
 from codemods.source.file import file_of
 from codemods.training.catalogue import names
 from codemods.training.models.usage import is_layer
@@ -52,6 +53,6 @@ def runs_model(program: Program, node: ast.AST) -> bool:
         return True
     if program.callee_name(node) or program.calls.links(node):
         return False
-    methods = (read for name in _MODEL_METHODS for read in file_of(node).attributes.get(name, ()))
+    methods = attributes_named([file_of(node)], *_MODEL_METHODS)
     is_used_as_one = any(dotted(read.value) == (dotted(model) or "") for read in methods)
     return is_used_as_one or last_name(model) in MODEL_NAMES

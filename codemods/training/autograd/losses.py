@@ -20,6 +20,7 @@ from codemods.analysis.local.syntax import (
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
+from codemods.analysis.project.references import attributes_named
 from codemods.training.autograd.forwards import TRAINER_CLASS
 
 NO_GRAPH_ERROR = r"element \d+ of (tensors|variables) does not require grad"
@@ -43,7 +44,7 @@ def losses(program: Program) -> list[Loss]:
     for file in program.snapshot.files_mentioning(
         ".backward(", "manual_backward(", "def compute_loss(", "def training_step("
     ):
-        for call in (call_of(method) for name in _BACKWARDS for method in file.attributes.get(name, ())):
+        for call in map(call_of, attributes_named([file], *_BACKWARDS)):
             if call and (value := _differentiated(program, call)) and not _is_meant_to_fail(call):
                 found.append(Loss(call, (value,)))
         for method in file.nodes(ast.FunctionDef):

@@ -5,8 +5,8 @@ import re
 
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.containers import items_of
-from codemods.analysis.local.definitions import EACH, selector_of
-from codemods.analysis.local.syntax import Sequence, is_load
+from codemods.analysis.local.definitions import EACH
+from codemods.analysis.local.syntax import Sequence, is_augmented, is_load
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.trails import Lead
@@ -26,7 +26,7 @@ from codemods.training.autograd.traces import (
     item_of,
     list_of,
 )
-from codemods.training.autograd.variables import trace_attribute, trace_name, trace_parameter, trace_store
+from codemods.training.autograd.variables import trace_attribute, trace_augmented, trace_name, trace_parameter
 
 
 @remembered
@@ -63,8 +63,10 @@ class Tracer(Walk):
         match node := lead.node:
             case ast.Constant() | ast.JoinedStr():
                 return CONSTANT
+            case ast.expr() if is_augmented(node):
+                return trace_augmented(self, lead, node)
             case ast.Name() | ast.Attribute() | ast.Subscript() if not is_load(node):
-                return trace_store(self, lead, node)
+                return self._copied(lead)
             case ast.arg():
                 return trace_parameter(self, lead, node)
             case ast.Name():
@@ -73,18 +75,16 @@ class Tracer(Walk):
                 return trace_attribute(self, lead, node)
             case ast.Subscript(value=whole, slice=ast.Slice()):
                 return self.of(lead.moved(whole, path and (EACH, *path[1:])))
-            case ast.Subscript(value=whole, slice=index):
-                return item_of(self.of(Lead(whole, (selector_of(index), *path), lead.calls)))
+            case ast.Subscript() | ast.IfExp() | ast.BoolOp() | ast.NamedExpr():
+                return self._copied(lead)
             case ast.Call():
                 return trace_call(self, lead, node)
             case ast.BinOp(left=left, op=op, right=right):
                 return computed(self.operands(lead, left, right), is_sum=isinstance(op, ast.Add))
-            case ast.UnaryOp(operand=inner) | ast.NamedExpr(value=inner) | ast.Starred(value=inner):
+            case ast.UnaryOp(operand=inner) | ast.Starred(value=inner):
                 return self.of(lead.at(inner))
             case ast.Compare(left=left, comparators=others):
                 return cut_by(Kind.DISCRETE, node, None, either(self.operands(lead, left, *others)))
-            case ast.IfExp(body=one, orelse=other) | ast.BoolOp(values=[one, other]):
-                return either(self.of(lead.at(choice)) for choice in (one, other))
             case ast.Dict(keys=keys) if None in keys:
                 return UNKNOWN
             case ast.List(elts=[]) | ast.Dict(keys=[]):
@@ -96,6 +96,12 @@ class Tracer(Walk):
                 items = either(self.of(lead.picked(item)) for item in selected)
                 return items if path or isinstance(node, ast.Dict) else list_of(items)
         return UNKNOWN
+
+    def _copied(self, lead: Lead) -> Trace:
+        """The trace of a node that only hands on a value, or an item of one."""
+        sources = self.program.values.sources(lead.node, lead.path)
+        leads = (Lead(node, path, lead.calls) for node, path in sources if isinstance(node, ast.AST))
+        return either(self.of(each) if each.path == lead.path else item_of(self.of(each)) for each in leads)
 
 
 def _no_grad_cutting(program: Program, node: ast.AST) -> ast.expr | None:

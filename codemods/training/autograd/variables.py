@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from codemods.analysis.local.definitions import EACH, Path, assigned_value, reaching, selector_of
+from codemods.analysis.local.definitions import EACH, Path, reaching, selector_of
 from codemods.analysis.local.scopes import class_of_method, class_of_self, default_of, scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -41,7 +41,6 @@ from codemods.training.autograd.traces import (
     cut_by,
     either,
     either_lazily,
-    item_of,
     list_of,
 )
 
@@ -55,18 +54,12 @@ def trace_name(walk: Walk, lead: Lead, name: ast.Name) -> Trace:
     return _with_changes_in_place(walk, lead, name, trace)
 
 
-def trace_store(walk: Walk, lead: Lead, target: ast.expr) -> Trace:
-    above = parent(target)
-    if isinstance(above, ast.AugAssign):
-        variable = dotted(target)
-        old = either(walk.of(lead.at(b)) for b in reaching(target, variable).binders) if variable else DATA
-        return computed([old, *walk.operands(lead, above.value)], is_sum=isinstance(above.op, ast.Add))
-    source = assigned_value(target)
-    if source is None:
-        return UNKNOWN
-    value, keys = source
-    trace = walk.of(Lead(value, keys + lead.path, lead.calls))
-    return item_of(trace) if keys else trace
+def trace_augmented(walk: Walk, lead: Lead, target: ast.expr) -> Trace:
+    """The trace of the target of `+=` or the like."""
+    statement, variable = parent(target), dotted(target)
+    assert isinstance(statement, ast.AugAssign)
+    old = either(walk.of(lead.at(b)) for b in reaching(target, variable).binders) if variable else DATA
+    return computed([old, *walk.operands(lead, statement.value)], is_sum=isinstance(statement.op, ast.Add))
 
 
 def trace_parameter(walk: Walk, lead: Lead, parameter: ast.arg) -> Trace:

@@ -1,22 +1,28 @@
-"""Hoists a late device move above the optimizer's creation, or above the loading of its state."""
+"""Repairs a late device move: hoists it above the optimizer, or reloads the optimizer's state after it."""
 
 import ast
 from collections.abc import Sequence
 
-from codemods.findings import Fix
+from codemods.findings import CannotFix, Fix, place
+from codemods.fixes.names import variable_holding
 from codemods.operations import Insert, Move, Replace
 from codemods.passes.devices.reordering import depends_on, set_by
 from codemods.queries import (
     Program,
     argument,
     arguments,
+    attribute_on,
     backward_slice,
     call_taking,
+    callers_around,
     calls_in,
     code_of,
     contains,
     dotted,
+    enclosing_loops,
     flattened,
+    flow_from,
+    is_none,
     is_pure,
     parent,
     read_in,
@@ -24,11 +30,14 @@ from codemods.queries import (
     sole_target,
     statement_of,
     statements_before,
+    uses_after_escape,
 )
 from codemods.training.devices.hoist_check import HoistCheck
 from codemods.training.devices.late_moves import LateMove
 from codemods.training.devices.moves import moved_by, moved_variable, receiver_of
-from codemods.training.roles import may_be_adagrad, objects_of
+from codemods.training.devices.undoing_moves import are_separate_parts
+from codemods.training.models.usage import parameter_owners
+from codemods.training.roles import may_be_adagrad, objects_of, update_calls
 
 _TOPIC = r"(?i)mov(e|ing)|device|gpu|cuda"
 _CREATION = "the optimizer's creation"
@@ -38,13 +47,24 @@ def hoist_above_optimizer(program: Program, late: LateMove) -> Fix | None:
     return _hoist(program, late, [late.creation], _CREATION)
 
 
-def hoist_above_loads(program: Program, late: LateMove) -> Fix | None:
-    if may_be_adagrad(program, late.constructor):
-        return None  # it has state before any is loaded
-    return _hoist(program, late, late.loads, "loading the optimizer's state")
+def repair_stranded_state(program: Program, late: LateMove) -> Fix:
+    """Hoists the move as far as is safe, or else reloads the state after it."""
+    owners = parameter_owners(program, late.constructor)
+    for away in late.undone_by:
+        if not owners or not all(are_separate_parts(program, owner, receiver_of(away)) for owner in owners):
+            raise CannotFix(
+                f"{place(late.undone_by[0])} moves weights again; set the optimizer up after the last move"
+            )
+    loads = () if may_be_adagrad(program, late.constructor) else late.loads  # it has state before any load
+    return (
+        hoist_above_optimizer(program, late)
+        or _hoist_out_of_call(program, late)
+        or _hoist(program, late, loads, "loading the optimizer's state")
+        or _reload_state(program, late)
+    )
 
 
-def hoist_out_of_call(program: Program, late: LateMove) -> Fix | None:
+def _hoist_out_of_call(program: Program, late: LateMove) -> Fix | None:
     """Hoists the move in `wrap(model.cuda())`. A module moves in place, so `wrap(model)` is left."""
     move, outer = late.move, call_taking(late.move)
     if not outer or not isinstance(parent(outer), ast.Assign | ast.Expr) or not _is_plain_move(program, move):
@@ -134,3 +154,45 @@ def _dependencies(program: Program, move: ast.AST, crossed: list[ast.stmt]) -> l
             return None
         found.insert(0, statement)
     return found
+
+
+def _reload_state(program: Program, late: LateMove) -> Fix:
+    members = map(attribute_on, flow_from(program, late.constructor).found)
+    for groups in (*members, *uses_after_escape(program, late.constructor, "param_groups")):
+        if groups and groups.attr == "param_groups" and _is_in_assignment(groups):
+            raise CannotFix(
+                f"the move cannot run earlier, and reloading would orphan the group kept at {place(groups)}"
+            )
+    updates = update_calls(program, late.constructor)
+    for at in reversed((*late.stack, late.move)):
+        loops = [loop for loop in enclosing_loops(at) if not program.calls.reaches(loop, late.constructor)]
+        statement = loops[-1] if loops else statement_of(at)
+        if _is_in_training_loop(program, statement, updates):
+            raise CannotFix(
+                "the move is part of the training loop; move the model once, before the state is loaded"
+            )
+        name = variable_holding(program, statement, lambda held: late.optimizer in held, program.instances)
+        if name and not isinstance(statement, ast.Return | ast.If | ast.With):
+            code = f"{name}.load_state_dict({name}.state_dict())"
+            if any(map(is_none, program.values.origins_at(name, statement))):
+                code = f"if {name} is not None:\n\t{code}"
+            note = "The move cannot safely run earlier. Loading casts the state to each parameter's device."
+            reload = Insert(statement, "after", code)
+            return Fix("Reload the optimizer's state after the move", [reload], notes=[note])
+    raise CannotFix(
+        "the move cannot safely run earlier, and the optimizer is not at hand there to reload its state"
+    )
+
+
+def _is_in_training_loop(program: Program, statement: ast.stmt, updates: list[ast.Call]) -> bool:
+    """Whether the statement runs an update, or its function runs one and may be called repeatedly."""
+    callers = callers_around(program, statement)
+    is_one_step = any(scope_of(call) is scope_of(statement) and not enclosing_loops(call) for call in updates)
+    if is_one_step and (callers.gaps or any(enclosing_loops(link.call) for link in callers.found)):
+        return True
+    return program.calls.runs(statement, updates.__contains__)
+
+
+def _is_in_assignment(groups: ast.expr) -> bool:
+    above = parent(groups)
+    return isinstance(parent(above) if isinstance(above, ast.Subscript) else above, ast.Assign)
