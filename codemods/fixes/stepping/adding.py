@@ -4,12 +4,13 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
-from codemods.findings import CannotFix, Fix, place
+from codemods.findings import CannotFix, Fix, Grade, Promise, place
+from codemods.fixes.names import spell_import
 from codemods.fixes.pruning import removal_of, with_comment_of
 from codemods.fixes.stepping.crossing import check_count_is_unused, check_crossing
 from codemods.fixes.stepping.step import Step, schedule_fix
 from codemods.fixes.threading import Threader
-from codemods.operations import EditArguments, Insert, Operation
+from codemods.operations import Delete, EditArguments, Insert, Operation
 from codemods.queries import (
     Function,
     Program,
@@ -24,6 +25,7 @@ from codemods.queries import (
     conditions_of,
     dotted,
     enclosing_loops,
+    file_of,
     flow_from,
     is_main_guard,
     is_none,
@@ -149,9 +151,28 @@ def declare_on_base(
     setting = {class_of_method(scope_of(node)) for node in setters}
     if base is None or "." not in name:
         return []
-    for cls in (base, *classes.descendants(base)):
+    for cls in classes.with_descendants(base):
         has_instances = program.calls.constructions(cls) or not classes.descendants(cls)
         if has_instances and setting.isdisjoint(classes.lineage(cls)):
             first = base.body[ast.get_docstring(base) is not None]
             return [Insert(first, "above", f"{name.partition('.')[2]} = None\n")]
     return []
+
+
+def step_by_kind(program: Program, step: SchedulerStep, metric: str) -> Fix:
+    """The fix that gives the metric to ReduceLROnPlateau alone, under an `isinstance` test."""
+    plateaus = step.plateaus
+    if any(last_name(call) != "ReduceLROnPlateau" for call in plateaus):
+        raise CannotFix("only some of its schedulers take a metric; step each kind in its own way")
+    name, file = code_of(step.receiver), file_of(step.call)
+    operations: list[Operation] = []
+    kind = code_of(plateaus[0].func)
+    if file_of(plateaus[0]) is not file:
+        kind, operations = spell_import(program, "torch.optim.lr_scheduler.ReduceLROnPlateau", step.call)
+    comment = file.comments.get(step.statement.end_lineno or 0)
+    header = f"if isinstance({name}, {kind}):" + (f"  {comment}" if comment else "")
+    code = f"{header}\n\t{name}.step({metric})\nelse:\n\t{name}.step()"
+    operations += [Insert(step.statement, "before", code), Delete(step.statement)]
+    return Fix(
+        f"Give `{metric}` to ReduceLROnPlateau alone", operations, Grade.REVIEW, promises=[Promise.SCHEDULE]
+    )

@@ -60,7 +60,7 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.roles import objects_of, scheduler_kind
-from codemods.training.schedules.schedulers import members_used
+from codemods.training.schedules.schedulers import is_plateau, kind_name, members_used
 
 NAME = "accelerate-repeats-plateau"
 _MESSAGE = "Once prepared, this plateau scheduler is stepped once per process, which uses up its patience."
@@ -100,7 +100,7 @@ def _prepared(program: Program, accelerator: ast.Call) -> list[ast.expr]:
 def _plateaus(program: Program, node: ast.expr) -> list[ast.Call]:
     made = (origin for origin in program.values.origins(node) if isinstance(origin, ast.Call))
     # GreedyLR is no LRScheduler, so `prepare` hands it back as it is.
-    return [call for call in made if "plateau" in (scheduler_kind(program, call) or "").lower()]
+    return [call for call in made if is_plateau(program, call) and kind_name(program, call) != "GreedyLR"]
 
 
 def _steps(program: Program, given: ast.expr) -> list[ast.Call]:

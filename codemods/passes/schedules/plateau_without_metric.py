@@ -37,11 +37,10 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix
-from codemods.fixes.stepping.adding import relocate_step
+from codemods.fixes.stepping.adding import relocate_step, step_by_kind
 from codemods.fixes.stepping.planning import plan_step
 from codemods.fixes.stepping.step import Step, schedule_fix, sets_metric
 from codemods.operations import EditArguments
-from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
 from codemods.queries import (
     Program,
     arguments,
@@ -56,6 +55,7 @@ from codemods.training.schedules.steps import (
     SchedulerStep,
     follows_every_update,
     is_in_batch_loop,
+    may_be_chosen,
     mixed_steps,
     plateau_steps,
 )

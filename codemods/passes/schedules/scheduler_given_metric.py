@@ -37,19 +37,20 @@ from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Promise, place
+from codemods.fixes.stepping.adding import step_by_kind
 from codemods.fixes.stepping.fitting import fit_length
 from codemods.fixes.stepping.step import Step
 from codemods.operations import EditArguments
-from codemods.passes.schedules.dispatch import may_be_chosen, step_by_kind
-from codemods.queries import Function, Program, argument, arguments, code_of, is_binary, last_name, parameters
+from codemods.queries import Program, argument, arguments, code_of, is_binary, last_name, parameters
 from codemods.training.loops.quantities import quantities, quantities_in
 from codemods.training.metrics.direction import direction_of
-from codemods.training.roles import objects_of
 from codemods.training.schedules.cadence import Unit, inferred_unit
+from codemods.training.schedules.formulas import functions_among
 from codemods.training.schedules.lengths import lengths_of
 from codemods.training.schedules.positions import is_rounded
 from codemods.training.schedules.steps import (
     SchedulerStep,
+    may_be_chosen,
     mixed_steps,
     nestings_of,
     plain_steps,
@@ -93,10 +94,9 @@ def _check_is_no_position(program: Program, step: SchedulerStep, metric: ast.exp
         lengths = lengths_of(program, scheduler, program.callee_name(scheduler))
         if is_binary(metric, ast.Mult) or used & quantities(program, lengths):
             raise CannotFix(f"{place(metric)} scales it, which may be meant to give the schedule's position")
-        for formula in objects_of(program.values, [argument(scheduler, 1, "lr_lambda")]):
-            if isinstance(formula, Function | ast.Lambda):
-                if not any(_COUNT.search(parameter.arg) for parameter in parameters(formula)):
-                    raise CannotFix(f"the formula at {place(formula)} may be written for this value")
+        for formula in functions_among(program, [argument(scheduler, 1, "lr_lambda")]):
+            if not any(_COUNT.search(parameter.arg) for parameter in parameters(formula)):
+                raise CannotFix(f"the formula at {place(formula)} may be written for this value")
 
 
 def _check_counting_is_harmless(program: Program, step: SchedulerStep) -> None:

@@ -57,6 +57,7 @@ from codemods.queries import (
     enclosing_statements,
     in_opposite_branches,
     innermost_loop,
+    is_binary,
     is_pure,
     last_name,
     parameters,
@@ -65,7 +66,7 @@ from codemods.queries import (
     scope_of,
     statements_after,
 )
-from codemods.training.roles import objects_of
+from codemods.training.schedules.formulas import functions_among
 from codemods.training.schedules.schedulers import members_set
 from codemods.training.schedules.steps import (
     SchedulerStep,
@@ -97,18 +98,15 @@ def _inspect(program: Program, step: SchedulerStep) -> Iterator[Finding]:
 
 def _counts_from_one(program: Program, scheduler: ast.Call) -> bool:
     """Whether its own formula takes one off the position, and so allows for the early step."""
-    given = objects_of(program.values, arguments(scheduler))
-    formulas = [origin for origin in given if isinstance(origin, Function | ast.Lambda)]
+    formulas = functions_among(program, arguments(scheduler))
     positions = {"last_epoch", *(first.arg for formula in formulas for first in parameters(formula)[:1])}
-    for node in (
-        node for code in (*formulas, *program.classes.instance_lineage(scheduler)) for node in ast.walk(code)
-    ):
-        match node:
-            case ast.BinOp(left=left, op=ast.Sub(), right=ast.Constant(value=1)) if (
-                last_name(left) in positions
-            ):
-                return True
-    return False
+    nodes = (n for code in (*formulas, *program.classes.instance_lineage(scheduler)) for n in ast.walk(code))
+    return any(
+        is_binary(node, ast.Sub)
+        and last_name(node.left) in positions
+        and getattr(node.right, "value", 0) == 1
+        for node in nodes
+    )
 
 
 def _is_apart(program: Program, step: SchedulerStep, other: ast.Call) -> bool:

@@ -28,6 +28,7 @@ from codemods.analysis.values.uses import attributes_on, flow_from
 from codemods.source.file import parent
 from codemods.training.lightning.modules import hooks, modules_using
 from codemods.training.roles import scheduler_kind
+from codemods.training.schedules.schedulers import kind_name
 
 _SYNONYMS = {"scheduler": "lr_scheduler", "freq": "frequency", "metric": "monitor"}
 _HARMLESS_CALLS = frozenset({"append", "print", "len", "isinstance"})
@@ -159,8 +160,7 @@ def creations(program: Program, scheduler: ast.expr) -> list[ast.Call]:
 
 def needs_monitor(program: Program, creation: ast.Call) -> bool:
     """Whether Lightning steps it with a metric, which it does for torch's ReduceLROnPlateau alone."""
-    kind = scheduler_kind(program, creation) or ""
-    return kind.endswith(("ReduceLROnPlateau", "get_reduce_on_plateau_schedule"))
+    return kind_name(program, creation) in ("ReduceLROnPlateau", "get_reduce_on_plateau_schedule")
 
 
 def surely_arrives(program: Program, schedule: Schedule, creation: ast.Call) -> bool:

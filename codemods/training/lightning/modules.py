@@ -51,7 +51,7 @@ def modules_using(program: Program, hook: Function) -> list[ast.ClassDef]:
 
     return [
         cls
-        for cls in ((owner, *classes.descendants(owner)) if owner else ())
+        for cls in (classes.with_descendants(owner) if owner else ())
         if any(_is_lightning(base, "LightningModule") for base in classes.external_bases(cls))
         and runs_hook(cls)
     ]

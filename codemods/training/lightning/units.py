@@ -18,6 +18,7 @@ from codemods.training.lightning.modules import trainer_options
 from codemods.training.loops.quantities import is_len
 from codemods.training.roles import scheduler_kind
 from codemods.training.schedules.cadence import COUNT_OF_UPDATES, LONGEST_DECAY
+from codemods.training.schedules.formulas import functions_among
 from codemods.training.schedules.lengths import lengths_of, options_given_to
 from codemods.training.schedules.schedulers import kind_name, parts_of
 
@@ -38,9 +39,7 @@ def counts_updates(program: Program, scheduler: ast.Call) -> Evidence | None:
     if needs_monitor(program, scheduler):
         return None
     lengths = _lengths(program, scheduler)
-    functions = [
-        o for n in lengths for o in program.values.objects(n) if isinstance(o, Function | ast.Lambda)
-    ]
+    functions = [function for length in lengths for function in functions_among(program, [length])]
     counter = next((p.arg for function in functions for p in parameters(function) if p.arg != "self"), None)
     sources = _sources(program, *lengths)
     if counter and (_EPOCHS.search(counter) or _scales_counter(program, sources, counter)):

@@ -1,4 +1,4 @@
-"""The loops around an update, across calls, and which of them counts epochs."""
+"""The loops around an update, across calls, which of them counts epochs, and their counters."""
 
 import ast
 from collections import Counter

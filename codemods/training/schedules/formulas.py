@@ -20,11 +20,13 @@ from codemods.analysis.local.syntax import (
     is_division,
     is_load,
     last_name,
+    position,
     same_code,
     statement_of,
 )
 from codemods.analysis.program import Program
 from codemods.source.file import ancestors, parent
+from codemods.training.roles import objects_of
 from codemods.training.schedules.schedulers import objects_and_items
 
 COUNTS = frozenset({"last_epoch", "_step_count"})
@@ -208,6 +210,12 @@ def _without_epsilon(length: ast.expr) -> ast.expr:
         case ast.Call(func=ast.Name(id="max"), args=[ast.Constant(), inner] | [inner, ast.Constant()]):
             return _without_epsilon(inner)
     return length
+
+
+def functions_among(program: Program, nodes: Iterable[ast.expr | None]) -> list[Function | ast.Lambda]:
+    """The functions and lambdas that these arguments may hold, in source order."""
+    held = objects_of(program.values, nodes)
+    return sorted((origin for origin in held if isinstance(origin, Function | ast.Lambda)), key=position)
 
 
 def formulas_of(program: Program, scheduler: ast.Call) -> list[Formula]:

@@ -1,4 +1,4 @@
-"""How many times a training run will repeat a step."""
+"""How many times a training run will repeat a step, gradient accumulation included."""
 
 import ast
 import math
@@ -15,6 +15,7 @@ from codemods.analysis.local.syntax import (
     statement_of,
 )
 from codemods.analysis.program import Program
+from codemods.analysis.values.constants import constant_value
 from codemods.analysis.values.numbers import Amount
 from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import ancestors
@@ -82,9 +83,7 @@ def batches_per_update(program: Program, nesting: Nesting) -> ast.expr | None:
             if not is_in_loop_scope or contains(loop, term.test):
                 for node in backward_slice(program, term.test, opaque=_ends_trace):
                     if period := _period(node):
-                        return (
-                            None if getattr(program.values.constant(period), "value", None) == 1 else period
-                        )
+                        return None if constant_value(program, period) == 1 else period
         if is_in_loop_scope:
             break
     return None

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from codemods.analysis.guards import expects_error
@@ -224,3 +225,18 @@ def follows_every_update(step: SchedulerStep) -> bool:
 def runs_with_every_batch(program: Program, step: SchedulerStep) -> bool:
     """Whether it is in the batch loop, and runs whenever an update does."""
     return is_in_batch_loop(program, step) and follows_every_update(step)
+
+
+def may_be_chosen(program: Program, schedulers: Iterable[ast.Call]) -> bool:
+    """Whether one of them is made in a branch that no constant rules out."""
+    return any(not any(_is_false(program, term) for term in known_at(call)) for call in schedulers)
+
+
+def _is_false(program: Program, term: Condition) -> bool:
+    match term.test:
+        case ast.Compare(left=left, ops=[ast.Eq() | ast.NotEq() as comparison], comparators=[right]):
+            one, other = program.values.constant(left), program.values.constant(right)
+            wants_equal = isinstance(comparison, ast.Eq) == term.holds
+            return one is not None and other is not None and (one.value == other.value) != wants_equal
+    flag = program.values.constant(term.test)
+    return flag is not None and bool(flag.value) != term.holds

@@ -95,7 +95,7 @@ def _library_names(program: Program, cls: Origin) -> set[str]:
 def subclasses(program: Program, kinds: frozenset[str]) -> list[ast.ClassDef]:
     """The project's classes that derive from `TRAINERS` or from `TRAINING_ARGUMENTS`."""
     children = (above for read in _reads(program, kinds) if isinstance(above := parent(read), ast.ClassDef))
-    return list(dict.fromkeys(c for child in children for c in (child, *program.classes.descendants(child))))
+    return list(dict.fromkeys(c for child in children for c in program.classes.with_descendants(child)))
 
 
 @remembered

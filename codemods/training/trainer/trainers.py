@@ -133,9 +133,8 @@ def _fields_of(program: Program, call: ast.Call, trainer: ast.Call) -> Options:
         options.escapes = True
         if isinstance(parent(unknown), ast.Expr):  # called for its effect, which may be on any field
             options.overwrites.append(Write(unknown))
-    for read in filter(
-        is_load, attributes_on(program, trainer, "args")
-    ):  # as in `setattr(trainer.args, ...)`
+    # As in `setattr(trainer.args, ...)`.
+    for read in filter(is_load, attributes_on(program, trainer, "args")):
         for use in flow_from(program, read).found:
             add_writes(program, options, (w for w in attribute_writes_by(program, use) if w.key is not w.at))
     return options
