@@ -45,6 +45,7 @@ _MODULES = (
     "schedules.plateau_before_evaluation",
     "schedules.plateau_stepped_per_batch",
     "schedules.plateau_wrong_mode",
+    "schedules.scheduler_get_lr",
     "lightning.lightning_misspelt_key",
     "lightning.lightning_plateau_without_monitor",
     "lightning.lightning_schedule_interval",

@@ -1,0 +1,2 @@
+def show(scheduler):
+    print(scheduler.get_lr())

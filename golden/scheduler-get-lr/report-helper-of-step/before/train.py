@@ -1,0 +1,21 @@
+import torch
+from torch.optim.lr_scheduler import StepLR
+from shown import show
+
+
+class Custom(StepLR):
+    def step(self):
+        show(self)
+        super().step()
+
+
+model = torch.nn.Linear(2, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = Custom(optimizer, 2)
+for epoch in range(4):
+    optimizer.zero_grad()
+    loss = model(torch.ones(2)).square().sum()
+    loss.backward()
+    optimizer.step()
+    scheduler.step()
+    print(epoch)

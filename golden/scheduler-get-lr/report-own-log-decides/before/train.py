@@ -1,0 +1,25 @@
+import torch
+from torch.optim.lr_scheduler import StepLR
+
+
+class Logger:
+    def log(self, rate):
+        print(rate)
+        self.done = rate < 1e-3
+
+
+logger = Logger()
+
+
+model = torch.nn.Linear(2, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = StepLR(optimizer, 2)
+for epoch in range(4):
+    optimizer.zero_grad()
+    loss = model(torch.ones(2)).square().sum()
+    loss.backward()
+    optimizer.step()
+    scheduler.step()
+    logger.log(scheduler.get_lr()[0])
+    if logger.done:
+        break

@@ -1,0 +1,14 @@
+import torch
+from torch.optim.lr_scheduler import StepLR
+from elsewhere import make_schedule
+
+model = torch.nn.Linear(2, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = make_schedule(optimizer) or StepLR(optimizer, 2)
+for epoch in range(4):
+    optimizer.zero_grad()
+    loss = model(torch.ones(2)).square().sum()
+    loss.backward()
+    optimizer.step()
+    scheduler.step()
+    print(scheduler.get_lr()[0])

@@ -1,0 +1,13 @@
+import torch
+from torch.optim.lr_scheduler import ReduceLROnPlateau
+
+model = torch.nn.Linear(2, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = ReduceLROnPlateau(optimizer)
+for epoch in range(4):
+    optimizer.zero_grad()
+    loss = model(torch.ones(2)).square().sum()
+    loss.backward()
+    optimizer.step()
+    scheduler.step(loss)
+    print(scheduler.get_lr()[0])

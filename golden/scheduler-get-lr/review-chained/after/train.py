@@ -1,0 +1,13 @@
+import torch
+from torch.optim.lr_scheduler import ChainedScheduler, StepLR
+
+model = torch.nn.Linear(2, 1)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+scheduler = ChainedScheduler([StepLR(optimizer, 2), StepLR(optimizer, 3)])
+for epoch in range(4):
+    optimizer.zero_grad()
+    loss = model(torch.ones(2)).square().sum()
+    loss.backward()
+    optimizer.step()
+    scheduler.step()
+    print(scheduler.get_last_lr()[0])
