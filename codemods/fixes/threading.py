@@ -10,8 +10,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import free_attribute, free_variable, variable_holding
-from codemods.fixes.new_parameter import NewParameter
-from codemods.operations import Insert, Operation, Surround
+from codemods.operations import AddParameter, EditArguments, Insert, Operation, Surround
 from codemods.queries import (
     Function,
     Link,
@@ -30,11 +29,13 @@ from codemods.queries import (
     may_be_called_from_outside,
     outer_scopes,
     owner_of,
+    parameters,
     parent,
     reaching,
     scope_of,
     sole_target,
     statement_of,
+    value_assigned_to,
 )
 from codemods.queries import Sequence as Unpacking
 from codemods.training.roles import may_run_library
@@ -189,7 +190,7 @@ class Threader:
     def _store_beside(self, store: ast.AST, name: str) -> None:
         if not isinstance(store, ast.Attribute) or not dotted(store):
             raise self._out_of_reach(store)
-        if is_none((assigned_value(store) or (None,))[0]):
+        if is_none(value_assigned_to(store)):
             return
         self.readers.add(scope_of(store))
         target = f"{dotted(store.value)}.{name}"
@@ -201,11 +202,9 @@ class Threader:
     def _add_parameter(self, function: Function, *, is_given_optimizer: bool) -> str | None:
         if function in self._parameters:
             return self._parameters[function]
-        self._check_signature_may_change(function)
         name = self._parameters[function] = free_variable(self._names, function)
-        callers = self._program.calls.callers(function).found
         supplied: list[tuple[Link, str | None]] = []
-        for link in callers:
+        for link in self._program.calls.callers(function).found:
             if link.preset and self._optimizer_among(arguments(link.preset)):
                 raise self._out_of_reach(link.preset)
             if not is_given_optimizer:
@@ -214,23 +213,41 @@ class Threader:
                 )
             elif given := self._optimizer_among(arguments(link.call)):
                 supplied.append((link, dotted(given)))
+        self.pass_to(function, name, supplied)
+        return name
+
+    def pass_to(self, function: Function, name: str, supplied: Sequence[tuple[Link, str | None]]) -> None:
+        """Gives the function a last parameter, and these calls the value. Each has its optimizer's name.
+
+        If there may be other calls, the parameter is optional.
+        """
+        self._check_signature_may_change(function)
         if not supplied:
             raise self._out_of_reach(function)
-        is_optional = len(supplied) < len(callers) or may_be_called_from_outside(self._program, function)
-        parameter = NewParameter(function, name, is_optional)
-        self.operations.append(parameter.declaration())
+        program, signature = self._program, function.args
+        has_others = len(supplied) < len(program.calls.callers(function).found)
+        is_optional = has_others or may_be_called_from_outside(program, function)
         if is_optional:
             self.optional[function] = name
+        follows_star = signature.vararg or signature.kwonlyargs
+        # A required parameter cannot follow one with a default, unless it is keyword-only.
+        star = "*, " if signature.defaults and not is_optional and not follows_star else ""
+        self.operations.append(AddParameter(function, f"{name}=None" if is_optional else star + name))
         for link, optimizer in supplied:
+            call = link.call
             if not self._runs_nothing_else(link):
                 raise OutOfReach(
-                    f"the call at {place(link.call)} may run other functions besides `{function.name}`"
+                    f"the call at {place(call)} may run other functions besides `{function.name}`"
                 )
-            value = self._follow(optimizer, link.call) or name
-            self.operations.append(parameter.argument(link, value))
+            # A circular route comes back by way of the new parameter itself.
+            value = self._follow(optimizer, call) or self._parameters.get(function)
+            if value is None:
+                raise self._out_of_reach(call)
+            is_next = len(call.args) + link.bound == len(parameters(function)) and not link.unpacks
+            by_position = is_next and not (follows_star or star or call.keywords or link.preset)
+            self.operations.append(EditArguments(call, add=(value if by_position else f"{name}={value}",)))
             if not is_optional:  # it must not be handed None
-                self.readers.update(outer_scopes(scope_of(link.call)))
-        return name
+                self.readers.update(outer_scopes(scope_of(call)))
 
     def _runs_nothing_else(self, link: Link) -> bool:
         calls, call = self._program.calls, link.call

@@ -1,8 +1,11 @@
-"""What to tell the owner of apex code that is left as it is."""
+"""What to tell the owner of apex code, above all of code that is left as it is."""
 
 import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from codemods.findings import display_path
+from codemods.findings import Finding, Fix, Location, display_path
+from codemods.passes.apex.uses import Family, Use
 from codemods.settings import Settings
 
 _DELETED = ("apex.amp", "apex.parallel", "apex.fp16_utils", "apex.RNN")
@@ -63,3 +66,9 @@ def packaging_notes(settings: Settings) -> list[str]:
         f"Once no code needs apex, drop it from {', '.join(places)}. PyPI's `apex` is an unrelated package."
     )
     return [note] if places else []
+
+
+def finding_for(family: Family, main: Use, uses: Iterable[Use], plan: Callable[[], Fix]) -> Finding:
+    """The finding for the main use, with those that change along with it as related ones."""
+    related = (Finding(family.value, Location.of(u.node), message(u.name)) for u in uses if u is not main)
+    return replace(Finding.planned(family.value, main.node, message(main.name), plan), related=tuple(related))

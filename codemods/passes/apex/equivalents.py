@@ -3,15 +3,15 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Location
+from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.fixes.names import spell_import
 from codemods.operations import EditArguments, Operation, Replace, Surround
-from codemods.passes.apex.advice import advice, message, packaging_notes
+from codemods.passes.apex.advice import advice, finding_for, packaging_notes
 from codemods.passes.apex.availability import availability
 from codemods.passes.apex.leftovers import clear_leftovers, unused_import_findings
 from codemods.passes.apex.suffixes import code_with_edits
@@ -73,13 +73,10 @@ def replacement_pass(
         if isinstance(subject, SourceFile):
             yield from unused_import_findings(program, subject, family)
             return
-        lead, *others = subject
         plan = partial(_replace_all, program, subject, equivalent_of, grade)
-        finding = Finding.planned(family.value, lead.node, message(lead.name), plan)
-        if finding.reason and family is Family.FUSED and _is_optional(program, lead):
-            return
-        related = (Finding(family.value, Location.of(use.node), message(use.name)) for use in others)
-        yield replace(finding, related=tuple(related))
+        finding = finding_for(family, subject[0], subject, plan)
+        if not (finding.reason and family is Family.FUSED and _is_optional(program, subject[0])):
+            yield finding
 
     return Pass(
         family.value,

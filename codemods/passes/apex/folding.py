@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Operation, Replace
 from codemods.passes.apex.availability import availability
-from codemods.queries import Program, block_of, code_of, grouped, is_pure, parent
+from codemods.queries import Program, code_of, grouped, is_pure, parent, statements_after
 
 
 def fold_tests(program: Program, tests: Iterable[ast.expr], pruner: Pruner) -> list[Operation]:
@@ -56,9 +56,9 @@ def _fold(program: Program, test: ast.expr, pruner: Pruner) -> Iterator[Operatio
     value, above = _simplified(program, test), parent(test)
     if isinstance(value, bool) and isinstance(above, ast.If):
         pruner.keep_only(above, "body" if value else "orelse")
-        kept, block = above.body if value else above.orelse, block_of(above)
+        kept = above.body if value else above.orelse
         if kept and isinstance(kept[-1], ast.Return | ast.Raise | ast.Continue):
-            for unreachable in block[block.index(above) + 1 :]:
+            for unreachable in statements_after(above):
                 pruner.remove(unreachable)
     elif value is True and isinstance(above, ast.Assert):
         pruner.remove(above)

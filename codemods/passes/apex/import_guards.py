@@ -7,7 +7,6 @@ from codemods.fixes.orphans import may_be_read_unseen
 from codemods.passes.apex.availability import availability, enclosing_try
 from codemods.queries import (
     Program,
-    assigned_value,
     calls_in,
     contains,
     executed,
@@ -22,6 +21,7 @@ from codemods.queries import (
     sole_target,
     statement_in,
     statement_of,
+    value_assigned_to,
 )
 from codemods.training.catalogue import names
 
@@ -41,7 +41,7 @@ def guard_catching(alias: ast.alias) -> ast.Try | None:
 def flags_set_by(guard: ast.Try) -> list[ast.Name]:
     """The variables that record whether the guarded import worked."""
     targets = (node for node in executed(guard) if isinstance(node, ast.Name) and not is_load(node))
-    return [target for target in targets if (source := assigned_value(target)) and _is_bool(source[0])]
+    return [target for target in targets if _is_bool(value_assigned_to(target))]
 
 
 def is_pure_flag(program: Program, flag: ast.Name) -> bool:

@@ -1,9 +1,26 @@
-"""Whether code belongs to a layer, and which of its methods run."""
+"""Where code runs: in which layer, and by way of which callers. Also what freezes a layer."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from codemods.queries import Function, Program, class_of_method, is_in_constructor, scope_of
+from codemods.queries import (
+    Function,
+    Program,
+    Test,
+    all_call_sites,
+    arguments,
+    backward_slice,
+    call_of,
+    call_sites,
+    class_of_method,
+    is_in_constructor,
+    is_load,
+    parent,
+    reachable,
+    receiver,
+    scope_of,
+)
+from codemods.training.models.usage import PARAMETER_METHODS
 
 
 def is_in_layer(program: Program, node: ast.AST) -> bool:
@@ -22,3 +39,26 @@ def methods_run_for(program: Program, classes: Iterable[ast.ClassDef], *names: s
     lineages = map(program.classes.lineage, classes)
     found = (m for lineage in lineages for name in names for m in program.classes.declared(lineage, name))
     return [method for method in found if isinstance(method, Function)]
+
+
+def calls_up_to(program: Program, node: ast.AST, is_last: Test) -> Iterator[ast.AST]:
+    """As `calls_leading_to`, but no route goes on from a site that passes the test."""
+    return reachable([node], lambda site: () if is_last(site) else call_sites(program, site))
+
+
+def every_route_passes(program: Program, node: ast.AST, test: Test) -> bool:
+    """Whether all the routes to the node can be seen, and each has a site that passes the test."""
+    return all(test(site) or all_call_sites(program, site) for site in calls_up_to(program, node, test))
+
+
+def may_turn_off(program: Program, switch: ast.Attribute) -> bool:
+    """Whether this use of `requires_grad` or `requires_grad_` may set it to anything but True."""
+    call = call_of(switch)
+    given = arguments(call) if call else [] if is_load(switch) else [getattr(parent(switch), "value", switch)]
+    return not all(getattr(o, "value", None) is True for node in given for o in program.values.origins(node))
+
+
+def models_behind(program: Program, value: ast.expr) -> list[ast.expr]:
+    """`model`, for each `model.parameters()` that the value comes from; else the value itself."""
+    sources = backward_slice(program, value, opaque=lambda node: receiver(node, *PARAMETER_METHODS))
+    return [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))] or [value]

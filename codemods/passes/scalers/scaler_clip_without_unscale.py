@@ -72,8 +72,8 @@ from codemods.training.scalers.calls import (
     optimizers_used_by,
     subject_of,
 )
-from codemods.training.scalers.conditions import conditions_beyond
 from codemods.training.scalers.scaler import Scaler, scalers
+from codemods.training.scalers.timeline import conditions_beyond
 
 NAME = "scaler-clip-without-unscale"
 _MESSAGE = "These gradients are clipped while still scaled, so the updates are far too small."
@@ -203,8 +203,7 @@ def _anchor(scaler: Scaler, step: ast.Call, clips: list[Visit]) -> ast.stmt:
     """The statement that comes ahead of all the clips and runs once, in the step's function if it can be."""
     sites = [_call_site(clip, step) for clip in clips]
     first = min(sites, key=position)
-    block = common_block(sites)
-    anchor = statement_in(block, first) if block else None
+    anchor = statement_in(common_block(sites) or [], first)
     if anchor is None or any(call in scaler.backwards for call in calls_in(anchor)):
         raise CannotFix(
             f"there is no one place ahead of all the clips; call `unscale_` before {place(first)}"

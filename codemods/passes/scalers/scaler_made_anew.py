@@ -35,7 +35,6 @@ from dataclasses import replace
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, place
 from codemods.fixes.names import free_variable, spell_import, variable_holding
-from codemods.fixes.new_parameter import NewParameter
 from codemods.fixes.threading import Threader
 from codemods.operations import Delete, Insert, Move, Operation, Wrap
 from codemods.queries import (
@@ -47,6 +46,7 @@ from codemods.queries import (
     arguments,
     assigned_in,
     binders,
+    calls_leading_to,
     class_of_method,
     class_of_self,
     conditions_of,
@@ -63,7 +63,6 @@ from codemods.queries import (
     operand,
     owner_of,
     parent,
-    reachable,
     reaching,
     read_in,
     scope_of,
@@ -125,13 +124,7 @@ def _loops_with_one_optimizer(nesting: Nesting) -> list[Loop]:
 
 def _may_be_made_once(program: Program, creation: ast.Call) -> bool:
     """Whether a test, here or in a caller, may let it run on some rounds only."""
-
-    def callers(site: ast.Call) -> list[ast.Call]:
-        scope = scope_of(site)
-        links = program.calls.callers(scope).found if isinstance(scope, Function) else ()
-        return [link.call for link in links]
-
-    tests = (term.test for site in reachable([creation], callers) for term in known_at(site))
+    tests = (term.test for site in calls_leading_to(program, creation) for term in known_at(site))
     return any(_may_vary(test) and not is_main_guard(test) for test in tests)
 
 
@@ -206,9 +199,8 @@ def _pass_in(
     optimizers: set[Origin],
 ) -> list[Operation]:
     """The edits that make the scaler ahead of the loop, and pass it down to the function that made it."""
-    callers = program.calls.callers(function).found
-    links = [link for link in callers if program.calls.reaches(loop, link.call)]
-    if function.decorator_list or any(len(program.calls.links(link.call)) > 1 for link in links) or not links:
+    links = [link for link in program.calls.callers(function).found if program.calls.reaches(loop, link.call)]
+    if function.decorator_list or not links:
         raise CannotFix(f"`{function.name}` cannot safely take a new parameter; pass the scaler in by hand")
     if any(isinstance(binder, ast.arg) for binder in binders(name, function)):
         raise CannotFix(f"it replaces the parameter `{name}`; use the scaler that is passed in")
@@ -218,14 +210,11 @@ def _pass_in(
     code, operations = _code_at(program, creation, value, links, loop)
     operations.append(Insert(loop, "above", f"{outer} = {code}"))
     threader = Threader(program, {home: outer}, optimizers, _NAMES)
+    supplied = [(link, variable_holding(program, link.call, optimizers.intersection)) for link in links]
+    threader.pass_to(function, name, supplied)
     statement = statement_of(creation)
-    is_optional = len(links) < len(callers) or may_be_called_from_outside(program, function)
-    parameter = NewParameter(function, name, is_optional)
-    operations.append(parameter.declaration())
+    is_optional = bool(threader.optional)  # any function on the way may then pass None on
     operations.append(Wrap(statement, statement, f"if {name} is None:") if is_optional else Delete(statement))
-    for link in links:
-        given = threader.name_at(variable_holding(program, link.call, optimizers.intersection), link.call)
-        operations.append(parameter.argument(link, given))
     return [*operations, *threader.operations]
 
 

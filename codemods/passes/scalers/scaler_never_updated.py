@@ -39,9 +39,8 @@ from codemods.queries import (
     arguments,
     assigned_in,
     block_of,
-    common_block,
     conditions_of,
-    enclosing_loops,
+    innermost_loop,
     known_at,
     leaves_block,
     operand,
@@ -53,8 +52,8 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training.scalers.calls import optimizer_of, serves_several_optimizers, subject_of
-from codemods.training.scalers.conditions import conditions_beyond
 from codemods.training.scalers.scaler import Scaler, scalers
+from codemods.training.scalers.timeline import conditions_beyond, statements_from
 
 NAME = "scaler-never-updated"
 _MESSAGE = "No `update()` follows this step, so the next step raises."
@@ -131,13 +130,10 @@ def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
     if all(same_code(optimizer_of(step), optimizer_of(steps[0])) for step in steps):
         lasts = statements
     else:
-        block = common_block(statements) or []
-        spread = [statement for step in steps if (statement := statement_in(block, step))]
-        if not set(statements) & set(block) or any(
-            map(leaves_block, block[block.index(spread[0]) : block.index(spread[-1]) + 1])
-        ):
+        span = statements_from(statements[0], statements[-1], *statements)
+        if set(statements).isdisjoint(span) or any(map(leaves_block, span)):
             raise CannotFix(_NO_PLACE)
-        lasts = spread[-1:]
+        lasts = span[-1:]
     for step, statement in zip(steps, statements, strict=True):
         for other in scaler.nodes_after(step, scaler.steps, until=scaler.scales):
             is_shared_helper = other is step and statement is parent(step) and not scaler.loop_around(step)
@@ -148,8 +144,8 @@ def _last_statements(scaler: Scaler, steps: list[ast.Call]) -> list[ast.stmt]:
 
 def _with_loop_over_optimizers(scaler: Scaler, step: ast.Call) -> ast.stmt:
     """The step's statement, or the loop around it if that only goes over optimizers."""
-    loops = enclosing_loops(step)
-    return loops[0] if loops and not scaler.scales_in(loops[0]) else statement_of(step)
+    loop = innermost_loop(step)
+    return loop if loop and not scaler.scales_in(loop) else statement_of(step)
 
 
 PASS = Pass(NAME, scalers, _inspect, errors=(r"step\(\) has already been called since the last update\(\)",))

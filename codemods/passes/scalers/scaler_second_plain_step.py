@@ -40,7 +40,6 @@ from codemods.findings import CannotFix, Finding, Fix, Location, place
 from codemods.fixes.names import variable_holding
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Insert, Move, Operation, Replace, Wrap
-from codemods.passes.scalers.common_caller import routes_to
 from codemods.queries import (
     Condition,
     Function,
@@ -48,6 +47,7 @@ from codemods.queries import (
     Test,
     assigned_in,
     block_of,
+    call_sites,
     code_of,
     enclosing_loops,
     is_pure,
@@ -55,6 +55,7 @@ from codemods.queries import (
     may_access,
     parent,
     position,
+    reachable,
     read_in,
     receiver,
     same_code,
@@ -77,12 +78,14 @@ from codemods.training.scalers.calls import (
     serves_several_optimizers,
     subject_of,
 )
-from codemods.training.scalers.conditions import conditions_beyond
 from codemods.training.scalers.scaler import Scaler, scalers
+from codemods.training.scalers.timeline import conditions_beyond
 
 NAME = "scaler-second-plain-step"
 _TWICE = "The scaler steps this optimizer at {}, so each update is applied twice."
 
+_Route = list[ast.Call]
+"""A call, the call of the function that holds it, and so on outwards."""
 _Repeats = dict[ast.Call, ast.Call]
 """Plain steps, each with the scaler's step for the same optimizer."""
 
@@ -124,9 +127,7 @@ def _plain_steps(program: Program, scaler: Scaler) -> list[ast.Call]:
         )
 
     def reached(wanted: ast.AST | Test, until: Test) -> set[ast.AST]:
-        return {
-            visit.node for visit in scaler.visits_after_backward([wanted], until=[until, scaler.creation])
-        }
+        return {v.node for v in scaler.visits_after_backward([wanted], until=[until, scaler.creation])}
 
     try:
         found = (node for node in reached(steps_an_optimizer, is_backward) if isinstance(node, ast.Call))
@@ -154,9 +155,27 @@ def _run_together(program: Program, scaler: Scaler, step: ast.Call, plain: ast.C
     return scaler.reaches(first, [second], until=[partial(_renews_gradients, program, plain)])
 
 
+def _routes_to(program: Program, one: ast.Call, other: ast.Call) -> tuple[_Route, _Route] | None:
+    """The routes from both calls to a function that they share. Each helper on them has one known caller."""
+    ours, theirs = _route(program, one), _route(program, other)
+    scopes = list(map(scope_of, theirs))
+    for index, call in enumerate(ours):
+        if scope_of(call) in scopes:
+            return ours[: index + 1], theirs[: scopes.index(scope_of(call)) + 1]
+    return None
+
+
+def _route(program: Program, call: ast.Call) -> _Route:
+    def sole_call_site(inner: ast.Call) -> list[ast.Call]:
+        sites = call_sites(program, inner)
+        return sites if len(sites) == 1 and len(program.calls.links(sites[0])) == 1 else []
+
+    return list(reachable([call], sole_call_site))
+
+
 def _always_accompanies(program: Program, step: ast.Call, plain: ast.Call) -> bool:
     """Whether the scaler's step, which is in another function, runs whenever the plain one does."""
-    routes = routes_to(program, step, plain)
+    routes = _routes_to(program, step, plain)
     if routes is None:
         return False
     (*inner, outer), (*_, other) = routes
@@ -166,7 +185,7 @@ def _always_accompanies(program: Program, step: ast.Call, plain: ast.Call) -> bo
 
 def _in_order(program: Program, one: ast.Call, other: ast.Call) -> tuple[ast.Call, ast.Call]:
     """The two calls, in the order in which the function that leads to both comes to them."""
-    ours, theirs = routes_to(program, one, other) or ([one], [other])
+    ours, theirs = _routes_to(program, one, other) or ([one], [other])
     return (one, other) if position(ours[-1]) < position(theirs[-1]) else (other, one)
 
 
@@ -216,7 +235,7 @@ def _require_removable(
     program: Program, scaler: Scaler, plain: ast.Call, step: ast.Call, staying: list[ast.Call]
 ) -> None:
     """Raises CannotFix if the plain step may have other callers, or a helper keeps another repeat."""
-    _, route = routes_to(program, step, plain) or ([], [])
+    _, route = _routes_to(program, step, plain) or ([], [])
     for helper in map(scope_of, route[:-1]):
         assert isinstance(helper, Function)
         program.calls.callers(helper).all(f"callers of `{helper.name}`")

@@ -58,8 +58,8 @@ from codemods.training.roles import (
     uses_of_origins,
 )
 from codemods.training.scalers.calls import optimizer_of, subject_of
-from codemods.training.scalers.conditions import may_exclude
 from codemods.training.scalers.scaler import Scaler, scalers
+from codemods.training.scalers.timeline import may_exclude
 from codemods.training.schedules.swaps import swaps_of
 
 NAME = "scaler-steps-scheduler"

@@ -42,10 +42,8 @@ from codemods.operations import Insert, Move
 from codemods.queries import (
     Program,
     assigned_in,
-    block_of,
     bound_on_every_path,
     calls_in,
-    common_block,
     conditions_of,
     contains,
     dotted,
@@ -61,6 +59,7 @@ from codemods.queries import (
     scope_of,
     statement_in,
     statement_of,
+    statements_after,
     variables_in,
 )
 from codemods.training.scalers.calls import (
@@ -71,9 +70,9 @@ from codemods.training.scalers.calls import (
     serves_several_optimizers,
     subject_of,
 )
-from codemods.training.scalers.conditions import conditions_beyond, may_exclude
 from codemods.training.scalers.gradient_reads import may_read_gradients
 from codemods.training.scalers.scaler import Scaler, scalers
+from codemods.training.scalers.timeline import conditions_beyond, may_exclude, statements_from
 
 NAME = "scaler-unscale-twice"
 
@@ -166,15 +165,12 @@ def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
 def _move_to_step(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
     by_hand = CannotFix("move it, and the code that reads the gradients, to just before the step")
     steps = [s for s in scaler.steps_beside(unscale) if same_code(optimizer_of(s), optimizer_of(unscale))]
-    block = common_block([unscale, *steps]) if len(steps) == 1 else None
-    if block is None:
+    span = statements_from(unscale, steps[0]) if len(steps) == 1 else []
+    if len(span) < 2:
         raise by_hand
-    start, end = statement_in(block, unscale), statement_in(block, steps[0])
-    if start is None or end is None or block.index(start) >= block.index(end):
-        raise by_hand
+    start, between, end = span[0], span[:-1], span[-1]
     if scaler.loop_around(unscale) and scope_of(unscale) in map(scaler.iteration_of, scaler.steps):
         raise CannotFix("another step follows the loop; unscale and clip just before each of the two")
-    between = block[block.index(start) : block.index(end)]
     moving = [s for s in between if s is start or program.calls.runs(s, partial(may_read_gradients, program))]
     target = end.body[0] if isinstance(end, ast.If) else end
     if (
@@ -186,7 +182,7 @@ def _move_to_step(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
         raise by_hand
     made = {name for statement in moving for name in assigned_in(statement)}
     needed = {name for statement in moving for name in read_in(statement)}
-    after_target = block_of(target)[block_of(target).index(target) :]
+    after_target = [target, *statements_after(target)]
     for read in variables_in(scope_of(unscale)):
         if is_load(read) and dotted(read) in made and not statement_in([*moving, *after_target], read):
             raise CannotFix(f"`{dotted(read)}` is used at {place(read)}, also where there is no step")

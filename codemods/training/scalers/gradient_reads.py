@@ -4,7 +4,7 @@ import ast
 from functools import partial
 from typing import TypeGuard
 
-from codemods.analysis.local.definitions import assigned_value, reaching
+from codemods.analysis.local.definitions import reaching, value_assigned_to
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Function,
@@ -39,18 +39,12 @@ def may_read_gradients(program: Program, node: ast.AST) -> bool:
     """Whether the node reads gradients, or may run a hook that does."""
     if is_gradient_read(program, node) or reads_implicitly(program, node):
         return True
-    return isinstance(node, ast.Call) and may_run_gradient_hook(
-        program, node, by_signature=not computes_a_result(node)
-    )
-
-
-def may_run_gradient_hook(program: Program, call: ast.Call, *, by_signature: bool = True) -> bool:
-    """Whether the call may run, as a hook, a function of the project that works on gradients."""
-    return _may_run_gradient_hook(program, call, by_signature)
+    return isinstance(node, ast.Call) and may_run_gradient_hook(program, node, not computes_a_result(node))
 
 
 @remembered
-def _may_run_gradient_hook(program: Program, call: ast.Call, by_signature: bool) -> bool:
+def may_run_gradient_hook(program: Program, call: ast.Call, by_signature: bool) -> bool:
+    """Whether the call may run, as a hook, a function of the project that works on gradients."""
     hooks = partial(_gradient_hooks, program, file_of(call))
     run = hooks_run_by(program, call, hooks, by_signature=by_signature)
     return not all(_is_whole_update(program, hook) for hook in run)
@@ -79,7 +73,7 @@ def _gradient_hooks(program: Program, near: SourceFile) -> list[Hook]:
 def _may_be_gradient_work(call: ast.Call) -> bool:
     """Whether its name, or one behind an alias, suggests gradients. Spares tracing every call."""
     binders = reaching(call, call.func.id).binders if isinstance(call.func, ast.Name) else ()
-    values = (source[0] for source in map(assigned_value, binders) if source)
+    values = filter(None, map(value_assigned_to, binders))
     names = [last_name(call), *(binder.name for binder in binders if isinstance(binder, ast.alias))]
     names += (last_name(node) for value in values for node in variables_in(value))
     return any(word in name for name in names for word in ("grad", "clip", "backward"))
@@ -138,7 +132,7 @@ def reads_gradient(grad: ast.AST) -> TypeGuard[ast.Attribute]:
     if not isinstance(grad, ast.Attribute) or grad.attr != "grad":
         return False
     above = parent(grad)
-    is_reset = not is_load(grad) and is_none((assigned_value(grad) or (None,))[0])
+    is_reset = not is_load(grad) and is_none(value_assigned_to(grad))
     is_tested = isinstance(above, ast.Compare) and is_none(above.comparators[0])
     is_zeroed = last_name(attribute_on(grad)) == "zero_"
     return not (is_reset or is_tested or is_zeroed or call_of(grad))

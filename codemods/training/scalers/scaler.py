@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 from codemods.analysis.answers import Cause
@@ -24,7 +24,7 @@ from codemods.analysis.local.syntax import (
     receiver,
 )
 from codemods.analysis.memory import remembered
-from codemods.analysis.order import Test, Visit, runs_after
+from codemods.analysis.order import Truth, Visit
 from codemods.analysis.program import Program
 from codemods.analysis.unseen.exposure import may_access
 from codemods.analysis.unseen.hooks import Hook, hooks_leading_to, hooks_run_by
@@ -36,7 +36,7 @@ from codemods.training import catalogue
 from codemods.training.models.usage import methods_called
 from codemods.training.roles import UseKind, is_backward, scheduler_kind, use_kind
 from codemods.training.scalers.calls import is_plain_step, optimizers_used_by, subject_of
-from codemods.training.scalers.conditions import normalize_test
+from codemods.training.scalers.timeline import Events, Timeline, normalize_test
 
 _CUDA_SCALERS = catalogue.names("torch.cuda.amp.GradScaler torch.cuda.amp.grad_scaler.GradScaler")
 _SCALERS = _CUDA_SCALERS | catalogue.names(
@@ -46,15 +46,12 @@ _SWITCH = re.compile(
     r"_?((use|using|with|is|do|enable)_)?(amp|fp16|mixed_precision)(_enabled)?", re.IGNORECASE
 )
 
-Events = Collection[ast.AST | Test]
-"""What a search looks for or stops at: any of these nodes, and any node that passes one of these tests."""
 
-
-class Scaler:
+class Scaler(Timeline):
     """One `GradScaler(...)` call, with all that is done to its result."""
 
     def __init__(self, program: Program, creation: ast.Call) -> None:
-        self._program = program
+        super().__init__(program)
         self.creation = creation
         self._flow = flow_from(program, creation)
         self._members = [member for use in self._flow.found if (member := attribute_on(use))]
@@ -89,7 +86,7 @@ class Scaler:
 
     def is_first_for(self, call: ast.Call) -> bool:
         """Whether it is the first of the scalers that may make the call. Only that one reports it."""
-        return _first_scalers(self._program)[subject_of(call)] is self.creation
+        return _first_scalers(self.program)[subject_of(call)] is self.creation
 
     @property
     def is_never_on(self) -> bool:
@@ -111,12 +108,12 @@ class Scaler:
         return {
             call
             for use in self._flow.found
-            if (call := call_taking(use)) and use_kind(self._program, use) is not UseKind.LOOKED_AT
+            if (call := call_taking(use)) and use_kind(self.program, use) is not UseKind.LOOKED_AT
         }
 
     def may_call(self, node: ast.AST, method: str) -> bool:
         """Whether the node calls the method on this scaler, or passes the scaler to code that could."""
-        program = self._program
+        program = self.program
         if not isinstance(node, ast.Call):
             implied = program.calls.implied_by(node)
             inside = (inner for function in implied for inner in program.calls.all_run_by(function))
@@ -134,7 +131,7 @@ class Scaler:
 
     def scales_in(self, loop: Loop) -> bool:
         """Whether the loop scales a loss, unlike one over optimizers or parameters."""
-        return self._program.calls.runs(loop, self.scales.__contains__)
+        return self.program.calls.runs(loop, self.scales.__contains__)
 
     def loop_around(self, node: ast.AST) -> Loop | None:
         """The innermost loop of the node's function that scales a loss."""
@@ -182,14 +179,14 @@ class Scaler:
         return next(alike, None)
 
     def _is_read_by(self, node: ast.expr) -> bool:
-        return bool(dotted(node)) and self.creation in self._program.values.objects(node)
+        return bool(dotted(node)) and self.creation in self.program.values.objects(node)
 
     def is_switch(self, term: Condition) -> bool:
         """Whether the term only says that the scaler is in use."""
         return self._truth_while_on(term.test) is term.holds
 
-    def visits_after(self, start: ast.AST, wanted: Events, *, until: Events) -> list[Visit]:
-        """As `order.runs_after`, with the scaler on and the tests that led to `start` coming out alike."""
+    def _truth_after(self, start: ast.AST) -> Truth:
+        """Takes the scaler to be on, and the tests that led to `start` to come out alike."""
         known = dict(map(normalize_test, known_at(start)))
 
         def truth(test: ast.expr) -> bool | None:
@@ -206,10 +203,7 @@ class Scaler:
                     return decisive if decisive in answers else None if None in answers else not decisive
             return None
 
-        return runs_after(self._program, start, wanted=_as_test(wanted), until=_as_test(until), truth=truth)
-
-    def nodes_after(self, start: ast.AST, wanted: Events, *, until: Events) -> list[ast.AST]:
-        return [visit.node for visit in self.visits_after(start, wanted, until=until)]
+        return truth
 
     def visits_after_backward(self, wanted: Events, *, until: Events) -> list[Visit]:
         """As `visits_after`, from each backward pass of a scaled loss."""
@@ -229,7 +223,7 @@ class Scaler:
         """Raises CannotFix if unknown code that runs after one of the starts can get at the scaler."""
 
         def is_hidden(node: ast.AST) -> bool:
-            return isinstance(node, ast.Call) and may_access(self._program, node, self.creation)
+            return isinstance(node, ast.Call) and may_access(self.program, node, self.creation)
 
         for call in (node for start in starts for node in self.nodes_after(start, [is_hidden], until=until)):
             raise CannotFix(
@@ -279,8 +273,3 @@ def _calls_in_finally(jump: ast.stmt) -> Iterator[ast.Call]:
             return
         if isinstance(outer, ast.Try):
             yield from (call for statement in outer.finalbody for call in calls_in(statement))
-
-
-def _as_test(events: Events) -> Test:
-    nodes, tests = set(events), [event for event in events if callable(event)]
-    return lambda node: node in nodes or any(test(node) for test in tests)

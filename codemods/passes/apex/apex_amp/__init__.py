@@ -45,13 +45,12 @@ Reference
 
 import ast
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Location, place
 from codemods.operations import Operation, Replace
-from codemods.passes.apex.advice import advice, message
+from codemods.passes.apex.advice import advice, finding_for, message
 from codemods.passes.apex.apex_amp.backwards import hoist_shared_openings, parameters_code
 from codemods.passes.apex.apex_amp.conversion import convert
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, MASTER_PARAMS, SCALE_LOSS, Group, groups
@@ -78,11 +77,7 @@ def _inspect_group(program: Program, group: Group) -> Iterator[Finding]:
             )
         return
     main = next((use for use in group.uses if call_of(use.node) in group.initializers), group.uses[0])
-    finding = Finding.planned(NAME, main.node, message(main.name), lambda: convert(program, group))
-    others = (
-        Finding(NAME, Location.of(use.node), message(use.name)) for use in group.uses if use is not main
-    )
-    yield replace(finding, related=tuple(others))
+    yield finding_for(Family.AMP, main, group.uses, partial(convert, program, group))
 
 
 def _list_parameters(program: Program, call: ast.Call) -> Fix:

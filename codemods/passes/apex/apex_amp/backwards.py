@@ -60,6 +60,12 @@ class Backward:
         """`x` in `x.backward()`."""
         return receiver(self.call, "backward") or self.call
 
+    @property
+    def loss(self) -> ast.expr:
+        """The loss before it is scaled."""
+        call = self.block and self.block.items[0].context_expr
+        return (argument(call, 0, "loss") or call) if isinstance(call, ast.Call) else self.tensor
+
 
 def read_block(call: ast.Call) -> Backward:
     """The backward pass in the block of this `scale_loss` call. Raises CannotFix unless it is plain."""
@@ -76,17 +82,10 @@ def read_block(call: ast.Call) -> Backward:
     return Backward(backwards[0], optimizers_given(call, SCALE_LOSS), block)
 
 
-def loss_of(backward: Backward) -> ast.expr:
-    """The loss before it is scaled."""
-    if backward.block and isinstance(call := backward.block.items[0].context_expr, ast.Call):
-        return argument(call, 0, "loss") or call
-    return backward.tensor
-
-
 def scale_backward(backward: Backward, scaler: str, loss_name: str | None) -> list[Operation]:
     """Makes it `scaler.scale(loss).backward()`. `loss_name` stands for a loss that is computed earlier."""
     call, block = backward.call, backward.block
-    scaled = f"{scaler}.scale({loss_name or code_of(loss_of(backward))})"
+    scaled = f"{scaler}.scale({loss_name or code_of(backward.loss)})"
     if block is None:
         if loss_name or (call.func.lineno == call.func.end_lineno and code_of(call).startswith("(")):
             return [Replace(call.func, f"{scaled}.backward")]
@@ -174,7 +173,7 @@ def _without_apex(
     for backward in blocks:
         block = backward.block
         if block is statement and block.body == [statement_of(backward.call)] and _is_target_read_once(block):
-            text = f"({code_of(loss_of(backward))}).{ast.unparse(backward.call).partition('.')[2]}"
+            text = f"({code_of(backward.loss)}).{ast.unparse(backward.call).partition('.')[2]}"
     for call in master_params:
         if contains(statement, call):
             text = text.replace(ast.unparse(call), parameters_code(program, call))

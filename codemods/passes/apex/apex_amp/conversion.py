@@ -1,61 +1,53 @@
 """Plans the conversion of one group: all of its sites, or none."""
 
 import ast
-from collections.abc import Collection, Iterator
-from functools import partial
+import re
+from collections.abc import Iterable, Iterator
 
-from codemods.findings import CannotFix, Fix, Promise, place
-from codemods.fixes.threading import OutOfReach, Threader
-from codemods.operations import Insert
+from codemods.findings import CannotFix, Fix, Promise, display_path, place
+from codemods.fixes.threading import OutOfReach
+from codemods.operations import Delete, Unwrap
 from codemods.passes.apex.advice import packaging_notes
 from codemods.passes.apex.apex_amp.autocast.autocasting import AutocastPlan, plan_autocast, plan_float32
 from codemods.passes.apex.apex_amp.autocast.float64_inputs import Float64Inputs
 from codemods.passes.apex.apex_amp.autocast.hazards import check_no_native_path, check_no_untraced_override
 from codemods.passes.apex.apex_amp.autocast.manual_casts import ManualCasts
 from codemods.passes.apex.apex_amp.backwards import (
+    ABOUT_APEX,
     Backward,
+    lines_of,
     merge_equal_branches,
     read_block,
     replace_master_params,
     scale_backward,
 )
 from codemods.passes.apex.apex_amp.casts import convert_casts
-from codemods.passes.apex.apex_amp.comments import stale_comment_notes
 from codemods.passes.apex.apex_amp.draft import Draft
-from codemods.passes.apex.apex_amp.gradients.flow import optimizer_name
 from codemods.passes.apex.apex_amp.gradients.prefilled import check_nothing_is_prefilled
 from codemods.passes.apex.apex_amp.gradients.steps import check_steps, rewrite_steps
 from codemods.passes.apex.apex_amp.gradients.tracing import trace_gradients
 from codemods.passes.apex.apex_amp.gradients.unscaling import rewrite_reads
-from codemods.passes.apex.apex_amp.groups import (
-    MASTER_PARAMS,
-    OLD_INIT,
-    REGISTER_HALF,
-    SCALE_LOSS,
-    Group,
-    optimizers_given,
-)
+from codemods.passes.apex.apex_amp.groups import MASTER_PARAMS, OLD_INIT, REGISTER_HALF, SCALE_LOSS, Group
 from codemods.passes.apex.apex_amp.initialize import drop_initialize
-from codemods.passes.apex.apex_amp.options import AmpOptions, read_options, with_first_scale
+from codemods.passes.apex.apex_amp.options import read_options, with_first_scale
 from codemods.passes.apex.apex_amp.saved_state import convert_state
-from codemods.passes.apex.apex_amp.scaler.as_global import GlobalThreader, may_be_global
-from codemods.passes.apex.apex_amp.scaler.defaults import add_defaults
-from codemods.passes.apex.apex_amp.scaler.naming import NAMES, scaler_names, wrapper_classes
-from codemods.passes.apex.apex_amp.scaler.owner import OwnedScaler, owned_scaler
-from codemods.passes.apex.apex_amp.scaler.placement import Placement, create_scalers, new_scaler, placement_of
+from codemods.passes.apex.apex_amp.scaler.fallbacks import GlobalScaler, may_be_global, owned_scaler
+from codemods.passes.apex.apex_amp.scaler.naming import scaler_names, wrapper_classes
+from codemods.passes.apex.apex_amp.scaler.threaded import ScalerThreader
+from codemods.passes.apex.availability import enclosing_try
+from codemods.passes.apex.uses import apex_imports
 from codemods.queries import (
     Program,
+    SourceFile,
     arguments,
     attribute_on,
     binders,
     call_of,
     calls_in,
-    class_of_self,
     code_of,
-    dotted,
+    file_of,
     last_name,
     position,
-    scope_of,
     statement_of,
 )
 from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of_origins
@@ -63,6 +55,7 @@ from codemods.training.roles import is_optimizer, may_be_optimizer, uses_of_orig
 _INFERENCE_NOTE = (
     "This model now runs in float32; put its forward passes under autocast to get the speed back."
 )
+_MOST_PLACES = 5
 _OLD_SPELLING = (
     "This spelling works from torch 1.6 on, with a warning from 2.4; --target-torch 2.4 writes the new one."
 )
@@ -74,17 +67,15 @@ def convert(program: Program, group: Group) -> Fix:
     if not group.calls(SCALE_LOSS):
         return _leave_float32(program, group)
     options = with_first_scale([read_options(program, call) for call in group.initializers], group)
-    conversion = partial(_Conversion, program, group, options)
-    managed, wrappers = group.managed(program), wrapper_classes(program, group)
-    threader = Threader(program, scaler_names(program, group, wrappers), managed, NAMES, wrappers)
+    wrappers = wrapper_classes(program, group)
+    scaler = ScalerThreader(program, group, options, scaler_names(program, group, wrappers), wrappers)
     try:
-        return conversion(threader).plan()
+        return _plan(program, group, scaler)
     except OutOfReach:
         if len(options) == 1 and (owned := owned_scaler(program, group, options[0])):
-            threader = Threader(program, {scope_of(owned.after): owned.name}, managed, NAMES)
-            return conversion(threader, owned).plan()
+            return _plan(program, group, owned)
         if may_be_global(program, group):
-            return conversion(GlobalThreader(program, group)).plan()
+            return _plan(program, group, GlobalScaler(program, group, options))
         raise
 
 
@@ -157,127 +148,94 @@ def _drop_inference_only(draft: Draft, group: Group) -> None:
             drop_initialize(draft, read_options(draft.program, call))
 
 
-class _Conversion:
+def _plan(program: Program, group: Group, scaler: ScalerThreader) -> Fix:
     """One attempt at the fix, with one way of bringing the scaler to its users."""
+    draft = Draft(program)
+    draft.notes += (note for options in scaler.options for note in options.notes)
+    backwards = _convert_gradients(draft, group, scaler)
+    convert_state(draft, group, scaler.name_near)
+    names = [scaler.name_near(backward.statement, backward.optimizers) for backward in backwards]
+    autocasting = _add_autocast(draft, group, scaler, backwards)
+    for backward, name in zip(backwards, names, strict=True):
+        draft.add(*scale_backward(backward, name, autocasting.loss_names.get(backward.call)))
+    halves = ManualCasts(program, group, autocasting.regions)
+    convert_casts(draft, group)
+    draft.add(*halves.convert(draft.pruner))
+    for node in (*group.nodes(REGISTER_HALF), *group.first_scales):
+        draft.pruner.remove(statement_of(node))
+    _drop_inference_only(draft, group)
+    scaler.create(draft)
+    draft.add(*draft.pruner.operations(), *scaler.operations)
+    notes = list(dict.fromkeys([*draft.notes, *halves.notes, *_closing_notes(draft, group, scaler)]))
+    promises = [Promise.MIXED_PRECISION, *autocasting.promises]
+    return Fix("Use torch's own GradScaler and autocast", draft.operations, notes=notes, promises=promises)
 
-    def __init__(
-        self,
-        program: Program,
-        group: Group,
-        options: list[AmpOptions],
-        threader: Threader,
-        owned: OwnedScaler | None = None,
-    ) -> None:
-        self._program = program
-        self._group = group
-        self._options = options
-        self._threader = threader
-        self._owned = owned
-        self._draft = Draft(program)
-        self._promises = [Promise.MIXED_PRECISION]
 
-    def plan(self) -> Fix:
-        group, draft = self._group, self._draft
-        draft.notes += (note for options in self._options for note in options.notes)
-        backwards = self._convert_gradients()
-        convert_state(draft, group, self._scaler_at)
-        scalers = [self._scaler_at(backward.statement, backward.optimizers) for backward in backwards]
-        autocasting = self._add_autocast(backwards)
-        for backward, name in zip(backwards, scalers, strict=True):
-            draft.add(*scale_backward(backward, name, autocasting.loss_names.get(backward.call)))
-        halves = ManualCasts(self._program, group, autocasting.regions)
-        convert_casts(draft, group)
-        draft.add(*halves.convert(draft.pruner))
-        for node in (*group.nodes(REGISTER_HALF), *group.first_scales):
-            draft.pruner.remove(statement_of(node))
-        _drop_inference_only(draft, group)
-        self._add_defaults(draft)
-        self._create_scalers()
-        draft.add(*draft.pruner.operations(), *self._threader.operations)
-        notes = list(dict.fromkeys([*draft.notes, *halves.notes, *self._closing_notes()]))
-        title = "Use torch's own GradScaler and autocast"
-        return Fix(title, draft.operations, notes=notes, promises=self._promises)
+def _convert_gradients(draft: Draft, group: Group, scaler: ScalerThreader) -> list[Backward]:
+    """Converts the reads of the gradients and the steps. Returns the backward passes to scale."""
+    program = draft.program
+    blocks = [read_block(call) for call in group.calls(SCALE_LOSS)]
+    master_params = group.calls(MASTER_PARAMS)
+    plain = merge_equal_branches(draft, blocks, master_params)
+    gradients = trace_gradients(program, group.optimizers, blocks + plain)
+    check_steps(gradients)
+    check_no_untraced_override(program, gradients.backwards)
+    draft.add(*(replace_master_params(program, call) for call in master_params))
+    for clip in (call for block in gradients.blocks for call in calls_in(block)):
+        if "clip_grad" in last_name(clip):
+            draft.notes.append(f"The clip at {place(clip)} sees scaled gradients, as it did under apex.")
+    skippable = rewrite_reads(draft, gradients, scaler)
+    rewrite_steps(draft, gradients, scaler, skippable)
+    check_nothing_is_prefilled(program, group, gradients)
+    return list(gradients.backwards.values())
 
-    def _convert_gradients(self) -> list[Backward]:
-        """Converts the reads of the gradients and the steps. Returns the backward passes to scale."""
-        program, group, draft, name_at = self._program, self._group, self._draft, self._threader.name_at
-        blocks = [read_block(call) for call in group.calls(SCALE_LOSS)]
-        master_params = group.calls(MASTER_PARAMS)
-        plain = merge_equal_branches(draft, blocks, master_params)
-        gradients = trace_gradients(program, group.optimizers, blocks + plain)
-        check_steps(gradients)
-        check_no_untraced_override(program, gradients.backwards)
-        draft.add(*(replace_master_params(program, call) for call in master_params))
-        for clip in (call for block in gradients.blocks for call in calls_in(block)):
-            if "clip_grad" in last_name(clip):
-                draft.notes.append(f"The clip at {place(clip)} sees scaled gradients, as it did under apex.")
-        skippable = rewrite_reads(draft, gradients, name_at)
-        rewrite_steps(draft, gradients, name_at, skippable)
-        check_nothing_is_prefilled(program, group, gradients)
-        return list(gradients.backwards.values())
 
-    def _scaler_at(self, at: ast.AST, known: Collection[ast.expr] = ()) -> str:
-        """How to spell the scaler at the node. `known` has ways to spell its optimizer."""
-        program, optimizers = self._program, self._group.optimizers
-        # A subclass has the attribute too, even if none of its own methods names it.
-        given = (
-            node for call in self._group.calls(SCALE_LOSS) for node in optimizers_given(call, SCALE_LOSS)
-        )
-        attributes = (dotted(n) for n in given if isinstance(n, ast.Attribute) and class_of_self(n.value))
-        inherited = (a for a in attributes if a and optimizers.intersection(program.values.origins_at(a, at)))
-        optimizer = optimizer_name(program, at, optimizers, known) or next(inherited, None)
-        return self._threader.name_at(optimizer, at)
+def _add_autocast(
+    draft: Draft, group: Group, scaler: ScalerThreader, backwards: list[Backward]
+) -> AutocastPlan:
+    is_always_on = scaler.is_always_on()
 
-    def _add_autocast(self, backwards: list[Backward]) -> AutocastPlan:
-        program, draft, placements = self._program, self._draft, self._placements()
-        has_defaults = self._threader.optional or self._add_defaults(Draft(program)).operations
-        is_always_on = placements and all(p.is_always_on for p in placements) and not has_defaults
+    def header_at(at: ast.stmt) -> str:
+        enabled = None if is_always_on else f"enabled={scaler.name_near(at)}.is_enabled()"
+        return f"with {draft.native('autocast', at, enabled)}:"
 
-        def header_at(at: ast.stmt) -> str:
-            enabled = None if is_always_on else f"enabled={self._scaler_at(at)}.is_enabled()"
-            return f"with {draft.native('autocast', at, enabled)}:"
+    doubles = Float64Inputs(draft.program, group)
+    inputs = doubles.convert()
+    try:
+        plan = plan_autocast(draft.program, group, backwards, header_at, inputs)
+    except OutOfReach:
+        raise
+    except CannotFix as refusal:
+        plan = plan_float32(refusal, backwards, inputs)
+    draft.add(*plan.operations)
+    draft.notes += plan.notes + doubles.notes
+    return plan
 
-        doubles = Float64Inputs(program, self._group)
-        inputs = doubles.convert()
-        try:
-            plan = plan_autocast(program, self._group, backwards, header_at, inputs)
-        except OutOfReach:
-            raise
-        except CannotFix as refusal:
-            plan = plan_float32(refusal, backwards, inputs)
-            self._promises.append(Promise.FLOAT32)
-        draft.add(*plan.operations)
-        draft.notes += plan.notes + doubles.notes
-        return plan
 
-    def _placements(self) -> list[Placement]:
-        """Not cached, since they change as the threader meets more uses."""
-        return [] if self._owned else [placement_of(self._program, o, self._threader) for o in self._options]
+def _closing_notes(draft: Draft, group: Group, scaler: ScalerThreader) -> Iterator[str]:
+    settings = draft.program.settings
+    for function, name in scaler.optional.items():
+        yield f"Callers of `{function.name}` that pass no `{name}` train in float32."
+    if settings.torch.below("1.6"):
+        yield f"Raise the torch requirement from {settings.torch.lowest} to 1.6 or later."
+    elif settings.torch.lowest is None:
+        yield _OLD_SPELLING
+    yield from _stale_comment_notes(draft, group.files)
+    yield from packaging_notes(settings)
 
-    def _add_defaults(self, draft: Draft) -> Draft:
-        if isinstance(self._threader, GlobalThreader):
-            self._threader.declare(draft)
-        else:
-            add_defaults(draft, self._threader, self._placements())
-        return draft
 
-    def _create_scalers(self) -> None:
-        draft, options = self._draft, self._options[0]
-        if owned := self._owned:
-            code = new_scaler(draft, owned.after, options, owned.enabled)
-            draft.add(Insert(owned.after, "after", f"{owned.name} = {code}"))
-            drop_initialize(draft, options)
-            draft.notes.append(f"The scaler lives in `{owned.name}`, and follows that object's own flag.")
-        else:
-            create_scalers(draft, self._placements(), self._threader.defined_in)
+def _stale_comment_notes(draft: Draft, files: Iterable[SourceFile]) -> list[str]:
+    """A note that lists the comments about apex outside the code that the fix removes."""
+    places = []
+    edited = [edit.node for edit in draft.operations if isinstance(edit, Delete | Unwrap)]
+    for file in sorted(files, key=lambda file: file.path):
+        imports = (enclosing_try(alias) or statement_of(alias) for alias in apex_imports(draft.program, file))
+        gone = {line for node in (*imports, *edited) if file_of(node) is file for line in lines_of(node)}
+        stale = (line for line, text in file.comments.items() if _speaks_of_apex(text) and line not in gone)
+        places += [f"{display_path(file.path)}:{line}" for line in stale]
+    listed = ", ".join(places[:_MOST_PLACES]) + (" and more" if len(places) > _MOST_PLACES else "")
+    return [f"Comments still speak of apex, at {listed}."] if places else []
 
-    def _closing_notes(self) -> Iterator[str]:
-        settings = self._program.settings
-        for function, name in self._threader.optional.items():
-            yield f"Callers of `{function.name}` that pass no `{name}` train in float32."
-        if settings.torch.below("1.6"):
-            yield f"Raise the torch requirement from {settings.torch.lowest} to 1.6 or later."
-        elif settings.torch.lowest is None:
-            yield _OLD_SPELLING
-        yield from stale_comment_notes(self._draft, self._group.files)
-        yield from packaging_notes(settings)
+
+def _speaks_of_apex(comment: str) -> bool:
+    return bool(re.search(ABOUT_APEX, comment)) and not re.search(r"codemod:|torch\.(cuda\.)?amp", comment)

@@ -27,24 +27,14 @@ class Draft:
         return code
 
     def native(self, what: str, at: ast.AST, *options: str | None) -> str:
-        """As `native_call`, and adds the import."""
-        code, imports = native_call(self.program, what, at, *options)
-        self.add(*imports)
-        return code
+        """The code for a call of `GradScaler`, `autocast` or `custom_fwd` in the target version."""
+        if self.program.settings.torch.at_least("2.4"):
+            name = "torch.autocast" if what == "autocast" else f"torch.amp.{what}"
+            options = (("device_type=" if what == "custom_fwd" else "") + quoted("cuda", at), *options)
+        else:
+            name = f"torch.cuda.amp.{what}"
+        return f"{self.imported(name, at)}({', '.join(filter(None, options))})"
 
     def disabled(self, what: str, at: ast.AST) -> str:
         """The code for a `GradScaler` or an `autocast` that is switched off."""
         return self.native(what, at, "enabled=False")
-
-
-def native_call(
-    program: Program, what: str, at: ast.AST, *options: str | None
-) -> tuple[str, list[Operation]]:
-    """The code and imports for a call of `GradScaler`, `autocast` or `custom_fwd` in the target version."""
-    if program.settings.torch.at_least("2.4"):
-        name = "torch.autocast" if what == "autocast" else f"torch.amp.{what}"
-        options = (("device_type=" if what == "custom_fwd" else "") + quoted("cuda", at), *options)
-    else:
-        name = f"torch.cuda.amp.{what}"
-    spelling, imports = spell_import(program, name, at)
-    return f"{spelling}({', '.join(filter(None, options))})", imports

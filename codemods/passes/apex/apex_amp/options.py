@@ -12,7 +12,6 @@ from codemods.queries import (
     Program,
     argument,
     assigned_between,
-    block_of,
     code_of,
     initial_entries,
     is_boolean,
@@ -28,6 +27,7 @@ from codemods.queries import (
     scope_of,
     sole_target,
     statement_of,
+    statements_before,
 )
 
 _PARAMETERS = (
@@ -136,8 +136,7 @@ def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], li
 def with_first_scale(all_options: list[AmpOptions], group: Group) -> list[AmpOptions]:
     """The options, with any scale that the script sets by hand straight after `initialize`."""
     for node in group.first_scales:
-        block, value = block_of(statement_of(node)), scale_set_by(node)
-        previous = block[: block.index(statement_of(node))][-1:]
+        value, previous = scale_set_by(node), statements_before(statement_of(node))[-1:]
         if len(all_options) > 1 or value is None or previous != [statement_of(all_options[0].call)]:
             raise CannotFix(
                 f"the loss scale is set by hand at {place(node)}; `scaler.update(scale)` does that"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.wrapped import ADD_PARTS, WrappedModule, is_own_store, stored_value
+from codemods.passes.apex.layers import may_turn_off, models_behind
 from codemods.queries import (
     argument,
     attributes_named,
@@ -22,11 +23,10 @@ from codemods.queries import (
     last_name,
     nodes_in,
     position,
-    receiver,
     scope_of,
     sole_target,
 )
-from codemods.training.models.usage import PARAMETER_METHODS, is_layer, prefixes_of
+from codemods.training.models.usage import is_layer, prefixes_of
 
 _ADVICE = "torch's DDP refuses a module with nothing to train, so broadcast its weights instead"
 
@@ -83,14 +83,13 @@ def _switches_at(module: WrappedModule, attribute: ast.Attribute) -> Iterator[_S
     else:
         return
     given = [getattr(origin, "value", None) for origin in program.values.origins(value)] if value else []
-    may_freeze = attribute.attr == "detach_" or not all(flag is True for flag in given)
+    may_freeze = attribute.attr == "detach_" or may_turn_off(program, attribute)
     is_off = bool(given) and all(flag is False for flag in given)
     loops = [loop for loop in enclosing_loops(attribute) if isinstance(loop, ast.For)]
     # A test or a value that depends on the parameter picks some of them.
     is_tested = loops and conditions_of(attribute, within=loops[0])
     is_selective = is_tested or isinstance(value, ast.Compare | ast.Call)
-    sources = backward_slice(program, attribute.value, opaque=_owner_of_parameters)
-    for owner in list(filter(None, map(_owner_of_parameters, sources))) or [attribute.value]:
+    for owner in models_behind(program, attribute.value):
         is_own_layer = class_of_self(getattr(owner, "value", None)) in module.classes
         if is_own_layer or (
             any(map(module.may_be, prefixes_of(owner))) and _may_be_same_instance(module, owner)
@@ -98,10 +97,6 @@ def _switches_at(module: WrappedModule, attribute: ast.Attribute) -> Iterator[_S
             is_sure = is_off and module.instances == program.instances.objects(owner)
             is_whole = module.may_be(owner) and not is_selective
             yield _Switch(attribute, may_freeze, is_whole, is_sure, "" if is_selective else last_name(owner))
-
-
-def _owner_of_parameters(node: ast.AST) -> ast.expr | None:
-    return receiver(node, *PARAMETER_METHODS)
 
 
 def _may_be_same_instance(module: WrappedModule, owner: ast.expr) -> bool:

@@ -7,7 +7,7 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.forward_results import opaque_results, uses_every_part
 from codemods.passes.apex.ddp.freezing import is_partly_frozen_later
 from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
-from codemods.passes.apex.layers import methods_run_for
+from codemods.passes.apex.layers import calls_up_to, methods_run_for
 from codemods.queries import (
     Condition,
     Program,
@@ -16,7 +16,6 @@ from codemods.queries import (
     attribute_on,
     backward_slice,
     cached,
-    callers_around,
     calls_in,
     conditions_of,
     executed,
@@ -27,7 +26,6 @@ from codemods.queries import (
     known_at,
     last_name,
     nodes_in,
-    reachable,
     scope_of,
     statement_of,
 )
@@ -150,15 +148,9 @@ def _is_beside_backward(node: ast.AST) -> bool:
 
 def _is_read_in_each_step(program: Program, read: ast.AST) -> bool:
     """Whether it is under no condition, nor are the calls that lead to it from the training step."""
-
-    def callers(site: ast.AST) -> list[ast.AST]:
-        return (
-            [] if _is_beside_backward(site) else [link.call for link in callers_around(program, site).found]
-        )
-
     return not any(
         known_at(site) or any(isinstance(above, ast.IfExp | ast.BoolOp) for above in ancestors(site))
-        for site in reachable([read], callers)
+        for site in calls_up_to(program, read, _is_beside_backward)
     )
 
 

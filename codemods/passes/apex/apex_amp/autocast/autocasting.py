@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
-from codemods.findings import CannotFix, place
+from codemods.findings import CannotFix, Promise, place
 from codemods.fixes.names import free_variable
 from codemods.operations import Insert, Operation, Replace, Surround, Wrap
 from codemods.passes.apex.apex_amp.autocast.cross_entropy import CrossEntropies
@@ -14,7 +14,7 @@ from codemods.passes.apex.apex_amp.autocast.outputs import Outputs
 from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder, merged, statements_of
 from codemods.passes.apex.apex_amp.autocast.stored_tensors import StoredTensors
 from codemods.passes.apex.apex_amp.autocast.widening import Widening
-from codemods.passes.apex.apex_amp.backwards import Backward, loss_of
+from codemods.passes.apex.apex_amp.backwards import Backward
 from codemods.passes.apex.apex_amp.groups import Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import code_with_edits
@@ -30,6 +30,7 @@ class AutocastPlan:
     loss_names: dict[ast.Call, str] = field(default_factory=dict)
     """By backward call, the code that stands for a loss that was written within it."""
     notes: list[str] = field(default_factory=list)
+    promises: list[Promise] = field(default_factory=list)
 
 
 def plan_autocast(
@@ -45,8 +46,8 @@ def plan_autocast(
     """
     # A loss is computed by statements above its backward call, within that call, or as a caller's argument.
     finder = RegionFinder(program, group.models(program))
-    losses = list(map(loss_of, backwards))
-    inline = [backward for backward in backwards if finder.can_hoist(loss_of(backward))]
+    losses = [backward.loss for backward in backwards]
+    inline = [backward for backward in backwards if finder.can_hoist(backward.loss)]
     passed = list(dict.fromkeys(given for loss in losses for given in finder.computed_as_argument(loss)))
     computing = [*(backward.statement for backward in inline), *map(statement_of, passed)]
     found = [region for loss in losses for region in finder.feeding(loss)]
@@ -74,7 +75,7 @@ def plan_autocast(
 
     levels = levels_of(program, group)
     lone = [Region(statement, statement) for statement in (*computing, *map(statement_of, predictions))]
-    widening = Widening(program, finder.models, levels, [*regions, *lone])
+    widening = Widening(finder, levels, [*regions, *lone])
     widening.plan(near)
     regions = list(filter(None, map(widening.narrowed, regions)))
     predictions += widening.hoisted
@@ -82,7 +83,7 @@ def plan_autocast(
     if levels.may_cast_outputs:
         taken = {operation.node for operation in added}
         operations += [cast for cast in casts_to_one_type(program, near) if cast.node not in taken]
-    hoisted = [*map(loss_of, inline), *passed, *predictions]
+    hoisted = [*(backward.loss for backward in inline), *passed, *predictions]
     operations += _outside(hoisted, added)
 
     # What leaves a region, in a variable or on an object, may be float16.
@@ -103,7 +104,7 @@ def plan_autocast(
         return name
 
     operations += [Wrap(region.first, region.last, header_at(region.first)) for region in regions]
-    loss_names = {b.call: hoist(loss_of(b), b.statement, "loss", "batch_loss") for b in inline}
+    loss_names = {b.call: hoist(b.loss, b.statement, "loss", "batch_loss") for b in inline}
     for value in passed:
         operations.append(Replace(value, hoist(value, statement_of(value), "loss", "batch_loss")))
     for value in predictions:
@@ -116,11 +117,12 @@ def plan_autocast(
 
 def plan_float32(refusal: CannotFix, backwards: list[Backward], inputs: list[Surround]) -> AutocastPlan:
     """The plan without autocast: only the casts of `inputs`, and a note that gives the reason."""
-    moved = {backward.call: loss_of(backward) for backward in backwards if backward.block}
+    moved = {backward.call: backward.loss for backward in backwards if backward.block}
     return AutocastPlan(
         operations=_outside(moved.values(), inputs),
         loss_names={call: code_with_edits(loss, inputs) for call, loss in moved.items()},
         notes=[f"No autocast region was added, so training runs in float32: {refusal}."],
+        promises=[Promise.FLOAT32],
     )
 
 

@@ -3,28 +3,26 @@
 import ast
 import itertools
 from collections.abc import Collection, Iterator
-from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Operation, Wrap
-from codemods.passes.apex.apex_amp.autocast.dtypes import turns_autocast_off
+from codemods.passes.apex.apex_amp.autocast.dtypes import has_autocast_off
 from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
-from codemods.passes.apex.apex_amp.draft import native_call
+from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
     Program,
     SourceFile,
-    all_call_sites,
     ancestors,
     argument,
     call_of,
     call_taking,
     callers_around,
     calls_in,
+    calls_leading_to,
     class_of_method,
     class_of_self,
     contains,
-    enclosing_statements,
     executed,
     file_of,
     flow_from,
@@ -32,7 +30,6 @@ from codemods.queries import (
     is_load,
     is_within,
     last_name,
-    reachable,
     receiver,
     scope_of,
     statement_of,
@@ -46,7 +43,7 @@ class CrossEntropies:
     def __init__(self, finder: RegionFinder, own: Collection[SourceFile]) -> None:
         self._program = finder.program
         self._finder = finder
-        self._calls = [call for call in _find_calls(finder.program, own) if not _has_autocast_off(call)]
+        self._calls = [call for call in _find_calls(finder.program, own) if not has_autocast_off(call)]
 
     def cut(self, region: Region) -> Region | None:
         """The region up to the first statement that calls one itself; None if no model runs before that."""
@@ -87,10 +84,8 @@ class CrossEntropies:
 
     def _may_run_anywhere(self, call: ast.Call) -> bool:
         # Calls between layers cannot all be followed, so what a method runs may run in any region.
-        sites = reachable([call], partial(all_call_sites, self._program))
-        return any(
-            class_of_method(scope_of(site)) or callers_around(self._program, site).gaps for site in sites
-        )
+        sites = calls_leading_to(self._program, call)
+        return any(class_of_method(scope_of(s)) or callers_around(self._program, s).gaps for s in sites)
 
     def _disable_at(self, call: ast.Call) -> list[Operation]:
         statement = statement_of(call)
@@ -103,21 +98,17 @@ class CrossEntropies:
         mixes_types |= any(isinstance(node, ast.MatMult) for node in ast.walk(statement))
         if not is_simple or may_run_layers or mixes_types or has_unpacking(call):
             raise _refusal(call)
-        autocast, operations = native_call(self._program, "autocast", statement, "enabled=False")
+        draft = Draft(self._program)
+        header = f"with {draft.disabled('autocast', statement)}:"
         tensors = filter(None, (argument(call, 0, "input"), argument(call, 1, "target")))
-        operations += [as_float32(tensor) for tensor in tensors if not _is_float32(tensor)]
-        return [*operations, Wrap(statement, statement, f"with {autocast}:")]
+        casts = (as_float32(tensor) for tensor in tensors if not _is_float32(tensor))
+        return [*draft.operations, *casts, Wrap(statement, statement, header)]
 
 
 def _refusal(call: ast.Call) -> CannotFix:
     return CannotFix(
         f"autocast refuses the binary cross entropy at {place(call)}; give it a statement of its own"
     )
-
-
-def _has_autocast_off(call: ast.Call) -> bool:
-    items = (item for statement in enclosing_statements(call) for item in getattr(statement, "items", ()))
-    return any(turns_autocast_off(item.context_expr) for item in items)
 
 
 def _find_calls(program: Program, own: Collection[SourceFile]) -> list[ast.Call]:

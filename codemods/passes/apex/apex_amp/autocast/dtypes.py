@@ -1,9 +1,11 @@
-"""What type an operation gives its result under autocast. To lower an operation is to run it in float16."""
+"""Follows a tensor back to the operations that decide its type under autocast.
+
+To lower an operation is to run it in float16.
+"""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import (
     EACH,
     Evaluator,
@@ -13,8 +15,13 @@ from codemods.queries import (
     Trails,
     argument,
     arguments,
+    cached,
+    calls_in,
+    enclosing_statements,
     last_name,
     may_be_module,
+    position,
+    receiver,
     remembered,
 )
 from codemods.training.catalogue import names
@@ -52,6 +59,47 @@ _ONLY_ON_FLOATS = (_FLOAT32 - names("sum prod cumsum cumprod pow")) | names(
 )
 _GIVE_TUPLES = names("RNN GRU LSTM LSTMCell MultiheadAttention AdaptiveLogSoftmaxWithLoss")
 _UNDECIDED_LAYERS = names("Identity Flatten Module ModuleList ModuleDict DataParallel")
+
+
+class TensorTrails(Trails):
+    """`Trails` for tensors. A lost trail ends at a variable or a parameter, which shows nothing."""
+
+    def _attribute(self, lead: Lead, read: ast.Attribute) -> list[Lead]:
+        if read.attr in ("T", "mT", "data"):
+            return [lead.at(read.value)]
+        if read.attr in ("shape", "dtype", "device", "ndim"):
+            return []
+        owners = self.program.values.objects(read.value)
+        classes = {cls for owner in owners for cls in self.program.classes.instance_lineage(owner)}
+        registered = (pair for cls in sorted(classes, key=position) for pair in _buffers(cls))
+        buffers = [lead.at(tensor) for name, tensor in registered if name == read.attr]
+        return [*buffers, *self._copies(lead)] if buffers else super()._attribute(lead, read)
+
+    def _item(self, lead: Lead, call: ast.Call) -> Iterator[Lead]:
+        name, dataset = last_name(call), argument(call, 0, "dataset")
+        if self.program.classes.made_by(call):
+            yield from super()._item(lead, call)
+        elif name in ("DataLoader", "Subset") and dataset and not argument(call, None, "collate_fn"):
+            yield lead.at(dataset)
+        elif name == "random_split" and dataset:
+            yield lead.picked(dataset)
+        else:
+            yield from self._column(lead, call) if name == "TensorDataset" else super()._item(lead, call)
+
+
+def trails_called_from(
+    program: Program, code: Iterable[ast.AST], is_end: Callable[[ast.AST], bool] | None = None
+) -> TensorTrails:
+    """Trails that count the calls among these nodes as callers, so `layer(x)` leads into its `forward`."""
+    calls = (node for node in code if isinstance(node, ast.Call))
+    return TensorTrails(program, (link for call in calls for link in program.calls.links(call)), is_end)
+
+
+@cached
+def _buffers(cls: ast.ClassDef) -> list[tuple[object, ast.expr]]:
+    """The name and the tensor of each `register_buffer` in the class."""
+    calls = (call for method in cls.body for call in calls_in(method) if receiver(call, "register_buffer"))
+    return [(getattr(call.args[0], "value", None), call.args[1]) for call in calls if len(call.args) > 1]
 
 
 def library_name(program: Program, node: ast.AST) -> str:
@@ -116,10 +164,17 @@ def is_float32_under_autocast(program: Program, node: ast.AST) -> bool:
     return is_loss or operation_of(program, node) in _FLOAT32
 
 
-def turns_autocast_off(manager: ast.expr) -> bool:
-    """Whether the context manager is `autocast(enabled=False)`."""
-    flag = argument(manager, None, "enabled") if isinstance(manager, ast.Call) else None
-    return last_name(manager) == "autocast" and getattr(flag, "value", None) is False
+def has_autocast_off(node: ast.AST) -> bool:
+    """Whether the node stands in a block of `autocast(enabled=False)`."""
+    managers = (item.context_expr for s in enclosing_statements(node) for item in getattr(s, "items", ()))
+    autocasts = (call for call in managers if isinstance(call, ast.Call) and last_name(call) == "autocast")
+    return any(getattr(argument(call, None, "enabled"), "value", None) is False for call in autocasts)
+
+
+def first_operand(operations: Collection[str], lead: Lead) -> Iterable[Lead]:
+    """The first operand, if the lead is at a call of one of the operations. For `Trails.ends`."""
+    is_through = isinstance(lead.node, ast.Call) and last_name(lead.node) in operations
+    return map(lead.operand, operands_of(lead.node)[:1]) if is_through else ()
 
 
 @remembered

@@ -1,7 +1,8 @@
 """Casts float64 inputs to float32. apex cast them for the model; autocast leaves them alone."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.operations import Surround
@@ -9,14 +10,15 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     PRODUCTS,
     VIEWS,
     WEIGHTED,
+    TensorTrails,
+    first_operand,
     layers_called,
     library_name,
     operands_of,
     operation_of,
 )
-from codemods.passes.apex.apex_amp.autocast.numpy_dtypes import KEEPS_TYPE, Dtype, NumpyDtypes
-from codemods.passes.apex.apex_amp.autocast.regions import may_be_model
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.numpy_dtypes import Dtype, NumpyDtypes
+from codemods.passes.apex.apex_amp.autocast.regions import RegionFinder
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import as_float32
@@ -55,8 +57,9 @@ class Float64Inputs:
         self._program = program
         self._calls = group.calls(INITIALIZE)
         given = filter(None, (argument(call, 0, "models") for call in self._calls))
-        self._models = objects_of(program.values, (leaf for node in given for leaf in flattened(node)))
-        homes = {file_of(cls) for model in self._models for cls in program.classes.instance_lineage(model)}
+        models = objects_of(program.values, (leaf for node in given for leaf in flattened(node)))
+        self._finder = RegionFinder(program, models)
+        homes = {file_of(cls) for model in models for cls in program.classes.instance_lineage(model)}
         imported = program.modules.with_imports(group.files)
         near = (file for file in imported if not program.index.is_in_large_package(file.path))
         self._files = {*near, *homes, *group.files}
@@ -79,12 +82,10 @@ class Float64Inputs:
         return list(map(as_float32, sorted(dict.fromkeys(values), key=position)))
 
     def _is_model_call(self, node: ast.AST) -> bool:
-        if not isinstance(node, ast.Call) or last_name(node) in KEEPS_TYPE:
-            return False
-        callee = receiver(node, "forward") or node.func
-        if isinstance(callee, ast.Attribute) and callee.attr not in self._fields:
-            return False  # a method, as most are; tracing them all would be slow
-        return may_be_model(self._program, callee, self._models)
+        # Most calls are of methods, and tracing them all would be slow.
+        callee = receiver(node, "forward") or getattr(node, "func", None)
+        is_method = isinstance(callee, ast.Attribute) and callee.attr not in self._fields
+        return not is_method and self._finder.is_model_call(node)
 
     def _mixes_with_weights(self, node: ast.AST) -> bool:
         # O1 cast the operands of any layer. O2 cast the model's buffers along with its weights.
@@ -134,15 +135,11 @@ class Float64Inputs:
         for link in program.calls.links(call):
             for use in () if link.function in inside else calls_in(link.function):
                 if use.args and (layers_called(program, use) or program.calls.links(use)):
-                    ends = trails.ends(Lead(use.args[0]), self._viewed)
+                    ends = trails.ends(Lead(use.args[0]), partial(first_operand, VIEWS))
                     is_given = any(end.node is link.parameter_for(given) for end in ends)
                     if is_given and self._goes_into_a_layer(use, use.args[0], (*inside, link.function)):
                         return True
         return False
-
-    def _viewed(self, lead: Lead) -> Iterable[Lead]:
-        is_view = operation_of(self._program, lead.node) in VIEWS
-        return map(lead.operand, operands_of(lead.node)[:1]) if is_view else ()
 
     def _operands_to_cast(self, node: ast.AST) -> Iterator[ast.expr]:
         is_layer = layers_called(self._program, node)

@@ -13,9 +13,9 @@ from codemods.queries import (
     calls_in,
     class_of_method,
     decorator_names,
-    enclosing_loops,
     enclosing_statements,
     executed,
+    innermost_loop,
     last_name,
     nodes_in,
     parent,
@@ -68,7 +68,7 @@ def check_no_native_path(program: Program, group: Group) -> None:
     for call in group.calls(SCALE_LOSS):
         branches = [s for s in enclosing_statements(call) if isinstance(s, ast.If)][:2]
         has_scaler = any(receiver(inner, "scale") for branch in branches for inner in calls_in(branch))
-        body = next(iter(enclosing_loops(call)), scope_of(call))
+        body = innermost_loop(call) or scope_of(call)
         contexts = [item.context_expr for item in executed(body) if isinstance(item, ast.withitem)]
         sources = backward_slice(program, *(c for c in contexts if not isinstance(c, ast.Call) or not c.args))
         if has_scaler or any(

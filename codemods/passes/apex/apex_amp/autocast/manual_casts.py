@@ -24,12 +24,11 @@ from codemods.passes.apex.apex_amp.autocast.float16_casts import (
 )
 from codemods.passes.apex.apex_amp.autocast.regions import Region, statements_of
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, SCALE_LOSS, Group
-from codemods.passes.apex.layers import is_in_layer, methods_run_for
+from codemods.passes.apex.layers import every_route_passes, is_in_layer, methods_run_for
 from codemods.queries import (
     Function,
     Origin,
     Program,
-    all_call_sites,
     argument,
     arguments,
     backward_slice,
@@ -42,7 +41,6 @@ from codemods.queries import (
     last_name,
     method_calls_named,
     position,
-    reachable,
     receiver,
     returned_values,
     scope_of,
@@ -119,9 +117,7 @@ class ManualCasts:
 
     def _runs_only_without_amp(self, cast: ast.Call) -> bool:
         """Whether it runs only under a setting that rules amp out, such as an older way of using float16."""
-        callers = partial(all_call_sites, self._program)
-        sites = reachable([cast], lambda site: () if self._rules_amp_out(site) else callers(site))
-        return all(self._rules_amp_out(site) or callers(site) for site in sites)
+        return every_route_passes(self._program, cast, self._rules_amp_out)
 
     def _rules_amp_out(self, node: ast.AST) -> bool:
         """Whether a condition over the node contradicts one over each `initialize`."""

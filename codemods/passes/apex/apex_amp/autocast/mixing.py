@@ -8,6 +8,7 @@ from codemods.operations import Surround
 from codemods.passes.apex.apex_amp.autocast.dtypes import (
     VIEWS,
     IsFloatTensor,
+    TensorTrails,
     dtype_sources,
     is_lowered,
     operands_of,
@@ -19,7 +20,6 @@ from codemods.passes.apex.apex_amp.autocast.fragile import (
     cast_to_destination,
     sources_of,
 )
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.passes.apex.layers import may_run_in_forward
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (

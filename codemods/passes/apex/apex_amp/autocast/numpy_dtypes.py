@@ -8,16 +8,16 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     ARRAY_LIBRARIES,
     NOT_FLOATS,
     VIEWS,
+    TensorTrails,
     has_float_literal,
     is_dtype,
     operands_of,
     operation_of,
 )
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
 from codemods.queries import EACH, Evaluator, Lead, Program, argument, arguments, receiver
 from codemods.training.catalogue import names
 
-KEEPS_TYPE = VIEWS | names(
+_KEEPS_TYPE = VIEWS | names(
     "to copy array asarray ascontiguousarray concatenate vstack hstack column_stack expand_dims swapaxes tile"
     " abs clip clamp sin cos exp log log1p sqrt tanh mean std sum min max pin_memory requires_grad_"
     " nan_to_num fit_transform transform"
@@ -83,7 +83,7 @@ class NumpyDtypes(Evaluator[set[Dtype]]):
             return map(lead.operand, node.args[index // 2 :][:1])
         if name.endswith(("cat", "stack", "concatenate")) and node.args:
             return [lead.operand(node).item_of(node.args[0], EACH)]
-        is_kept = name in KEEPS_TYPE and name not in ("array", "asarray")
+        is_kept = name in _KEEPS_TYPE and name not in ("array", "asarray")
         return map(lead.operand, operands_of(node)[:1]) if is_kept else ()
 
     def _made_by(self, lead: Lead) -> set[Dtype]:

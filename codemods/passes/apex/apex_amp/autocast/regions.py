@@ -9,11 +9,11 @@ from codemods.queries import (
     Loop,
     Origin,
     Program,
+    SourceFile,
     additions_in,
     arguments,
     assigned_in,
     attribute_on,
-    block_of,
     callers_around,
     calls_in,
     contains,
@@ -25,12 +25,17 @@ from codemods.queries import (
     is_pure,
     is_within,
     last_name,
+    method_calls_named,
+    nodes_in,
     parent,
     read_in,
     receiver,
+    statements_after,
+    statements_before,
 )
+from codemods.training.catalogue import TENSOR_METHODS
 from codemods.training.models.usage import is_forward
-from codemods.training.roles import is_backward, is_loss_call, objects_of, takes_gradient
+from codemods.training.roles import is_backward, is_loss_call, takes_gradient
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,7 @@ class Region:
 
     @property
     def statements(self) -> list[ast.stmt]:
-        block = block_of(self.first)
-        return block[block.index(self.first) : block.index(self.last) + 1]
+        return [self.first, *statements_after(self.first, self.last)]
 
     def holds(self, node: ast.AST) -> bool:
         return is_within(node, self.statements)
@@ -81,14 +85,22 @@ class RegionFinder:
             ),
         )
 
+    def may_be_model(self, node: ast.AST) -> bool:
+        return not self.program.values.objects(node).isdisjoint(self.models)
+
+    def is_model_call(self, node: ast.AST) -> bool:
+        """Whether it calls a model or its `forward`, the only method that O2 patched."""
+        if not isinstance(node, ast.Call) or last_name(node) in TENSOR_METHODS:
+            return False
+        return self.may_be_model(receiver(node, "forward") or node.func)
+
     def feeding(self, loss: ast.expr, seen: set[ast.expr] | None = None) -> list[Region]:
         """The regions that compute the loss, here or in the callers that pass it in."""
         needed = read_in(loss)
         found: list[Region] = []
         # The loss may be computed in a branch, from a forward pass that stands above the branch.
         for anchor in enclosing_statements(loss):
-            block = block_of(anchor)
-            self._collect(block[: block.index(anchor)], needed, found)
+            self._collect(statements_before(anchor), needed, found)
             if isinstance(parent(anchor), Loop):
                 return found
         seen = seen or {loss}
@@ -189,8 +201,7 @@ class RegionFinder:
 
     def _runs_trained_model(self, call: ast.Call) -> bool:
         subjects = (call.func, getattr(call.func, "value", call.func), *arguments(call))
-        holds_model = not objects_of(self.program.values, subjects).isdisjoint(self.models)
-        return holds_model and is_forward(self.program, call, self.models)
+        return any(map(self.may_be_model, subjects)) and is_forward(self.program, call, self.models)
 
     def _may_be_forward(self, call: ast.Call) -> bool:
         """Whether it calls a variable that cannot be traced, such as a model from an unknown caller."""
@@ -213,10 +224,6 @@ class RegionFinder:
                     yield link.call, given
 
 
-def may_be_model(program: Program, node: ast.AST, models: Collection[Origin]) -> bool:
-    return not program.values.objects(node).isdisjoint(models)
-
-
 def _trains(node: ast.AST) -> bool:
     return is_backward(node) or (receiver(node, "step") is not None and not getattr(node, "args", ()))
 
@@ -232,3 +239,13 @@ def _edits_weights(node: ast.AST) -> bool:
     above = parent(node)
     is_in_place = last_name(attribute_on(node)).endswith("_")
     return is_in_place or not is_load(node) or (isinstance(above, ast.Subscript) and not is_load(above))
+
+
+def entries_under_autocast(program: Program, files: Collection[SourceFile]) -> list[Function | ast.Lambda]:
+    """The functions that any region may run, since calls between layers cannot all be followed.
+
+    They are the files' `forward` methods and forward hooks.
+    """
+    given = (call.args[0] for call in method_calls_named(files, "register_forward_hook") if call.args)
+    hooks = (h for node in given for h in program.values.nodes(node) if isinstance(h, Function | ast.Lambda))
+    return [*(f for f in nodes_in(files, ast.FunctionDef) if f.name == "forward"), *hooks]

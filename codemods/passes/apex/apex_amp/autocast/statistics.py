@@ -9,19 +9,20 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.autocast.dtypes import (
     ARRAY_LIBRARIES,
     IsFloatTensor,
+    TensorTrails,
     calls_an_instance,
     dtype_sources,
+    has_autocast_off,
     is_float32_under_autocast,
     is_lowered,
     makes_array,
     operands_of,
     operation_of,
-    turns_autocast_off,
+    trails_called_from,
 )
-from codemods.passes.apex.apex_amp.autocast.regions import Region, statements_of
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails, trails_called_from
+from codemods.passes.apex.apex_amp.autocast.regions import Region, entries_under_autocast, statements_of
 from codemods.passes.apex.apex_amp.options import Levels
-from codemods.passes.apex.layers import is_in_layer, may_run_in_forward
+from codemods.passes.apex.layers import may_run_in_forward
 from codemods.queries import (
     Function,
     Program,
@@ -93,11 +94,8 @@ class Statistics:
         return any(contains(code, call) or self.program.calls.reaches(code, call) for code in self._roots)
 
     @cached_property
-    def _roots(self) -> list[ast.stmt]:
-        # Calls between layers cannot all be followed, so any layer's `forward` may run in a region.
-        functions = nodes_in(self.files, ast.FunctionDef)
-        forwards = (f for f in functions if f.name == "forward" and is_in_layer(self.program, f.body[0]))
-        return [*statements_of(self.regions), *forwards]
+    def _roots(self) -> list[ast.AST]:
+        return [*statements_of(self.regions), *entries_under_autocast(self.program, self.files)]
 
     @cached_property
     def _trails(self) -> TensorTrails:
@@ -131,10 +129,8 @@ class Statistics:
 
 def _has_casts_off(node: ast.AST) -> bool:
     """Whether the author has switched apex's or autocast's casts off around it."""
-    for above in ancestors(node):
-        if isinstance(above, Function) and "float_function" in decorator_names(above):
-            return True
-        for item in above.items if isinstance(above, ast.With) else ():
-            if turns_autocast_off(item.context_expr) or last_name(item.context_expr) == "disable_casts":
-                return True
-    return False
+    managers = (item.context_expr for above in ancestors(node) for item in getattr(above, "items", ()))
+    is_decorated = any(
+        isinstance(a, Function) and "float_function" in decorator_names(a) for a in ancestors(node)
+    )
+    return is_decorated or "disable_casts" in map(last_name, managers) or has_autocast_off(node)

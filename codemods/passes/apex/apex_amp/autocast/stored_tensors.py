@@ -6,21 +6,26 @@ outside the regions raises if it meets float32.
 
 import ast
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from codemods.findings import place
 from codemods.operations import Operation
-from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, IsFloatTensor, dtype_sources, is_lowered
+from codemods.passes.apex.apex_amp.autocast.dtypes import (
+    VIEWS,
+    IsFloatTensor,
+    dtype_sources,
+    is_lowered,
+    trails_called_from,
+)
 from codemods.passes.apex.apex_amp.autocast.outputs import differentiates, is_harmless
-from codemods.passes.apex.apex_amp.autocast.regions import RegionFinder
-from codemods.passes.apex.apex_amp.autocast.trails import trails_called_from
+from codemods.passes.apex.apex_amp.autocast.regions import RegionFinder, entries_under_autocast
+from codemods.passes.apex.layers import calls_up_to, every_route_passes
 from codemods.passes.apex.suffixes import float32_cast
 from codemods.queries import (
-    Function,
     Lead,
     Program,
     Sequence,
     SourceFile,
-    all_call_sites,
     arguments,
     attribute_on,
     attributes_named,
@@ -36,8 +41,6 @@ from codemods.queries import (
     is_load,
     is_within,
     last_name,
-    method_calls_named,
-    nodes_in,
     owner_of,
     parameters,
     parent,
@@ -62,14 +65,10 @@ class StoredTensors:
         self._inside = inside
         self._files = files
         self._is_float = IsFloatTensor(program)
-        given = (call.args[0] for call in method_calls_named(files, "register_forward_hook") if call.args)
-        hooks = [
-            h for node in given for h in program.values.nodes(node) if isinstance(h, Function | ast.Lambda)
-        ]
+        entries = entries_under_autocast(program, files)
+        hooks = (f for f in entries if getattr(f, "name", "") != "forward")
         self._hooked_outputs = {output for hook in hooks for output in parameters(hook)[-1:]}
-        # Calls between layers cannot all be followed, so any `forward` may run in a region.
-        forwards = [function for function in nodes_in(files, ast.FunctionDef) if function.name == "forward"]
-        roots = (*inside, *forwards, *hooks)
+        roots = (*inside, *entries)
         callees = (function for root in roots for function in program.calls.functions_run_by(root))
         parts = dict.fromkeys((*roots, *callees))
         self._nodes = dict.fromkeys(node for part in parts for node in executed(part))
@@ -153,14 +152,12 @@ class StoredTensors:
             if not call_of(read) and (family is None or cls is None or cls in family):
                 yield read
 
-    def _runs_only_inside(self, node: ast.AST, seen: tuple[ast.AST, ...] = ()) -> bool:
-        if is_within(node, self._inside):
-            return True
-        scope = scope_of(node)
-        if scope in seen or getattr(scope, "name", "") in ("forward", "__call__"):
-            return False
-        calls = all_call_sites(self._program, node)
-        return bool(calls) and all(self._runs_only_inside(call, (*seen, scope)) for call in calls)
+    def _runs_only_inside(self, node: ast.AST) -> bool:
+        is_inside = partial(is_within, parts=self._inside)
+        # A layer may be called from anywhere.
+        outer = (site for site in calls_up_to(self._program, node, is_inside) if not is_inside(site))
+        is_in_layer = any(getattr(scope_of(site), "name", "") in ("forward", "__call__") for site in outer)
+        return not is_in_layer and every_route_passes(self._program, node, is_inside)
 
 
 def _gives_no_tensor(node: ast.AST) -> bool:

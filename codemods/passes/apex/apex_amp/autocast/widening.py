@@ -6,7 +6,7 @@ and handed its results on as float32; so all that follows it, the loss above all
 
 import ast
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 from codemods.findings import CannotFix, place
@@ -16,6 +16,7 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     NOT_FLOATS,
     PRODUCTS,
     VIEWS,
+    TensorTrails,
     calls_an_instance,
     dtype_sources,
     is_float32_under_autocast,
@@ -24,6 +25,7 @@ from codemods.passes.apex.apex_amp.autocast.dtypes import (
     makes_array,
     operands_of,
     operation_of,
+    trails_called_from,
 )
 from codemods.passes.apex.apex_amp.autocast.fragile import (
     cast_to_destination,
@@ -31,17 +33,13 @@ from codemods.passes.apex.apex_amp.autocast.fragile import (
     survives_float16,
 )
 from codemods.passes.apex.apex_amp.autocast.model_results import Casts, ModelResults, is_cast
-from codemods.passes.apex.apex_amp.autocast.regions import Region, may_be_model, statements_of
+from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder, statements_of
 from codemods.passes.apex.apex_amp.autocast.statistics import Statistics
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails, trails_called_from
 from codemods.passes.apex.apex_amp.options import Levels
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
     Function,
     Lead,
-    Link,
-    Origin,
-    Program,
     SourceFile,
     ancestors,
     call_of,
@@ -56,7 +54,7 @@ from codemods.queries import (
     receiver,
     scope_of,
 )
-from codemods.training.catalogue import TENSOR_METHODS, names
+from codemods.training.catalogue import names
 from codemods.training.roles import is_loss_call
 
 _ONLY_PASS_ON = VIEWS | NOT_FLOATS | names("float to max min topk append print format")
@@ -65,11 +63,10 @@ _ONLY_PASS_ON = VIEWS | NOT_FLOATS | names("float to max min topk append print f
 class Widening:
     """Collects the casts: call `plan` first, and then `narrowed` for each region."""
 
-    def __init__(
-        self, program: Program, models: Collection[Origin], levels: Levels, regions: Collection[Region]
-    ) -> None:
-        self._program = program
-        self._models = models
+    def __init__(self, finder: RegionFinder, levels: Levels, regions: Collection[Region]) -> None:
+        self._program = program = finder.program
+        self._finder = finder
+        self._is_model_call = finder.is_model_call
         self._levels = levels
         self._regions = regions
         self._results = ModelResults(program)
@@ -187,21 +184,14 @@ class Widening:
                 "would be float16; cast that with `.float()`"
             )
 
-    def _is_model_call(self, node: ast.AST) -> bool:
-        """Whether it calls the model or its `forward`, the only method that O2 patched."""
-        if not isinstance(node, ast.Call) or last_name(node) in TENSOR_METHODS:
-            return False
-        return may_be_model(self._program, receiver(node, "forward") or node.func, self._models)
-
-    def _links(self, call: ast.Call) -> list[Link]:
-        return [] if self._is_model_call(call) else self._program.calls.links(call)
-
     def _around_the_model(self, statements: Iterable[ast.AST]) -> dict[ast.AST, None]:
         """All that the statements run, but for the inside of the model."""
-        parts = reachable(
-            statements, lambda part: (link.function for call in calls_in(part) for link in self._links(call))
-        )
-        return {node: None for part in parts for node in executed(part)}
+
+        def callees(part: ast.AST) -> Iterator[Function]:
+            calls = itertools.filterfalse(self._is_model_call, calls_in(part))
+            return (link.function for call in calls for link in self._program.calls.links(call))
+
+        return {node: None for part in reachable(statements, callees) for node in executed(part)}
 
     def _model_calls(self, statements: list[ast.stmt]) -> list[ast.Call]:
         around = self._around_the_model(statements)
@@ -211,7 +201,7 @@ class Widening:
         # What a forward pass leaves on the model is float16, and needs autocast to meet float32.
         if not isinstance(node, ast.Attribute) or call_of(node) or node.attr in ("module", "training"):
             return False
-        return may_be_model(self._program, node.value, self._models)
+        return self._finder.may_be_model(node.value)
 
     def _is_lowered_outside_model(self, node: ast.AST) -> bool:
         is_lowering = is_lowered(self._program, node) or self._calls_unknown_layer(node)

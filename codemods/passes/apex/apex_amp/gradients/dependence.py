@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemods.passes.apex.apex_amp.backwards import Backward, loss_of
+from codemods.passes.apex.apex_amp.backwards import Backward
 from codemods.queries import (
     Comprehension,
     Function,
@@ -13,13 +13,13 @@ from codemods.queries import (
     Program,
     arguments,
     assigned_in,
-    block_of,
     dotted,
     enclosing_statements,
     last_name,
     leaves_block,
     parent,
     receiver,
+    statements_before,
 )
 from codemods.training.catalogue import names
 
@@ -41,10 +41,9 @@ _Facts = frozenset[str | ModelCall]
 def model_calls_behind(program: Program, backward: Backward) -> list[ModelCall]:
     """The calls that feed the loss on every path through one batch."""
     walk = _Dependence(program)
-    facts = walk.of(loss_of(backward))
+    facts = walk.of(backward.loss)
     for statement in enclosing_statements(backward.statement):
-        block = block_of(statement)
-        facts = walk.before(block[: block.index(statement)], facts)
+        facts = walk.before(statements_before(statement), facts)
         if isinstance(parent(statement), Loop):
             break
     return [fact for fact in facts if isinstance(fact, ModelCall)]

@@ -1,7 +1,7 @@
 """The backward passes and steps of a group, and what may run between them."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TypeGuard
 
 from codemods.fixes.names import variable_holding
@@ -13,27 +13,24 @@ from codemods.queries import (
     Test,
     Visit,
     dotted,
-    enclosing_loops,
+    innermost_loop,
     last_name,
     receiver,
-    runs_after,
     scope_of,
 )
 from codemods.training.models.usage import models_of
 from codemods.training.roles import objects_of
-
-ScalerAt = Callable[[str | None, ast.AST], str]
-"""Spells the scaler at a node, given how the optimizer is spelt there."""
+from codemods.training.scalers.timeline import Events, Timeline
 
 
-class Gradients:
+class Gradients(Timeline):
     """The gradients of a group's optimizers. `trace_gradients` fills in the backward passes and steps.
 
     Where a method takes `owned`, it is asked about those of the optimizers only.
     """
 
     def __init__(self, program: Program, optimizers: set[Origin]) -> None:
-        self.program = program
+        super().__init__(program)
         self.optimizers = optimizers
         self.owners = self.with_models(optimizers)
         """The optimizers and their models."""
@@ -68,60 +65,39 @@ class Gradients:
         is_step = isinstance(node, ast.Call) and last_name(node) == "optimizer_step" and bool(node.args)
         return is_step and self.program.callee_name(node).startswith("torch_xla.")
 
-    def uses_up(self, node: ast.AST, owned: set[Origin]) -> bool:
-        """Whether the node steps one of the optimizers or clears its gradients."""
-        return bool(self.stepped(node) & owned) or self._clears(node, owned)
+    def step_of(self, owned: set[Origin]) -> Test:
+        """The test for a step of one of the optimizers."""
+        return lambda node: self.stepped(node) & owned
 
-    def _clears(self, node: ast.AST, owned: set[Origin]) -> bool:
-        cleared = objects_of(self.program.values, [receiver(node, "zero_grad")])
-        return bool(cleared and cleared & self.with_models(owned))
+    def zeroing_of(self, owned: set[Origin]) -> Test:
+        """The test for a `zero_grad` on one of the optimizers or their models."""
+        owners = self.with_models(owned)
+        return lambda node: owners & objects_of(self.program.values, [receiver(node, "zero_grad")])
 
-    def loop_over_optimizers(self, node: ast.AST) -> ast.For | None:
-        """The `for optimizer in optimizers` that is the innermost loop around the node."""
-        match enclosing_loops(node):
-            case [ast.For(iter=items) as loop, *_]:
-                return (
-                    loop
-                    if any(map(makes_a_list, self.program.values.objects(items) & self.optimizers))
-                    else None
-                )
-        return None
-
-    def before_step(
-        self, start: ast.AST, owned: set[Origin], wanted: Test, *, again: bool = False
-    ) -> list[Visit]:
-        """As `runs_after`, up to a step of one of the optimizers."""
-        return runs_after(
-            self.program, start, wanted=wanted, until=lambda node: self.stepped(node) & owned, again=again
-        )
-
-    def steps_without_backward(self, start: ast.AST) -> list[ast.Call]:
+    def steps_without_backward(self, start: ast.AST) -> list[ast.AST]:
         """The steps that can run after `start` with no new gradients in between."""
-        visits = runs_after(
-            self.program, start, wanted=self.steps.__contains__, until=self.backwards.__contains__
-        )
         # In a loop over optimizers, the same call steps the next one.
         repeated = start if self.loop_over_optimizers(start) else None
-        return [call for call in calls_among(visits) if call is not repeated]
+        return self.nodes_after(start, self.steps.keys() - {repeated}, until=self.backwards)
 
     def may_miss_step(self, start: ast.AST, owned: set[Origin]) -> bool:
         """Whether another backward pass for the optimizers can follow `start` before their step."""
         ours = {call for call, backward in self.backwards.items() if self.held(*backward.optimizers) & owned}
-        return bool(self.before_step(start, owned, ours.__contains__, again=True))
+        return bool(self.nodes_after(start, ours, until=[self.step_of(owned)], again=True))
 
     def may_accumulate(self, start: ast.AST) -> bool:
         """Whether a backward pass can follow `start` with neither a step nor a `zero_grad` in between."""
+        ends: Events = [*self.steps, self.zeroing_of(self.optimizers)]
+        return bool(self.nodes_after(start, self.backwards, until=ends, again=True))
 
-        def ends(node: ast.AST) -> bool:
-            return node in self.steps or self._clears(node, self.optimizers)
-
-        return bool(
-            runs_after(self.program, start, wanted=self.backwards.__contains__, until=ends, again=True)
+    def loop_over_optimizers(self, node: ast.AST) -> ast.For | None:
+        """The `for optimizer in optimizers` that is the innermost loop around the node."""
+        loop = innermost_loop(node)
+        if not isinstance(loop, ast.For):
+            return None
+        return (
+            loop if any(map(makes_a_list, self.program.values.objects(loop.iter) & self.optimizers)) else None
         )
-
-
-def calls_among(visits: list[Visit]) -> list[ast.Call]:
-    return [visit.node for visit in visits if isinstance(visit.node, ast.Call)]
 
 
 def call_chain(visit: Visit) -> list[ast.AST]:

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Collection
 
 from codemods.findings import CannotFix, place
-from codemods.passes.apex.apex_amp.backwards import loss_of
 from codemods.passes.apex.apex_amp.gradients.dependence import ModelCall, model_calls_behind
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients
 from codemods.passes.apex.apex_amp.groups import makes_a_list
+from codemods.passes.apex.layers import may_turn_off, models_behind
 from codemods.queries import (
     Comprehension,
     Loop,
@@ -15,35 +15,26 @@ from codemods.queries import (
     Program,
     Sequence,
     ancestors,
-    arguments,
     assigned_in,
-    backward_slice,
-    call_of,
+    attributes_named,
     conditions_of,
     contains,
     dotted,
     file_of,
-    is_load,
     last_name,
     parent,
-    receiver,
     statement_of,
 )
-from codemods.training.models.usage import (
-    PARAMETER_METHODS,
-    is_layer,
-    parameter_owners,
-    parameter_sources,
-    prefixes_of,
-)
+from codemods.training.models.usage import is_layer, parameter_owners, parameter_sources, prefixes_of
 from codemods.training.roles import holds_only, objects_of
 
 
-def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together: list[ast.Call]) -> bool:
+def may_be_idle(gradients: Gradients, step: ast.Call, together: list[ast.Call]) -> bool:
     """Whether the step's optimizer may have got no gradient in its round.
 
     `together` has the steps that share that round, itself included.
     """
+    program = gradients.program
     backwards = [b for b in gradients.backwards.values() if not set(b.steps).isdisjoint(together)]
     runs = {backward.call: model_calls_behind(program, backward) for backward in backwards}
     around = conditions_of(step)
@@ -64,10 +55,11 @@ def may_be_idle(program: Program, gradients: Gradients, step: ast.Call, together
     return False
 
 
-def check_loss_reaches_weights(program: Program, gradients: Gradients) -> None:
+def check_loss_reaches_weights(gradients: Gradients) -> None:
     """Raises CannotFix if a loss may be a placeholder for an empty batch, which gives no gradients."""
+    program = gradients.program
     for backward in gradients.backwards.values():
-        for made in program.values.objects(loss_of(backward)):
+        for made in program.values.objects(backward.loss):
             if isinstance(made, ast.Call) and _is_new_leaf(program, made) and _is_chosen(made):
                 raise CannotFix(
                     f"the loss from {place(made)} gives no gradients, and GradScaler raises at such a step; "
@@ -126,21 +118,12 @@ def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
     """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
     own = objects_of(program.values, prefixes_of(owner))
     for file in program.modules.with_imports({file_of(owner), file_of(step)}):
-        switches = (*file.attributes.get("requires_grad", ()), *file.attributes.get("requires_grad_", ()))
-        for switch in filter(_may_turn_off, switches):
-            sources = backward_slice(program, switch.value, opaque=lambda n: receiver(n, *PARAMETER_METHODS))
-            models = [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))]
+        for switch in attributes_named([file], "requires_grad", "requires_grad_"):
+            if not may_turn_off(program, switch):
+                continue
             is_model = holds_only(program, switch.value, is_layer)
-            for model in models if models and not is_model else [switch.value]:
+            for model in [switch.value] if is_model else models_behind(program, switch.value):
                 frozen = objects_of(program.values, prefixes_of(model))
                 if not frozen or frozen & own or not all(isinstance(origin, ast.Call) for origin in frozen):
                     return True
     return False
-
-
-def _may_turn_off(switch: ast.Attribute) -> bool:
-    if call := call_of(switch):
-        given = arguments(call)
-    else:
-        given = [] if is_load(switch) else [getattr(parent(switch), "value", switch)]
-    return not all(isinstance(value, ast.Constant) and value.value is True for value in given)

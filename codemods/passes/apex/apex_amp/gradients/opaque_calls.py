@@ -8,21 +8,20 @@ from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients
+from codemods.passes.apex.layers import calls_up_to
 from codemods.queries import (
     Function,
     Loop,
     Origin,
     Program,
+    all_call_sites,
     backward_slice,
-    call_sites,
-    callers_around,
     computes_a_result,
-    enclosing_loops,
     enclosing_statements,
     executed,
     flow_from,
+    innermost_loop,
     last_name,
-    reachable,
     scope_of,
     statement_of,
 )
@@ -43,14 +42,14 @@ def may_read_unseen(program: Program, node: ast.AST, owners: Collection[Origin])
         return True
     if not isinstance(node, ast.Call) or program.calls.is_seen_into(node) or last_name(node) == "backward":
         return False
-    return may_run_gradient_hook(program, node) or may_reach_parameters(program, node, owners)
+    return may_run_gradient_hook(program, node, True) or may_reach_parameters(program, node, owners)
 
 
 def check_is_harmless_while_scaled(gradients: Gradients, call: ast.AST) -> None:
     """Raises CannotFix if unseen code that runs while gradients accumulate is at all likely to use them."""
     program = gradients.program
     backwards = [backward.statement for backward in gradients.backwards.values()]
-    if isinstance(call, ast.Call) and not may_run_gradient_hook(program, call, by_signature=False):
+    if isinstance(call, ast.Call) and not may_run_gradient_hook(program, call, False):
         # Outside the loop over batches, unknown code is given the model to evaluate it or to save it.
         loops = (loop for statement in backwards for loop in batch_loops(program, statement))
         if not any(loop is None or program.calls.reaches(loop, call) for loop in loops):
@@ -71,15 +70,9 @@ def check_is_harmless_while_scaled(gradients: Gradients, call: ast.AST) -> None:
 
 def batch_loops(program: Program, node: ast.AST) -> Iterator[Loop | None]:
     """The innermost loop around the node on each route from a caller; None for a route with none in sight."""
-
-    def outer_sites(site: ast.AST) -> list[ast.Call]:
-        return [] if enclosing_loops(site) else call_sites(program, site)
-
-    for site in reachable([node], outer_sites):
-        if loops := enclosing_loops(site):
-            yield loops[0]
-        elif not outer_sites(site) or callers_around(program, site).gaps:
-            yield None
+    for site in calls_up_to(program, node, innermost_loop):
+        if innermost_loop(site) or not all_call_sites(program, site):
+            yield innermost_loop(site)
 
 
 def check_yield(program: Program, statement: ast.AST, owners: Collection[Origin]) -> None:
@@ -107,10 +100,7 @@ def check_wrappers(program: Program, backward: ast.Call, steps: Collection[ast.C
     def has_step(code: ast.AST) -> bool:
         return any(program.calls.reaches(code, step) for step in steps)
 
-    def outer_sites(site: ast.AST) -> list[ast.Call]:
-        return [] if has_step(scope_of(site)) else call_sites(program, site)
-
-    for site in reachable([backward], outer_sites):
+    for site in calls_up_to(program, backward, lambda site: has_step(scope_of(site))):
         blocks = (s for s in enclosing_statements(site) if isinstance(s, ast.With) and not has_step(s))
         wrappers = [item.context_expr for block in blocks for item in block.items]
         if isinstance(scope := scope_of(site), Function) and not has_step(scope):

@@ -4,7 +4,6 @@ apex added the unscaled gradients to them. GradScaler would divide the whole sum
 """
 
 import ast
-from collections.abc import Collection
 from functools import partial
 
 from codemods.findings import CannotFix, place
@@ -22,11 +21,13 @@ from codemods.queries import (
     last_name,
     position,
     receiver,
-    runs_after,
     statement_in,
     statement_of,
 )
 from codemods.training.catalogue import names
+from codemods.training.roles import objects_of
+from codemods.training.scalers.calls import is_zeroing
+from codemods.training.scalers.timeline import Events
 
 _ONLY_SHRINK = names("mul_ div_ clamp_ clip_ nan_to_num_ masked_fill_ _foreach_mul_ _foreach_div_")
 
@@ -57,10 +58,8 @@ def check_nothing_is_prefilled(program: Program, group: Group, gradients: Gradie
         and not statement_in(judged, writes.gradient_of[fill])
     ]
     for start in (*group.initializers, *gradients.steps):
-        visits += runs_after(
-            program, start, wanted=may_fill, until=gradients.backwards.__contains__, again=True
-        )
-    lasts = partial(_reaches_a_backward, program, gradients, writes)
+        visits += gradients.visits_after(start, [may_fill], until=gradients.backwards, again=True)
+    lasts = partial(_reaches_a_backward, gradients, writes)
     for visit in visits:
         is_indirect = bool(visit.stack) or visit.node not in fills
         if lasts(visit.node, again=is_indirect) and lasts(call_chain(visit)[0], again=True):
@@ -76,19 +75,22 @@ def _adds(write: ast.AST) -> bool:
     )
 
 
-def _reaches_a_backward(
-    program: Program, gradients: Gradients, writes: GradientWrites, start: ast.AST, *, again: bool
-) -> bool:
+def _reaches_a_backward(gradients: Gradients, writes: GradientWrites, start: ast.AST, *, again: bool) -> bool:
     """Whether a backward pass can follow `start` before its gradients are stepped or cleared."""
-    for backward in gradients.backwards.values():
-        own = gradients.with_models(with_members(program, *backward.optimizers))
+    program = gradients.program
 
-        def ends(node: ast.AST, own: Collection[object] = own) -> bool:
-            if subject := receiver(node, "zero_grad"):
-                cleared = program.values.objects(subject)
-                return not cleared or not cleared.isdisjoint(own) or not cleared <= gradients.owners
-            return not gradients.stepped(node).isdisjoint(own) or node in writes.clearing_loops
+    def zeroes_unknown(node: ast.AST) -> bool:
+        cleared = objects_of(program.values, [receiver(node, "zero_grad")])
+        return is_zeroing(node) and not (cleared and cleared <= gradients.owners)
 
-        if runs_after(program, start, wanted={backward.call}.__contains__, until=ends, again=again):
+    for call, backward in gradients.backwards.items():
+        own = with_members(program, *backward.optimizers)
+        ends: Events = [
+            gradients.step_of(own),
+            gradients.zeroing_of(own),
+            zeroes_unknown,
+            *writes.clearing_loops,
+        ]
+        if gradients.nodes_after(start, [call], until=ends, again=again):
             return True
     return False

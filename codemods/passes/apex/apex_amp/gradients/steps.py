@@ -4,10 +4,11 @@ import ast
 from collections.abc import Mapping
 
 from codemods.findings import CannotFix, place
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert, Replace, Wrap
 from codemods.passes.apex.apex_amp.backwards import Backward, for_each_parameter
 from codemods.passes.apex.apex_amp.draft import Draft
-from codemods.passes.apex.apex_amp.gradients.flow import Gradients, ScalerAt, call_chain
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain
 from codemods.passes.apex.apex_amp.gradients.idle import check_loss_reaches_weights, may_be_idle
 from codemods.queries import (
     arguments,
@@ -20,16 +21,15 @@ from codemods.queries import (
     dotted,
     enclosing_loops,
     flow_from,
-    last_name,
     parent,
     position,
     read_in,
-    runs_after,
     scope_of,
     statement_in,
     statement_of,
 )
 from codemods.training.roles import is_backward, update_by, updates_of
+from codemods.training.scalers.calls import is_zeroing
 
 
 def check_steps(gradients: Gradients) -> None:
@@ -65,7 +65,7 @@ def _obstacle(gradients: Gradients, step: ast.Call) -> str | None:
     return None
 
 
-def _flushes_a_remainder(step: ast.Call, earlier: ast.Call) -> bool:
+def _flushes_a_remainder(step: ast.AST, earlier: ast.Call) -> bool:
     """Whether the step stands under a test of the count of batches, which the earlier step does not share."""
     counters = {name for loop in enclosing_loops(earlier) for name in assigned_in(loop)}
     tests = [c.test for c in conditions_of(step) if c not in conditions_of(earlier)]
@@ -76,28 +76,28 @@ def _flushes_a_remainder(step: ast.Call, earlier: ast.Call) -> bool:
 
 def _needs_no_scaler(gradients: Gradients, step: ast.Call) -> bool:
     """Whether it is a dummy step ahead of training, or has a plain backward pass of its own."""
-    scope, is_scaled = scope_of(step), gradients.backwards.__contains__
-    later = runs_after(gradients.program, step, wanted=is_scaled, until=is_scaled)
-    has_own = any(is_backward(call) and not is_scaled(call) for call in calls_in(scope))
+    scope, scaled = scope_of(step), gradients.backwards
+    later = gradients.visits_after(step, scaled, until=scaled)
+    has_own = any(is_backward(call) and call not in scaled for call in calls_in(scope))
     return has_own or any(scope_of(call_chain(visit)[0]) is scope for visit in later)
 
 
 def rewrite_steps(
-    draft: Draft, gradients: Gradients, scaler_at: ScalerAt, skippable: Mapping[ast.Call, ast.stmt]
+    draft: Draft, gradients: Gradients, threader: Threader, skippable: Mapping[ast.Call, ast.stmt]
 ) -> None:
     """Turns each step into `scaler.step(optimizer)`, and adds `scaler.update()` after each round of them.
 
     `skippable` has the steps that may be skipped once unscaled, with the statement to update after.
     """
-    check_loss_reaches_weights(draft.program, gradients)
+    check_loss_reaches_weights(gradients)
     updated = {step: skippable.get(step) or _last_step_of_round(gradients, step) for step in gradients.steps}
     for step, optimizer in gradients.steps.items():
-        scaler = scaler_at(dotted(optimizer), step)
+        scaler = threader.name_at(dotted(optimizer), step)
         draft.add(Replace(step, f"{scaler}.step({code_of(optimizer)})"))
         together = [other for other in updated if updated[other] is updated[step]]
         # Where each optimizer of a list has its own backward pass, each has its own `update()` too.
         is_alone = together == [step] and not isinstance(updated[step], ast.For)
-        if not is_alone and may_be_idle(draft.program, gradients, step, together):
+        if not is_alone and may_be_idle(gradients, step, together):
             statement = statement_of(step)
             header = f"if any(p.grad is not None {for_each_parameter(optimizer)}):"
             draft.add(Wrap(statement, statement, header))
@@ -143,14 +143,10 @@ def _check_scale_holds_while_accumulating(
             for own in backward.steps
         )
     }
-
-    def ends(node: ast.AST) -> bool:
-        return node in backward.steps or last_name(node) == "zero_grad"
-
     if others and (
-        found := runs_after(gradients.program, backward.call, wanted=others.__contains__, until=ends)
+        found := gradients.nodes_after(backward.call, others, until=[*backward.steps, is_zeroing])
     ):
         raise CannotFix(
             f"gradients from {place(backward.call)} are still accumulating when the step at "
-            f"{place(found[0].node)} may change the scale"
+            f"{place(found[0])} may change the scale"
         )

@@ -13,7 +13,7 @@ from typing import TypeGuard
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.backwards import Backward
-from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain, calls_among
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain
 from codemods.passes.apex.apex_amp.gradients.opaque_calls import (
     batch_loops,
     check_wrappers,
@@ -36,13 +36,14 @@ from codemods.queries import (
     position,
     receiver,
     remembered,
-    runs_after,
     scope_of,
 )
 from codemods.training.models.usage import PARAMETER_METHODS
 from codemods.training.roles import is_backward, is_optimizer, objects_of, scheduler_kind
+from codemods.training.scalers.calls import is_zeroing
 from codemods.training.scalers.gradient_reads import is_gradient_read, is_torch_backward, reads_input_gradient
 from codemods.training.scalers.scale_degree import is_scale_blind
+from codemods.training.scalers.timeline import Events, Timeline
 
 
 def trace_gradients(program: Program, optimizers: set[Origin], backwards: list[Backward]) -> Gradients:
@@ -68,12 +69,8 @@ def _follow(program: Program, gradients: Gradients, backward: Backward, optimize
             not gradients.stepped(node) and may_read_unseen(program, node, gradients.owners)
         )
 
-    def is_wanted(node: ast.AST) -> bool:
-        return _is_named_step(node) or _yields(node) or may_read(node)
-
-    visits = runs_after(
-        program, backward.call, wanted=is_wanted, until=partial(gradients.uses_up, owned=owned)
-    )
+    ends = [gradients.step_of(owned), gradients.zeroing_of(owned)]
+    visits = gradients.visits_after(backward.call, [_is_named_step, _yields, may_read], until=ends)
     for visit in visits:
         node = visit.node
         if _is_named_step(node) and not gradients.stepped(node):
@@ -84,7 +81,7 @@ def _follow(program: Program, gradients: Gradients, backward: Backward, optimize
         is_inside = any(contains(block, site) for block in gradients.blocks for site in call_chain(visit))
         if not is_inside and may_read(node) and not _reads_only_others(gradients, node, owned):
             backward.reads.append((visit, optimizer))
-    steps = [call for call in calls_among(visits) if gradients.stepped(call) & owned]
+    steps = [v.node for v in visits if _is_named_step(v.node) and gradients.stepped(v.node) & owned]
     if not steps and (backward.reads or not _input_reads(program, backward.call)):
         raise CannotFix(
             f"no `step()` can be traced after the backward pass at {place(backward.call)}; "
@@ -135,8 +132,9 @@ def _parameters_owner(parameters: ast.expr) -> ast.expr | None:
 
 def _input_reads(program: Program, backward: ast.Call) -> list[ast.AST]:
     """The reads of an input's gradient, as against a parameter's, up to the next backward pass."""
-    is_read = partial(reads_input_gradient, program)
-    return [visit.node for visit in runs_after(program, backward, wanted=is_read, until=is_backward)]
+    return Timeline(program).nodes_after(
+        backward, [partial(reads_input_gradient, program)], until=[is_backward]
+    )
 
 
 def _other_backwards(program: Program, gradients: Gradients) -> Iterator[Backward]:
@@ -150,7 +148,7 @@ def _other_backwards(program: Program, gradients: Gradients) -> Iterator[Backwar
     calls.update(node for node in run if isinstance(node, ast.Call) and is_torch_backward(program, node))
     for call in sorted(calls.difference(gradients.backwards), key=position):
         reached = _next_steps(program, call, is_step, gradients.optimizers)
-        fed = [steps[step] for step in reached if step in steps]
+        fed = [steps[step] for step in reached if isinstance(step, ast.Call) and step in steps]
         if not fed or "Function" in map(last_name, getattr(scope_of(scope_of(call)), "bases", ())):
             continue
         if not all(map(gradients.stepped, reached)):
@@ -177,7 +175,7 @@ def _backwards_by_step(program: Program, file: SourceFile) -> dict[ast.AST | Non
     for call in map(call_of, file.attributes.get("backward", ())):
         if call and not program.calls.is_seen_into(call):
             try:
-                steps: Sequence[ast.Call | None] = _next_steps(
+                steps: Sequence[ast.AST | None] = _next_steps(
                     program, call, lambda node: receiver(node, "step")
                 )
             except CannotFix:
@@ -189,13 +187,10 @@ def _backwards_by_step(program: Program, file: SourceFile) -> dict[ast.AST | Non
 
 def _next_steps(
     program: Program, backward: ast.Call, wanted: Test, known: Collection[Origin] = ()
-) -> list[ast.Call]:
+) -> list[ast.AST]:
     """The wanted calls after the backward pass, up to an optimizer's step or any `zero_grad`."""
-
-    def ends(node: ast.AST) -> bool:
-        return _steps_an_optimizer(program, known, node) or receiver(node, "zero_grad") is not None
-
-    return calls_among(runs_after(program, backward, wanted=wanted, until=ends))
+    ends: Events = [partial(_steps_an_optimizer, program, known), is_zeroing]
+    return Timeline(program).nodes_after(backward, [wanted], until=ends)
 
 
 def _steps_an_optimizer(program: Program, known: Collection[Origin], node: ast.AST) -> bool:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.names import free_variable, variable_holding
+from codemods.fixes.threading import Threader
 from codemods.operations import Insert, Replace, Surround
 from codemods.passes.apex.apex_amp.draft import Draft
-from codemods.passes.apex.apex_amp.gradients.flow import Gradients, ScalerAt, call_chain, optimizer_name
+from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain, optimizer_name
 from codemods.passes.apex.apex_amp.gradients.opaque_calls import check_is_harmless_while_scaled
 from codemods.passes.apex.apex_amp.groups import makes_a_list, with_members
 from codemods.queries import (
@@ -20,17 +21,16 @@ from codemods.queries import (
     backward_slice,
     call_taking,
     calls_in,
-    common_block,
     contains,
     dotted,
     enclosing_loops,
     executed,
+    innermost_loop,
     last_name,
     may_be_caught,
     operand,
     parent,
     position,
-    runs_after,
     scope_of,
     statement_in,
     statement_of,
@@ -38,9 +38,10 @@ from codemods.queries import (
 from codemods.training import catalogue
 from codemods.training.scalers.gradient_reads import is_gradient_read
 from codemods.training.scalers.scale_degree import is_scale_blind, only_measures
+from codemods.training.scalers.timeline import statements_from
 
 
-def rewrite_reads(draft: Draft, gradients: Gradients, scaler_at: ScalerAt) -> dict[ast.Call, ast.stmt]:
+def rewrite_reads(draft: Draft, gradients: Gradients, threader: Threader) -> dict[ast.Call, ast.stmt]:
     """Adds `unscale_` ahead of the reads of gradients, or converts those that come while they accumulate.
 
     Returns the steps that a read may skip, each with the statement after which to update the scale.
@@ -52,7 +53,7 @@ def rewrite_reads(draft: Draft, gradients: Gradients, scaler_at: ScalerAt) -> di
             by_optimizer[frozenset(with_members(draft.program, optimizer))].append(visit)
     skippable: dict[ast.Call, ast.stmt] = {}
     for owned, visits in by_optimizer.items():
-        _Unscaler(draft, gradients, scaler_at, set(owned), skippable).rewrite(visits)
+        _Unscaler(draft, gradients, threader, set(owned), skippable).rewrite(visits)
     return skippable
 
 
@@ -62,13 +63,21 @@ class _Unscaler:
 
     draft: Draft
     gradients: Gradients
-    scaler_at: ScalerAt
+    threader: Threader
     owned: set[Origin]
     skippable: dict[ast.Call, ast.stmt]
 
     def rewrite(self, visits: list[Visit]) -> None:
         program, gradients = self.draft.program, self.gradients
-        sites = {visit: _site(gradients, visit) for visit in visits if _matters(gradients, visit)}
+        # Unseen code that no step follows, as after training, does not count.
+        sites = {
+            visit: _site(gradients, visit)
+            for visit in visits
+            if is_gradient_read(program, visit.node)
+            or gradients.nodes_after(
+                _site(gradients, visit), gradients.steps, until=gradients.steps, again=True
+            )
+        }
         accumulating = [visit for visit, site in sites.items() if gradients.may_miss_step(site, self.owned)]
         harmless = _harmless_while_scaled(gradients, {visit.node for visit in accumulating})
         early = [visit for visit in accumulating if visit.node not in harmless]
@@ -89,7 +98,7 @@ class _Unscaler:
         gradients = self.gradients
         step, optimizer = next(iter(gradients.steps.items()))
         is_only_step = len(gradients.steps) == 1 and not gradients.loop_over_optimizers(step)
-        between = _statements_from(min(reads, key=position), step, *reads) if is_only_step else []
+        between = statements_from(min(reads, key=position), step, *reads) if is_only_step else []
         # Gradients that are kept after a skip would be added to, and unscaled a second time.
         if (
             not between
@@ -104,7 +113,9 @@ class _Unscaler:
                 isinstance(jump, ast.Continue | ast.Break)
                 and not any(statement_in(between, loop) for loop in enclosing_loops(jump))
             ):
-                self.draft.add(Insert(jump, "before", f"{self.scaler_at(dotted(optimizer), jump)}.update()"))
+                self.draft.add(
+                    Insert(jump, "before", f"{self.threader.name_at(dotted(optimizer), jump)}.update()")
+                )
         self.skippable[step] = between[-1]
         self.draft.notes.append(
             "After a skipped step apex also dropped the next good one; that no longer happens."
@@ -117,7 +128,7 @@ class _Unscaler:
         points: list[ast.stmt] = []
         for read in reads:
             # Reads with no backward or step between them share one call, ahead of the first.
-            between = _statements_from(points[-1], read) if points else []
+            between = statements_from(points[-1], read) if points else []
             if (
                 between
                 and not any(statement_in(between, call) for call in gradients.calls)
@@ -128,7 +139,7 @@ class _Unscaler:
                 points.append(read)
         for point in points:
             others = set(points) - {point}
-            if others and gradients.before_step(point, self.owned, others.__contains__):
+            if others and gradients.nodes_after(point, others, until=[gradients.step_of(self.owned)]):
                 raise CannotFix(
                     f"gradients are read at {place(point)} and again elsewhere; `unscale_` may run only once"
                 )
@@ -136,7 +147,9 @@ class _Unscaler:
 
     def _check_no_error_skips_the_step(self, unscale: ast.stmt) -> None:
         """Raises CannotFix if a caught error may skip the `update()`, as the next `unscale_` would raise."""
-        visits = self.gradients.before_step(unscale, self.owned, _may_raise)
+        visits = self.gradients.visits_after(
+            unscale, [_may_raise], until=[self.gradients.step_of(self.owned)]
+        )
         for visit in (*visits, Visit(unscale, ())):
             if _may_raise(visit.node) and may_be_caught(self.draft.program, call_chain(visit)[0]):
                 raise CannotFix(
@@ -156,14 +169,14 @@ class _Unscaler:
                 raise CannotFix(
                     f"gradients are read at {place(at)}, where the optimizer to unscale is not at hand"
                 )
-            return f"{self.scaler_at(name, at)}.unscale_({name})"
+            return f"{self.threader.name_at(name, at)}.unscale_({name})"
         listed = variable_holding(program, at, lambda held: held <= owned and all(map(makes_a_list, held)))
         if listed is None or gradients.loop_over_optimizers(at):
             raise CannotFix(
                 f"gradients are read at {place(at)} between the optimizers' steps; read them ahead of all"
             )
         each = free_variable(("optimizer", "each_optimizer"), scope_of(at))
-        return f"for {each} in {listed}:\n\t{self.scaler_at(listed, at)}.unscale_({each})"
+        return f"for {each} in {listed}:\n\t{self.threader.name_at(listed, at)}.unscale_({each})"
 
     def _read_while_scaled(self, visit: Visit, site: ast.AST) -> None:
         """Converts a norm and its threshold by the scale, since `unscale_` may run only once per step."""
@@ -180,7 +193,7 @@ class _Unscaler:
             raise CannotFix(
                 f"the norm from {place(read)} may decide to skip the step; check it next to the step"
             )
-        scale = f"{self.scaler_at(optimizer_name(program, read, self.owned), read)}.get_scale()"
+        scale = f"{self.threader.name_at(optimizer_name(program, read, self.owned), read)}.get_scale()"
         if limit:
             self.draft.add(Replace(limit, f"{operand(limit)} * {scale}"))
         if isinstance(parent(read), ast.Assign | ast.AnnAssign | ast.Return) or call_taking(read):
@@ -193,14 +206,6 @@ def _site(gradients: Gradients, visit: Visit) -> ast.AST:
     """The read itself, or the call that leads to it from the code that steps or runs backward."""
     scopes, chain = set(map(scope_of, gradients.calls)), call_chain(visit)
     return next((node for node in reversed(chain) if scope_of(node) in scopes), chain[0])
-
-
-def _matters(gradients: Gradients, visit: Visit) -> bool:
-    """Whether it surely reads gradients, or a step may follow. Unseen code after training does not count."""
-    program, is_step = gradients.program, gradients.steps.__contains__
-    return is_gradient_read(program, visit.node) or bool(
-        runs_after(program, _site(gradients, visit), wanted=is_step, until=is_step, again=True)
-    )
 
 
 def _harmless_while_scaled(gradients: Gradients, reads: set[ast.AST]) -> set[ast.AST]:
@@ -219,13 +224,6 @@ def _outside_parameter_loops(gradients: Gradients, site: ast.AST) -> ast.stmt:
     """The site's statement, or the outermost loop around it that has no backward pass or step."""
     inner = [loop for loop in enclosing_loops(site) if not any(contains(loop, c) for c in gradients.calls)]
     return inner[-1] if inner else statement_of(site)
-
-
-def _statements_from(first: ast.AST, last: ast.AST, *others: ast.AST) -> list[ast.stmt]:
-    """The statements from `first` to `last` in the innermost block that has all the nodes, if one does."""
-    block = common_block([first, last, *others]) or []
-    start, end = statement_in(block, first), statement_in(block, last)
-    return block[block.index(start) : block.index(end) + 1] if start and end else []
 
 
 def _may_raise(node: ast.AST) -> bool:
@@ -251,11 +249,7 @@ def _decides(program: Program, read: ast.AST) -> bool:
 
 
 def _check_is_no_all_reduce(visit: Visit) -> None:
-    region = (
-        next(iter(enclosing_loops(visit.node)), scope_of(visit.node))
-        if visit.stack
-        else statement_of(visit.node)
-    )
+    region = (innermost_loop(visit.node) or scope_of(visit.node)) if visit.stack else statement_of(visit.node)
     if any("all_reduce" in last_name(call) for call in (*visit.stack, *calls_in(region))):
         raise CannotFix(
             f"gradients are averaged by hand at {place(visit.node)}; `unscale_` has to come after that"

@@ -1,23 +1,22 @@
 """Finds the code that changes a parameter's gradient, also through an alias or a view."""
 
 import ast
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial
 
-from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, operands_of
-from codemods.passes.apex.apex_amp.autocast.trails import TensorTrails
+from codemods.passes.apex.apex_amp.autocast.dtypes import VIEWS, TensorTrails, first_operand, operands_of
 from codemods.queries import (
     EACH,
     Lead,
     Program,
     SourceFile,
     argument,
-    assigned_value,
     enclosing_loops,
     executed,
     flattened,
     last_name,
     receiver,
+    value_assigned_to,
 )
 from codemods.training.catalogue import names
 from codemods.training.scalers.gradient_reads import reads_input_gradient
@@ -57,7 +56,7 @@ class GradientWrites:
                 match target:
                     case ast.Subscript(value=whole) | ast.Attribute(value=whole, attr="data"):
                         changed = self._gradients(Lead(whole))
-                value = (assigned_value(target) or (node.value,))[0]
+                value = value_assigned_to(target) or node.value
                 if changed and not _only_moves(value, target):
                     self._record(node, changed[:1], is_reset=self._is_zero(value))
         elif isinstance(node, ast.AugAssign):
@@ -84,7 +83,7 @@ class GradientWrites:
                 (self._resets if is_reset else self.of_values).add(write)
 
     def _gradients(self, lead: Lead) -> list[ast.AST]:
-        ends = self._trails.ends(lead, partial(_first_operand, VIEWS - names("clone cpu cat stack")))
+        ends = self._trails.ends(lead, partial(first_operand, VIEWS - names("clone cpu cat stack")))
         return [end.node for end in ends if _is_gradient(end.node)]
 
     def _is_zero(self, value: ast.AST) -> bool:
@@ -93,13 +92,8 @@ class GradientWrites:
                 return is_zero(node.left) or is_zero(node.right)
             return last_name(node) in _ZEROS or (isinstance(node, ast.Constant) and not node.value)
 
-        ends = self._trails.ends(Lead(value), partial(_first_operand, _SAME_VALUES))
+        ends = self._trails.ends(Lead(value), partial(first_operand, _SAME_VALUES))
         return bool(ends) and all(is_zero(end.node) for end in ends)
-
-
-def _first_operand(operations: Collection[str], lead: Lead) -> Iterable[Lead]:
-    is_through = isinstance(lead.node, ast.Call) and last_name(lead.node) in operations
-    return map(lead.operand, operands_of(lead.node)[:1]) if is_through else ()
 
 
 def _is_gradient(node: ast.AST) -> bool:

@@ -1,21 +1,16 @@
-"""Creates the scaler where `amp.initialize` stood, in a place that all its users can reach."""
+"""Finds a place for the scaler near `amp.initialize` that comes before all its uses."""
 
 import ast
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.threading import Threader
-from codemods.operations import Insert
-from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.groups import INITIALIZE, optimizers_given
-from codemods.passes.apex.apex_amp.initialize import drop_initialize, remaining_code
 from codemods.passes.apex.apex_amp.options import AmpOptions, enabled_code
 from codemods.passes.apex.apex_amp.scaler.naming import wrapper_in
 from codemods.passes.apex.availability import availability
 from codemods.queries import (
     Program,
-    Scope,
     ancestors,
     assigned_in,
     block_of,
@@ -26,7 +21,6 @@ from codemods.queries import (
     dotted,
     enclosing_loops,
     enclosing_statements,
-    file_of,
     is_pure,
     position,
     reaching,
@@ -94,39 +88,3 @@ def placement_of(program: Program, options: AmpOptions, threader: Threader) -> P
     siblings = [node for node in calls_in(top) if program.callee_name(node) == INITIALIZE]
     needs_default = is_read_elsewhere or not all(bound_on_every_path(need, siblings) for need in needs)
     return Placement(options, top, enabled_code(program, options, []), False, needs_default)
-
-
-def create_scalers(draft: Draft, placements: list[Placement], names: Mapping[Scope, str]) -> None:
-    """Replaces each `initialize` with its scaler, unless an earlier one has made the same."""
-    for placement in placements:
-        if placement.is_always_on and conditions_of(placement.options.call, within=placement.top):
-            draft.notes.append("Having apex was the only switch: mixed precision is now on for everyone.")
-        if any(map(placement.repeats, placements)):
-            drop_initialize(draft, placement.options)
-        else:
-            _create_scaler(draft, placement, names[scope_of(placement.top)])
-
-
-def _create_scaler(draft: Draft, placement: Placement, name: str) -> None:
-    options, top = placement.options, placement.top
-    statement = statement_of(options.call)
-    code = f"{name} = {new_scaler(draft, top, options, placement.enabled)}"
-    if placement.needs_default and "." not in name:
-        # Outside any loop, or it would replace the scaler of an `initialize` that runs only once.
-        first = [top, *enclosing_loops(top)][-1]
-        draft.add(Insert(first, "before", f"{name} = {draft.disabled('GradScaler', first)}"))
-    anchor = top if placement.is_hoisted else statement
-    if remaining_code(options.call) is None:
-        if anchor is statement:
-            drop_initialize(draft, options, replacement=code)
-            return
-        if comment := file_of(statement).comments.get(statement.end_lineno or 0):
-            code += f"  {comment}"
-    draft.add(Insert(anchor, "before", code))
-    drop_initialize(draft, options)
-
-
-def new_scaler(draft: Draft, at: ast.AST, options: AmpOptions, enabled: str | None) -> str:
-    """The code for the `GradScaler(...)` call."""
-    first_scale = options.first_scale and f"init_scale={options.first_scale}"
-    return draft.native("GradScaler", at, first_scale, enabled and f"enabled={enabled}")

@@ -1,0 +1,155 @@
+"""Makes the scaler where `amp.initialize` stood, and passes it along with the optimizer."""
+
+import ast
+from collections.abc import Collection, Mapping
+
+from codemods.findings import CannotFix
+from codemods.fixes.threading import Threader
+from codemods.operations import Insert
+from codemods.passes.apex.apex_amp.draft import Draft
+from codemods.passes.apex.apex_amp.gradients.flow import optimizer_name
+from codemods.passes.apex.apex_amp.groups import SCALE_LOSS, Group, optimizers_given
+from codemods.passes.apex.apex_amp.initialize import drop_initialize, remaining_code
+from codemods.passes.apex.apex_amp.options import AmpOptions
+from codemods.passes.apex.apex_amp.scaler.naming import NAMES
+from codemods.passes.apex.apex_amp.scaler.placement import Placement, placement_of
+from codemods.queries import (
+    Function,
+    Program,
+    Scope,
+    class_of_method,
+    class_of_self,
+    conditions_of,
+    dotted,
+    enclosing_loops,
+    file_of,
+    parameters,
+    parent,
+    scope_of,
+    statement_of,
+)
+
+
+class ScalerThreader(Threader):
+    """Brings a group's scaler to its users. Spell it at all of them before `create` is called."""
+
+    def __init__(
+        self,
+        program: Program,
+        group: Group,
+        options: list[AmpOptions],
+        defined_in: Mapping[Scope, str],
+        holders: Mapping[Scope, ast.ClassDef] | None = None,
+    ) -> None:
+        super().__init__(program, defined_in, group.managed(program), NAMES, holders)
+        self._group = group
+        self.options = options
+
+    def name_near(self, at: ast.AST, known: Collection[ast.expr] = ()) -> str:
+        """As `name_at`, where the optimizer has yet to be found. `known` has ways to spell it."""
+        program, group = self._program, self._group
+        # A subclass has the attribute too, even if none of its own methods names it.
+        given = (node for call in group.calls(SCALE_LOSS) for node in optimizers_given(call, SCALE_LOSS))
+        attributes = (dotted(n) for n in given if isinstance(n, ast.Attribute) and class_of_self(n.value))
+        inherited = (a for a in attributes if a and group.optimizers & set(program.values.origins_at(a, at)))
+        return self.name_at(optimizer_name(program, at, group.optimizers, known) or next(inherited, None), at)
+
+    def is_always_on(self) -> bool:
+        """Whether each use that has been met so far gets an enabled scaler."""
+        placements, trial = self._placements(), Draft(self._program)
+        if self.optional:
+            return False
+        self._add_defaults(trial)
+        return bool(placements) and all(p.is_always_on for p in placements) and not trial.operations
+
+    def create(self, draft: Draft) -> None:
+        """Replaces each `initialize` with its scaler, unless an earlier one has made the same."""
+        self._add_defaults(draft)
+        placements = self._placements()
+        for placement in placements:
+            if placement.is_always_on and conditions_of(placement.options.call, within=placement.top):
+                draft.notes.append("Having apex was the only switch: mixed precision is now on for everyone.")
+            if any(map(placement.repeats, placements)):
+                drop_initialize(draft, placement.options)
+            else:
+                _create_scaler(draft, placement, self.defined_in[scope_of(placement.top)])
+
+    def _placements(self) -> list[Placement]:
+        """Not cached, since they change as more uses are met."""
+        return [placement_of(self._program, options, self) for options in self.options]
+
+    def _add_defaults(self, draft: Draft) -> None:
+        """Sets a disabled scaler for the callers and instances that never pass an `amp.initialize`."""
+        program = self._program
+        skippable = {scope_of(placement.top) for placement in self._placements() if placement.needs_default}
+        for function, name in self.optional.items():
+            if function in self.readers:
+                scaler = draft.disabled("GradScaler", function.body[-1])
+                draft.add(at_start(function, f"if {name} is None:\n\t{name} = {scaler}"))
+        for scope, name in self.defined_in.items():
+            owner, users = self.owner_in(scope), set(map(scope_of, self.read_from_outside[scope]))
+            may_skip = scope in skippable or scope in self.holders
+            if owner and (may_skip or not _always_runs_first(program, owner, scope, users)):
+                constructors = program.classes.declared(program.classes.lineage(owner)[::-1], "__init__")
+                if not constructors or not isinstance(constructor := constructors[0], Function):
+                    raise CannotFix(
+                        f"`{name}` would be missing until amp is set up; give `{owner.name}` a constructor"
+                    )
+                attribute = f"{parameters(constructor)[0].arg}.{name.partition('.')[2]}"
+                scaler = draft.disabled("GradScaler", constructor.body[-1])
+                draft.add(at_start(constructor, f"{attribute} = {scaler}"))
+
+
+def _create_scaler(draft: Draft, placement: Placement, name: str) -> None:
+    options, top = placement.options, placement.top
+    statement = statement_of(options.call)
+    code = f"{name} = {new_scaler(draft, top, options, placement.enabled)}"
+    if placement.needs_default and "." not in name:
+        # Outside any loop, or it would replace the scaler of an `initialize` that runs only once.
+        first = [top, *enclosing_loops(top)][-1]
+        draft.add(Insert(first, "before", f"{name} = {draft.disabled('GradScaler', first)}"))
+    anchor = top if placement.is_hoisted else statement
+    if remaining_code(options.call) is None:
+        if anchor is statement:
+            drop_initialize(draft, options, replacement=code)
+            return
+        if comment := file_of(statement).comments.get(statement.end_lineno or 0):
+            code += f"  {comment}"
+    draft.add(Insert(anchor, "before", code))
+    drop_initialize(draft, options)
+
+
+def new_scaler(draft: Draft, at: ast.AST, options: AmpOptions, enabled: str | None) -> str:
+    """The code for the `GradScaler(...)` call."""
+    first_scale = options.first_scale and f"init_scale={options.first_scale}"
+    return draft.native("GradScaler", at, first_scale, enabled and f"enabled={enabled}")
+
+
+def _always_runs_first(program: Program, owner: ast.ClassDef, method: Scope, users: set[Scope]) -> bool:
+    """Whether no instance can run one of the scaler's users without having run the owner's method."""
+    assert isinstance(method, Function)
+    classes = program.classes
+    if not users:
+        return True
+    unrelated = {
+        cls for user in users if (cls := class_of_method(user)) and owner not in classes.lineage(cls)
+    }
+    if method.name == "__init__":
+        return unrelated.isdisjoint(classes.family(owner))
+    if unrelated or classes.declared(classes.descendants(owner), method.name):
+        return False
+    run_by_it = {method, *program.calls.functions_run_by(method)}
+    links = (link for f in users if isinstance(f, Function) for link in program.calls.callers(f).found)
+    if users <= run_by_it and all(scope_of(link.call) in run_by_it for link in links):
+        return True
+    # A constructor calls it, outside any branch or loop.
+    around = (parent(statement_of(link.call)) for link in program.calls.callers(method).found)
+    return any(getattr(node, "name", "") == "__init__" for node in around)
+
+
+def at_start(function: Function, code: str) -> Insert:
+    """Inserts the code first in the function, after any docstring and call of the base constructor."""
+    opening = function.body[ast.get_docstring(function) is not None :]
+    if opening and "__init__" in ast.unparse(opening[0]) and isinstance(opening[0], ast.Expr):
+        return Insert(opening[0], "after", code)
+    return Insert(opening[0], "above", code) if opening else Insert(function.body[0], "after", code)
