@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import quoted, spell_import
 from codemods.operations import Delete, EditArguments, Insert, Operation, RenameKeyword, Replace, Wrap
 from codemods.queries import (
@@ -71,5 +71,7 @@ class Pass:
     """Regular expressions for the messages that the fault causes, by which `codemod explain` finds it."""
     runs_once: bool = False
     """Its fixes, one to a file, are made in the first round and not looked at again."""
+    promises: tuple[Promise, ...] = ()
+    """What each of its fixes promises `verify`."""
     doc: str = ""
     """A summary line, then the sections Symptom, Cause, Example, Withheld and Reference."""

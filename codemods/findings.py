@@ -29,6 +29,11 @@ class Promise(Enum):
     """What a run should show once a fix is made, where the run alone cannot tell that it was meant."""
 
     SCHEDULE = auto()
+    STEP_PER_BATCH = auto()
+    STEP_PER_UPDATE = auto()
+    STEP_PER_EPOCH = auto()
+    TRAINING = auto()
+    """Other weights learn, or they learn from other gradients."""
     RESUME = auto()
     MIXED_PRECISION = auto()
     FLOAT32 = auto()

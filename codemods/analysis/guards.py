@@ -12,7 +12,9 @@ from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import ancestors
 
 _ANY_ERROR = ("Exception", "BaseException")
-_ASKS_FOR_VERSION = re.compile(r"(?i)version|signature|argspec|fields|co_varnames|torch\w*\d_\d")
+_ASKS_FOR_VERSION = re.compile(
+    r"(?i)(?<!con)(?<!in)version(?!_\d)|signature|argspec|fields|co_varnames|torch\w*\d_\d"
+)
 
 
 def tries_around(node: ast.AST) -> list[ast.Try]:

@@ -27,6 +27,7 @@ def code_of_ends(sample, *operands, **options):
         ("class A:\n def __getitem__(self, i): return 1, 2\nprint(A()[0][1])", {"2"}),
         (BOX + "print(Box().v)", {"1"}),
         ("x = 1\nx += 2\nprint(x)", {"1"}),
+        ("def first(x): return x[0]\nprint(first(first([[1, 2], [3, 4]])))", {"1"}),
     ],
 )
 def test_ends(analyse, source, ends):

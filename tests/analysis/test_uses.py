@@ -23,6 +23,8 @@ def flow_in(analyse, source):
         ("d = {'k': make()}\nfor k, v in d.items(): k.lower, v.step", {"v.step"}),
         ("d = dict(k=make())\nd['k'].step\nd['j'].step", {"d['k'].step"}),
         ("def f(j, k): j.step, k.step\nd = {'j': 1, 'k': make()}\nf(**d)", {"k.step"}),
+        ("xs = [make()]\nxs += more\nxs[0].step", {"xs[0].step"}),
+        ("x = make()\nx += 1\nx.step", {"x += 1"}),
     ],
 )
 def test_a_value_is_followed_through_a_dict(analyse, source, uses):

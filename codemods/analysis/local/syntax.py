@@ -343,3 +343,8 @@ def without_definitions(block: Iterable[ast.stmt]) -> list[ast.stmt]:
 
 def is_true(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is True
+
+
+def receiver_of(call: ast.Call) -> ast.expr:
+    """`x` in `x.method(...)`."""
+    return call.func.value if isinstance(call.func, ast.Attribute) else call.func

@@ -14,6 +14,7 @@ from codemods.analysis.local.containers import (
     item_writes_by,
     written_entries,
 )
+from codemods.analysis.local.definitions import bound_on_every_path
 from codemods.analysis.local.scopes import loads, scope_of
 from codemods.analysis.local.syntax import Function, attribute_on, call_taking, last_name
 from codemods.analysis.program import Program
@@ -161,3 +162,20 @@ def _extra_keywords(program: Program, rest: ast.arg) -> list[Entry]:
         for keyword in link.call.keywords
         if keyword.arg and not link.parameter_for(keyword.value) and len(program.calls.links(link.call)) == 1
     ]
+
+
+def possible_values(options: Options, name: str) -> list[ast.expr]:
+    """Each value that the code writes out for the entry, at the start or later."""
+    later = (write.value for write in options.overwrites if write.selector == name)
+    return [*(entry.value for entry in options.named(name)), *filter(None, later)]
+
+
+def sure_value(options: Options, name: str, reader: ast.Call) -> ast.expr | None:
+    """The entry's one value, if it is set on every path to the call that reads it."""
+    value = options.value(name)
+    if value is None or options.has_unknown_source or len(options.dicts) != 1:
+        return None
+    key = options.named(name)[0].key
+    if parent(key) is options.dicts[0]:
+        return value
+    return value if scope_of(key) is scope_of(reader) and bound_on_every_path(reader, [key]) else None

@@ -25,7 +25,7 @@ class Amount:
     @staticmethod
     def of(number: float | Fraction) -> Amount:
         """The amount that is exactly this number."""
-        return _sum([(frozenset(), Fraction(number))])
+        return _sum([(frozenset(), Fraction(str(number)))])
 
     @staticmethod
     def unknown(key: Hashable) -> Amount:

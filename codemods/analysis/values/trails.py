@@ -42,8 +42,8 @@ class Lead(NamedTuple):
     path: Path = ()
     calls: tuple[Link, ...] = ()
     """The calls whose results led here, innermost last."""
-    selecting: tuple[ast.AST, ...] = ()
-    """The nodes that added the keys of the path."""
+    selecting: tuple[tuple[ast.AST, tuple[Link, ...]], ...] = ()
+    """For each key of the path, the node that added it and the calls that it stood in."""
 
     def at(self, node: ast.AST) -> "Lead":
         """The lead to the same item of another node."""
@@ -64,12 +64,14 @@ class Lead(NamedTuple):
     def moved(self, node: ast.AST, path: Path) -> "Lead":
         """The lead to another node and path.
 
-        A node adds keys only once, or `x = x[0]` in a loop would never end.
+        A node adds keys only once in each call, or `x = x[0]` in a loop would never end.
         """
         added = len(path) - len(self.path)
-        if added > 0 and self.node in self.selecting:
+        if added > 0 and (self.node, self.calls) in self.selecting:
             return self.at(node)
-        return Lead(node, path, self.calls, (self.node,) * added + self.selecting[max(-added, 0) :])
+        return Lead(
+            node, path, self.calls, ((self.node, self.calls),) * added + self.selecting[max(-added, 0) :]
+        )
 
     def inside(self, link: Link) -> "Lead":
         """The same lead, within one more call. A recursive call takes the place of its earlier self."""

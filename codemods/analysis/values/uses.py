@@ -37,7 +37,7 @@ from codemods.analysis.program import Program
 from codemods.analysis.project.importers import possible_importers
 from codemods.analysis.project.modules import ProjectModule
 from codemods.analysis.project.references import reads_in
-from codemods.source.file import file_of, parent
+from codemods.source.file import SourceFile, file_of, parent
 
 _LONGEST_PATH = 3
 """A value that lies deeper inside containers counts as escaped."""
@@ -194,10 +194,16 @@ class _Follower:
             return [(item, path[1:]) for index, item in enumerate(binder.elts) if path[0] in (EACH, index)]
         if not path:
             self._bindings.append(binder)
-        if isinstance(binder, ast.Name | ast.arg):
-            return [(read, path) for read in self._variable_reads(binder)]
-        if isinstance(binder, ast.Attribute):
-            return [(read, path) for read in self._attribute_reads(binder)]
+        if isinstance(binder, ast.Name | ast.arg | ast.Attribute):
+            reads = (
+                self._attribute_reads(binder)
+                if isinstance(binder, ast.Attribute)
+                else self._variable_reads(binder)
+            )
+            # `x += y` uses the value, or else keeps it among the items of `x`.
+            updates = _augmented_targets(binder)
+            self._uses += () if path else updates
+            return [(read, path) for read in (*reads, *(updates if path else ()))]
         if isinstance(binder, ast.Subscript) and (made := self._program.values.objects(binder.value)):
             if all(isinstance(origin, ast.Dict) for origin in made):
                 dicts = self._program.values.nodes(binder.value)
@@ -305,6 +311,21 @@ class _Follower:
         local = reaching(read, variable)
         placeholders = (self._program.values.objects(binder) for binder in local.binders)
         return local.from_entry or not all(placeholders)
+
+
+def _augmented_targets(binder: ast.AST) -> list[ast.expr]:
+    """The targets of `x += ...` in the binder's scope that read what it binds."""
+    variable = dotted(binder) or last_name(binder)
+    targets = _augmented_in(file_of(binder)).get((scope_of(binder), variable), ())
+    return [target for target in targets if binder in reaching(target, variable).binders]
+
+
+@cached
+def _augmented_in(file: SourceFile) -> dict[tuple[Scope, str | None], list[ast.expr]]:
+    found: dict[tuple[Scope, str | None], list[ast.expr]] = {}
+    for update in file.nodes(ast.AugAssign):
+        found.setdefault((scope_of(update), dotted(update.target)), []).append(update.target)
+    return found
 
 
 @cached

@@ -10,6 +10,7 @@ from codemods.analysis.local.containers import Write, assignment_to, attribute_t
 from codemods.analysis.local.definitions import Selector
 from codemods.analysis.local.scopes import class_of_self, parameters, scope_of
 from codemods.analysis.local.syntax import Function, attribute_on, call_of, call_taking, is_load, last_name
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.uses import flow_from
 
@@ -44,8 +45,16 @@ def field_writes(program: Program, field: ast.Attribute) -> list[Write]:
 
 def item_writes(program: Program, container: ast.expr, key: Selector) -> list[Write]:
     """The writes that may set the item."""
-    uses = _uses_of_aliases(program, container)
-    return [write for use in uses for write in item_writes_by(use) if write.may_set(key)]
+    writes = (
+        write for start in aliases_of(program, container) for write in _item_writes_from(program, start)
+    )
+    return [write for write in dict.fromkeys(writes) if write.may_set(key)]
+
+
+@remembered
+def _item_writes_from(program: Program, start: ast.AST) -> list[Write]:
+    """A config is read in hundreds of places, and written in few."""
+    return [write for use in flow_from(program, start).found for write in item_writes_by(use)]
 
 
 def _uses_of_aliases(program: Program, holder: ast.expr) -> Iterable[ast.expr]:

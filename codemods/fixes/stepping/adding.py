@@ -8,7 +8,7 @@ from codemods.findings import CannotFix, Fix, Grade, Promise, place
 from codemods.fixes.names import spell_import
 from codemods.fixes.pruning import removal_of, with_comment_of
 from codemods.fixes.stepping.crossing import check_count_is_unused, check_crossing
-from codemods.fixes.stepping.step import Step, schedule_fix
+from codemods.fixes.stepping.step import Step
 from codemods.fixes.threading import Threader
 from codemods.operations import Delete, EditArguments, Insert, Operation
 from codemods.queries import (
@@ -72,7 +72,7 @@ def add_step(program: Program, schedulers: Sequence[ast.Call], step: Step, updat
         operations += declarations
         may_be_none = bool(declarations)
     operations += step.operations(name, may_be_none=may_be_none)
-    return schedule_fix(f"Step `{name}` {step.when}", operations, step.review_notes)
+    return step.fix(name, operations)
 
 
 def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
@@ -87,7 +87,7 @@ def relocate_step(program: Program, old: SchedulerStep, step: Step) -> Fix:
             raise CannotFix(f"`{name}` is not at hand at {place(step.after)}, where its step belongs")
         is_guarded = any(old.is_presence_test(term.test) for term in known_at(old.call))
         operations = step.operations(name, may_be_none=is_guarded)
-        fix = schedule_fix(f"Step `{name}` {step.when}", operations, step.review_notes)
+        fix = step.fix(name, operations)
     else:
         fix = add_step(program, old.schedulers, step, old.updates[0])
     return replace(fix, operations=with_comment_of(old.statement, fix.operations) + removal_of(old.statement))

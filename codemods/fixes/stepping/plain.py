@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Sequence
 
-from codemods.findings import CannotFix, place
+from codemods.findings import CannotFix, Promise, place
 from codemods.fixes.stepping.fitting import ignores_accumulation
 from codemods.fixes.stepping.step import Step, epoch_loop, last_before_exit
 from codemods.queries import (
@@ -80,7 +80,13 @@ def step_per_update(
             f"({place(period)}); divide the length by that, and step it after each update"
         )
     note = f"Its length counts batches; divide it by `{code_of(period)}` to step with each update."
-    return Step(last.statement, last.optimizer, "with every batch", review_notes=[note])
+    return Step(
+        last.statement,
+        last.optimizer,
+        "with every batch",
+        review_notes=[note],
+        cadence=Promise.STEP_PER_BATCH,
+    )
 
 
 def _after_updates(updates: Sequence[Update]) -> Step:
@@ -92,7 +98,13 @@ def _after_updates(updates: Sequence[Update]) -> Step:
     match anchors, parent(anchors[0]):
         case [one, other], ast.If() as branch if one in branch.body and other in branch.orelse:
             anchors = [branch]
-    return Step(anchors[0], dotted(updates[0].optimizer), "after each update", also_after=anchors[1:])
+    return Step(
+        anchors[0],
+        dotted(updates[0].optimizer),
+        "after each update",
+        also_after=anchors[1:],
+        cadence=Promise.STEP_PER_UPDATE,
+    )
 
 
 def end_of_update(statement: ast.stmt) -> ast.stmt:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from codemods.findings import CannotFix, Fix, Grade, Promise
 from codemods.fixes.stepping.crossing import SAVES
@@ -26,6 +26,7 @@ class Step:
     preparation: list[Operation] = field(default_factory=list)
     review_notes: list[str] = field(default_factory=list)
     """Notes for the user, any of which makes the fix a matter for review."""
+    cadence: Promise = Promise.STEP_PER_EPOCH
     ready: ast.stmt | None = None
     """The statement that finishes the metric."""
     limit: str | None = None
@@ -41,6 +42,11 @@ class Step:
             *self.preparation,
             *(Insert(anchor, "after", code) for anchor in (self.after, *self.also_after)),
         ]
+
+    def fix(self, scheduler: str, operations: list[Operation]) -> Fix:
+        """The fix that adds it. It promises `verify` how often the step runs."""
+        fix = schedule_fix(f"Step `{scheduler}` {self.when}", operations, self.review_notes)
+        return replace(fix, promises=[*fix.promises, self.cadence])
 
 
 def schedule_fix(

@@ -54,6 +54,7 @@ from codemods.queries import (
     parent,
     position,
     receiver,
+    receiver_of,
     runs_after,
     scope_of,
     sole_target,
@@ -64,14 +65,7 @@ from codemods.queries import (
 )
 from codemods.training import catalogue
 from codemods.training.devices.hoist_check import HoistCheck
-from codemods.training.devices.moves import (
-    CAST_DTYPES,
-    CASTS,
-    may_be_given,
-    method_code,
-    moved_by,
-    receiver_of,
-)
+from codemods.training.devices.moves import CAST_DTYPES, CASTS, may_be_given, method_code, moved_by
 from codemods.training.models.usage import is_layer, may_come_from_outside, methods_called, prefixes_of
 from codemods.training.roles import is_backward, uses_of_origins
 

@@ -26,6 +26,7 @@ from codemods.queries import (
     is_pure,
     parent,
     read_in,
+    receiver_of,
     scope_of,
     sole_target,
     statement_of,
@@ -34,7 +35,7 @@ from codemods.queries import (
 )
 from codemods.training.devices.hoist_check import HoistCheck
 from codemods.training.devices.late_moves import LateMove
-from codemods.training.devices.moves import moved_by, moved_variable, receiver_of
+from codemods.training.devices.moves import moved_by, moved_variable
 from codemods.training.devices.undoing_moves import are_separate_parts
 from codemods.training.models.usage import parameter_owners
 from codemods.training.roles import may_be_adagrad, objects_of, update_calls

@@ -38,7 +38,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.passes.devices.postponing import ADVICE, Postponement, postpone
 from codemods.queries import (
     Program,
@@ -190,4 +190,4 @@ def _require_same_selection(program: Program, optimizer: ast.Call, plan: Postpon
                 )
 
 
-PASS = Pass(NAME, optimizer_creations, _inspect)
+PASS = Pass(NAME, optimizer_creations, _inspect, promises=(Promise.TRAINING,))

@@ -36,7 +36,7 @@ from contextlib import suppress
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.operations import EditArguments
 from codemods.passes.devices.postponing import postpone
 from codemods.queries import (
@@ -52,11 +52,12 @@ from codemods.queries import (
     is_true,
     last_name,
     receiver,
+    receiver_of,
     runs_after,
     statement_of,
 )
 from codemods.training.autograd.flags import sets_flag
-from codemods.training.devices.moves import CASTS, moved_by, receiver_of
+from codemods.training.devices.moves import CASTS, moved_by
 from codemods.training.models.other_updaters import (
     is_updated_otherwise,
     require_no_other_updater,
@@ -185,4 +186,4 @@ def _fix(program: Program, optimizer: ast.Call, call: ast.Call, models: set[Orig
     return Fix("Load without `assign=True`", [EditArguments(call, drop=(dropped,))], Grade.REVIEW, [note])
 
 
-PASS = Pass(NAME, _subjects, _inspect)
+PASS = Pass(NAME, _subjects, _inspect, promises=(Promise.TRAINING,))

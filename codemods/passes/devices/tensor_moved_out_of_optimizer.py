@@ -31,7 +31,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.fixes.names import quoted
 from codemods.operations import Delete, Operation, Replace
 from codemods.passes.devices.reordering import depends_on
@@ -60,6 +60,7 @@ from codemods.queries import (
     parent,
     reaching,
     receiver,
+    receiver_of,
     runs_after,
     scope_of,
     sole_target,
@@ -69,7 +70,7 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training import catalogue
-from codemods.training.devices.moves import may_be_given, method_code, moved_by, moved_variable, receiver_of
+from codemods.training.devices.moves import may_be_given, method_code, moved_by, moved_variable
 from codemods.training.devices.tensor_aliases import use_of_original
 from codemods.training.models.usage import attributes_used
 from codemods.training.roles import may_be_adagrad, optimizer_creations, update_calls, uses_of_origins
@@ -295,4 +296,6 @@ def _keep_original(
     )
 
 
-PASS = Pass(NAME, _subjects, _inspect, errors=(r"can't optimize a non-leaf Tensor",))
+PASS = Pass(
+    NAME, _subjects, _inspect, errors=(r"can't optimize a non-leaf Tensor",), promises=(Promise.TRAINING,)
+)

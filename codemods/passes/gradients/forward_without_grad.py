@@ -38,7 +38,7 @@ from functools import partial
 from itertools import takewhile
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise, place
 from codemods.fixes.names import spell_import
 from codemods.operations import Delete, Wrap
 from codemods.queries import (
@@ -264,4 +264,4 @@ def _depends_on_mode(program: Program, node: ast.AST) -> bool:
     )
 
 
-PASS = Pass(NAME, _subjects, _inspect, errors=(NO_GRAPH_ERROR,))
+PASS = Pass(NAME, _subjects, _inspect, errors=(NO_GRAPH_ERROR,), promises=(Promise.TRAINING,))

@@ -33,7 +33,7 @@ import ast
 from collections.abc import Iterator
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, Location, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise, place
 from codemods.passes.gradients.reconnecting import Reconnection
 from codemods.queries import Program, dotted, file_of, last_name, reaching, scope_of
 from codemods.training.autograd.flags import flags_in
@@ -110,4 +110,10 @@ def _fix(program: Program, first: Cut, trace: Trace, visited: dict[ast.AST, Trac
     return Fix(title, operations, Grade.REVIEW if notes else Grade.CERTAIN, list(dict.fromkeys(notes)))
 
 
-PASS = Pass(NAME, losses, _inspect, errors=(NO_GRAPH_ERROR, r"'float' object has no attribute 'backward'"))
+PASS = Pass(
+    NAME,
+    losses,
+    _inspect,
+    errors=(NO_GRAPH_ERROR, r"'float' object has no attribute 'backward'"),
+    promises=(Promise.TRAINING,),
+)

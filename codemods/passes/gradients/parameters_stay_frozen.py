@@ -32,7 +32,7 @@ import ast
 from collections.abc import Iterator
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Location
+from codemods.findings import CannotFix, Finding, Fix, Location, Promise
 from codemods.operations import Replace
 from codemods.passes.gradients.module_flags import UNFREEZES_A_MODULE, fails_to_unfreeze, files_defining
 from codemods.queries import (
@@ -142,4 +142,10 @@ def _keeps_frozen(program: Program, use: ast.expr, flag: Flag) -> bool:
     return bool(call_of(use)) or (last_name(attribute_on(use)) in _KEEP_FROZEN)
 
 
-PASS = Pass(NAME, _subjects, _inspect, errors=(NO_GRAPH_ERROR, r"optimizer got an empty parameter list"))
+PASS = Pass(
+    NAME,
+    _subjects,
+    _inspect,
+    errors=(NO_GRAPH_ERROR, r"optimizer got an empty parameter list"),
+    promises=(Promise.TRAINING,),
+)

@@ -32,7 +32,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Grade, place
+from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import EditArguments, Replace
 from codemods.queries import (
     Function,
@@ -193,4 +193,10 @@ def _only_watches(program: Program, hook: Origin) -> bool:
     return not program.calls.runs(hook.body if isinstance(hook, ast.Lambda) else hook, may_set_flag)
 
 
-PASS = Pass(NAME, _subjects, _inspect, errors=(NO_GRAPH_ERROR, r"None of the inputs have requires_grad=True"))
+PASS = Pass(
+    NAME,
+    _subjects,
+    _inspect,
+    errors=(NO_GRAPH_ERROR, r"None of the inputs have requires_grad=True"),
+    promises=(Promise.TRAINING,),
+)

@@ -54,6 +54,7 @@ from codemods.queries import (
     position,
     read_in,
     receiver,
+    receiver_of,
     scope_of,
     statement_in,
     statement_of,
@@ -70,7 +71,6 @@ from codemods.training.scalers.calls import (
     may_be_same_optimizer,
     optimizer_of,
     optimizers_used_by,
-    subject_of,
 )
 from codemods.training.scalers.scaler import Scaler, scalers
 from codemods.training.scalers.timeline import conditions_beyond
@@ -217,7 +217,7 @@ def _scaler_and_optimizer_at(
 ) -> tuple[str, str]:
     if scope_of(step) is scope_of(anchor):
         if not read_in(step) & assigned_between(anchor, step):
-            return code_of(subject_of(step)), code_of(optimizer_of(step))
+            return code_of(receiver_of(step)), code_of(optimizer_of(step))
     else:
         optimizers = optimizers_used_by(program, step)
         name = variable_holding(program, anchor, lambda held: scaler.creation in held)

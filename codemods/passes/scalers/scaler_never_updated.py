@@ -47,11 +47,12 @@ from codemods.queries import (
     parent,
     position,
     read_in,
+    receiver_of,
     same_code,
     statement_in,
     statement_of,
 )
-from codemods.training.scalers.calls import optimizer_of, serves_several_optimizers, subject_of
+from codemods.training.scalers.calls import optimizer_of, serves_several_optimizers
 from codemods.training.scalers.scaler import Scaler, scalers
 from codemods.training.scalers.timeline import conditions_beyond, statements_from
 
@@ -102,7 +103,7 @@ def _fix(scaler: Scaler, steps: list[ast.Call]) -> Fix:
         rounds.setdefault(scaler.iteration_of(step), []).append(step)
     operations: list[Operation] = []
     for together in rounds.values():
-        code = f"{operand(subject_of(together[0]))}.update()"
+        code = f"{operand(receiver_of(together[0]))}.update()"
         operations += [Insert(last, "after", code) for last in _last_statements(scaler, together)]
     removed = list(map(statement_of, scaler.uncalled_updates))
     other_steps = [step for step in scaler.steps if step not in steps]

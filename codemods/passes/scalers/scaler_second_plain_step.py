@@ -36,7 +36,7 @@ from dataclasses import replace
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import CannotFix, Finding, Fix, Location, place
+from codemods.findings import CannotFix, Finding, Fix, Location, Promise, place
 from codemods.fixes.names import variable_holding
 from codemods.fixes.pruning import Pruner
 from codemods.operations import Insert, Move, Operation, Replace, Wrap
@@ -58,6 +58,7 @@ from codemods.queries import (
     reachable,
     read_in,
     receiver,
+    receiver_of,
     same_code,
     scope_of,
     statement_in,
@@ -76,7 +77,6 @@ from codemods.training.scalers.calls import (
     optimizer_of,
     optimizers_used_by,
     serves_several_optimizers,
-    subject_of,
 )
 from codemods.training.scalers.scaler import Scaler, scalers
 from codemods.training.scalers.timeline import conditions_beyond
@@ -302,7 +302,7 @@ def _reroute(program: Program, scaler: Scaler, plain: ast.Call, plain_steps: lis
     name = variable_holding(program, plain, lambda held: scaler.creation in held)
     if name is None or not isinstance(parent(plain), ast.Expr):
         raise CannotFix("the scaler is not at hand here; call its `step` and `update` instead")
-    code = f"{name}.step({code_of(subject_of(plain))})"
+    code = f"{name}.step({code_of(receiver_of(plain))})"
     operations: list[Operation] = [Replace(plain, code)]
     is_update_missed = scaler.nodes_after(plain, scaler.scales, until=[scaler.resets])
     if is_update_missed or not scaler.reaches(plain, scaler.updates, until=[is_backward]):
@@ -316,4 +316,10 @@ def _reroute(program: Program, scaler: Scaler, plain: ast.Call, plain_steps: lis
     return Fix(f"Call `{code}` instead", operations)
 
 
-PASS = Pass(NAME, scalers, _inspect, errors=(r"No inf checks were recorded prior to update",))
+PASS = Pass(
+    NAME,
+    scalers,
+    _inspect,
+    errors=(r"No inf checks were recorded prior to update",),
+    promises=(Promise.TRAINING,),
+)

@@ -47,6 +47,7 @@ from codemods.queries import (
     last_name,
     operand,
     parent,
+    receiver_of,
     statement_of,
 )
 from codemods.training import catalogue
@@ -57,7 +58,7 @@ from codemods.training.roles import (
     updates_of,
     uses_of_origins,
 )
-from codemods.training.scalers.calls import optimizer_of, subject_of
+from codemods.training.scalers.calls import optimizer_of
 from codemods.training.scalers.scaler import Scaler, scalers
 from codemods.training.scalers.timeline import may_exclude
 from codemods.training.schedules.swaps import swaps_of
@@ -105,7 +106,7 @@ def _fix(program: Program, step: ast.Call, schedulers: list[ast.Call]) -> Fix:
         raise CannotFix(f"it needs a metric; call `{code_of(given)}.step(metric)` after validation")
     dropped = given if given in step.args else parent(given)
     assert dropped
-    operations = (Replace(subject_of(step), operand(given)), EditArguments(step, drop=(dropped,)))
+    operations = (Replace(receiver_of(step), operand(given)), EditArguments(step, drop=(dropped,)))
     title = f"Step `{code_of(given)}` directly"
     if kinds <= catalogue.PER_UPDATE_SCHEDULERS:
         return Fix(title, operations, promises=[Promise.SCHEDULE])

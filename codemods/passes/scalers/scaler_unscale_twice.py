@@ -55,6 +55,7 @@ from codemods.queries import (
     parent,
     position,
     read_in,
+    receiver_of,
     same_code,
     scope_of,
     statement_in,
@@ -68,7 +69,6 @@ from codemods.training.scalers.calls import (
     is_zeroing,
     optimizer_of,
     serves_several_optimizers,
-    subject_of,
 )
 from codemods.training.scalers.gradient_reads import may_read_gradients
 from codemods.training.scalers.scaler import Scaler, scalers
@@ -155,7 +155,7 @@ def _run_once(program: Program, scaler: Scaler, unscale: ast.Call) -> Fix:
     )
     if not skips or any(conditions_beyond(unscale, skip) for skip in skips):
         raise CannotFix("call `update()` also where the step is skipped")
-    code = f"{operand(subject_of(unscale))}.update()"
+    code = f"{operand(receiver_of(unscale))}.update()"
     return Fix(
         "Update the scaler where the step is skipped",
         [Insert(statement_of(skip), "before", code) for skip in skips],

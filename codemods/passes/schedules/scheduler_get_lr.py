@@ -34,35 +34,31 @@ Reference
 """
 
 import ast
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from codemods.api import CannotFix, Finding, Fix, Grade, Pass, Program, Replace, keywords_named, method_calls
 from codemods.findings import place
 from codemods.queries import (
-    EACH,
     Origin,
     ancestors,
     arguments,
     attributes_on,
-    call_of,
-    call_taking,
     class_of_self,
     code_of,
-    dotted,
     file_of,
     flow_from,
+    is_augmented,
     is_load,
     is_version_guarded,
     last_name,
     parent,
-    reachable,
     receiver,
     scope_of,
     spliced,
 )
 from codemods.training import catalogue
+from codemods.training.logged_values import require_only_logged
 from codemods.training.patching import method_patch_of
 from codemods.training.roles import scheduler_kind
 
@@ -70,23 +66,6 @@ NAME = "scheduler-get-lr"
 
 _WITHOUT_GET_LR = ("ReduceLROnPlateau", "_plateau_schedule", "GreedyLR", "SequentialLR", "ChainedScheduler")
 _KEEP_LAST_RATE = ("step", "get_last_lr", "_update_lr", "_initial_step", "state_dict", "load_state_dict")
-
-_LOGGING_CALLS = catalogue.names(
-    "print pprint add_scalar add_scalars add_text log_dict log_metric log_metrics log_scalar report_scalar"
-    " set_description set_description_str set_postfix set_postfix_str"
-)
-_LOGGER_METHODS = catalogue.names("debug info success warn warning error critical exception log write")
-"""These count only on a receiver whose name, or whose maker's name, matches `_LOGGER`."""
-_LOGGER = re.compile(
-    r"(?<![a-z])(log(s|file|ging|uru)?|wandb|accelerator|fabric|console|stdout|stderr|tqdm|p?bar)(?![a-z])"
-    r"|logger",
-    re.IGNORECASE,
-)
-_CONVERSIONS = catalogue.names(
-    "str repr type format float round min max sum len list tuple set dict sorted zip enumerate json.dumps"
-    " math.log math.log10 numpy.log numpy.log10 numpy.mean numpy.array torch.tensor"
-)
-_CONVERTING_METHODS = ("format", "join", "item", "items", "values", "strip", "ljust", "rjust")
 
 
 def _subjects(program: Program) -> list[ast.Call]:
@@ -144,7 +123,11 @@ def _fix(program: Program, call: ast.Call, scheduler: ast.expr) -> Fix:
             raise CannotFix(f"{place(site)} replaces `{method}`, so it may do something else")
     for made in program.values.nodes(scheduler):
         _require_last_rate_kept(program, made)
-    _require_only_logged(program, call)
+    for update in filter(
+        is_augmented, flow_from(program, call).found
+    ):  # it would be the scheduler's own list
+        raise CannotFix(f"{place(update)} changes the list of rates in place")
+    require_only_logged(program, call, "the rate")
 
     edit = Replace(call.func, spliced(call.func, {}).removesuffix("get_lr") + "get_last_lr")
     target, notes = program.settings.torch, []
@@ -178,112 +161,6 @@ def _require_last_rate_kept(program: Program, made: ast.AST) -> None:
     for member in (*stores, *attributes_on(program, made, "last_epoch")):
         if not is_load(member):
             raise CannotFix(f"{place(member)} sets `last_epoch`, which `get_last_lr()` does not follow")
-
-
-def _require_only_logged(program: Program, call: ast.Call) -> None:
-    """Raises CannotFix unless the result, and all that is computed from it, ends in logs."""
-    logs: list[ast.AST] = []
-
-    def derived(value: ast.AST) -> Iterator[ast.AST]:
-        flow = flow_from(program, value)
-        for gap in flow.gaps:
-            if gap.cause.name != "ESCAPE":
-                raise CannotFix(f"not all uses of the rate can be seen: {gap}")
-        for target in (target for binder in flow.bindings for target in _updates_of(binder)):
-            if value is call:  # `get_last_lr()` returns the scheduler's own list
-                raise CannotFix(f"{place(target)} changes the list of rates in place")
-            yield target
-        for scope in dict.fromkeys(map(scope_of, (value, *flow.bindings, *flow.ends))):
-            yield from _updates_of_holders(program, value, scope)
-        for end in flow.ends:
-            if _is_logged(program, end):
-                logs.append(end)
-            elif onward := _carriers_of(program, end):
-                yield from onward
-            else:
-                raise CannotFix(f"{place(end)} may use the rate for more than logging")
-
-    start: list[ast.AST] = [call]
-    list(reachable(start, derived))
-    if not logs:
-        raise CannotFix("the result is not seen to be logged")
-
-
-def _updates_of(binder: ast.AST) -> list[ast.expr]:
-    """The targets of `x += ...` for the binder's variable. `flow_from` does not count them as reads."""
-    name = binder.arg if isinstance(binder, ast.arg) else dotted(binder)
-    updates = (node for node in ast.walk(scope_of(binder)) if isinstance(node, ast.AugAssign))
-    return [update.target for update in updates if name and dotted(update.target) == name]
-
-
-def _updates_of_holders(program: Program, value: ast.AST, scope: ast.AST) -> Iterator[ast.expr]:
-    """As `_updates_of`, but for the scope's containers that hold the value."""
-    values = program.values
-    for update in ast.walk(scope):
-        if isinstance(update, ast.AugAssign) and (name := dotted(update.target)):
-            holders = (made for made in values.origins_at(name, update) if isinstance(made, ast.AST))
-            items = (values.objects(made, path) for made in holders for path in ((EACH,), (EACH, EACH)))
-            if any(held & values.objects(value) for held in items):
-                yield update.target
-
-
-def _is_logged(program: Program, node: ast.AST) -> bool:
-    """Whether the node is handed to a library's logging call, or is the caption of a progress bar."""
-    if isinstance(node, ast.Attribute) and not is_load(node):
-        return node.attr in ("desc", "postfix") and _is_logger(program, node.value)
-    call = call_taking(node)
-    if not call or not isinstance(parent(call), ast.Expr):
-        return False
-    if any(not link.parameter_for(node) for link in program.calls.links(call)):
-        return False
-    owner = receiver(call, *_LOGGER_METHODS)
-    return last_name(call) in _LOGGING_CALLS or bool(owner and _is_logger(program, owner))
-
-
-def _is_logger(program: Program, node: ast.expr) -> bool:
-    if cls := class_of_self(node):
-        return any(base.endswith(".LightningModule") for base in program.classes.external_bases(cls))
-    makers = (program.callee_name(made) for made in program.values.nodes(node) if isinstance(made, ast.Call))
-    return any(_LOGGER.search(name) for name in (last_name(node), *makers))
-
-
-def _carriers_of(program: Program, node: ast.AST) -> list[ast.AST]:
-    """The expressions or targets that take over the node's value, if nothing else is done with it."""
-    if isinstance(node, ast.Tuple | ast.List) and not is_load(node):
-        return list(node.elts)
-    match above := parent(node):
-        case ast.Subscript(value=value, ctx=ast.Load()) if value is node:
-            return [above]
-        case ast.BinOp() | ast.Starred(ctx=ast.Load()):
-            return [above]
-        case ast.FormattedValue():
-            return [next(text for text in ancestors(above) if isinstance(text, ast.JoinedStr))]
-        case ast.GeneratorExp() | ast.DictComp() | ast.SetComp():
-            return [above]
-        case ast.For(iter=source, target=target) | ast.comprehension(iter=source, target=target):
-            return [target] if source is node else []
-        case ast.AugAssign(target=ast.Name() as target) if _is_text(node):
-            return [target]
-        case ast.Attribute(attr=method) if method in _CONVERTING_METHODS and (call := call_of(above)):
-            return [call]
-    if not (call := call_taking(node)):
-        return []
-    if links := program.calls.links(call):
-        signatures = [link.function.args for link in links]
-        rests = [s.kwarg if isinstance(above, ast.keyword) else s.vararg for s in signatures]
-        is_exact = not isinstance(node, ast.Starred) and getattr(above, "arg", "") is not None
-        taken = [link.parameter_for(node) or rest for link, rest in zip(links, rests, strict=True)]
-        is_seen = is_exact and all(taken) and program.calls.is_seen_into(call)
-        return [parameter for parameter in taken if parameter] if is_seen else []
-    name = (program.callee_name(call) or dotted(call.func) or "").removeprefix("builtins.")
-    return [call] if name in _CONVERSIONS or receiver(call, "format", "join") else []
-
-
-def _is_text(node: ast.AST) -> bool:
-    if isinstance(node, ast.BinOp):
-        return _is_text(node.left)
-    is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    return is_literal or isinstance(node, ast.JoinedStr) or receiver(node, "format") is not None
 
 
 PASS = Pass(NAME, _subjects, _inspect, errors=(r"To get the last learning rate computed by the scheduler",))

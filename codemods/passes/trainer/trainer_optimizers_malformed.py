@@ -189,4 +189,5 @@ PASS = Pass(
         r"cannot unpack non-iterable (Adam\w*|SGD|RMSprop|Adafactor) object",
         r"`model_init` is incompatible with providing the `optimizers` argument",
     ),
+    promises=(Promise.TRAINING,),
 )

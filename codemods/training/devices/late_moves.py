@@ -15,6 +15,7 @@ from codemods.analysis.local.syntax import (
     last_name,
     position,
     receiver,
+    receiver_of,
     same_code,
 )
 from codemods.analysis.memory import remembered
@@ -24,7 +25,7 @@ from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix
 from codemods.source.file import file_of
-from codemods.training.devices.moves import goes_to_cpu, has_other_default, moved_by, receiver_of
+from codemods.training.devices.moves import goes_to_cpu, has_other_default, moved_by
 from codemods.training.devices.undoing_moves import lies_in, undoing_moves
 from codemods.training.models.usage import (
     attributes_used,

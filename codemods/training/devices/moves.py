@@ -13,12 +13,6 @@ CAST_DTYPES = frozenset(f"torch.{name}" for name in (*CASTS, "float16", "float64
 _DTYPES = CAST_DTYPES | {"torch.float", "torch.float32"}
 
 
-def receiver_of(call: ast.Call) -> ast.expr:
-    """`x`, for a call that is known to be `x.method(...)`."""
-    assert isinstance(call.func, ast.Attribute)
-    return call.func.value
-
-
 def method_code(call: ast.Call) -> str:
     """`.method(...)`, to be appended to another subject."""
     return f".{last_name(call)}({', '.join(map(code_of, (*call.args, *call.keywords)))})"

@@ -16,12 +16,12 @@ from codemods.analysis.local.syntax import (
     last_name,
     position,
     read_in,
+    receiver_of,
     variables_in,
 )
 from codemods.analysis.program import Program
 from codemods.source.file import parent
 from codemods.training.catalogue import names
-from codemods.training.devices.moves import receiver_of
 
 _VIEWS = names(
     "data detach numpy cpu to float contiguous view view_as reshape flatten ravel squeeze unsqueeze t T mT"

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Collection
 
 from codemods.analysis.local.scopes import class_of_self
-from codemods.analysis.local.syntax import receiver, sole_target
+from codemods.analysis.local.syntax import receiver, receiver_of, sole_target
 from codemods.analysis.order import runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import parent
-from codemods.training.devices.moves import destinations, goes_to_cpu, moved_by, receiver_of
+from codemods.training.devices.moves import destinations, goes_to_cpu, moved_by
 from codemods.training.models.usage import PART_METHODS, is_layer, layers_given_to, prefixes_of
 from codemods.training.roles import objects_of
 

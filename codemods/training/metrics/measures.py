@@ -7,10 +7,9 @@ from codemods.analysis.local.syntax import dotted, receiver
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.dicts import keywords_of
+from codemods.analysis.values.dicts import keywords_of, possible_values
 from codemods.source.file import SourceFile, file_of
 from codemods.training import catalogue
-from codemods.training.options import possible_values
 
 _UNREDUCED: dict[str, tuple[object, ...]] = {
     "reduction": ("none",),

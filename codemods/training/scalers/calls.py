@@ -11,6 +11,7 @@ from codemods.analysis.local.syntax import (
     executed,
     last_name,
     receiver,
+    receiver_of,
     same_code,
 )
 from codemods.analysis.program import Program
@@ -45,12 +46,7 @@ def is_zeroing(node: ast.AST) -> bool:
 def optimizer_of(call: ast.Call) -> ast.expr:
     """`x` in `scaler.step(x)`, `scaler.unscale_(x)`, `x.step()` and `x.zero_grad(...)`."""
     given = None if is_zeroing(call) else argument(call, 0, "optimizer")
-    return given or subject_of(call)
-
-
-def subject_of(call: ast.Call) -> ast.expr:
-    """`x` in `x.method(...)`."""
-    return call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    return given or receiver_of(call)
 
 
 def optimizers_used_by(program: Program, call: ast.Call) -> set[Origin]:

@@ -22,6 +22,7 @@ from codemods.analysis.local.syntax import (
     last_name,
     position,
     receiver,
+    receiver_of,
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.order import Truth, Visit
@@ -35,7 +36,7 @@ from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.models.usage import methods_called
 from codemods.training.roles import UseKind, is_backward, scheduler_kind, use_kind
-from codemods.training.scalers.calls import is_plain_step, optimizers_used_by, subject_of
+from codemods.training.scalers.calls import is_plain_step, optimizers_used_by
 from codemods.training.scalers.timeline import Events, Timeline, normalize_test
 
 _CUDA_SCALERS = catalogue.names("torch.cuda.amp.GradScaler torch.cuda.amp.grad_scaler.GradScaler")
@@ -86,7 +87,7 @@ class Scaler(Timeline):
 
     def is_first_for(self, call: ast.Call) -> bool:
         """Whether it is the first of the scalers that may make the call. Only that one reports it."""
-        return _first_scalers(self.program)[subject_of(call)] is self.creation
+        return _first_scalers(self.program)[receiver_of(call)] is self.creation
 
     @property
     def is_never_on(self) -> bool:
@@ -158,7 +159,7 @@ class Scaler(Timeline):
                     holds = any(call in calls_in(statement) for statement in branch.body)
                     others = [c for s in (branch.orelse if holds else branch.body) for c in calls_in(s)]
                     if any(map(is_plain, others)) and not any(
-                        subject_of(c) in self._flow.found for c in others
+                        receiver_of(c) in self._flow.found for c in others
                     ):
                         found.append(Condition(branch.test, holds))
         return found

@@ -7,9 +7,8 @@ from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import argument, arguments, is_binary, last_name, statement_of
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
-from codemods.analysis.values.dicts import keywords_of
+from codemods.analysis.values.dicts import keywords_of, possible_values
 from codemods.training import catalogue
-from codemods.training.options import possible_values
 from codemods.training.schedules.schedulers import members_set, members_used
 
 _ROUNDS = frozenset({"int", "long", "floor", "ceil", "trunc", "bisect", "bisect_left", "bisect_right"})

@@ -9,10 +9,9 @@ from codemods.analysis.local.syntax import argument, arguments, attribute_on, is
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.values.constants import constant_value
-from codemods.analysis.values.dicts import Options, keywords_of
+from codemods.analysis.values.dicts import Options, keywords_of, sure_value
 from codemods.training import catalogue
 from codemods.training.metrics.direction import Direction
-from codemods.training.options import sure_value
 from codemods.training.roles import scheduler_kind, uses_of_origins
 
 

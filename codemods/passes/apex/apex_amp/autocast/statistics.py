@@ -104,7 +104,9 @@ class Statistics:
     def _ends(self, operand: ast.expr) -> list[ast.AST]:
         # A layer's weights stay float32, though their trail ends at the layer. Numbers give no type.
         ends = dtype_sources(self._trails, operand, self._has_other_type)
-        found = (end.selecting[0] if end.path[:1] in (("weight",), ("bias",)) else end.node for end in ends)
+        found = (
+            end.selecting[0][0] if end.path[:1] in (("weight",), ("bias",)) else end.node for end in ends
+        )
         return [node for node in found if not isinstance(node, ast.Constant)]
 
     def _has_other_type(self, node: ast.AST) -> bool:
