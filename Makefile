@@ -3,7 +3,7 @@ PYTHON ?= python3
 unexport PYTHONDONTWRITEBYTECODE
 INSTALL = .venv/bin/pip install -q --no-compile
 
-.PHONY: demo test test-deepspeed golden docs benchmark
+.PHONY: demo test test-deepspeed test-cuda test-oldest golden docs benchmark
 
 demo: .venv-demo/ready
 	cd examples/classifier && ../../.venv-demo/bin/codemod apply --dry-run --exit-zero
@@ -16,6 +16,17 @@ test: .venv/ready
 
 test-deepspeed: .venv/deepspeed-ready
 	.venv/bin/pytest -q -m deepspeed
+
+# In the machine's own Python, since the pinned torch may be a CPU build.
+test-cuda:
+	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'torch finds no CUDA device'"
+	$(PYTHON) -m pytest -q tests/execution
+
+test-oldest: .venv/ready .venv-oldest/bin/python
+	.venv/bin/pytest -q tests/verify tests/execution/test_golden_programs.py --python .venv-oldest/bin/python
+
+.venv-oldest/bin/python:
+	micromamba create -qy -p $(CURDIR)/.venv-oldest -c conda-forge python=3.9 'pytorch=2.4.0=cpu_generic*' numpy
 
 golden: .venv/ready
 	.venv/bin/pytest -q tests/test_golden.py::test_case --refresh -k "$(PASS)"

@@ -1,8 +1,11 @@
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
+
+from codemods.verify.runner import Runner
 
 FAULTY = """\
 import torch
@@ -23,6 +26,9 @@ REPAIRED = (
 
 def pytest_addoption(parser):
     parser.addoption("--refresh", action="store_true", help="rewrite the expected files in golden/")
+    parser.addoption(
+        "--python", default=sys.executable, help="the interpreter in which `verify` runs scripts"
+    )
     parser.addoption("--every-variation", action="store_true", help="vary every golden case in every way")
 
 
@@ -77,3 +83,27 @@ def project(tmp_path, monkeypatch):
     root.mkdir()
     monkeypatch.chdir(root)
     return Workspace(root)
+
+
+@pytest.fixture(scope="session")
+def python(request):
+    return str(request.config.rootpath / request.config.getoption("--python"))
+
+
+@pytest.fixture(scope="session")
+def runner(python):
+    with Runner(python) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def needs(python):
+    """Skips the test unless the interpreter of `runner` has these packages."""
+
+    def require(*packages):
+        for package in packages:
+            code = f"import importlib.util as u; raise SystemExit(not u.find_spec({package!r}))"
+            if subprocess.run([python, "-c", code]).returncode:
+                pytest.skip(f"needs {package}")
+
+    return require

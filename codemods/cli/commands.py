@@ -126,7 +126,10 @@ def verify(
 ) -> None:
     """Run SCRIPT as it is and as repaired, and compare the runs.
 
-    This executes your code. Its writes go to a scratch folder, and your files stay as they are.
+    This executes your code. It runs in a sandbox with no network, and your files stay as they are.
+
+    SCRIPT is a Python file, a notebook or a shell script. After --, it may be a whole `torchrun` or
+    `accelerate launch` line.
     """
     from codemods.cli.verifying import verify_script  # most runs need none of it
 

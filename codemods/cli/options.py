@@ -114,6 +114,13 @@ run_options = _together(
         show_default=True,
         help="What to run on.",
     ),
+    click.option("--nproc", type=click.IntRange(min=1), metavar="N", help="Run N ranks, as torchrun would."),
+    click.option("--allow-network", is_flag=True, help="Let the script reach the network."),
+    click.option(
+        "--no-sandbox",
+        is_flag=True,
+        help="Run unconfined: the script may reach the network and change your files.",
+    ),
 )
 
 

@@ -11,21 +11,30 @@ from codemods.cli.output import CLEAN, INCONCLUSIVE, PROBLEMS, Progress, exit_af
 from codemods.engine.planning import Plan, plan_repair
 from codemods.report.verification import verification_json, verification_text
 from codemods.source.discovery import find_root
-from codemods.verify.runner import Command, Runner, VerifyError, training_python
+from codemods.verify.changes import Change
+from codemods.verify.probe import launchers
+from codemods.verify.probe.launchers import Command
+from codemods.verify.runner import Runner, RunOptions, VerifyError, training_python
 from codemods.verify.trace import Trace
 from codemods.verify.verdict import Verdict
-from codemods.verify.verification import Change, Limits, Verification, verify
+from codemods.verify.verification import Verification, verify
 from codemods.verify.versions import change_since, planned_change
 
 
 def command_from(module: str | None, words: Sequence[str]) -> Command:
+    """The command for a module, a script, or a whole line that starts with `python` or a launcher."""
     if module:
-        return Command(None, module, tuple(words))
+        words = ["python", "-m", module, *words]
     if not words:
         fail("name a script, or a module with -m")
-    if not Path(words[0]).is_file():
-        fail(f"{words[0]}: no such script")
-    return Command(Path(words[0]), None, tuple(words[1:]))
+    command = (
+        launchers.parse(words) if launchers.starts_python(words[0]) else Command(words[0], None, words[1:])
+    )
+    if command is None:
+        fail(f"`{shlex.join(words)}` names no script or module")
+    if command.script and not Path(command.script).is_file():
+        fail(f"{command.script}: no such script")
+    return command
 
 
 def parse_command(line: str) -> Command:
@@ -33,15 +42,18 @@ def parse_command(line: str) -> Command:
         words = shlex.split(line)
     except ValueError as error:
         fail(f"--verify: {error}")
-    if words[:1] in (["python"], ["python3"]):
+    if words[:1] in (["bash"], ["sh"]):
         del words[0]
-    return (
-        command_from(words[1], words[2:]) if words[:1] == ["-m"] and words[1:] else command_from(None, words)
-    )
+    return command_from(None, ["python", *words] if words[:1] == ["-m"] else words)
 
 
 def run_verification(command: Command, change: Change, options: Mapping[str, Any]) -> Verification:
-    limits = Limits(options["steps"], options["timeout"], options["device"])
+    names = ("steps", "timeout", "device", "allow_network")
+    chosen = RunOptions(
+        **{name: options[name] for name in names},
+        nproc=options["nproc"] or 0,
+        sandbox=not options["no_sandbox"],
+    )
     progress = Progress()
 
     def on_progress(label: str, trace: Trace) -> None:
@@ -51,7 +63,7 @@ def run_verification(command: Command, change: Change, options: Mapping[str, Any
     try:
         with Runner(training_python(options["python"])) as runner:
             progress.show("Starting", "importing torch")
-            result = verify(runner, command, change, limits, on_progress)
+            result = verify(runner, command, change, chosen, on_progress)
     except VerifyError as error:
         fail(str(error))
     finally:
@@ -101,11 +113,11 @@ def verify_script(
     if picture:
         check_can_plot(picture)
     progress = Progress()
-    session = open_session([find_root([command.script or Path()])], options, progress)
+    session = open_session([find_root([Path(command.script or ".")])], options, progress)
     plan = Plan(session.project) if against else plan_repair(session, review=options["review"])
     progress.clear()
     try:
-        change = change_since(against, session.project) if against else planned_change(plan)
+        change = change_since(against, session) if against else planned_change(plan)
     except VerifyError as error:
         fail(str(error))
     result = run_verification(command, change, options)

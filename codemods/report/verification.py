@@ -28,7 +28,7 @@ def verification_text(result: Verification) -> Iterator[str]:
         widths = [max(len(row[column]) for row in rows) for column in range(2)]
         yield ""
         yield from (f"  {name:{widths[0]}}  {old:{widths[1]}}  {new}" for name, old, new in rows)
-    failed = next((t for t in (after, before) if t.outcome in (Outcome.ERROR, Outcome.LACKING)), None)
+    failed = next((t for t in (after, before) if t.has_failed), None)
     if failed and failed.output and not judgement.verdict.is_good:
         yield ""
         yield from (f"  | {printable(line)}" for line in failed.output.splitlines()[-_OUTPUT_LINES:])
@@ -39,7 +39,7 @@ def verification_text(result: Verification) -> Iterator[str]:
         yield f"  first seen at update {judgement.step}"
     if judgement.cause:
         yield f"  likely cause: {judgement.cause}"
-    yield from (f"  note: {note}" for note in result.notes)
+    yield from (f"  note: {printable(note)}" for note in result.notes)
 
 
 def _rows(result: Verification) -> Iterator[tuple[str, str, str]]:
@@ -63,7 +63,7 @@ def _rows(result: Verification) -> Iterator[tuple[str, str, str]]:
             )
             yield name + suffix, next(cells) or "-", next(cells) or "-"
     if result.before.schedulers or result.after.schedulers:
-        yield row("scheduler steps", lambda t: str(t.scheduler_steps))
+        yield row("scheduler steps", lambda t: str(len(t.scheduler_steps)))
     if any(backward.scale for t in (result.before, result.after) for backward in t.backwards):
         yield row("loss scale", lambda t: _course([b.scale for b in t.backwards if b.scale]))
     yield row("compute type", lambda t: ", ".join(sorted({b.dtype for b in t.backwards if b.dtype})))
@@ -110,7 +110,7 @@ def _run(trace: Trace) -> dict[str, object]:
     return {
         "outcome": trace.outcome.value,
         "error": trace.failure or None,
-        "scheduler_steps": trace.scheduler_steps,
+        "scheduler_steps": len(trace.scheduler_steps),
         "updates": updates,
     }
 

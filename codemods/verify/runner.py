@@ -9,17 +9,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from codemods.source.folders import is_foreign_folder
-from codemods.verify.trace import Outcome, Trace
+from codemods.verify.probe.launchers import Command
+from codemods.verify.trace import Outcome, RunLog, Trace
 
 _LAUNCHER = Path(__file__).parent / "probe" / "launch.py"
 _POLL_SECONDS = 0.05
 _START_SECONDS = 300
+_CHEAP_SECONDS = 3
+"""How long a run may go on after the updates that were asked for."""
 _OUTPUT_TAIL = 4000
 # Folders are mirrored entry by entry up to this many, so that walking them works; the rest are linked whole.
 _MOST_LINKS = 20_000
@@ -30,10 +33,16 @@ class VerifyError(Exception):
 
 
 @dataclass(frozen=True)
-class Command:
-    script: Path | None
-    module: str | None
-    arguments: tuple[str, ...]
+class RunOptions:
+    steps: int = 20
+    timeout: float = 300
+    device: str = "auto"
+    nproc: int = 0
+    """How many ranks to start; 0 leaves that to the command."""
+    allow_network: bool = False
+    sandbox: bool = True
+    spawns: bool = False
+    """The script starts its ranks itself."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,10 @@ class Version:
     sources: Mapping[Path, bytes | None]
     """The project's code in this version; None for a file that it does not have."""
     changed: frozenset[Path]
+    is_original: bool = False
+    """It gets stand-ins for the interfaces that libraries have removed."""
+    removed_keywords: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For those stand-ins, by class of transformers: each old keyword, with any new name."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Tracing:
     overflow: int = 0
     """The backward pass to overflow, from 1."""
     without_casts: bool = False
+    extra_steps: int = 0
+    """How many more updates it may make while that is cheap."""
 
 
 def training_python(given: str | None) -> str:
@@ -115,34 +130,46 @@ class Runner:
         command: Command,
         version: Version,
         tracing: Tracing,
-        *,
-        device: str,
-        timeout: float,
-        on_progress: Callable[[Trace], None],
+        options: RunOptions,
+        on_progress: Callable[[Trace], object] = id,
     ) -> Trace:
+        """Raises VerifyError if the interpreter is too old, or the run cannot be confined."""
         if failure := self._start():
             return Trace(outcome=Outcome.LACKING, error=f"{self._python} cannot import torch: {failure}")
-        with tempfile.TemporaryDirectory(prefix="codemod-verify-") as folder:
-            scratch = Path(folder).resolve()
+        with tempfile.TemporaryDirectory(prefix="codemod-") as folder:
+            scratch, canary = Path(folder, "run").resolve(), Path(folder, "canary")
+            canary.touch()
             _lay_out(scratch, version)
             job = {
+                **asdict(options),
                 "scratch": str(scratch),
+                "canary": str(canary),
                 "root": str(version.root),
                 "cwd": str(Path.cwd()),
                 "changed": list(map(str, version.changed)),
-                "script": command.script and str(command.script.resolve()),
-                "module": command.module,
-                "arguments": command.arguments,
-                "device": device,
-                "tracing": asdict(tracing),
+                "command": command._replace(script=command.script and str(Path(command.script).resolve())),
+                "restores_removed": version.is_original,
+                "removed_keywords": version.removed_keywords,
+                "tracing": {
+                    "steps": tracing.steps + tracing.extra_steps,
+                    **{name: getattr(tracing, name) for name in ("until", "overflow", "without_casts")},
+                },
             }
-            trace = self._watch(job, scratch / "events.jsonl", timeout, on_progress)
+            trace = self._watch(job, scratch / "events.jsonl", tracing.steps, options.timeout, on_progress)
             trace.output = _tail(scratch / "output.txt").replace(str(scratch / "files"), "")
-            return trace
+        if trace.outcome is Outcome.REFUSED:
+            raise VerifyError(
+                f"nothing was run, because the script cannot be put in a sandbox: {trace.error}. "
+                "--no-sandbox runs it anyway, free to reach the network and to change your files"
+            )
+        return trace
 
     def _start(self) -> str | None:
         if not self._is_started:
-            self._failure = (self._answer(_START_SECONDS) or {}).get("failure", "it gave no answer")
+            answer = self._answer(_START_SECONDS) or {}
+            if "too_old" in answer:
+                raise VerifyError(f"verification needs {answer['too_old']} ({self._python}); see --python")
+            self._failure = answer.get("failure", "it gave no answer")
             self._is_started = True
         return self._failure
 
@@ -162,33 +189,45 @@ class Runner:
         os.write(self._probe.stdin.fileno(), f"{line}\n".encode())
 
     def _watch(
-        self, job: dict[str, Any], events: Path, timeout: float, on_progress: Callable[[Trace], None]
+        self,
+        job: dict[str, Any],
+        events: Path,
+        steps: int,
+        timeout: float,
+        on_progress: Callable[[Trace], object],
     ) -> Trace:
-        trace, deadline, answer, unfinished = Trace(), time.monotonic() + timeout, None, b""
+        """Starts the job, and reads its events until it ends, times out or has long had its `steps`."""
+        log, deadline, answer, unfinished, has_enough = RunLog(), time.monotonic() + timeout, None, b"", False
         events.touch()
         self._send(json.dumps(job))
         try:
             with events.open("rb") as stream:
-                while answer is None and time.monotonic() < deadline:
+                while answer is None and not log.has_ended and time.monotonic() < deadline:
                     answer = self._answer(_POLL_SECONDS)
                     *lines, unfinished = (unfinished + stream.read()).split(b"\n")
-                    trace.read(map(json.loads, lines))
-                    on_progress(trace)
+                    log.read(map(json.loads, lines))
+                    on_progress(trace := log.trace())
+                    last = trace.updates[steps - 1 : steps]
+                    if not has_enough and last and len(trace.backwards) > last[0].backwards:
+                        deadline, has_enough = min(deadline, time.monotonic() + _CHEAP_SECONDS), True
         finally:
             if answer is None:
                 self._send("")
                 self._answer(_START_SECONDS)
-        if answer is not None and "end" not in trace.kinds:
+        trace = log.trace()
+        if not log.has_ended and answer is not None:
             status = answer.get("status")
             trace.outcome = Outcome.FINISHED if status == 0 else Outcome.ERROR
-            trace.error = f"the process ended with status {status}"
+            trace.error = "" if status == 0 else f"the process ended with status {status}"
+        elif not log.has_ended and has_enough:
+            trace.outcome = Outcome.STOPPED
         return trace
 
 
 def _lay_out(scratch: Path, version: Version) -> None:
     from codemods.verify.probe.mirror import Mirror  # it needs `posix`, which Windows lacks
 
-    (scratch / "tmp").mkdir()
+    (scratch / "tmp").mkdir(parents=True)
     mirror = Mirror(scratch / "files")
     folders, links = [version.root], 0
     for folder in folders:
@@ -200,7 +239,7 @@ def _lay_out(scratch: Path, version: Version) -> None:
             break
         mirror.opened_up(str(folder))
         inner = (Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False))
-        folders += (path for path in inner if not is_foreign_folder(path) and path != scratch)
+        folders += (path for path in inner if not is_foreign_folder(path) and path != scratch.parent)
     for path, data in version.sources.items():
         entry = Path(mirror.entry(str(path)))
         entry.unlink(missing_ok=True)

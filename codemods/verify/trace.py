@@ -2,13 +2,14 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from codemods.findings import display_path
+from codemods.source.notebook import is_notebook
 
 _ALIKE = 0.85
 
@@ -20,9 +21,20 @@ class Outcome(StrEnum):
     ERROR = "error"
     LACKING = "lacking"
     """Data, a package or a permission is missing."""
+    OFFLINE = "offline"
+    """It needs the network."""
     UNSUPPORTED = "unsupported"
     TIMED_OUT = "timed out"
     NOT_RUN = "not run"
+    SPAWNS = "spawns"
+    """It was started as several ranks, but starts its own."""
+    REFUSED = "refused"
+    """The sandbox could not be set up."""
+
+
+class Site(NamedTuple):
+    path: Path
+    line: int
 
 
 @dataclass(frozen=True)
@@ -44,10 +56,15 @@ class Update:
     optimizer: int
     gradient: float
     moved: float
+    trained: int
+    """How many weights belong to the parameters that changed."""
+    checksum: float
     rates: list[float]
     device: str
     by_scaler: bool
     in_autocast: bool
+    loops: int
+    """How many of the project's loops are running."""
     backwards: int
     """How many backward passes came before it."""
 
@@ -56,8 +73,33 @@ class Update:
         return self.rates[0]
 
 
+@dataclass(frozen=True)
+class SchedulerStep:
+    scheduler: int
+    updates: int
+    """Of its optimizer, so far."""
+    attempts: int
+    """The same, with the steps that were skipped."""
+    given: float | None
+    """The metric or the epoch."""
+    mode: str | None
+    """Of a plateau scheduler."""
+    site: Site | None
+    loops: int
+    backwards: int
+    validated: int
+    """How many validation losses came before it."""
+
+
+class ValidationLoss(NamedTuple):
+    value: float
+    backwards: int
+
+
 @dataclass
 class Trace:
+    """What one process did. For a whole run, that of the first rank, with the run's outcome."""
+
     device: str | None = None
     torch: str | None = None
     backwards: list[Backward] = field(default_factory=list)
@@ -65,47 +107,54 @@ class Trace:
     kinds: list[str] = field(default_factory=list)
     """The kind of every event, in order."""
     schedulers: list[str] = field(default_factory=list)
-    stepped_schedulers: set[int] = field(default_factory=set)
+    scheduler_steps: list[SchedulerStep] = field(default_factory=list)
+    validation_losses: list[ValidationLoss] = field(default_factory=list)
     lowest_scale: float = math.inf
     """The lowest that `scaler.update()` has left."""
     first_skip: int | None = None
     """The number of updates before the scaler first skipped one."""
     outcome: Outcome = Outcome.TIMED_OUT
     error: str = ""
-    where: str | None = None
+    site: Site | None = None
+    """The project's innermost line in the traceback."""
     output: str = ""
+    rank: int = 0
+    peers: list["Trace"] = field(default_factory=list)
+    """The other ranks."""
+    ran: set[Path] = field(default_factory=set)
+    """The changed files that any process ran."""
+    stand_ins: set[str] = field(default_factory=set)
+    """The removed interfaces that it needed."""
 
-    def read(self, events: Iterable[Mapping[str, Any]]) -> None:
-        for event in events:
-            kind, fields = event["kind"], {key: value for key, value in event.items() if key != "kind"}
-            self.kinds.append(kind)
-            if kind == "start":
-                self.device, self.torch = fields["device"], fields["torch"]
-            elif kind == "backward":
-                self.backwards.append(Backward(**fields))
-            elif kind == "update":
-                self.updates.append(Update(**fields, backwards=len(self.backwards)))
-            elif kind == "scheduler":
-                self.schedulers.append(fields["name"])
-            elif kind == "scaler_step" and fields["skipped"] and self.first_skip is None:
-                self.first_skip = len(self.updates)
-            elif kind == "scheduler_step":
-                self.stepped_schedulers.add(fields["scheduler"])
-            elif kind == "scaler_update":
-                self.lowest_scale = min(self.lowest_scale, fields["scale"])
-            elif kind == "end":
-                self._end(fields)
-
-    def _end(self, fields: Mapping[str, Any]) -> None:
-        self.outcome = Outcome(fields["outcome"])
-        message = (fields.get("message") or "").partition("\n")[0]
-        self.error = ": ".join(filter(None, (fields.get("type"), message)))
-        if where := fields.get("where"):
-            self.where = f"{display_path(Path(where[0]))}:{where[1]}"
+    def record(self, kind: str, fields: dict[str, Any]) -> None:
+        self.kinds.append(kind)
+        backwards = len(self.backwards)
+        if kind == "backward":
+            self.backwards.append(Backward(**fields))
+        elif kind == "update":
+            self.updates.append(Update(**fields, backwards=backwards))
+        elif kind == "scheduler":
+            self.schedulers.append(fields["name"])
+        elif kind == "scaler_step" and fields["skipped"] and self.first_skip is None:
+            self.first_skip = len(self.updates)
+        elif kind == "scheduler_step":
+            validated = len(self.validation_losses)
+            self.scheduler_steps.append(SchedulerStep(**fields, backwards=backwards, validated=validated))
+        elif kind == "validation_loss":
+            self.validation_losses.append(ValidationLoss(fields["value"], backwards))
+        elif kind == "scaler_update":
+            self.lowest_scale = min(self.lowest_scale, fields["scale"])
 
     @property
     def failure(self) -> str:
-        return f"{self.error} ({self.where})" if self.where else self.error
+        if self.site is None:
+            return self.error
+        line = "" if is_notebook(self.site.path) else f":{self.site.line}"
+        return f"{self.error} ({display_path(self.site.path)}{line})"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome in (Outcome.ERROR, Outcome.LACKING, Outcome.OFFLINE, Outcome.UNSUPPORTED)
 
     def fails_like(self, other: "Trace") -> bool:
         """Messages may differ by a temporary name."""
@@ -121,8 +170,8 @@ class Trace:
         return self.first_skip is not None or any(self.lowest_scale < (b.scale or 0) for b in self.backwards)
 
     @property
-    def scheduler_steps(self) -> int:
-        return self.kinds.count("scheduler_step")
+    def stepped_schedulers(self) -> set[int]:
+        return {step.scheduler for step in self.scheduler_steps}
 
     @property
     def moves_weights(self) -> bool:
@@ -140,3 +189,42 @@ class Trace:
     def means_mixed_precision(self) -> bool:
         """The stand-in for apex computes in float32, but apex would not have."""
         return any(backward.is_mixed or backward.by_apex for backward in self.backwards)
+
+
+class RunLog:
+    """Sorts the events of a run by process, and picks the trace that stands for the run."""
+
+    def __init__(self) -> None:
+        self._processes: dict[int, Trace] = {}
+        self._shared: dict[str, Any] = {"ran": set(), "stand_ins": set()}
+
+    @property
+    def has_ended(self) -> bool:
+        return "outcome" in self._shared
+
+    def read(self, events: Iterable[dict[str, Any]]) -> None:
+        for fields in events:
+            if self.has_ended:  # the other ranks only fail for want of the one that has left
+                return
+            trace = self._processes.setdefault(fields.pop("process"), Trace())
+            kind, trace.rank = fields.pop("kind"), fields.pop("rank")
+            if fields.get("site"):
+                fields["site"] = Site(Path(fields["site"][0]), fields["site"][1])
+            if kind == "start":
+                self._shared.update(fields)
+            elif kind == "ran":
+                self._shared["ran"].add(Path(fields["path"]))
+            elif kind == "stand_in":
+                self._shared["stand_ins"].add(fields["name"])
+            elif kind == "end":
+                message = (fields.get("message") or "").partition("\n")[0]
+                error = ": ".join(filter(None, (fields.get("type"), message)))
+                self._shared.update(outcome=Outcome(fields["outcome"]), error=error, site=fields.get("site"))
+            else:
+                trace.record(kind, fields)
+
+    def trace(self) -> Trace:
+        training = sorted((t for t in self._processes.values() if t.backwards), key=lambda trace: trace.rank)
+        first = next(iter(training or self._processes.values()), Trace())
+        peers = {trace.rank: trace for trace in reversed(training) if trace.rank != first.rank}
+        return replace(first, peers=list(peers.values()), **self._shared)

@@ -1,33 +1,26 @@
 """Decides which runs a change needs, and makes them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from codemods.findings import Promise
+from codemods.verify.changes import Change
 from codemods.verify.divergence import first_divergence
-from codemods.verify.runner import Command, Runner, Tracing, Version
+from codemods.verify.faults import overflow_fault
+from codemods.verify.probe.launchers import Command
+from codemods.verify.runner import Runner, RunOptions, Tracing, Version
 from codemods.verify.trace import Outcome, Trace
-from codemods.verify.verdict import Judgement, Verdict, inconclusive, judge, judge_overflow
+from codemods.verify.verdict import Judgement, Verdict, broken, inconclusive, judge
 
 _LONGER = 50
-"""How many times `steps` a run may take to reach a rate change or a resume."""
+"""How many times `steps` a run may take while that is cheap, or to reach a rate change or a resume."""
+_NEEDS_A_LAUNCHER = re.compile(
+    r"(?i)rank|world_size|master_(addr|port)|process.group|torchrun|distributed|exited with 2"
+)
 _STEPS_AFTER_OVERFLOW = 2
 _Run = Callable[[str, Version, Tracing], Trace]
-
-
-@dataclass(frozen=True)
-class Change:
-    before: Version
-    after: Version
-    promises: frozenset[Promise] = frozenset()
-
-
-@dataclass(frozen=True)
-class Limits:
-    steps: int = 20
-    timeout: float = 300
-    device: str = "auto"
 
 
 @dataclass
@@ -47,25 +40,27 @@ def verify(
     runner: Runner,
     command: Command,
     change: Change,
-    limits: Limits,
+    options: RunOptions,
     on_progress: Callable[[str, Trace], None] = lambda _label, _trace: None,
 ) -> Verification:
-    def run(label: str, version: Version, tracing: Tracing) -> Trace:
-        watch = partial(on_progress, label)
-        return runner.run(
-            command, version, tracing, device=limits.device, timeout=limits.timeout, on_progress=watch
-        )
+    """Runs both versions, and as many more runs as it takes to judge the rewrite."""
 
-    tracing = Tracing(limits.steps)
+    def run(label: str, version: Version, tracing: Tracing) -> Trace:
+        return runner.run(command, version, tracing, options, partial(on_progress, label))
+
+    tracing = Tracing(options.steps, extra_steps=options.steps * (_LONGER - 1))
     before = run("original", change.before, tracing)
-    is_hopeless = before.outcome in (Outcome.LACKING, Outcome.UNSUPPORTED)
-    after = Trace(outcome=Outcome.NOT_RUN) if is_hopeless else run("rewrite", change.after, tracing)
-    result = _compare(before, after, change, limits)
-    result = _extended(run, result, change, limits) or result
+    if other := _other_launch(before, command, change, options):
+        first_choice, options = options, other
+        again = run("original, launched another way", change.before, tracing)
+        is_no_better = not again.backwards and again.fails_like(before)
+        before, options = (before, first_choice) if is_no_better else (again, options)
+    result = _first_runs(run, before, change, tracing)
+    result = _extended(run, result, change, options.steps) or result
     if result.judgement.rests_on_numbers:
-        _rule_out_noise(run, result, change, limits)
+        _rule_out_noise(run, result, change, options.steps)
     is_equivalent = result.judgement.verdict is Verdict.EQUIVALENT
-    if is_equivalent and change.after.changed and "ran_changed_file" not in result.after.kinds:
+    if is_equivalent and change.after.changed and not result.after.ran:
         result.judgement = inconclusive("the script runs none of the changed files")
     if result.judgement.verdict.is_good and result.after.uses_scaler:
         _try_overflow(run, result, change)
@@ -73,29 +68,69 @@ def verify(
     return result
 
 
-def _compare(before: Trace, after: Trace, change: Change, limits: Limits) -> Verification:
-    return Verification(judge(before, after, change.promises, limits.steps), before, after)
+def _other_launch(before: Trace, command: Command, change: Change, options: RunOptions) -> RunOptions | None:
+    """How else to start a script that has failed for want of a launcher, or that needs none."""
+    if before.outcome is Outcome.SPAWNS:
+        return replace(options, spawns=True)
+    if options.nproc or command.processes or before.backwards or before.outcome is not Outcome.ERROR:
+        return None
+    # `int(os.getenv("RANK"))` names nothing in its error, so the line that failed counts too.
+    source = change.before.sources.get(before.site.path) if before.site else None
+    line = source.splitlines()[before.site.line - 1 : before.site.line] if source and before.site else []
+    return replace(options, nproc=1) if _NEEDS_A_LAUNCHER.search(f"{before.error} {line}") else None
 
 
-def _extended(run: _Run, result: Verification, change: Change, limits: Limits) -> Verification | None:
+def _first_runs(run: _Run, before: Trace, change: Change, tracing: Tracing) -> Verification:
+    """Runs the rewrite, so that each version gets past the point where the other has ended or failed."""
+    steps = tracing.steps
+    if before.has_failed and before.outcome is not Outcome.ERROR and len(before.updates) < steps:
+        return _compare(before, Trace(outcome=Outcome.NOT_RUN), change, steps)
+    needed = len(before.updates) + 2 if before.outcome is Outcome.ERROR else 0
+    after = run("rewrite", change.after, replace(tracing, steps=max(steps, needed)))
+    has_ended = after.has_failed or after.outcome is Outcome.FINISHED
+    if has_ended and before.outcome is Outcome.STOPPED and steps <= len(before.updates) <= len(after.updates):
+        before = run("original, for longer", change.before, _as_far_as(after))
+    return _compare(before, after, change, steps)
+
+
+def _compare(before: Trace, after: Trace, change: Change, steps: int) -> Verification:
+    """Judges the runs. A failure after `steps` updates only ends them, unless it tells them apart."""
+    notes = []
+    is_shared = after.has_failed and after.fails_like(before)
+    for name, trace in (("original", before), ("rewrite", after)):
+        is_beyond_us = trace.outcome in (Outcome.UNSUPPORTED, Outcome.OFFLINE) or (
+            trace is before and trace.outcome is Outcome.LACKING
+        )
+        if len(trace.updates) >= steps and (is_shared or is_beyond_us):
+            who = "both versions fail" if is_shared else f"the {name} fails"
+            notes.append(f"After update {len(trace.updates)}, {who} with {trace.failure}.")
+            trace.outcome = Outcome.STOPPED
+    return Verification(judge(before, after, change, steps), before, after, notes=list(dict.fromkeys(notes)))
+
+
+def _extended(run: _Run, result: Verification, change: Change, steps: int) -> Verification | None:
     """Longer runs, if the short ones stopped before what the repair is about."""
     signs = _unseen(result, change)
-    if not signs or result.after.outcome is not Outcome.STOPPED:
+    if (
+        not signs
+        or result.after.outcome is not Outcome.STOPPED
+        or len(result.after.updates) >= steps * _LONGER
+    ):
         return None
-    after = run("rewrite, for longer", change.after, Tracing(limits.steps * _LONGER, until=signs))
-    if len(after.updates) <= limits.steps or after.outcome is Outcome.TIMED_OUT:
+    after = run("rewrite, for longer", change.after, Tracing(steps * _LONGER, until=signs))
+    if len(after.updates) <= len(result.after.updates) or after.outcome is Outcome.TIMED_OUT:
         return None
     has_failed = result.before.outcome is Outcome.ERROR
     before = result.before if has_failed else run("original, for longer", change.before, _as_far_as(after))
-    longer = _compare(before, after, change, limits)
+    longer = _compare(before, after, change, steps)
     return None if longer.judgement.verdict is Verdict.INCONCLUSIVE else longer
 
 
-def _rule_out_noise(run: _Run, result: Verification, change: Change, limits: Limits) -> None:
+def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int) -> None:
     """Runs also part because a script is not seeded throughout, or because float16 rounding compounds."""
     before, after, found = result.before, result.after, result.judgement
-    again = run("original, again", change.before, Tracing(limits.steps))
-    if difference := first_divergence(before, again, limits.steps):
+    again = run("original, again", change.before, Tracing(steps))
+    if difference := first_divergence(before, again, steps):
         result.judgement = inconclusive(f"the original differs from run to run: {difference.describe()}")
     elif after.means_mixed_precision and (found.step or 0) > 1:
         tracing = replace(_as_far_as(after), without_casts=True)
@@ -105,7 +140,7 @@ def _rule_out_noise(run: _Run, result: Verification, change: Change, limits: Lim
             else before
         )
         exact_after = run("rewrite, in float32", change.after, tracing)
-        exact = judge(exact_before, exact_after, {*change.promises, Promise.FLOAT32}, limits.steps)
+        exact = judge(exact_before, exact_after, change, steps, has_casts=False)
         if exact.verdict.is_good:
             result.judgement = replace(exact, reason=f"with casts off, {exact.reason}")
             result.notes.append(f"With casts on, float16 rounding adds up: {found.reason}.")
@@ -116,39 +151,39 @@ def _try_overflow(run: _Run, result: Verification, change: Change) -> None:
     # An earlier backward pass may serve only an attack, and never reach the weights.
     tracing = Tracing(_STEPS_AFTER_OVERFLOW, overflow=result.after.updates[0].backwards)
     result.overflow = run("rewrite, with an overflow", change.after, tracing)
-    fault = judge_overflow(result.overflow)
+    fault = overflow_fault(result.overflow)
     if (
         fault
         and result.before.uses_scaler
-        and judge_overflow(run("original, with an overflow", change.before, tracing))
+        and overflow_fault(run("original, with an overflow", change.before, tracing))
     ):
-        result.notes.append(f"In the original too, {fault.reason}.")
+        result.notes.append(f"In the original too, {fault.what}.")
     elif fault:
-        result.judgement = fault
+        result.judgement = broken(fault)
     elif result.overflow.outcome is Outcome.TIMED_OUT:
         result.judgement = inconclusive("the run with an injected overflow ran out of time")
 
 
 def _as_far_as(trace: Trace) -> Tracing:
-    # Where the rewrite ran to its end, the original gets the chance to go on, or to fail, beyond it.
-    return Tracing(len(trace.updates) + (trace.outcome is Outcome.FINISHED))
+    # Where the rewrite has ended by itself, the original gets the chance to go on, or to fail, beyond it.
+    return Tracing(len(trace.updates) + (trace.outcome is not Outcome.STOPPED))
 
 
 def _unseen(result: Verification, change: Change) -> tuple[str, ...]:
     """What a repair is about, and the runs have not reached."""
-    before, after = result.before, result.after
+    before, after, promises = result.before, result.after, change.promises_in(result.after)
     signs = []
-    is_meant = Promise.SCHEDULE in change.promises or (change.after.changed and not before.scheduler_steps)
+    is_meant = Promise.SCHEDULE in promises or (change.after.changed and not before.scheduler_steps)
     is_newly_stepped = after.schedulers and is_meant
     if result.judgement.verdict.is_good and is_newly_stepped and not after.rate_changes:
         signs.append("schedule")
-    if result.judgement.verdict.is_good and Promise.RESUME in change.promises and "load" not in after.kinds:
+    if result.judgement.verdict.is_good and Promise.RESUME in promises and "load" not in after.kinds:
         signs.append("resume")
     return tuple(signs)
 
 
 def _notes(result: Verification, change: Change) -> list[str]:
-    after, unseen = result.after, _unseen(result, change)
+    after, unseen, promises = result.after, _unseen(result, change), change.promises_in(result.after)
     notes = {
         "Nothing was changed, so the script was compared with itself.": change.before.sources
         == change.after.sources,
@@ -156,16 +191,16 @@ def _notes(result: Verification, change: Change) -> list[str]:
         in unseen,
         "No optimizer state was loaded; pass the arguments that resume from a checkpoint.": "resume"
         in unseen,
+        f"{len(after.peers) + 1} ranks ran.": bool(after.peers),
         "The original ran on a float32 stand-in for apex.": any(b.by_apex for b in result.before.backwards),
         "The rewrite still uses apex, and ran on the stand-in too.": any(b.by_apex for b in after.backwards),
-        "No autocast region was added, so the rewrite computes in float32.": Promise.FLOAT32
-        in change.promises,
+        "No autocast region was added, so the rewrite computes in float32.": Promise.FLOAT32 in promises,
         "Some scaled backward passes come of a forward pass outside autocast.": Promise.FLOAT32
-        not in change.promises
+        not in promises
         and any(b.scale and not b.by_apex and b.dtype == "float32" for b in after.backwards)
         and result.judgement.verdict.is_good,
         "Mixed precision was off in this run; pass the arguments that turn it on.": (
-            Promise.MIXED_PRECISION in change.promises and bool(after.backwards) and not after.uses_scaler
+            Promise.MIXED_PRECISION in promises and bool(after.backwards) and not after.uses_scaler
         ),
         f"float16 overflowed after {after.first_skip} updates; the runs were compared up to there.": (
             after.first_skip is not None

@@ -1,36 +1,64 @@
-"""The two versions of a project to compare."""
+"""Makes a `Change` of a planned repair, or of the working tree and a git revision."""
 
 import os
 import subprocess
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from codemods.engine.planning import Plan
-from codemods.source.discovery import Project
+from codemods.engine.planning import Plan, plan_repair
+from codemods.engine.session import Session
+from codemods.findings import Promise
+from codemods.passes import PASSES
+from codemods.source.decoding import SourceError
+from codemods.source.notebook import Notebook, is_notebook
+from codemods.source.snapshot import Snapshot
+from codemods.training.trainer.removals import CHANGES
+from codemods.verify.changes import Change, Claim
 from codemods.verify.runner import VerifyError, Version
-from codemods.verify.verification import Change
 
 # A revision's small files, such as configuration, are restored with its code; large ones are data.
 _LARGEST_RESTORED = 1_000_000
+_CODE = (".py", ".ipynb")
 
 
 def planned_change(plan: Plan) -> Change:
-    root, current = plan.project.snapshot.root, _stored(plan.project)
-    edited = {path: data for path, data in plan.contents.items() if path in current}
-    changed = frozenset(plan.contents)
-    fixes = (applied.finding.fix for applied in plan.applied)
-    return Change(
-        Version(root, current, changed),
-        Version(root, {**current, **edited}, changed),
-        frozenset(promise for fix in fixes if fix for promise in fix.promises),
+    root, current, changed = (
+        plan.project.snapshot.root,
+        plan.project.snapshot.contents,
+        frozenset(plan.contents),
+    )
+    before, after = (
+        _original(root, current, changed),
+        Version(root, {**current, **plan.contents}, changed),
+    )
+    return Change(before, after, _claims(plan))
+
+
+def _original(root: Path, sources: Mapping[Path, bytes | None], changed: frozenset[Path]) -> Version:
+    repairable = [change for change in CHANGES if change.new or change.loss is not None]
+    keywords = {
+        name: {change.old: change.new for change in repairable if f"transformers.{name}" in change.owner}
+        for name in ("Trainer", "TrainingArguments")
+    }
+    return Version(root, sources, changed, is_original=True, removed_keywords=keywords)
+
+
+def _claims(plan: Plan) -> tuple[Claim, ...]:
+    common = {rule.name: rule.promises for rule in PASSES}
+    return tuple(
+        Claim(
+            frozenset(applied.paths), frozenset([*fix.promises, *common.get(applied.finding.pass_name, ())])
+        )
+        for applied in plan.applied
+        if (fix := applied.finding.fix)
     )
 
 
-def _stored(project: Project) -> dict[Path, bytes]:
-    return {path: data for path, data in project.snapshot.contents.items() if path not in project.notebooks}
-
-
-def change_since(revision: str, project: Project) -> Change:
-    root, current = project.snapshot.root, _stored(project)
+def change_since(revision: str, session: Session) -> Change:
+    """The working tree has to keep the claims that the repairs of the revision's own faults would make."""
+    project = session.project
+    root, current = project.snapshot.root, project.snapshot.contents
     commit = (
         _git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
     )
@@ -40,13 +68,36 @@ def change_since(revision: str, project: Project) -> Change:
     earlier: dict[Path, bytes | None] = {}
     for status, name in zip(listing[::2], map(os.fsdecode, listing[1::2]), strict=False):
         entry = _git(root, "ls-tree", "--long", commit, "--", f":(literal){name}").split()
-        is_code = name.endswith(".py")
+        is_code = name.endswith(_CODE)
         if status == b"A":
             earlier.update({root / name: None} if is_code else {})
         elif entry[0].startswith(b"100") and (is_code or int(entry[3]) <= _LARGEST_RESTORED):
-            earlier[root / name] = _git(root, "cat-file", "blob", entry[2].decode())
-    changed = frozenset(path for path in earlier if path.suffix == ".py")
-    return Change(Version(root, {**current, **earlier}, changed), Version(root, current, changed))
+            data = _git(root, "cat-file", "blob", entry[2].decode())
+            earlier[root / name] = _notebook_code(name, data) if is_notebook(root / name) else data
+    changed = frozenset(path for path in earlier if path.suffix in _CODE)
+    before = _original(root, {**current, **earlier}, changed)
+    old_code = {
+        path: data
+        for path, data in before.sources.items()
+        if data is not None and (path in current or path in changed)
+    }
+    old = replace(
+        project,
+        snapshot=Snapshot(root, old_code, project.snapshot.surroundings),
+        selected=changed & old_code.keys(),
+        writable=frozenset(old_code),
+    )
+    claims = _claims(plan_repair(Session(old, session.settings, session.passes), review=True))
+    # These two describe our own conversion, which a rewrite by hand need not follow.
+    kept = (Claim(paths, promises - {Promise.FLOAT32, Promise.MIXED_PRECISION}) for paths, promises in claims)
+    return Change(before, Version(root, current, changed), tuple(kept))
+
+
+def _notebook_code(name: str, data: bytes) -> bytes:
+    try:
+        return Notebook(data).code
+    except SourceError as error:
+        raise VerifyError(f"--against: {name} cannot be read in that revision: {error}") from None
 
 
 def _git(folder: Path, *arguments: str) -> bytes:

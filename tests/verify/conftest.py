@@ -1,29 +1,22 @@
-import sys
-from pathlib import Path
-
 import pytest
 
-from codemods.verify.runner import Command, Runner, Version
-from codemods.verify.verification import Change, Limits, verify
-
-
-@pytest.fixture(scope="session")
-def runner():
-    with Runner(sys.executable) as shared:
-        yield shared
+from codemods.verify.changes import Change, Claim
+from codemods.verify.probe.launchers import Command
+from codemods.verify.runner import RunOptions, Version
+from codemods.verify.verification import verify
 
 
 @pytest.fixture
 def compare(runner, project):
     """Verifies one text of train.py against another."""
 
-    def run(before, after, **limits):
+    def run(before, after, promises=(), command=("train.py", None, ()), **options):
         script = project.write("train.py", before)
         others = {path: path.read_bytes() for path in project.root.rglob("*.py")}
         changed = frozenset({script} if before != after else ())
-        versions = (
-            Version(project.root, {**others, script: text.encode()}, changed) for text in (before, after)
-        )
-        return verify(runner, Command(Path("train.py"), None, ()), Change(*versions), Limits(**limits))
+        old = Version(project.root, {**others, script: before.encode()}, changed, is_original=True)
+        new = Version(project.root, {**others, script: after.encode()}, changed)
+        change = Change(old, new, (Claim(changed, frozenset(promises)),))
+        return verify(runner, Command(*command), change, RunOptions(**options))
 
     return run

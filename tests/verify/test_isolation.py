@@ -1,8 +1,11 @@
-import ctypes
+import contextlib
 import os
+import select
 import signal
+import socket
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -10,7 +13,6 @@ from pathlib import Path
 import pytest
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-HAS_LANDLOCK = sys.platform == "linux" and ctypes.CDLL(None).syscall(444, None, 0, 1) >= 2
 
 WRITES = """\
 import numpy, os, pathlib, shutil, sqlite3, tarfile, torch
@@ -59,12 +61,87 @@ def test_the_script_sees_its_writes_and_the_user_does_not(project, compare):
     assert (project.files(home), sorted(home.rglob("*"))) == before
 
 
-@pytest.mark.skipif(not HAS_LANDLOCK, reason="needs Landlock")
-def test_a_child_process_cannot_write_either(project, compare):
+def test_a_child_process_changes_nothing_either(project, compare):
     checkpoint = project.write("best.pt", "old")
-    script = f"import os; os.system('echo new > best.pt; rm {checkpoint}')\n" + project.repaired
+    commands = f"echo new > best.pt; chmod 400 best.pt; touch -t 200101010000 {checkpoint}; rm {checkpoint}"
+    script = f"import os; os.system({commands!r})\n" + project.repaired
+    before = checkpoint.stat()
     assert compare(script, script).judgement.verdict == "equivalent"
-    assert checkpoint.read_text() == "old"
+    after = checkpoint.stat()
+    assert (checkpoint.read_text(), after.st_mode, after.st_mtime) == ("old", before.st_mode, before.st_mtime)
+
+
+@linux_only
+def test_a_dataset_in_shared_memory_is_read_and_kept(project, compare):
+    with tempfile.NamedTemporaryFile("w", dir="/dev/shm") as dataset:
+        print("samples", end="", file=dataset, flush=True)
+        script = f"import os; os.system('echo new > {dataset.name}; rm {dataset.name}')\n"
+        script += f"assert open({dataset.name!r}).read() == 'samples'\n"
+        script += "import torch; list(torch.utils.data.DataLoader(range(4), num_workers=1))\n"
+        assert compare(*[script + project.repaired] * 2).judgement.verdict == "equivalent"
+        assert Path(dataset.name).read_text() == "samples"
+
+
+@contextlib.contextmanager
+def tracker(kind):
+    """A server of ours outside the run, and a line that sends it something."""
+    family, protocol, address = {
+        "tcp": (socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)),
+        "udp": (socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0)),
+        "unix": (socket.AF_UNIX, socket.SOCK_STREAM, f"/tmp/{uuid.uuid4().hex}"),
+    }[kind]
+    with socket.socket(family, protocol) as server:
+        server.bind(address)
+        if protocol == socket.SOCK_STREAM:
+            server.listen()
+        client = f"s = socket.socket({family:d}, {protocol:d}); s.connect({server.getsockname()!r})"
+        try:
+            yield server, f"import socket; {client}; s.send(b'loss')"
+        finally:
+            if kind == "unix":
+                Path(address).unlink()
+
+
+@pytest.mark.parametrize("allow_network", [False, True])
+@pytest.mark.parametrize("kind", ["tcp", "udp", "unix"])
+def test_a_tracker_is_reached_only_with_allow_network(project, compare, kind, allow_network):
+    with tracker(kind) as (server, line):
+        script = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {line!r}])\n"
+        result = compare(*[script + project.repaired] * 2, allow_network=allow_network)
+        assert result.judgement.verdict == "equivalent"
+        assert bool(select.select([server], [], [], 0)[0]) == allow_network
+
+
+def test_a_failed_download_is_inconclusive_with_advice(project, compare):
+    with tracker("tcp") as (server, _):
+        script = (
+            f"import urllib.request; urllib.request.urlopen('http://127.0.0.1:{server.getsockname()[1]}')\n"
+        )
+        judgement = compare(*[script + project.repaired] * 2).judgement
+    assert judgement.verdict == "inconclusive"
+    assert "--allow-network" in judgement.reason
+
+
+@linux_only
+def test_the_runs_own_server_is_reached(project, compare):
+    script = "import socket; own = socket.create_server(('127.0.0.1', 0))\n"
+    script += "socket.create_connection(own.getsockname())\n" + project.repaired
+    assert compare(script, script).judgement.verdict == "equivalent"
+
+
+@linux_only
+def test_without_namespaces_it_refuses_before_running(project, tmp_path):
+    """The limits are those of a user namespace of our own, so the machine's stay as they are."""
+    project.write("train.py", project.repaired)
+    python = tmp_path / "python"
+    limits = "echo 0 | tee /proc/sys/user/max_user_namespaces /proc/sys/user/max_mnt_namespaces >&2"
+    python.write_text(f'#!/bin/sh\nexec unshare -Ur sh -c \'{limits}; exec "$@"\' - {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    refused = project.run("verify", "train.py", "--python", str(python))
+    assert refused.exit_code == 2
+    assert "nothing was run" in refused.stderr
+    assert "--no-sandbox" in refused.stderr
+    assert project.run("verify", "train.py", "--python", str(python), "--no-sandbox").exit_code == 0
 
 
 def test_an_installed_project_is_still_loaded_from_the_mirror(project, compare):

@@ -88,6 +88,69 @@ def test_a_schedule_repair_runs_until_it_shows(compare):
     assert "at update 31" in result.judgement.reason
 
 
+def test_a_late_crash_is_seen_while_that_is_cheap(compare):
+    judgement = compare(PLAIN, PLAIN + "1 / 0\n", steps=5).judgement
+    assert (judgement.verdict, judgement.step) == ("broken", 41)
+
+
+def test_a_late_crash_of_both_only_ends_the_comparison(compare):
+    result = compare(PLAIN + "1 / 0\n", PLAIN + "1 / 0\n\n")
+    assert result.judgement.reason == "the runs agree up to update 40"
+    assert "both versions fail with ZeroDivisionError" in result.notes[0]
+
+
+def test_an_error_in_untouched_code_is_not_the_rewrites(compare):
+    after = "import torch\ntorch.gone()\n" + PLAIN
+    assert compare("1 / 0\n" + after, after).judgement.verdict == "inconclusive"
+    assert compare("1 / 0\n" + PLAIN, after).judgement.verdict == "broken"
+
+
+def test_gradients_that_a_closure_makes(compare):
+    body = "    optimizer.zero_grad()\n    model(x).square().mean().backward()\n    optimizer.step()\n"
+    closure = "    optimizer.step(lambda: (optimizer.zero_grad(), model(x).square().mean().backward()))\n"
+    assert compare(PLAIN.replace(body, closure), PLAIN).judgement.verdict == "equivalent"
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [("0.01", "repaired"), ("0.001", "broken")])
+def test_a_removed_interface_has_a_stand_in(compare, needs, rate, verdict):
+    needs("transformers")
+    before = "import transformers\n" + STEPPED.replace("torch.optim.Adam", "transformers.AdamW").replace(
+        "30)", "30, verbose=True)"
+    )
+    result = compare(before, STEPPED.replace("0.01", f"{rate}, eps=1e-6"))
+    assert (result.judgement.verdict, result.before.stand_ins) == (
+        verdict,
+        {"transformers.AdamW", "verbose="},
+    )
+
+
+def test_a_removed_interface_that_the_rewrite_keeps(compare):
+    script = STEPPED.replace("30)", "30, verbose=True)")
+    assert "both versions fail" in compare(script, script + "\n").judgement.reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "print(amp._amp_state.loss_scalers[0].loss_scale())",
+        "nn.LocalResponseNorm(2)(torch.ones(1, 2, 3, 3).cuda().half())",
+        "torch.set_default_tensor_type(torch.cuda.FloatTensor); torch.ones(2).cuda() + torch.Tensor(2)",
+        "torch.cuda.random.set_rng_state(torch.cuda.random.get_rng_state())",
+        "torch.randn(2, device='cuda', generator=torch.Generator('cuda').manual_seed(1))",
+        "torch.cuda.reset_max_memory_allocated(); torch.cuda.memory_stats()['allocated_bytes.all.peak']",
+        "with torch.cuda.nvtx.range('step'): torch.cuda.Stream().record_event().query()",
+    ],
+)
+def test_what_real_scripts_call(compare, line):
+    result = compare(
+        *(
+            f"import torch; from apex import amp; from torch import nn\n{line}\n{PLAIN}{end}"
+            for end in ("", "\n")
+        )
+    )
+    assert result.judgement.verdict == "equivalent", result.before.output
+
+
 def test_a_schedule_that_never_shows_is_not_called_repaired(compare):
     result = compare(*(text.replace(", 30)", ", 3000)") for text in (PLAIN, STEPPED)))
     assert result.judgement.verdict == "equivalent"
@@ -120,7 +183,8 @@ def test_each_optimizer_is_traced(compare):
         ("open('data.bin')", "No such file"),
         ("raise SystemExit(0)", "neither version makes an update"),
         ("1 / 0", "both versions fail with ZeroDivisionError: division by zero (train.py:1)"),
-        ("from apex.parallel import LARC", "the original cannot run"),
+        ("from apex.parallel.LARC import LARC; LARC(None)", "the stand-in for apex has no LARC"),
+        ("from apex import amp; amp._amp_state.handle", "the original cannot run"),
         ("import torch; torch.ones(1).to('cuda:7')", "cannot be run here"),
     ],
 )

@@ -1,4 +1,4 @@
-"""The trace of a run, as JSON lines that the parent reads while they are written."""
+"""The trace of a run, as JSON lines that all its processes append to one file while the parent reads it."""
 
 from __future__ import annotations
 
@@ -12,10 +12,14 @@ from typing import Any, NoReturn
 from .mirror import Mirror
 
 
+class Unsupported(BaseException):
+    """A simulation or a stand-in cannot answer. Not an Exception, so that scripts do not swallow it."""
+
+
 class Events:
-    def __init__(self, path: Path) -> None:
-        self._stream = path.open("w", buffering=1, encoding="utf-8")
-        self._process = os.getpid()
+    def __init__(self, path: Path, rank: int) -> None:
+        self._file = os.open(path, os.O_WRONLY | os.O_APPEND)
+        self.rank = rank
         self.gradients_are_scaled = False
         self._scale: tuple[float | None, bool] = (None, False)
 
@@ -28,24 +32,28 @@ class Events:
         return announced
 
     def emit(self, kind: str, **fields: Any) -> None:
-        if os.getpid() == self._process:  # not a worker that the script forked
-            print(json.dumps({"kind": kind, **fields}), file=self._stream)
+        event = {"kind": kind, "process": os.getpid(), "rank": self.rank, **fields}
+        os.write(self._file, f"{json.dumps(event)}\n".encode())
 
     def finish(self, outcome: str, **fields: Any) -> NoReturn:
-        """Ends the process at once: an exception could be swallowed by the script's own `except`."""
+        """Ends the whole run at once: an exception could be swallowed by the script's own `except`."""
+        flush_output()
         self.emit("end", outcome=outcome, **fields)
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        os._exit(0)
+        os._exit(1)
 
     def watch_for(self, changed: list[str], mirror: Mirror) -> None:
-        """Report when a file that the rewrite changes is run."""
+        """Reports each file that the rewrite changes when it is run."""
         pending = {mirror.of(path) for path in changed}
 
         def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event == "exec" and (name := getattr(arguments[0], "co_filename", None)) in pending:
                 pending.discard(name)
-                self.emit("ran_changed_file")
+                self.emit("ran", path=mirror.original(name))
 
         sys.addaudithook(on_audit)
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()

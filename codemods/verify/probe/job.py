@@ -1,55 +1,56 @@
-"""One run of the user's script: isolated, seeded and traced."""
+"""One run: enters the sandbox, and starts the script's processes as its launcher or its shell would."""
 
 from __future__ import annotations
 
-import contextlib
-import importlib
+import json
 import os
-import random
-import runpy
+import shlex
 import sys
 import tempfile
-import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-import torch
-
-from . import apex_stand_in, isolation, simulator
+from . import launchers, sandbox
 from .events import Events
+from .launchers import Command
 from .mirror import Mirror
-from .simulator.namespace import Unsupported
-from .tracer import Tracer
 
-_SEED = 0
-_LACKS = (ModuleNotFoundError, FileNotFoundError, PermissionError, EOFError, ConnectionError)
+_LAUNCH = str(Path(__file__).with_name("launch.py"))
 
 
-def run(job: dict[str, Any]) -> None:
+def run(job: dict[str, Any]) -> NoReturn:
     scratch = Path(job["scratch"])
     _redirect_streams(scratch / "output.txt")
-    events = Events(scratch / "events.jsonl")
     try:
-        device = _prepare_device(job["device"])
-        events.emit("start", device=device, torch=torch.__version__)
-        Tracer(events, **job["tracing"]).install()
-        mirror = _move_into_mirror(job, scratch)
-        apex_stand_in.install(events)
-        events.watch_for(job["changed"], mirror)
-        _seed()
-    except Exception as error:
-        events.finish("unsupported", message=f"{error} (torch {torch.__version__})")
-    try:
-        _run_script(job, mirror)
-    except Unsupported as error:
-        events.finish("unsupported", message=str(error))
-    except SystemExit as stop:
-        if stop.code not in (None, 0):
-            events.finish("error", type="SystemExit", message=f"the script exited with {stop.code!r}")
-    except BaseException as error:
-        _print_traceback(error, mirror)
-        events.finish(**_describe(error, mirror, is_simulated=device == "simulated"))
-    events.finish("finished")
+        if job["sandbox"]:
+            sandbox.enter(scratch, Path(job["canary"]), allow_network=job["allow_network"])
+        else:
+            sandbox.apply_landlock(scratch, allow_network=True)
+    except sandbox.NoSandbox as error:
+        Events(scratch / "events.jsonl", 0).finish("refused", message=str(error))
+    job["launch"] = [_LAUNCH, str(scratch / "job.json")]
+    (scratch / "job.json").write_text(json.dumps(job))
+    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch / "tmp")
+    if job["sandbox"] and not job["allow_network"]:
+        os.environ["HF_HUB_OFFLINE"] = "1"  # it takes what is cached, without retrying the hub first
+    mirror = Mirror(scratch / "files")
+    os.chdir(mirror.opened_up(job["cwd"]))
+    os.environ["PWD"] = str(Path.cwd())
+    command = Command(*job["command"])
+    if command.script and command.script.endswith((".sh", ".bash")):
+        _run_shell_script(job, mirror.of(command.script), list(command.arguments))
+    _start(job, command)
+
+
+def run_for_shell(job: dict[str, Any], words: list[str]) -> NoReturn:
+    """Runs a Python command of a shell script."""
+    command = launchers.parse(words)
+    if command:
+        _start(job, command)
+    os.execv(
+        sys.executable,
+        [sys.executable, *([] if words[0].startswith("python") else ["-m", words[0]]), *words[1:]],
+    )
 
 
 def _redirect_streams(output: Path) -> None:
@@ -59,63 +60,30 @@ def _redirect_streams(output: Path) -> None:
     os.dup2(log, 2)
 
 
-def _prepare_device(wanted: str) -> str:
-    if wanted != "simulated" and torch.cuda.is_available():
-        return "cuda"
-    if wanted == "cuda":
-        raise RuntimeError("torch finds no CUDA device")
-    simulator.install()
-    return "simulated"
+def _run_shell_script(job: dict[str, Any], script: str, arguments: list[str]) -> NoReturn:
+    """Runs it in bash, where `python`, `torchrun` and their like lead back to the probe."""
+    shims = Path(job["scratch"], "bin")
+    shims.mkdir()
+    for name in launchers.PROGRAMS:
+        words = shlex.join([sys.executable, *job["launch"], "command", name])
+        (shims / name).write_text(f'#!/bin/sh\nexec {words} "$@"\n')
+        (shims / name).chmod(0o755)
+    os.environ["PATH"] = f"{shims}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    os.execvp("bash", ["bash", script, *arguments])
 
 
-def _move_into_mirror(job: dict[str, Any], scratch: Path) -> Mirror:
-    mirror = Mirror(scratch / "files")
-    os.environ["TMPDIR"] = tempfile.tempdir = str(scratch / "tmp")
-    os.chdir(mirror.opened_up(job["cwd"]))
-    os.environ["PWD"] = str(Path.cwd())
-    isolation.install(mirror, scratch, job["root"])
-    return mirror
+def _start(job: dict[str, Any], command: Command) -> NoReturn:
+    from . import process  # it imports torch, which a command such as `python -c` does not need
 
-
-def _seed() -> None:
-    random.seed(_SEED)
-    torch.manual_seed(_SEED)
-    with contextlib.suppress(ImportError):
-        importlib.import_module("numpy").random.seed(_SEED)
-
-
-def _run_script(job: dict[str, Any], mirror: Mirror) -> None:
-    if job["module"]:
-        sys.argv = [job["module"], *job["arguments"]]
-        sys.path.insert(0, str(Path.cwd()))
-        runpy.run_module(job["module"], run_name="__main__", alter_sys=True)
-    else:
-        script = mirror.of(job["script"])
-        sys.argv = [script, *job["arguments"]]
-        sys.path.insert(0, str(Path(script).parent))
-        runpy.run_path(script, run_name="__main__")
-
-
-def _print_traceback(error: BaseException, mirror: Mirror) -> None:
-    """From the script's first frame on."""
-    frames = error.__traceback__
-    while frames and frames.tb_next and not mirror.holds(frames.tb_frame.f_code.co_filename):
-        frames = frames.tb_next
-    traceback.print_exception(type(error), error, frames)
-
-
-def _describe(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[str, Any]:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if mirror.holds(frame.filename)]
-    message = str(error).replace(str(mirror.top), "").strip()
-    if isinstance(error, ImportError) and error.path:
-        message = message.replace(f" ({error.path})", "")
-    causes = [error, error.__cause__ or error.__context__]
-    lacks_in_stand_in = isinstance(error, (ImportError, AttributeError)) and "'apex" in message
-    if is_simulated and simulator.is_its_limit(message):
-        outcome = "unsupported"
-    elif lacks_in_stand_in or any(isinstance(cause, _LACKS) for cause in causes):
-        outcome = "lacking"
-    else:
-        outcome = "error"
-    where = [mirror.original(frames[-1].filename), frames[-1].lineno] if frames else None
-    return {"outcome": outcome, "type": type(error).__name__, "message": message, "where": where}
+    os.environ.update(command.environment)
+    processes = 0 if job["spawns"] else job["nproc"] or command.processes
+    job["devices"] = max(job["nproc"], command.processes, 1)
+    job["group"] = tempfile.mkdtemp()
+    os.environ[process.JOB_VARIABLE] = json.dumps({name: job[name] for name in ("devices", "group")})
+    others = []
+    for rank in range(1, processes):
+        if (child := os.fork()) == 0:
+            os._exit(process.run_script(job, command, rank, processes))
+        others.append(child)
+    status = process.run_script(job, command, 0, processes)
+    os._exit(max([status, *(bool(os.waitpid(child, 0)[1]) for child in others)]))

@@ -14,7 +14,7 @@ _CHUNK = 1 << 20
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 
 
-# `isolation` patches `os`, so this module goes to `posix`, which `os` is built on.
+# `redirection` patches `os`, so this module goes to `posix`, which `os` is built on.
 def _mode(path: str, *, follow: bool = False) -> int:
     try:
         return posix.stat(path, follow_symlinks=follow).st_mode

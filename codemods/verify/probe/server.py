@@ -16,6 +16,7 @@ import signal
 import sys
 from pathlib import Path
 
+_OLDEST_TORCH = (2, 4)
 _POLL_SECONDS = 0.02
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -24,12 +25,21 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     try:
-        importlib.import_module("torch")
+        version = importlib.import_module("torch").__version__
     except Exception as error:
         print(json.dumps({"failure": f"{type(error).__name__}: {error}"}), file=answers)
         return
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_TORCH:
+        print(
+            json.dumps(
+                {"too_old": f"torch {_OLDEST_TORCH[0]}.{_OLDEST_TORCH[1]} or later, and this is {version}"}
+            ),
+            file=answers,
+        )
+        return
     with contextlib.suppress(Exception):
         importlib.import_module("torch._dynamo")  # every optimizer imports it, and it is slow
+        importlib.import_module(f"{__package__}.process")
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # daemons become our children
     print(json.dumps({"failure": None}), file=answers)

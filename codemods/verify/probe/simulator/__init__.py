@@ -1,10 +1,10 @@
-"""A simulated `cuda:0` on CPU-only torch, with real numbers, device errors and CUDA's autocast policy.
+"""A simulated CUDA device on CPU-only torch, with real numbers, device errors and CUDA's autocast policy.
 
 Tensors stay plain CPU tensors. Being on the device is a tag on their storage, which views and parameters
 share for free. One function mode rewrites device arguments, checks mixing and tags results.
 """
 
-from . import autocast, hooks, namespace
+from . import autocast, hooks, namespace, sync_batch_norm
 
 _LIMITS = (
     "invalid device ordinal",
@@ -17,9 +17,10 @@ _LIMITS = (
 )
 
 
-def install() -> None:
-    """For the whole process, and for good."""
-    namespace.install()
+def install(count: int = 1) -> None:
+    """Simulates a machine with `count` GPUs, for the whole process and for good."""
+    namespace.install(count)
+    sync_batch_norm.install()
     autocast.install()
     hooks.install()
 

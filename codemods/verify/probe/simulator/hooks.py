@@ -11,7 +11,8 @@ from torch.utils import checkpoint
 
 from ..patching import around
 from .mode import SimulatedCuda, state
-from .placement import CUDA, is_cuda, is_tagged, tag_storage
+from .namespace import LEGACY_TYPES, Devices
+from .placement import is_tagged, tag_storage, tagged
 
 
 def install() -> None:
@@ -44,11 +45,50 @@ def install() -> None:
         tensor.shape,
         tensor.dtype,
     )
+    around(torch, "set_default_tensor_type", _set_default_tensor_type)
+    around(torch.nn.DataParallel, "__init__", _on_one_device)
+    untyped.Generator = _Generator
     mode.__enter__()
 
 
+def _set_default_tensor_type(_original: Callable[..., Any], kind: Any) -> None:
+    name = kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"
+    untyped: Any = torch
+    untyped.set_default_dtype(LEGACY_TYPES[name.rpartition(".")[2]])
+    untyped.set_default_device("cuda" if ".cuda." in name else None)
+
+    def construct(cls: type, *arguments: Any, **options: Any) -> Any:
+        tensor = untyped._C.TensorBase.__new__(cls, *arguments, **options)
+        return tagged(tensor) if ".cuda." in name else tensor
+
+    untyped.Tensor.__new__ = construct  # `torch.Tensor(3)` passes no mode
+
+
+def _on_one_device(
+    original: Callable[..., Any],
+    wrapper: Any,
+    module: Any,
+    device_ids: Any = None,
+    output_device: Any = None,
+    dim: int = 0,
+) -> None:
+    original(wrapper, module, [Devices.current.index], None, dim)
+
+
+class _AnyGenerator(type(torch.Generator)):  # type: ignore[misc]
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, torch._C.Generator)
+
+
+class _Generator(torch._C.Generator, metaclass=_AnyGenerator):
+    """A CUDA generator is one of the host's."""
+
+    def __new__(cls, device: Any = None) -> Any:
+        return torch._C.Generator()
+
+
 def _restore(storage: Any, location: str) -> Any:
-    if not (location.startswith("cuda") and is_cuda(location)):
+    if not (location.startswith("cuda") and Devices.is_cuda(location)):
         return None
     tag_storage(storage)
     return storage
@@ -58,6 +98,6 @@ def _group_by_simulated_device(original: Callable[..., Any], *arguments: Any, **
     """C++ groups the arguments of foreach operations by their true device, which is always the CPU."""
     groups = original(*arguments, **options)
     return {
-        (CUDA if group[0][0][0].is_cuda else device, dtype): group
+        (Devices.current if group[0][0][0].is_cuda else device, dtype): group
         for (device, dtype), group in groups.items()
     }

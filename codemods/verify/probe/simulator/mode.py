@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils import _device
+from torch.utils._pytree import tree_map_only
 
 from . import autocast
-from .placement import (
-    CPU,
-    CUDA,
-    METHODS,
-    is_cuda,
-    is_on_device,
-    moved,
-    tagged,
-    tensors_in,
-    with_devices_named,
-)
+from .namespace import Devices
+from .placement import CPU, METHODS, is_on_device, moved, tagged, tensors_in, with_devices_named
 
-_PROPERTIES = {"device": CUDA, "is_cuda": True, "is_cpu": False}
+_PROPERTIES = {"is_cuda": True, "is_cpu": False}
+_NO_CPU_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'")
+_NO_CUDA_KERNEL = re.compile(
+    r"linalg|cholesky|svd|inverse|det$|lu_|qr|eig|solve|fft|[cp]dist|ctc_loss|histc|quantile"
+)
 # These take tensors from both sides, and the result lives where the first one does.
 _CROSSING = frozenset(
     {"copy_", "_foreach_copy_", "expand_as", "view_as", "reshape_as", "resize_as_", "set_", "is_set_to"}
@@ -58,6 +56,13 @@ class SimulatedCuda(TorchFunctionMode):
         if name == "grad":  # torch.autograd.grad
             pairs = zip(func(*args, **options), tensors_in(args[1:2]))
             return tuple(tagged(gradient) if is_on_device(given) else gradient for gradient, given in pairs)
+        # torch applies its default device below this mode.
+        if (
+            _device.CURRENT_DEVICE
+            and options.get("device") is None
+            and func in _device._device_constructors()
+        ):
+            options = {**options, "device": _device.CURRENT_DEVICE}
         tensors = list(tensors_in([*args, *options.values()]))
         if options.get("device") is not None:
             return _create(func, name, args, options, has_inputs=bool(tensors))
@@ -68,8 +73,8 @@ class SimulatedCuda(TorchFunctionMode):
 
 def _read_property(getter: Any, tensor: torch.Tensor) -> Any:
     name, value = getattr(getter.__self__, "__name__", ""), getter(tensor)
-    if name in _PROPERTIES and is_on_device(tensor):
-        return _PROPERTIES[name]
+    if (name == "device" or name in _PROPERTIES) and is_on_device(tensor):
+        return _PROPERTIES.get(name, Devices.current)
     # The autograd engine makes untagged gradients; they live where their owner does.
     return tagged(value) if name in ("grad", "_grad") and is_on_device(tensor) else value
 
@@ -77,7 +82,7 @@ def _read_property(getter: Any, tensor: torch.Tensor) -> Any:
 def _create(
     func: Callable[..., Any], name: str, args: _Arguments, options: _Options, *, has_inputs: bool
 ) -> Any:
-    to_device = is_cuda(options["device"])
+    to_device = Devices.is_cuda(options["device"])
     result = func(*args, **({**options, "device": CPU} if to_device else options))
     if name in _CONVERTERS and (to_device or is_on_device(result)):
         return tagged(result) if has_inputs and name == "tensor" else moved(result, to_device)
@@ -100,10 +105,33 @@ def _run_on_device(
     if host and name not in _CROSSING and not getattr(state, "is_in_backward", False):
         _check_mixing(name, args, options, host)
     with autocast.for_device_call():
-        result = func(*args, **options)
+        try:
+            result = func(*args, **options)
+        except RuntimeError as error:
+            missing = _NO_CPU_KERNEL.search(str(error))
+            if not missing or _NO_CUDA_KERNEL.search(name):
+                raise
+            result = _through_float32(
+                torch.float16 if missing[1] == "Half" else torch.bfloat16, func, args, options
+            )
     is_from_list = name in _CONVERTERS and not isinstance(args[0], torch.Tensor)
     follows_host = (name in _CROSSING or name == "__getitem__") and not is_on_device(tensors[0])
     return result if is_from_list or follows_host else tagged(result, host)
+
+
+def _through_float32(
+    dtype: torch.dtype, func: Callable[..., Any], args: _Arguments, options: _Options
+) -> Any:
+    """Runs an operation that has a kernel for this type on CUDA, and none on the CPU."""
+
+    def cast(old: torch.dtype, new: torch.dtype, tree: Any) -> Any:
+        return tree_map_only(
+            torch.Tensor, lambda tensor: tensor.to(new) if tensor.dtype == old else tensor, tree
+        )
+
+    wide_args, wide_options = cast(dtype, torch.float32, (args, options))
+    result = func(*wide_args, **wide_options)
+    return args[0].copy_(result) if result is wide_args[0] else cast(torch.float32, dtype, result)
 
 
 def _check_mixing(name: str, args: _Arguments, options: _Options, host: list[torch.Tensor]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from .namespace import LEGACY_TYPES
+from .namespace import LEGACY_TYPES, Devices
 
-CUDA, CPU = torch.device("cuda:0"), torch.device("cpu")
+CPU = torch.device("cpu")
 _TAG = "_is_on_simulated_device"
 _C: Any = torch._C
 _Base = _C.TensorBase
@@ -50,13 +50,6 @@ def tagged(result: Any, host_inputs: Iterable[torch.Tensor] = ()) -> Any:
     return result
 
 
-def is_cuda(device: Any) -> bool:
-    device = torch.device("cuda", device) if isinstance(device, int) else torch.device(device)
-    if device.type == "cuda" and device.index:
-        raise RuntimeError("CUDA error: invalid device ordinal")
-    return bool(device.type == "cuda")
-
-
 def with_devices_named(
     arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -86,7 +79,7 @@ def _to(tensor: torch.Tensor, *arguments: Any, copy: bool = False, **options: An
     elif tensor.is_meta or (device is not None and device.type == "meta"):
         return _Base.to(tensor, *arguments, copy=copy, **options)
     else:
-        to_device = is_on_device(tensor) if device is None else is_cuda(device)
+        to_device = is_on_device(tensor) if device is None else Devices.is_cuda(device)
     return moved(tensor, to_device, dtype, copy, memory_format)
 
 
@@ -103,7 +96,7 @@ def _type(tensor: torch.Tensor, dtype: Any = None, non_blocking: bool = False) -
 def _cuda(
     tensor: torch.Tensor, device: Any = None, non_blocking: bool = False, memory_format: Any = None
 ) -> Any:
-    return moved(tensor, is_cuda("cuda" if device is None else device), memory_format=memory_format)
+    return moved(tensor, Devices.is_cuda("cuda" if device is None else device), memory_format=memory_format)
 
 
 METHODS: dict[str, Callable[..., Any]] = {
@@ -112,7 +105,7 @@ METHODS: dict[str, Callable[..., Any]] = {
     "cuda": _cuda,
     "cpu": lambda tensor, memory_format=None: moved(tensor, False, memory_format=memory_format),
     "type_as": lambda tensor, other: moved(tensor, is_on_device(other), other.dtype),
-    "get_device": lambda tensor: 0 if is_on_device(tensor) else -1,
+    "get_device": lambda tensor: Devices.current.index if is_on_device(tensor) else -1,
     "pin_memory": lambda tensor, device=None: tensor.clone(),
     "record_stream": lambda tensor, stream: None,
 }

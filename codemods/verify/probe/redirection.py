@@ -1,14 +1,12 @@
-"""Keeps the script's writes in the mirror.
+"""Redirects Python's file functions to the mirror, so that the script can write and read back what it wrote.
 
-Python's file functions are redirected there. On Linux, Landlock then denies every other write, which
-covers extension modules and child processes too.
+This is for the script's sake. What protects the user's files is the sandbox.
 """
 
 from __future__ import annotations
 
 import builtins
 import contextlib
-import ctypes
 import functools
 import importlib.util
 import io
@@ -16,7 +14,6 @@ import os
 import posix
 import shutil
 import stat
-import struct
 import sys
 import types
 from collections.abc import Callable
@@ -28,33 +25,11 @@ import torch
 from .mirror import Mirror
 
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_PR_SET_NO_NEW_PRIVS = 38
-# Writing, removing and making files of every kind; from version 2 linking, and from 3 truncating.
-_WRITE_RIGHTS = (0b1_1111_1111_0010, 1 << 13, 1 << 14)
 
 
-def install(mirror: Mirror, scratch: Path, root: str) -> None:
+def install(mirror: Mirror, root: str) -> None:
     _Redirection(mirror).install()
     sys.meta_path.insert(0, _MirroredImports(mirror, root))
-    if sys.platform == "linux":
-        _deny_writes_outside([str(scratch), "/dev", "/proc"])
-
-
-def _deny_writes_outside(folders: list[str]) -> None:
-    libc = ctypes.CDLL(None)
-    version = libc.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1)
-    if version < 2:  # version 1 cannot allow a rename between folders
-        return
-    rights = sum(_WRITE_RIGHTS[:version])
-    ruleset = libc.syscall(_CREATE_RULESET, struct.pack("Q", rights), ctypes.c_size_t(8), 0)
-    for folder in folders:
-        descriptor = posix.open(folder, os.O_RDONLY)
-        libc.syscall(_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)
-        os.close(descriptor)
-    libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    libc.syscall(_RESTRICT_SELF, ruleset, 0)
-    os.close(ruleset)
 
 
 class _MirroredImports:

@@ -1,4 +1,4 @@
-"""Records backward passes, updates, scheduler steps and the scaler's doings, and ends the run in time."""
+"""Records backward passes, updates and the scaler's calls, and ends the run in time."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
-from torch.optim import lr_scheduler
 from torch.optim import optimizer as optimizers
 
-from .events import Events
-from .patching import around
+from ..events import Events
+from ..mirror import Mirror
+from ..patching import around
+from .schedulers import SchedulerTracer, key_of
+from .sites import current_site
 
 LOSS_SCALE = 128.0
 """The first scale. At GradScaler's own 65536 a sound run skips its first steps, which float32 does not."""
@@ -35,6 +37,14 @@ def _norm(tensors: Iterable[torch.Tensor]) -> float:
 
 def _parameters(optimizer: Any) -> list[torch.Tensor]:
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+def _gradient_norm(optimizer: Any) -> float | None:
+    """None if no parameter has a gradient."""
+    gradients = [parameter.grad for parameter in _parameters(optimizer) if parameter.grad is not None]
+    with _unobserved():
+        # A fused optimizer is handed gradients that are still scaled.
+        return _norm(gradients) / float(getattr(optimizer, "grad_scale", None) or 1) if gradients else None
 
 
 def _compute_type(loss: torch.Tensor) -> str | None:
@@ -66,28 +76,29 @@ def _index_in(known: list[Any], item: Any) -> int:
 
 class Tracer:
     def __init__(
-        self, events: Events, steps: int, until: list[str], overflow: int, without_casts: bool
+        self, events: Events, mirror: Mirror, steps: int, until: list[str], overflow: int, without_casts: bool
     ) -> None:
         """The run ends after `steps` updates, or soon after all the signs in `until` have shown."""
         self._events = events
+        self._mirror = mirror
         self._steps = steps
         self._awaited = set(until)
         self._overflow = overflow
         self._optimizers: list[Any] = []
         self._updates = self._backwards = self._idle_backwards = 0
-        self._depth = {"backward": 0, "scheduler": 0, "scaler": 0, "probe": 0}
+        self._depth = {"backward": 0, "scaler": 0, "probe": 0}
         self._rates: dict[int, list[float]] = {}
         self._pending: dict[int, dict[str, Any]] = {}
         self._has_loaded = self._knows_scale = False
         self._without_casts = without_casts
-        self._schedulers: list[Any] = []
+        self._schedulers = SchedulerTracer(events, mirror)
 
     def install(self) -> None:
         optimizers.register_optimizer_step_pre_hook(self._before_update)
         optimizers.register_optimizer_step_post_hook(self._after_update)
         around(torch.optim.Optimizer, "load_state_dict", self._load)
         around(torch.autograd, "backward", self._backward)
-        scaler = getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)
+        scaler = torch.amp.GradScaler
         around(scaler, "scale", self._scale)
         around(scaler, "step", self._scaler_step)
         around(scaler, "update", self._scaler_update)
@@ -98,10 +109,7 @@ class Tracer:
             around(owner, "clip_grad_value_", self._clip)
         if self._without_casts:
             around(torch.autocast, "__enter__", _enter_disabled)
-        for cls in list(vars(lr_scheduler).values()):
-            if isinstance(cls, type) and hasattr(cls, "step") and cls.__module__ == lr_scheduler.__name__:
-                if "__init__" in vars(cls):
-                    around(cls, "__init__", self._make_scheduler)
+        self._schedulers.install()
 
     @contextlib.contextmanager
     def _nested(self, what: str) -> Iterator[bool]:
@@ -123,7 +131,7 @@ class Tracer:
     def _record_backward(self, loss: torch.Tensor) -> torch.Tensor:
         # Stop here rather than at the update, so that the last `update()` and scheduler step are seen.
         is_stuck = self._idle_backwards >= _MOST_BACKWARDS_PER_UPDATE
-        if self._updates >= self._steps or is_stuck:
+        if (self._updates >= self._steps or is_stuck) and not self._events.rank:
             self._events.finish("stopped")
         self._backwards += 1
         self._idle_backwards += 1
@@ -140,33 +148,54 @@ class Tracer:
             return loss * math.inf
         return loss
 
-    def _before_update(self, optimizer: Any, _arguments: Any, _options: Any) -> None:
+    def _before_update(self, optimizer: Any, arguments: Any, options: Any) -> Any:
         parameters = _parameters(optimizer)
-        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-        device = str(parameters[0].device.type) if parameters else "cpu"
         with _unobserved():
-            # A fused optimizer is handed gradients that are still scaled.
-            size = _norm(gradients) / float(getattr(optimizer, "grad_scale", None) or 1)
             weights = [parameter.detach().clone() for parameter in parameters]
-        self._pending[id(optimizer)] = {"weights": weights, "gradient": size, "device": device}
+        device = str(parameters[0].device.type) if parameters else "cpu"
+        pending = {"weights": weights, "gradient": _gradient_norm(optimizer), "device": device}
+        self._pending[id(optimizer)] = pending
+        closure = options.get("closure") or next(iter(arguments[1:]), None)
+        if not callable(closure):
+            return None
+
+        def measured() -> Any:
+            loss = closure()
+            pending["gradient"] = _gradient_norm(optimizer)
+            return loss
+
+        if "closure" in options:
+            return arguments, {**options, "closure": measured}
+        return (optimizer, measured, *arguments[2:]), options
 
     def _after_update(self, optimizer: Any, _arguments: Any, _options: Any) -> None:
-        before = self._pending.pop(id(optimizer), None)
+        before, key = self._pending.pop(id(optimizer), None), key_of(optimizer)
+        if before is None:
+            return
+        self._schedulers.attempts[key] += 1
         with _unobserved():
-            if before is None or not self._backwards or float(getattr(optimizer, "found_inf", 0)):
+            parameters = _parameters(optimizer)
+            changes = [_norm([now - then]) for now, then in zip(parameters, before.pop("weights"))]
+            is_idle = before["gradient"] is None and not any(changes)
+            if is_idle or not self._backwards or float(getattr(optimizer, "found_inf", 0)):
                 return
-            moved = _norm(now - then for now, then in zip(_parameters(optimizer), before.pop("weights")))
-            rates = [float(group["lr"] or 0) for group in optimizer.param_groups]
+            rates = [float(group.get("lr") or 0) for group in optimizer.param_groups]
+            checksum = sum(float(parameter.to_dense().double().abs().sum()) for parameter in parameters)
         number = _index_in(self._optimizers, optimizer)
         self._events.emit(
             "update",
             optimizer=number,
-            moved=moved,
+            gradient=before["gradient"] or 0.0,
+            moved=math.hypot(*changes),
+            trained=sum(parameter.numel() for parameter, change in zip(parameters, changes) if change),
+            checksum=checksum,
             rates=rates,
+            device=before["device"],
             by_scaler=bool(self._depth["scaler"]),
             in_autocast=torch.is_autocast_enabled() and torch.is_autocast_cache_enabled(),
-            **before,
+            loops=current_site(self._mirror)["loops"],
         )
+        self._schedulers.updates[key] += 1
         self._updates += 1
         self._idle_backwards = 0
         self._note_signs(rates != self._rates.setdefault(number, rates))
@@ -202,10 +231,13 @@ class Tracer:
             self._events.emit("scaled_clip")
         return original(*arguments, **options)
 
-    def _scaler_step(self, original: _Original, scaler: Any, *arguments: Any, **options: Any) -> Any:
-        updates = self._updates
+    def _scaler_step(
+        self, original: _Original, scaler: Any, optimizer: Any, *arguments: Any, **options: Any
+    ) -> Any:
+        updates, attempts = self._updates, self._schedulers.attempts[key_of(optimizer)]
         with self._nested("scaler"):
-            result = original(scaler, *arguments, **options)
+            result = original(scaler, optimizer, *arguments, **options)
+        self._schedulers.attempts[key_of(optimizer)] = attempts + 1
         if scaler.is_enabled():
             self._events.emit("scaler_step", skipped=self._updates == updates)
         return result
@@ -221,20 +253,3 @@ class Tracer:
         if scaler.is_enabled():
             self._events.emit("scaler_update", scale=self._scale_of(scaler))
             self._knows_scale = False
-
-    def _make_scheduler(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> None:
-        with self._nested("scheduler") as is_outermost:  # the constructor's own step is no event
-            original(scheduler, *arguments, **options)
-        cls = type(scheduler)
-        if "_is_traced" not in vars(cls):
-            cls._is_traced = True
-            around(cls, "step", self._scheduler_step)
-        if is_outermost:
-            self._events.emit("scheduler", name=cls.__name__)
-
-    def _scheduler_step(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> Any:
-        with self._nested("scheduler") as is_outermost:  # SequentialLR steps its parts
-            result = original(scheduler, *arguments, **options)
-        if is_outermost:
-            self._events.emit("scheduler_step", scheduler=_index_in(self._schedulers, scheduler))
-        return result

@@ -15,8 +15,8 @@ from typing import Any
 
 import torch
 
-from .events import Events
-from .tracer import LOSS_SCALE
+from ..events import Events, Unsupported
+from ..tracing.tracer import LOSS_SCALE
 
 
 def _widen_inputs(_model: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -24,10 +24,25 @@ def _widen_inputs(_model: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(x.float() if torch.is_tensor(x) and x.dtype == torch.float16 else x for x in inputs)
 
 
+class ApexLossScaler:
+    _loss_scale, _unskipped, _has_overflow, dynamic = LOSS_SCALE, 0, False, True
+
+    def loss_scale(self) -> float:
+        return LOSS_SCALE
+
+
+class ApexState:
+    """`amp._amp_state`. The classes are named so that an error about a missing member shows whose it is."""
+
+    def __init__(self) -> None:
+        self.loss_scalers = [ApexLossScaler()]
+
+
 class _Amp:
     def __init__(self, events: Events) -> None:
         self._events = events
         self._is_on = False
+        self.state = ApexState()
 
     def initialize(
         self,
@@ -36,8 +51,10 @@ class _Amp:
         enabled: Any = True,
         opt_level: str = "O1",
         *_: Any,
+        num_losses: int = 1,
         **__: Any,
     ) -> Any:
+        self.state.loss_scalers = [ApexLossScaler() for _ in range(num_losses)]
         self._is_on = bool(enabled) and opt_level != "O0"
         for model in (models if isinstance(models, list) else [models]) if self._is_on else ():
             model.register_forward_pre_hook(_widen_inputs)
@@ -89,13 +106,59 @@ def _fused_adam(
     )
 
 
-class _OneProcessParallel(torch.nn.Module):
-    def __init__(self, module: torch.nn.Module, *_: Any, **__: Any) -> None:
+def _fused_sgd(params: Any, *arguments: Any, **options: Any) -> Any:
+    own = ("wd_after_momentum", "materialize_master_grads", "set_grad_none")
+    return torch.optim.SGD(params, *arguments, **{name: options[name] for name in options if name not in own})
+
+
+class ApexDistributedDataParallel(torch.nn.Module):
+    """Starts all ranks from the first one's weights, and averages the gradients after each backward pass."""
+
+    def __init__(self, module: torch.nn.Module, *_: Any, gradient_average: bool = True, **__: Any) -> None:
         super().__init__()
         self.module = module
+        self._is_due, self._is_on, self._averages = False, True, gradient_average
+        weight: Any
+        for weight in module.parameters() if torch.distributed.is_initialized() else ():
+            torch.distributed.broadcast(weight.data, 0)
+            if weight.requires_grad:
+                weight.register_post_accumulate_grad_hook(self._on_gradient)
 
     def forward(self, *arguments: Any, **options: Any) -> Any:
         return self.module(*arguments, **options)
+
+    def enable_allreduce(self) -> None:
+        self._is_on = True
+
+    def disable_allreduce(self) -> None:
+        self._is_on = False
+
+    def _on_gradient(self, _weight: torch.Tensor) -> None:
+        if self._is_on and not self._is_due:
+            self._is_due = True
+            torch.autograd.Variable._execution_engine.queue_callback(self._reduce)
+
+    def _reduce(self) -> None:
+        self._is_due = False
+        for gradient in (weight.grad for weight in self.module.parameters() if weight.grad is not None):
+            torch.distributed.all_reduce(gradient)
+            gradient /= torch.distributed.get_world_size() if self._averages else 1
+
+
+def _convert_syncbn_model(
+    module: torch.nn.Module, process_group: Any = None, channel_last: bool = False
+) -> Any:
+    untyped: Any = torch.nn.SyncBatchNorm
+    return untyped.convert_sync_batchnorm(module, process_group)
+
+
+def _placeholders(names: str) -> dict[str, type]:
+    """Classes that can be imported and derived from, and that end the run if they are used."""
+
+    def refuse(instance: Any, *_: Any, **__: Any) -> None:
+        raise Unsupported(f"the stand-in for apex has no {type(instance).__name__}")
+
+    return {name: type(name, (), {"__init__": refuse}) for name in names.split()}
 
 
 def install(events: Events) -> None:
@@ -113,10 +176,21 @@ def install(events: Events) -> None:
             },
             **dict.fromkeys(ignored.split(), _unchanged),
             "disable_casts": contextlib.nullcontext,
-            "_amp_state": types.SimpleNamespace(loss_scalers=[types.SimpleNamespace()]),
+            "_amp_state": amp.state,
         },
-        "apex.parallel": {"DistributedDataParallel": _OneProcessParallel, "convert_syncbn_model": _unchanged},
-        "apex.optimizers": {"FusedAdam": _fused_adam, "FusedSGD": torch.optim.SGD},
+        "apex.parallel": {
+            "DistributedDataParallel": ApexDistributedDataParallel,
+            "SyncBatchNorm": torch.nn.SyncBatchNorm,
+            "convert_syncbn_model": _convert_syncbn_model,
+            **_placeholders("Reducer"),
+        },
+        "apex.parallel.LARC": _placeholders("LARC"),
+        "apex.fp16_utils": _placeholders("FP16_Optimizer network_to_half prep_param_lists"),
+        "apex.optimizers": {
+            "FusedAdam": _fused_adam,
+            "FusedSGD": _fused_sgd,
+            **_placeholders("FusedLAMB FusedNovoGrad FusedAdagrad FP16_Optimizer"),
+        },
         "apex.normalization": {"FusedLayerNorm": torch.nn.LayerNorm},
         "apex.normalization.fused_layer_norm": {"FusedLayerNorm": torch.nn.LayerNorm},
     }

@@ -1,0 +1,92 @@
+"""Lets the run's processes find each other on this machine, whatever address and backend the script names."""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+import itertools
+import multiprocessing.spawn
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlparse
+
+import torch
+from torch import distributed
+
+from .events import Events, Unsupported
+from .patching import around
+
+_Original = Callable[..., Any]
+
+
+def act_as_launcher(rank: int, processes: int) -> None:
+    """Tells the script its rank as torchrun does, and as `--local_rank` if it has that option."""
+    ranks = dict.fromkeys(("RANK", "LOCAL_RANK"), str(rank))
+    sizes = dict.fromkeys(("WORLD_SIZE", "LOCAL_WORLD_SIZE"), str(processes))
+    os.environ.update(ranks, **sizes, GROUP_RANK="0", MASTER_ADDR="127.0.0.1", MASTER_PORT="29500")
+
+    def parse(original: _Original, parser: argparse.ArgumentParser, *arguments: Any, **options: Any) -> Any:
+        for action in parser._actions:
+            if action.dest == "local_rank":
+                action.default, action.required = rank, False
+        return original(parser, *arguments, **options)
+
+    around(argparse.ArgumentParser, "parse_known_args", parse)
+
+
+def trace_workers(launch: list[str], events: Events, processes: int) -> None:
+    """Has each process that `multiprocessing` spawns start through the probe, by the command `launch`."""
+
+    def command_line(original: _Original, **options: Any) -> list[str]:
+        python, *_, code, marker = original(**options)
+        return [python, *launch, "worker", code, marker]
+
+    def start(original: _Original, *arguments: Any, **options: Any) -> Any:
+        if processes > 1 and not distributed.is_initialized():
+            events.finish("spawns", message="the script starts its own processes")
+        return original(*arguments, **options)
+
+    around(multiprocessing.spawn, "get_command_line", command_line)
+    around(sys.modules["torch.multiprocessing.spawn"], "start_processes", start)
+    vars(torch.multiprocessing)["start_processes"] = sys.modules[
+        "torch.multiprocessing.spawn"
+    ].start_processes
+
+
+def meet_in(folder: Path, events: Events, processes: int, *, is_simulated: bool) -> None:
+    """Makes each default process group meet through a file. On the simulated device gloo plays NCCL."""
+    numbers = itertools.count()
+
+    def named(original: _Original, arguments: Any, options: Any) -> dict[str, Any]:
+        given = dict(inspect.signature(original).bind(*arguments, **options).arguments)
+        if is_simulated:
+            given["backend"] = "gloo"
+            given = {name: value for name, value in given.items() if name not in ("device_id", "pg_options")}
+        return given
+
+    def initialize(original: _Original, *arguments: Any, **options: Any) -> Any:
+        given = named(original, arguments, options)
+        in_address = dict(parse_qsl(urlparse(given.pop("init_method", None) or "").query))
+        for name, default in (("rank", 0), ("world_size", 1)):
+            if given.get(name) in (None, -1):
+                given[name] = int(in_address.get(name) or os.environ.get(name.upper()) or default)
+        size, events.rank = given["world_size"], given["rank"]
+        if size > max(processes, 1) and not multiprocessing.parent_process():
+            raise Unsupported(f"the script waits for {size} processes; pass --nproc {size}")
+        given["store"] = torch._C._distributed_c10d.FileStore(str(folder / f"group-{next(numbers)}"), size)
+        return original(**given)
+
+    def new_group(original: _Original, *arguments: Any, **options: Any) -> Any:
+        return original(**named(original, arguments, options))
+
+    def barrier(original: _Original, *arguments: Any, **options: Any) -> Any:
+        return original(*arguments, **({**options, "device_ids": None} if is_simulated else options))
+
+    os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = (
+        "lo0" if sys.platform == "darwin" else "lo"
+    )
+    for name, wrapper in (("init_process_group", initialize), ("new_group", new_group), ("barrier", barrier)):
+        around(distributed, name, wrapper)
