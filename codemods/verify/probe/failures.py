@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import traceback
-from pathlib import Path
 from typing import Any
 
 from . import simulator
@@ -17,7 +16,7 @@ _NETWORK_ERRORS = frozenset(
     {"ConnectionRefusedError", "gaierror", "URLError", "ConnectError", "NewConnectionError"}
     | {"OfflineModeIsEnabled", "LocalEntryNotFoundError"}
 )
-_STAND_INS = Path(__file__).with_name("stand_ins")
+_STAND_IN_NAMES = ("'apex", "Apex", "'_amp_", "_Amp.", "_fused_")
 
 
 def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[str, Any]:
@@ -37,12 +36,12 @@ def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[
         [mirror.original(frame.filename), frame.lineno] for frame in frames if mirror.holds(frame.filename)
     ]
     is_ours = isinstance(error, Unsupported) or (is_simulated and simulator.is_its_limit(message))
-    outcome = "unsupported" if is_ours else _outcome_of(error, message, Path(frames[-1].filename))
+    outcome = "unsupported" if is_ours else _outcome_of(error, message)
     kind = None if isinstance(error, Unsupported) else type(error).__name__
     return {"outcome": outcome, "type": kind, "message": message, "site": sites[-1] if sites else None}
 
 
-def _outcome_of(error: BaseException, message: str, raised_in: Path) -> str:
+def _outcome_of(error: BaseException, message: str) -> str:
     causes = [error]
     for known in causes:
         cause = known.__cause__ or known.__context__
@@ -51,8 +50,7 @@ def _outcome_of(error: BaseException, message: str, raised_in: Path) -> str:
     if errno.ENETUNREACH in codes or any(type(cause).__name__ in _NETWORK_ERRORS for cause in causes):
         return "offline"
     is_missing = isinstance(error, (ImportError, AttributeError, TypeError))
-    names_apex = any(word in message for word in ("'apex", "'Apex", "'_amp_"))
-    if is_missing and (names_apex or raised_in.parent == _STAND_INS):
+    if is_missing and any(name in message for name in _STAND_IN_NAMES):
         return "lacking"
     is_read_only = errno.EROFS in codes or "Read-only file system" in message
     return "lacking" if is_read_only or any(isinstance(cause, _LACKS) for cause in causes[:2]) else "error"
