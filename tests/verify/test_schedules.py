@@ -63,6 +63,7 @@ def test_count_and_place(compare, promises, steps, reason):
         ("max", {"behind": "scheduler.step(accuracy)"}, None),
         ("max", {"behind": "scheduler.step(-loss)"}, None),
         ("max", {"behind": "scheduler.step(loss)"}, "a loss to rise"),
+        ("max", {"behind": "scheduler.step(1 - accuracy)"}, "a loss to rise"),
         ("min", {"behind": "scheduler.step(accuracy)"}, "a score to fall"),
         ("min", {"behind": "scheduler.step(training_loss.item())"}, "the training loss"),
         ("min", {"behind": "scheduler.step(0)"}, "never changes"),
@@ -85,3 +86,15 @@ def test_a_fault_that_the_original_has_too_is_not_the_rewrites(compare):
 def test_a_step_that_is_moved_behind_the_optimizer_is_a_repair(compare):
     versions = (loop("StepLR(optimizer, 2)", **{place: STEP}) for place in ("ahead", "behind"))
     assert compare(*versions).judgement.verdict == "repaired"
+
+
+def test_a_step_after_all_training(compare):
+    before = loop("StepLR(optimizer, 2)")
+    assert "once training is over" in compare(before, f"{before}{STEP}\n").judgement.reason
+
+
+@pytest.mark.parametrize(("promises", "verdict"), [((Promise.TRAINING,), "repaired"), ((), "broken")])
+def test_more_weights_may_learn_only_if_the_fix_says_so(compare, promises, verdict):
+    after = loop("None")
+    before = after.replace("optimizer =", "model.bias.requires_grad_(False)\noptimizer =")
+    assert compare(before, after, promises).judgement.verdict == verdict

@@ -225,9 +225,8 @@ def _fix(program: Program, shadows: list[_Shadow]) -> Fix:
         raise CannotFix(f"`{first.variable}` is not always a scheduler, yet {place(needy[0])} needs one")
     operations += step.operations(stepped, may_be_none=may_be_none) if step else []
     title = f"Name the scheduler `{name}`" + (f" and step it {step.when}" if step else "")
-    return Fix(
-        title, [*declaration, *operations, *threader.operations], notes=notes, promises=[Promise.SCHEDULE]
-    )
+    promises = [Promise.SCHEDULE, *([step.cadence] if step else [])]
+    return Fix(title, [*declaration, *operations, *threader.operations], notes=notes, promises=promises)
 
 
 def _may_hide_a_use(escape: ast.AST, shadow: _Shadow) -> bool:
