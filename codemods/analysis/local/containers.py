@@ -6,7 +6,6 @@ from typing import TypeGuard
 
 from codemods.analysis.local.computed_names import may_spell
 from codemods.analysis.local.definitions import EACH, Selector, selector_of
-from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Sequence,
     attribute_on,
@@ -17,7 +16,7 @@ from codemods.analysis.local.syntax import (
     last_name,
     sole_target,
 )
-from codemods.source.file import file_of, parent
+from codemods.source.file import parent
 
 
 @dataclass(frozen=True)
@@ -105,6 +104,8 @@ def item_writes_by(use: ast.AST) -> list[Write]:
     above, call = parent(use), call_of(attribute_on(use))
     if isinstance(above, ast.Subscript) and above.value is use and not is_load(above):
         return [assignment_to(above, above.slice)]
+    if isinstance(above, ast.AugAssign) and above.target is use:
+        return [Write(above.target)]
     if call is None:
         return []
     match last_name(call), call.args:
@@ -121,13 +122,6 @@ def item_writes_by(use: ast.AST) -> list[Write]:
         case "pop" | "popitem" | "clear", _:
             return [Write(call)]
     return []
-
-
-def augmented_targets(binder: ast.AST) -> list[ast.expr]:
-    """The targets of `variable |= other`, `+=` and the like, in the scope that binds the variable."""
-    variable = binder.arg if isinstance(binder, ast.arg) else dotted(binder)
-    targets = (statement.target for statement in file_of(binder).nodes(ast.AugAssign))
-    return [t for t in targets if dotted(t) == variable and scope_of(t) is scope_of(binder)]
 
 
 def unpacked_in(node: ast.AST | None) -> list[ast.expr]:

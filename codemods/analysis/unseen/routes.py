@@ -41,8 +41,5 @@ class Routes:
     def item_stores(self, container: ast.expr, key: Selector) -> list[Item]:
         return stores.items_put_into(self._program, container, key) if self._is_on else []
 
-    def is_changed_in_place(self, container: ast.expr) -> bool:
-        return self._is_on and stores.is_changed_in_place(self._program, container)
-
     def computed_stores(self, cls: ast.ClassDef, name: str) -> list[ast.expr]:
         return stores.set_by_computed_name(self._program, cls, name) if self._is_on else []

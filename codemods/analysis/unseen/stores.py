@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from codemods.analysis.local.computed_names import is_unknown_key, may_spell
-from codemods.analysis.local.containers import augmented_targets, item_writes_by
+from codemods.analysis.local.containers import item_writes_by
 from codemods.analysis.local.definitions import EACH, Selector, assigned_value
 from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import call_taking, dotted, is_augmented, is_load, last_name
@@ -21,7 +21,7 @@ from codemods.source.file import SourceFile, file_of, parent
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
     """The values that are stored under the key after the container is made, through any alias."""
     anything = Item(container, (key,))
-    if _is_beyond_budget(program, container):
+    if program.index.is_remote(file_of(container).path) or not program.budget.allows_unseen_query:
         return [anything]
     with program.budget.unseen_query():
         flow = flow_from(program, container)
@@ -29,32 +29,28 @@ def items_put_into(program: Program, container: ast.expr, key: Selector) -> list
         return [item for use in uses for item in _put_through(program, use, key, anything)]
 
 
-def is_changed_in_place(program: Program, container: ast.expr) -> bool:
-    """Whether an alias of the dict takes `d[k] += v` or `d |= other`, which `items_put_into` leaves out."""
-    if _is_beyond_budget(program, container):
-        return True
-    with program.budget.unseen_query():
-        flow = flow_from(program, container)
-    targets = (write.at for use in flow.ends for write in item_writes_by(use))
-    return any(map(is_augmented, targets)) or any(map(augmented_targets, flow.bindings))
-
-
-def _is_beyond_budget(program: Program, container: ast.expr) -> bool:
-    return program.index.is_remote(file_of(container).path) or not program.budget.allows_unseen_query
-
-
 def _put_through(program: Program, use: ast.expr, key: Selector, anything: Item) -> Iterator[Item]:
     for write in (write for write in item_writes_by(use) if write.may_set(key)):
         if write.merged:
             yield Item(write.merged, (key if last_name(write.at) == "update" else EACH,))
-        elif isinstance(write.at, ast.Subscript) and assigned_value(write.at):
+        elif (
+            isinstance(write.at, ast.Subscript)
+            and write.key
+            and (assigned_value(write.at) or is_augmented(write.at))
+        ):
             yield Item(write.at, (EACH,) if isinstance(write.key, ast.Slice) else ())
         elif write.value:
             yield Item(write.value)
-        elif isinstance(parent(write.at), ast.withitem | ast.Starred):
+        elif isinstance(parent(write.at), ast.withitem | ast.Starred | ast.AugAssign):
             yield anything
-    if (call := call_taking(use)) and is_unresolved(program, call) and isinstance(parent(call), ast.Expr):
+    if may_be_filled_unseen(program, use):
         yield anything
+
+
+def may_be_filled_unseen(program: Program, use: ast.AST) -> bool:
+    """Whether the container is handed to unknown code that is called only for its effects."""
+    call = call_taking(use)
+    return call is not None and is_unresolved(program, call) and isinstance(parent(call), ast.Expr)
 
 
 def set_by_computed_name(program: Program, cls: ast.ClassDef, name: str) -> list[ast.expr]:

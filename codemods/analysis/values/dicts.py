@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from codemods.analysis.local.containers import (
     Entry,
     Write,
-    augmented_targets,
     initial_writes,
     is_dict,
     is_unpacked,
@@ -18,6 +17,7 @@ from codemods.analysis.local.definitions import bound_on_every_path
 from codemods.analysis.local.scopes import loads, scope_of
 from codemods.analysis.local.syntax import Function, attribute_on, call_taking, last_name
 from codemods.analysis.program import Program
+from codemods.analysis.unseen.stores import may_be_filled_unseen
 from codemods.analysis.unseen.unknown_code import is_unresolved
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import parent
@@ -140,7 +140,6 @@ def _add_parts(program: Program, options: Options, parts: list[Write]) -> None:
 def _add_later_writes(program: Program, options: Options, made: ast.expr) -> None:
     flow = flow_from(program, made)
     options.escapes |= not all(map(is_unpacked, flow.escapes))
-    options.overwrites += (Write(target) for binder in flow.bindings for target in augmented_targets(binder))
     for use in flow.found:
         if writes := item_writes_by(use):
             add_writes(program, options, writes)
@@ -148,6 +147,7 @@ def _add_later_writes(program: Program, options: Options, made: ast.expr) -> Non
             options.has_unknown_source |= member.attr not in _READING_METHODS
         elif (call := call_taking(use)) and not is_unpacked(use):
             options.has_unknown_source |= is_unresolved(program, call) or last_name(call) in _STORING_CALLS
+            options.overwrites += [Write(call)] if may_be_filled_unseen(program, use) else []
 
 
 def _extra_keywords(program: Program, rest: ast.arg) -> list[Entry]:

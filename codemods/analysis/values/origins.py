@@ -89,6 +89,10 @@ class Values:
         """The origins that are syntax nodes, without `None` and in source order."""
         return sorted((origin for origin in self.objects(node) if isinstance(origin, ast.AST)), key=position)
 
+    def holds_only_dicts(self, node: ast.AST) -> bool:
+        held = self.objects(node)
+        return bool(held) and all(map(is_dict, held))
+
     @remembered
     def callees(self, call: ast.Call) -> tuple[Origin, ...]:
         """The origins of what the call runs. Empty for a tensor's or a builtin's method."""
@@ -171,6 +175,8 @@ class Values:
         match node:
             case ast.Name() | ast.Attribute() | ast.Subscript() if not is_load(node):
                 source = assigned_value(node)
+                if source and source[1] and any(map(is_dict, self.origins(source[0]))):
+                    return []  # looping over a dict, or unpacking it, gives its keys
                 return [(source[0], source[1] + path)] if source else []
             case ast.Name(id=name):
                 return [*_leads(variable_sources(self._project, name, node), path), *_appended(node, path)]
@@ -261,20 +267,12 @@ class Values:
             given = caller.argument_for(parameter)
             if given is not None:
                 yield given, path
-            elif (unpacked := _unpacked_dict(caller)) and self._holds_only_dicts(unpacked):
+            elif (unpacked := _unpacked_dict(caller)) and self.holds_only_dicts(unpacked):
                 yield unpacked, (parameter.arg, *path)
-                yield from [(parameter, path)] if self._is_changed_in_place(unpacked) else ()
             elif default is None or caller.unpacks:
                 yield parameter, path
         if default is not None and (not callers or any(c.argument_for(parameter) is None for c in callers)):
             yield default, path
-
-    def _holds_only_dicts(self, node: ast.expr) -> bool:
-        held = self.objects(node)
-        return bool(held) and all(map(is_dict, held))
-
-    def _is_changed_in_place(self, mapping: ast.expr) -> bool:
-        return any(map(self._project.unseen.is_changed_in_place, filter(is_dict, self.origins(mapping))))
 
     def _is_repeated_factory(self, call: ast.Call, path: Path) -> bool:
         """Whether the call makes a new object, and its scope calls the same function elsewhere too."""
@@ -306,9 +304,8 @@ class Values:
             yield module, path
         elif self._tell_apart and self._is_repeated_factory(call, path):
             yield call, path
-        elif (item := _item_behind_view(call, path)) and self._holds_only_dicts(item[0]):
+        elif (item := _item_behind_view(call, path)) and self.holds_only_dicts(item[0]):
             yield item
-            yield from [(call, path)] if self._is_changed_in_place(item[0]) else ()
         elif path and dotted(call.func) == "dict" and (given := argument(call, None, str(path[0]))):
             yield given, path[1:]
             yield from self._put_into(call, path)

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from codemods.analysis.budget import Limit
 from codemods.analysis.local.containers import unpacked_in
-from codemods.analysis.local.definitions import EACH, Path, Selector, assigned_value, reaching
+from codemods.analysis.local.definitions import EACH, Path, Selector, assigned_value, reaching, selector_of
 from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import class_of_self, scope_of
 from codemods.analysis.local.syntax import (
@@ -126,6 +126,8 @@ class Trails:
         match node := lead.node:
             case ast.Name() | ast.Attribute() if is_augmented(node):
                 return map(lead.at, reaching(statement_of(node), dotted(node) or "").binders)
+            case ast.Subscript(value=whole, slice=index) if is_augmented(node):
+                return [lead.item_of(whole, selector_of(index))]
             case ast.Attribute() if is_load(node):
                 return self._attribute(lead, node)
             case ast.Subscript(value=whole, slice=ast.Slice() | ast.Tuple()) if is_load(node):

@@ -27,6 +27,7 @@ from codemods.analysis.local.syntax import (
     dotted,
     executed,
     fetches_by_string,
+    is_augmented,
     is_load,
     is_only_looked_at,
     last_name,
@@ -111,6 +112,8 @@ class _Follower:
             case ast.Tuple(elts=items) | ast.List(elts=items):
                 exact = not any(isinstance(item, ast.Starred) for item in items)
                 return [(above, (items.index(node) if exact else EACH, *path))]  # type: ignore[arg-type]
+            case ast.Dict() if path and is_unpacked(node):
+                return [(above, path)]
             case ast.Dict(keys=keys, values=values) if node in values:
                 return [(above, (selector_of(keys[values.index(node)]), *path))]
             case ast.ListComp(elt=item) if node is item:
@@ -125,9 +128,11 @@ class _Follower:
                 key = selector_of(index)
                 fits = EACH in (key, path[0]) or key == path[0] or (isinstance(key, int) and key < 0)
                 onward = path if isinstance(index, ast.Slice) else path[1:]
+                if fits and not onward and is_augmented(above):
+                    return self._use(above)
                 return [(above, onward)] if fits and is_load(above) else []
             case ast.For(target=target) | ast.comprehension(target=target) if path:
-                return [(target, path[1:])]
+                return [] if self._program.values.holds_only_dicts(node) else [(target, path[1:])]
             case ast.Expr():
                 return []
         if path and (view := call_of(attribute_on(node))) and last_name(view) in ("values", "items"):

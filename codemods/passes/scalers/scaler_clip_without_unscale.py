@@ -49,6 +49,7 @@ from codemods.queries import (
     common_block,
     enclosing_loops,
     last_name,
+    may_be_caught,
     operand,
     parent,
     position,
@@ -69,6 +70,7 @@ from codemods.training.scalers.calls import (
     is_same_optimizer,
     is_zeroing,
     may_be_same_optimizer,
+    may_raise,
     optimizer_of,
     optimizers_used_by,
 )
@@ -165,6 +167,11 @@ def _fix(program: Program, scaler: Scaler, step: ast.Call, clips: list[Visit]) -
         is_other = not is_same_optimizer(program, step, other)
         if is_other and first in [visit.node for visit in _scaled_clips(program, scaler, other)]:
             raise CannotFix("it clips for several optimizers; call `unscale_` for each of them first")
+    for visit in (*clips, *scaler.visits_after(first, [may_raise], until=[step])):
+        if may_raise(visit.node) and may_be_caught(program, (*visit.stack, visit.node)[0]):
+            raise CannotFix(
+                f"an error at {place(visit.node)} may skip `update()`, so the next `unscale_` would raise"
+            )
     anchor = _anchor(scaler, step, clips)
     name, optimizer = _scaler_and_optimizer_at(program, scaler, step, anchor)
     unscales = [unscale for unscale in scaler.unscales if may_be_same_optimizer(program, unscale, step)]

@@ -75,8 +75,9 @@ def _lacks_update(program: Program, scaler: Scaler, step: ast.Call) -> bool:
         updates = {node for node in program.calls.all_run_by(loop) if scaler.resets(node)}
         if updates and not (len(updates) == 1 and _runs_only_at_times(scaler, updates.pop(), step, loop)):
             return False
-        # A loop over optimizers steps each of them once.
-        if serves_several_optimizers(program, step):
+        # A loop over optimizers or scalers steps each of them once.
+        is_chosen_by_loop = isinstance(loop, ast.For) and read_in(step) & assigned_in(loop.target)
+        if is_chosen_by_loop or serves_several_optimizers(program, step):
             return False
     return scaler.reaches_before_update(step, step)
 

@@ -49,10 +49,14 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 
 def _inspect(program: Program, scheduler: ast.Call) -> Iterator[Finding]:
-    metrics = [argument(update.call, 0, "metrics") for update in updates_of(program, [scheduler])]
+    updates = updates_of(program, [scheduler])
+    metrics = [argument(update.call, 0, "metrics") for update in updates]
     directions = {metric and direction_of(program, metric) for metric in metrics}
     mode, direction = mode_of(program, scheduler), directions.pop()
     if metrics[0] and mode and direction and not directions and direction is not mode:
+        others = (other for update in updates for other in program.values.nodes(update.optimizer))
+        if any(isinstance(other, ast.Call) and mode_of(program, other) is direction for other in others):
+            return  # a key or a test may pick the scheduler that suits the metric
         course = f"`{code_of(metrics[0])}` {direction.name.lower()} as the model improves"
         message = f'The mode is "{mode.value}", but {course}.'
         yield Finding.planned(NAME, scheduler, message, partial(_fix, program, scheduler, direction))

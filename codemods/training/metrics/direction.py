@@ -27,7 +27,10 @@ class Direction(Enum):
 
 def direction_of(program: Program, node: ast.AST, path: Path = ()) -> Direction | None:
     """The direction of a value that is one number, if all its sources agree."""
-    found = Readings(program).of(Lead(node, path)) - {Reading(0)}
+    first, lead = Readings(program), Lead(node, path)
+    found = first.of(lead) - {Reading(0)}
+    if len(found) == 1:
+        found |= {Reading(again.trend) for again in Readings(program, first).of(lead) if again.trend}
     return Direction.FALLS if found == {Reading(-1)} else Direction.RISES if found == {Reading(1)} else None
 
 

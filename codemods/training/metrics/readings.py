@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from codemods.analysis.local.containers import items_of
-from codemods.analysis.local.definitions import EACH, additions, reaching
+from codemods.analysis.local.containers import is_dict, items_of
+from codemods.analysis.local.definitions import EACH, additions, reaching, value_assigned_to
 from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Sequence,
@@ -21,6 +21,7 @@ from codemods.analysis.local.syntax import (
     receiver,
     variables_in,
 )
+from codemods.analysis.program import Program
 from codemods.analysis.values.trails import Evaluator, Lead
 from codemods.source.file import parent
 from codemods.training.metrics.measures import is_minimised, may_be_unreduced, metric_trend
@@ -73,16 +74,23 @@ def _shapes(readings: set[Reading]) -> set[Reading]:
 class Readings(Evaluator[set[Reading]]):
     """Computes a reading for each source of a value. A source that tells nothing adds none."""
 
+    def __init__(self, program: Program, earlier: "Readings | None" = None) -> None:
+        """A value that depends on itself, as in `d[k] = -d[k]`, sees its readings in the `earlier` round."""
+        super().__init__(program)
+        self._earlier: dict[Lead, set[Reading]] = earlier._known if earlier else {}
+
     def _unknown(self, lead: Lead) -> set[Reading]:
-        return set()
+        return self._earlier.get(lead, set())
 
     def _all(self, leads: Iterable[Lead]) -> set[Reading]:
         return {found for lead in leads for found in self.of(lead)}
 
     def _evaluate(self, lead: Lead) -> set[Reading]:
         match node := lead.node:
-            case ast.arg() if not lead.caller:
-                return set()
+            case _ if self._earlier and lead.path and is_dict(node) and self._may_be_other_item(lead):
+                return {Reading(1), Reading(-1)}
+            case ast.arg() if not lead.caller and not (lead.path and self._earlier):
+                return set()  # but the second round follows a container into a helper that changes it
             case ast.expr() if isinstance(change := parent(node), ast.AugAssign) and node is change.target:
                 earlier = self._all(self.trails.sources(lead))
                 return self._combined(change.op, earlier, self.of(lead.at(change.value)), [change.value])
@@ -106,6 +114,15 @@ class Readings(Evaluator[set[Reading]]):
                 return self.of(lead.picked(value))
         items = _add_axes(self._all(map(lead.at, items_of(node, EACH))), 1) if not lead.path else set()
         return items | self._all(self.trails.sources(lead))
+
+    def _may_be_other_item(self, lead: Lead) -> bool:
+        """Whether the dict's item may also be something computed that tells nothing, and so go either way."""
+        return any(
+            isinstance(value_assigned_to(source.node) or source.node, ast.Call | ast.BinOp)
+            and not self.of(source)
+            for source in self.trails.sources(lead)
+            if source.node is not lead.node
+        )
 
     def _agreement(self, one: ast.expr, other: ast.expr, is_equal: bool) -> set[Reading]:
         """The reading of predictions compared with labels. A comparison with a constant is only a mask."""

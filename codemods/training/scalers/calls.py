@@ -43,6 +43,12 @@ def is_zeroing(node: ast.AST) -> bool:
     return receiver(node, "zero_grad") is not None
 
 
+def may_raise(node: ast.AST) -> bool:
+    """Whether the node is written to raise on a bad step."""
+    is_strict_clip = isinstance(node, ast.Call) and argument(node, None, "error_if_nonfinite") is not None
+    return is_strict_clip or isinstance(node, ast.Raise | ast.Assert)
+
+
 def optimizer_of(call: ast.Call) -> ast.expr:
     """`x` in `scaler.step(x)`, `scaler.unscale_(x)`, `x.step()` and `x.zero_grad(...)`."""
     given = None if is_zeroing(call) else argument(call, 0, "optimizer")

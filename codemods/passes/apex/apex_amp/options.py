@@ -119,6 +119,8 @@ def _unpacked(program: Program, call: ast.Call) -> tuple[dict[str, ast.expr], li
         entries = initial_entries(program, variable)
         if entries is None or not isinstance(variable, ast.Name) or {"models", "optimizers"} & entries.keys():
             raise refusal
+        if last_name(sole_target(parent(program.values.nodes(variable)[0]))) != variable.id:
+            raise refusal  # it may be changed through its first name
         changed = assigned_between(next(iter(entries.values()), call), call)
         if not all(scope_of(v) is scope_of(call) and not read_in(v) & changed for v in entries.values()):
             raise refusal

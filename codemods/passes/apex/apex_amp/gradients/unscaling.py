@@ -36,6 +36,7 @@ from codemods.queries import (
     statement_of,
 )
 from codemods.training import catalogue
+from codemods.training.scalers.calls import may_raise
 from codemods.training.scalers.gradient_reads import is_gradient_read
 from codemods.training.scalers.scale_degree import is_scale_blind, only_measures
 from codemods.training.scalers.timeline import statements_from
@@ -147,11 +148,9 @@ class _Unscaler:
 
     def _check_no_error_skips_the_step(self, unscale: ast.stmt) -> None:
         """Raises CannotFix if a caught error may skip the `update()`, as the next `unscale_` would raise."""
-        visits = self.gradients.visits_after(
-            unscale, [_may_raise], until=[self.gradients.step_of(self.owned)]
-        )
+        visits = self.gradients.visits_after(unscale, [may_raise], until=[self.gradients.step_of(self.owned)])
         for visit in (*visits, Visit(unscale, ())):
-            if _may_raise(visit.node) and may_be_caught(self.draft.program, call_chain(visit)[0]):
+            if may_raise(visit.node) and may_be_caught(self.draft.program, call_chain(visit)[0]):
                 raise CannotFix(
                     f"an error at {place(visit.node)} may skip the step once the gradients are unscaled; "
                     "skip it with `continue` instead"
@@ -224,11 +223,6 @@ def _outside_parameter_loops(gradients: Gradients, site: ast.AST) -> ast.stmt:
     """The site's statement, or the outermost loop around it that has no backward pass or step."""
     inner = [loop for loop in enclosing_loops(site) if not any(contains(loop, c) for c in gradients.calls)]
     return inner[-1] if inner else statement_of(site)
-
-
-def _may_raise(node: ast.AST) -> bool:
-    is_strict_clip = isinstance(node, ast.Call) and argument(node, None, "error_if_nonfinite") is not None
-    return is_strict_clip or isinstance(node, ast.Raise | ast.Assert)
 
 
 def _decides(program: Program, read: ast.AST) -> bool:
