@@ -319,17 +319,24 @@ class _Follower:
 
 
 def _augmented_targets(binder: ast.AST) -> list[ast.expr]:
-    """The targets of `x += ...` in the binder's scope that read what it binds."""
+    """The targets of `x += ...` in the binder's file that may read what it binds."""
     variable = dotted(binder) or last_name(binder)
-    targets = _augmented_in(file_of(binder)).get((scope_of(binder), variable), ())
-    return [target for target in targets if binder in reaching(target, variable).binders]
+
+    def reads_it(target: ast.expr) -> bool:
+        local = reaching(target, variable)
+        if isinstance(target, ast.Attribute) and isinstance(binder, ast.Attribute) and local.from_entry:
+            if scope_of(target) is not scope_of(binder):
+                return class_of_self(target.value) is class_of_self(binder.value) and outlives(binder)
+        return binder in local.binders
+
+    return list(filter(reads_it, _augmented_in(file_of(binder)).get(variable, ())))
 
 
 @cached
-def _augmented_in(file: SourceFile) -> dict[tuple[Scope, str | None], list[ast.expr]]:
-    found: dict[tuple[Scope, str | None], list[ast.expr]] = {}
+def _augmented_in(file: SourceFile) -> dict[str | None, list[ast.expr]]:
+    found: dict[str | None, list[ast.expr]] = {}
     for update in file.nodes(ast.AugAssign):
-        found.setdefault((scope_of(update), dotted(update.target)), []).append(update.target)
+        found.setdefault(dotted(update.target), []).append(update.target)
     return found
 
 
