@@ -66,7 +66,7 @@ def _rows(result: Verification) -> Iterator[tuple[str, str, str]]:
         yield row("scheduler steps", lambda t: str(len(t.scheduler_steps)))
     if any(backward.scale for t in (result.before, result.after) for backward in t.backwards):
         yield row("loss scale", lambda t: _course([b.scale for b in t.backwards if b.scale]))
-    yield row("compute type", lambda t: ", ".join(sorted({b.dtype for b in t.backwards if b.dtype})))
+    yield row("compute type", lambda t: ", ".join(sorted({b.dtype for b in t.backwards})))
     yield row("parameters on", lambda t: ", ".join(sorted({update.device for update in t.updates})))
     if result.overflow:
         yield "injected overflow", "-", "skipped" if result.overflow.backs_off else "not skipped"

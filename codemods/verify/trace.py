@@ -42,7 +42,7 @@ class Backward:
     loss: float
     scale: float | None
     by_apex: bool
-    dtype: str | None
+    dtype: str
     overflows: bool
     """The probe made it overflow."""
 

@@ -190,8 +190,7 @@ def _regressions(before: Trace, after: Trace, promises: Collection[Promise]) -> 
     for step, (old, new) in enumerate(zip(before.updates, after.updates, strict=False), 1):
         if old.device != new.device and old.device != "cpu":
             yield Fault(f"the model trains on the {new.device.upper()}", step, "a device move is missing")
-    is_known = all(backward.dtype for backward in after.backwards)
-    if before.means_mixed_precision and not after.means_mixed_precision and is_known:
+    if before.means_mixed_precision and not after.means_mixed_precision:
         if Promise.FLOAT32 not in promises:
             yield Fault("the rewrite computes in float32", 1, "the forward pass is not under autocast")
     pairs = zip(before.backwards, after.backwards, strict=False)

@@ -1,4 +1,5 @@
 import pytest
+from packaging.version import Version
 
 SET_UP = """\
 import torch
@@ -126,7 +127,10 @@ def test_a_removed_interface_has_a_stand_in(compare, needs, rate, verdict):
 
 def test_a_removed_interface_that_the_rewrite_keeps(compare):
     script = STEPPED.replace("30)", "30, verbose=True)")
-    assert "both versions fail" in compare(script, script + "\n").judgement.reason
+    result = compare(script, script + "\n")
+    if Version(result.before.torch) < Version("2.7"):
+        pytest.skip("this torch still has `verbose`")
+    assert "both versions fail" in result.judgement.reason
 
 
 @pytest.mark.parametrize(

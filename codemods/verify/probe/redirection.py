@@ -85,6 +85,17 @@ class _Redirection:
             self._patch(safetensors, "safe_open", self._readable)
         self._patch_opening()
         self._patch_rmtree()
+        # Before Python 3.11, pathlib keeps these functions for itself.
+        accessor = getattr(sys.modules["pathlib"], "_NormalAccessor", None)
+        for name, function in list(vars(accessor).items()) if accessor else ():
+            if isinstance(function, types.BuiltinFunctionType):
+                setattr(
+                    accessor,
+                    name,
+                    staticmethod(
+                        getattr(io if function.__module__.endswith("io") else os, function.__name__)
+                    ),
+                )
 
     def _readable(self, path: str) -> str:
         """An absolute path shows what the script has written there."""

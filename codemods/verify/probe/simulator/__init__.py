@@ -4,6 +4,8 @@ Tensors stay plain CPU tensors. Being on the device is a tag on their storage, w
 share for free. One function mode rewrites device arguments, checks mixing and tags results.
 """
 
+import importlib
+
 from . import autocast, hooks, namespace, sync_batch_norm
 
 _LIMITS = (
@@ -19,6 +21,7 @@ _LIMITS = (
 
 def install(count: int = 1) -> None:
     """Simulates a machine with `count` GPUs, for the whole process and for good."""
+    importlib.import_module("torch._dynamo")  # it checks the real `torch.cuda` when first imported
     namespace.install(count)
     sync_batch_norm.install()
     autocast.install()

@@ -47,16 +47,22 @@ def _gradient_norm(optimizer: Any) -> float | None:
         return _norm(gradients) / float(getattr(optimizer, "grad_scale", None) or 1) if gradients else None
 
 
-def _compute_type(loss: torch.Tensor) -> str | None:
-    """The narrowest type in the graph behind the loss; None on a torch too old to tell."""
+def _types_at(node: Any) -> list[torch.dtype]:
+    """The types of an autograd node's results, or on an older torch of the tensors that it has saved."""
+    if hasattr(node, "_input_metadata"):
+        return [given.dtype for given in node._input_metadata]
+    saved = (getattr(node, name) for name in dir(node) if name.startswith("_saved_"))
+    return [tensor.dtype for tensor in saved if isinstance(tensor, torch.Tensor)]
+
+
+def _compute_type(loss: torch.Tensor) -> str:
+    """The narrowest type in the graph behind the loss."""
     pending: list[Any] = [loss.grad_fn] if loss.grad_fn else []
     seen = set(pending)
     for node in pending:
-        if not hasattr(node, "_input_metadata"):
-            return None
-        for given in node._input_metadata:
-            if given.dtype in (torch.float16, torch.bfloat16):
-                return str(given.dtype).removeprefix("torch.")
+        for dtype in _types_at(node):
+            if dtype in (torch.float16, torch.bfloat16):
+                return str(dtype).removeprefix("torch.")
         earlier = {edge for edge, _ in node.next_functions if edge is not None} - seen
         seen |= earlier
         pending += earlier
