@@ -182,10 +182,12 @@ def install(events: Events) -> None:
             "DistributedDataParallel": ApexDistributedDataParallel,
             "SyncBatchNorm": torch.nn.SyncBatchNorm,
             "convert_syncbn_model": _convert_syncbn_model,
-            **_placeholders("Reducer"),
+            **_placeholders("Reducer create_syncbn_process_group"),
         },
         "apex.parallel.LARC": _placeholders("LARC"),
         "apex.fp16_utils": _placeholders("FP16_Optimizer network_to_half prep_param_lists"),
+        # apex's own example imports it without using it, and scripts copy that.
+        "apex.multi_tensor_apply": _placeholders("MultiTensorApply multi_tensor_applier"),
         "apex.optimizers": {
             "FusedAdam": _fused_adam,
             "FusedSGD": _fused_sgd,
