@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import inspect
 import itertools
+import json
 import multiprocessing.spawn
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -16,9 +18,12 @@ from urllib.parse import parse_qsl, urlparse
 import torch
 from torch import distributed
 
+from . import launchers
 from .events import Events, Unsupported
 from .patching import around
 
+JOB_VARIABLE = "CODEMOD_VERIFY_GROUP"
+"""Tells workers what the processes of one command share."""
 _Original = Callable[..., Any]
 
 
@@ -56,8 +61,35 @@ def trace_workers(launch: list[str], events: Events, processes: int) -> None:
     ].start_processes
 
 
-def meet_in(folder: Path, events: Events, processes: int, *, is_simulated: bool) -> None:
-    """Makes each default process group meet through a file. On the simulated device gloo plays NCCL."""
+def trace_subprocesses(launch: list[str], processes: int) -> None:
+    """Has torch scripts that `subprocess` starts go through the probe, as a home-made launcher's ranks do."""
+    shared = json.loads(os.environ[JOB_VARIABLE])
+
+    def start(original: _Original, child: Any, args: Any, *arguments: Any, **options: Any) -> None:
+        words = list(map(os.fsdecode, args)) if isinstance(args, (list, tuple)) else []
+        if words and not options.get("shell") and _runs_torch(words, Path(options.get("cwd") or "")):
+            args = [sys.executable, *launch, "command", *words]
+            told = {**shared, "is_duplicate": processes > 1 and not distributed.is_initialized()}
+            options["env"] = {**(options.get("env") or os.environ), JOB_VARIABLE: json.dumps(told)}
+        original(child, args, *arguments, **options)
+
+    around(subprocess.Popen, "__init__", start)
+
+
+def _runs_torch(words: list[str], folder: Path) -> bool:
+    """Other helpers are left alone: they would start slowly, and their failures would end the run."""
+    command = launchers.parse(words) if launchers.starts_python(words[0]) else None
+    if command is None or words[1:2] == [str(Path(__file__).with_name("launch.py"))]:
+        return False
+    script = folder / (command.script or "")
+    return bool(command.processes) or (script.is_file() and b"torch" in script.read_bytes())
+
+
+def meet_in(folder: Path, events: Events, processes: int, *, is_simulated: bool, is_duplicate: bool) -> None:
+    """Makes each default process group meet through a file. On the simulated device gloo plays NCCL.
+
+    `is_duplicate` says that several ranks each ran the script that has started this process.
+    """
     numbers = itertools.count()
 
     def named(original: _Original, arguments: Any, options: Any) -> dict[str, Any]:
@@ -68,6 +100,8 @@ def meet_in(folder: Path, events: Events, processes: int, *, is_simulated: bool)
         return given
 
     def initialize(original: _Original, *arguments: Any, **options: Any) -> Any:
+        if is_duplicate:
+            events.finish("spawns", message="the script starts its own processes")
         given = named(original, arguments, options)
         in_address = dict(parse_qsl(urlparse(given.pop("init_method", None) or "").query))
         for name, default in (("rank", 0), ("world_size", 1)):

@@ -43,7 +43,7 @@ def run(job: dict[str, Any]) -> NoReturn:
 
 
 def run_for_shell(job: dict[str, Any], words: list[str]) -> NoReturn:
-    """Runs a Python command of a shell script."""
+    """Runs a Python command of a shell script, or one that a script starts."""
     command = launchers.parse(words)
     if command:
         _start(job, command)
@@ -73,13 +73,18 @@ def _run_shell_script(job: dict[str, Any], script: str, arguments: list[str]) ->
 
 
 def _start(job: dict[str, Any], command: Command) -> NoReturn:
-    from . import process  # it imports torch, which a command such as `python -c` does not need
+    from . import distributed, process  # they import torch, which a command such as `python -c` does not need
 
     os.environ.update(command.environment)
-    processes = 0 if job["spawns"] else job["nproc"] or command.processes
-    job["devices"] = max(job["nproc"], command.processes, 1)
-    job["group"] = tempfile.mkdtemp()
-    os.environ[process.JOB_VARIABLE] = json.dumps({name: job[name] for name in ("devices", "group")})
+    if from_parent := os.environ.get(distributed.JOB_VARIABLE):  # the script has started this command
+        job.update(json.loads(from_parent))
+        processes = command.processes
+    else:
+        processes = 0 if job["spawns"] else job["nproc"] or command.processes
+    if processes or not from_parent:
+        job["devices"] = max(job["nproc"], command.processes, 1)
+        job["group"] = tempfile.mkdtemp()
+    os.environ[distributed.JOB_VARIABLE] = json.dumps({name: job[name] for name in ("devices", "group")})
     others = []
     for rank in range(1, processes):
         if (child := os.fork()) == 0:

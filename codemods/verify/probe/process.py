@@ -25,9 +25,6 @@ from .patching import around
 from .stand_ins import apex, removed
 from .tracing.tracer import Tracer
 
-JOB_VARIABLE = "CODEMOD_VERIFY_GROUP"
-"""Tells spawned workers what the processes of one command share."""
-
 
 def run_script(job: dict[str, Any], command: Command, rank: int, processes: int) -> int:
     """Runs the script as one of `processes` ranks, or with no launcher if that is 0."""
@@ -41,7 +38,7 @@ def run_script(job: dict[str, Any], command: Command, rank: int, processes: int)
 
 def run_worker(job: dict[str, Any], code: str) -> None:
     """Runs the code with which `multiprocessing` starts a spawned process."""
-    _Process({**job, **json.loads(os.environ[JOB_VARIABLE])}, 0, 0)
+    _Process({**job, **json.loads(os.environ[distributed.JOB_VARIABLE])}, 0, 0)
     exec(code, {})
 
 
@@ -60,7 +57,14 @@ class _Process:
             if processes:
                 distributed.act_as_launcher(rank, processes)
             if torch.distributed.is_available():
-                distributed.meet_in(Path(job["group"]), events, processes, is_simulated=self._is_simulated)
+                distributed.meet_in(
+                    Path(job["group"]),
+                    events,
+                    job["devices"] if "is_duplicate" in job else processes,
+                    is_simulated=self._is_simulated,
+                    is_duplicate=job.get("is_duplicate", False),
+                )
+                distributed.trace_subprocesses(job["launch"], processes)
                 distributed.trace_workers(job["launch"], events, processes)
             around(multiprocessing.process.BaseProcess, "run", self._run_child)
             around(sys.modules["torch.multiprocessing.spawn"], "_wrap", self._run_spawned)

@@ -1,0 +1,52 @@
+"""Habits of real repositories that the probe once stumbled over."""
+
+import pytest
+
+LOOP = """\
+import os, subprocess, sys, torch
+from torch import nn
+
+def train(model):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+    for x in torch.randn(5, 8, 4):
+        optimizer.zero_grad()
+        model(x.cuda()).square().mean().backward()
+        optimizer.step()
+"""
+PLAIN = f"{LOOP}\ntrain(nn.Linear(4, 1).cuda())\n"
+RANK = f"""{LOOP}
+if sys.argv[1:]:
+    torch.cuda.set_device(int(os.environ["RANK"]))
+    torch.distributed.init_process_group("nccl", world_size=torch.cuda.device_count())
+    train(nn.parallel.DistributedDataParallel(nn.Linear(4, 1).cuda()))
+    sys.exit()
+"""
+OWN_LAUNCHER = f"""{RANK}
+ranks = [
+    subprocess.Popen([sys.executable, __file__, "rank"], env={{**os.environ, "RANK": str(rank)}})
+    for rank in range(torch.cuda.device_count())
+]
+for rank in ranks:
+    rank.wait()
+"""
+RELAUNCHER = f"""{RANK}
+subprocess.run([sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", __file__, "rank"])
+"""
+
+
+def test_apex_imports_that_are_never_used(compare):
+    result = compare("from apex.multi_tensor_apply import multi_tensor_applier\n" + PLAIN, PLAIN)
+    assert result.judgement.verdict == "equivalent"
+
+
+@pytest.mark.parametrize(("script", "nproc"), [(OWN_LAUNCHER, 2), (RELAUNCHER, 0)], ids=["own", "torchrun"])
+def test_ranks_that_are_started_as_subprocesses(compare, script, nproc):
+    result = compare(script, script + "\n", nproc=nproc)
+    assert (result.judgement.verdict, len(result.after.peers)) == ("equivalent", 1), result.before.output
+
+
+def test_a_helper_may_fail_without_ending_the_run(project, compare):
+    project.write("score.py", "raise SystemExit(3)\n")
+    script = f"{PLAIN}assert subprocess.run([sys.executable, 'score.py']).returncode == 3\n"
+    result = compare(script, script + "\n")
+    assert (result.judgement.verdict, result.after.outcome) == ("equivalent", "finished")
