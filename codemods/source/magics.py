@@ -58,6 +58,11 @@ def unmasked(code: str) -> str:
     return _DISGUISED.sub(lambda found: found[1].translate(_FROM_SIGNS) + " ", _MASK.sub("", code))
 
 
+def runnable(code: str) -> str:
+    """The code without the masks of magics such as `%time`, so that the rest of their lines can run."""
+    return _DISGUISED.sub("", code)
+
+
 def has_mask(text: str) -> bool:
     return _HIDDEN in text or re.search(_SIGN, text) is not None
 

@@ -40,6 +40,14 @@ class Change:
         """Whether the rewrite has added or changed this line of its own version."""
         return site is not None and site.line in self._new_lines.get(site.path, ())
 
+    def touches(self, name: str) -> bool:
+        """Whether the name stands in a line that only one of the versions has."""
+        for path in self.after.changed:
+            old, new = (set((version.sources.get(path) or b"").splitlines()) for version in (self.before, self.after))
+            if any(name.encode() in re.findall(rb"\w+", line) for line in old ^ new):
+                return True
+        return False
+
     @cached_property
     def _new_lines(self) -> dict[Path, set[int]]:
         found: dict[Path, set[int]] = {}

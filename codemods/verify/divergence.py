@@ -52,18 +52,21 @@ def first_divergence(before: Trace, after: Trace, steps: int) -> Divergence | No
         name: _typical([_measures(before, u)[name] for u in before.updates[:steps]]) for name in TOLERANCES
     }
     for step, (old, new) in enumerate(zip(before.updates[:count], after.updates, strict=False), 1):
-        if old.backwards != new.backwards:
-            return Divergence(step, "number of backward passes so far", old.backwards, new.backwards)
         was, now = _measures(before, old), _measures(after, new)
-        names = (name for name in TOLERANCES if _differ(was[name], now[name], TOLERANCES[name], usual[name]))
+        names = [name for name in TOLERANCES if _differ(was[name], now[name], TOLERANCES[name], usual[name])]
+        if old.backwards != new.backwards and old.evaluations < 2:
+            if step <= steps and set(names) - {"loss"}:
+                return Divergence(step, "number of backward passes so far", old.backwards, new.backwards)
+            names = []  # losses that are added up before one backward pass train the same
         found = [Divergence(step, name, was[name], now[name]) for name in names if step <= steps]
         rates = (
             Divergence(step, _RATE, *pair)
             for pair in zip(old.rates, new.rates, strict=False)
             if _differ(*pair, 1e-6, 0)
         )
-        # A new rate explains a new update norm, but not this update's loss or gradients.
-        if ordered := [*(d for d in found if d.quantity != "update norm"), *rates, *found]:
+        # A new rate explains a new update norm, and the loss only if the step evaluates it several times.
+        unexplained = (d for d in found if d.quantity != "update norm" and old.evaluations < 2)
+        if ordered := [*unexplained, *rates, *found]:
             return ordered[0]
     return None
 

@@ -67,8 +67,8 @@ def overflow_fault(trace: Trace) -> Fault | None:
         return Fault(
             "an injected overflow goes unnoticed", 1, "gradients are clipped by value while still scaled"
         )
-    scales = [backward.scale for backward in trace.backwards if backward.scale]
-    if len(scales) > 1 and trace.updates and trace.lowest_scale < min(scales):
+    scales = [backward.scale for backward in trace.backwards[trace.lowest_since :] if backward.scale]
+    if scales and trace.updates and trace.lowest_scale < min(scales):
         return Fault(
             "the loss scale is reset after an injected overflow", 1, "the scaler is made anew in the loop"
         )

@@ -34,9 +34,10 @@ def metric_fault(trace: Trace, steps: list[SchedulerStep]) -> tuple[str, str] | 
         return "waits for a loss to rise", 'give it a score, or `mode="min"`'
     if mode == "min" and not is_validation_loss and _falls_with([-metric for metric in metrics], reference):
         return "waits for a score to fall", 'give it a loss, or `mode="max"`'
-    if validation and all(step.validated == _validated_earlier(trace, step) for step in steps):
+    is_ahead = all(step.validated == _validated_earlier(trace, step) for step in steps)
+    if is_ahead and _is_multiple(metrics[1:], validation, _PROPORTIONAL) and not is_training_loss:
         return "steps ahead of validation", "it sees the metric of the round before"
-    if is_training_loss and trace.validation_losses and not _is_multiple(metrics, validation, _SAME):
+    if is_training_loss and validation and not _is_multiple(metrics, validation, _SAME):
         return "watches the training loss", "give it the validation loss"
     if mode == "min" and len(set(metrics)) == 1 and len(set(validation)) > 2:
         return "has a metric that never changes", "give it the validation loss"
@@ -74,4 +75,8 @@ def _falls_with(metrics: list[float], losses: list[float]) -> bool:
 
 def _is_share(metrics: list[float]) -> bool:
     """Whether each is a count over a number of samples, as an accuracy is and a loss is not."""
-    return all(math.isclose(Fraction(m).limit_denominator(500), m, rel_tol=1.2e-7) for m in metrics)
+    # float32 rounds, so there only a small denominator is more than chance.
+    return any(
+        all(math.isclose(Fraction(m).limit_denominator(most), m, rel_tol=error) for m in metrics)
+        for most, error in ((2000, 1.2e-7), (1_000_000, 1e-15))
+    )

@@ -24,8 +24,6 @@ _START_SECONDS = 300
 _CHEAP_SECONDS = 3
 """How long a run may go on after the updates that were asked for."""
 _OUTPUT_TAIL = 4000
-# Folders are mirrored entry by entry up to this many, so that walking them works; the rest are linked whole.
-_MOST_LINKS = 20_000
 
 
 class VerifyError(Exception):
@@ -64,6 +62,8 @@ class Tracing:
     overflow: int = 0
     """The backward pass to overflow, from 1."""
     without_casts: bool = False
+    rates: tuple[list[float], ...] = ()
+    """The learning rates to force on the first updates."""
     extra_steps: int = 0
     """How many more updates it may make while that is cheap."""
 
@@ -139,7 +139,7 @@ class Runner:
         with tempfile.TemporaryDirectory(prefix="codemod-") as folder:
             scratch, canary = Path(folder, "run").resolve(), Path(folder, "canary")
             canary.touch()
-            _lay_out(scratch, version)
+            lay_out(scratch, version.root, version.sources)
             job = {
                 **asdict(options),
                 "scratch": str(scratch),
@@ -152,7 +152,7 @@ class Runner:
                 "removed_keywords": version.removed_keywords,
                 "tracing": {
                     "steps": tracing.steps + tracing.extra_steps,
-                    **{name: getattr(tracing, name) for name in ("until", "overflow", "without_casts")},
+                    **{name: getattr(tracing, name) for name in ("until", "overflow", "without_casts", "rates")},
                 },
             }
             trace = self._watch(job, scratch / "events.jsonl", tracing.steps, options.timeout, on_progress)
@@ -222,30 +222,6 @@ class Runner:
         elif not log.has_ended and has_enough:
             trace.outcome = Outcome.STOPPED
         return trace
-
-
-def _lay_out(scratch: Path, version: Version) -> None:
-    from codemods.verify.probe.mirror import Mirror  # it needs `posix`, which Windows lacks
-
-    (scratch / "tmp").mkdir(parents=True)
-    mirror = Mirror(scratch / "files")
-    folders, links = [version.root], 0
-    for folder in folders:
-        try:
-            entries = list(os.scandir(folder))
-        except OSError:
-            continue
-        if (links := links + len(entries)) > _MOST_LINKS:
-            break
-        mirror.opened_up(str(folder))
-        inner = (Path(entry) for entry in entries if entry.is_dir(follow_symlinks=False))
-        folders += (path for path in inner if not is_foreign_folder(path) and path != scratch.parent)
-    for path, data in version.sources.items():
-        entry = Path(mirror.entry(str(path)))
-        entry.unlink(missing_ok=True)
-        if data is not None:
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            entry.write_bytes(data)
 
 
 def _tail(path: Path) -> str:

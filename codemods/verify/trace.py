@@ -61,6 +61,8 @@ class Update:
     checksum: float
     rates: list[float]
     device: str
+    evaluations: int
+    """How often the step has called a closure."""
     by_scaler: bool
     in_autocast: bool
     loops: int
@@ -77,7 +79,7 @@ class Update:
 class SchedulerStep:
     scheduler: int
     updates: int
-    """Of its optimizer, so far."""
+    """Of its optimizer, since the scheduler was made."""
     attempts: int
     """The same, with the steps that were skipped."""
     given: float | None
@@ -86,6 +88,10 @@ class SchedulerStep:
     """Of a plateau scheduler."""
     site: Site | None
     loops: int
+    outer_loops: int
+    """The loops that were running when the scheduler was made."""
+    is_made_late: bool
+    """Its optimizer had been stepped by then."""
     backwards: int
     validated: int
     """How many validation losses came before it."""
@@ -106,11 +112,14 @@ class Trace:
     updates: list[Update] = field(default_factory=list)
     kinds: list[str] = field(default_factory=list)
     """The kind of every event, in order."""
-    schedulers: list[str] = field(default_factory=list)
+    schedulers: list[list[float]] = field(default_factory=list)
+    """The base rates of each."""
     scheduler_steps: list[SchedulerStep] = field(default_factory=list)
     validation_losses: list[ValidationLoss] = field(default_factory=list)
     lowest_scale: float = math.inf
     """The lowest that `scaler.update()` has left."""
+    lowest_since: int = 0
+    """The number of backward passes before that."""
     first_skip: int | None = None
     """The number of updates before the scaler first skipped one."""
     outcome: Outcome = Outcome.TIMED_OUT
@@ -134,7 +143,7 @@ class Trace:
         elif kind == "update":
             self.updates.append(Update(**fields, backwards=backwards))
         elif kind == "scheduler":
-            self.schedulers.append(fields["name"])
+            self.schedulers.append(fields["rates"])
         elif kind == "scaler_step" and fields["skipped"] and self.first_skip is None:
             self.first_skip = len(self.updates)
         elif kind == "scheduler_step":
@@ -142,8 +151,8 @@ class Trace:
             self.scheduler_steps.append(SchedulerStep(**fields, backwards=backwards, validated=validated))
         elif kind == "validation_loss":
             self.validation_losses.append(ValidationLoss(fields["value"], backwards))
-        elif kind == "scaler_update":
-            self.lowest_scale = min(self.lowest_scale, fields["scale"])
+        elif kind == "scaler_update" and fields["scale"] < self.lowest_scale:
+            self.lowest_scale, self.lowest_since = fields["scale"], backwards
 
     @property
     def failure(self) -> str:

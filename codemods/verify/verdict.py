@@ -13,39 +13,17 @@ from codemods.verify.stepping import broken_claims, stepping_faults
 from codemods.verify.trace import Outcome, Trace
 
 
-class Verdict(StrEnum):
-    REPAIRED = "repaired"
-    EQUIVALENT = "equivalent"
-    BROKEN = "broken"
-    INCONCLUSIVE = "inconclusive"
-
-    @property
-    def is_good(self) -> bool:
-        return self in (Verdict.REPAIRED, Verdict.EQUIVALENT)
 
 
-@dataclass(frozen=True)
-class Judgement:
-    verdict: Verdict
-    reason: str
-    step: int | None = None
-    """The first update that shows a broken rewrite, from 1."""
-    cause: str | None = None
-    rests_on_numbers: bool = False
-    """It holds only if the script repeats itself from run to run."""
 
 
-def inconclusive(reason: str) -> Judgement:
-    return Judgement(Verdict.INCONCLUSIVE, reason)
 
 
-def broken(fault: Fault) -> Judgement:
-    return Judgement(Verdict.BROKEN, fault.what, fault.step, fault.cause)
 
 
 def judge(before: Trace, after: Trace, change: Change, steps: int, *, has_casts: bool = True) -> Judgement:
     """Judges the rewrite by whether it runs, by the faults that it brings in or cures, and by its numbers."""
-    if failure := _failure_to_run(before, after, change):
+    if failure := failure_to_run(before, after, change):
         return failure
     promises = change.promises_in(after) | (set() if has_casts else {Promise.FLOAT32})
     old, new = (_faults(trace, promises) for trace in (before, after))
@@ -62,6 +40,8 @@ def judge(before: Trace, after: Trace, change: Change, steps: int, *, has_casts:
     if divergence and not purpose:
         cause = likely_cause(divergence, after)
         return Judgement(Verdict.BROKEN, divergence.describe(), divergence.step, cause, rests_on_numbers=True)
+    if lost := lost_schedule(before, after):
+        return broken(lost)
     if Outcome.TIMED_OUT in (before.outcome, after.outcome):
         return inconclusive(
             f"the time ran out after {comparable_updates(before, after)} updates; raise --timeout"
@@ -121,68 +101,8 @@ def _purpose_of(
     return None
 
 
-def _failure_to_run(before: Trace, after: Trace, change: Change) -> Judgement | None:
-    for name, trace in (("original", before), ("rewrite", after)):
-        if trace.outcome is Outcome.UNSUPPORTED:
-            return inconclusive(f"the {name} cannot be run here: {trace.failure}")
-        if trace.outcome is Outcome.OFFLINE:
-            return inconclusive(
-                f"the {name} needs the network: {trace.failure}; "
-                "download what it needs first, or pass --allow-network"
-            )
-    if before.outcome is Outcome.LACKING:
-        return inconclusive(f"the original cannot run: {before.failure}")
-    if after.has_failed:
-        return _judge_crash(before, after, change)
-    if not after.moves_weights:
-        if after.outcome is not Outcome.TIMED_OUT and before.moves_weights:
-            return broken(
-                Fault("the rewrite never changes the weights", 1, "every step is skipped or missing")
-            )
-        waited = (
-            "the time ran out before any"
-            if after.outcome is Outcome.TIMED_OUT
-            else "neither version makes an"
-        )
-        return inconclusive(f"{waited} update that changes the weights")
-    if before.outcome is Outcome.ERROR and after.outcome is not Outcome.FINISHED:
-        if len(after.updates) <= len(before.updates):
-            return inconclusive(
-                f"the rewrite stopped short of where the original fails with {before.failure}"
-            )
-    return None
 
 
-def _judge_crash(before: Trace, after: Trace, change: Change) -> Judgement:
-    """Blames the rewrite for its error, unless the original has it too or never got there."""
-    is_still_gone = any(
-        f"'{name.rpartition('.')[2].rstrip('=')}'" in after.error for name in before.stand_ins
-    )
-    if after.fails_like(before) or is_still_gone:
-        return inconclusive(f"both versions fail with {after.failure}")
-    is_out_of_turn = "since the last update()" in after.error or "called after step()" in after.error
-    is_unbound = (
-        after.error.startswith(("NameError", "UnboundLocalError"))
-        and after.site
-        and after.site.path in change.after.changed
-    )
-    is_own = change.has_written(after.site) or is_unbound or is_out_of_turn
-    if before.outcome is Outcome.ERROR and len(before.backwards) <= len(after.backwards):
-        if after.outcome is Outcome.LACKING or after.error.startswith("SystemExit"):
-            return inconclusive(f"the rewrite gets further, but cannot go on: {after.failure}")
-        if not is_own:
-            return inconclusive(
-                f"the rewrite gets past the original's error, "
-                f"then fails in code that it did not touch: {after.failure}"
-            )
-    lacks_update = is_out_of_turn and "scaler_update" not in after.kinds
-    return broken(
-        Fault(
-            f"the rewrite fails with {after.failure}",
-            len(after.updates) + 1,
-            NO_UPDATE if lacks_update else None,
-        )
-    )
 
 
 def _regressions(before: Trace, after: Trace, promises: Collection[Promise]) -> Iterator[Fault]:

@@ -62,6 +62,10 @@ def verify(
     is_equivalent = result.judgement.verdict is Verdict.EQUIVALENT
     if is_equivalent and change.after.changed and not result.after.ran:
         result.judgement = inconclusive("the script runs none of the changed files")
+    elif is_equivalent and _is_cut_short(result, change):
+        result.judgement = inconclusive(f"no scheduler steps in the first {len(result.after.updates)} updates; raise --steps")
+    if result.judgement.verdict is Verdict.REPAIRED:
+        _try_old_rates(run, result, change, options.steps)
     if result.judgement.verdict.is_good and result.after.uses_scaler:
         _try_overflow(run, result, change)
     result.notes += _notes(result, change)
@@ -85,8 +89,9 @@ def _first_runs(run: _Run, before: Trace, change: Change, tracing: Tracing) -> V
     steps = tracing.steps
     if before.has_failed and before.outcome is not Outcome.ERROR and len(before.updates) < steps:
         return _compare(before, Trace(outcome=Outcome.NOT_RUN), change, steps)
-    needed = len(before.updates) + 2 if before.outcome is Outcome.ERROR else 0
-    after = run("rewrite", change.after, replace(tracing, steps=max(steps, needed)))
+    needed = max(steps, len(before.updates) + (2 if before.outcome is Outcome.ERROR else 0))
+    extra_steps = 0 if before.outcome is Outcome.STOPPED else tracing.extra_steps
+    after = run("rewrite", change.after, Tracing(needed, extra_steps=extra_steps))
     has_ended = after.has_failed or after.outcome is Outcome.FINISHED
     if has_ended and before.outcome is Outcome.STOPPED and steps <= len(before.updates) <= len(after.updates):
         before = run("original, for longer", change.before, _as_far_as(after))
@@ -96,7 +101,9 @@ def _first_runs(run: _Run, before: Trace, change: Change, tracing: Tracing) -> V
 def _compare(before: Trace, after: Trace, change: Change, steps: int) -> Verification:
     """Judges the runs. A failure after `steps` updates only ends them, unless it tells them apart."""
     notes = []
-    is_shared = after.has_failed and after.fails_like(before)
+    # The failure may be the very one that such a repair is about.
+    is_claimed = not change.promises_in(after).isdisjoint((Promise.RESUME, Promise.SCHEDULE))
+    is_shared = after.has_failed and after.fails_like(before) and not is_claimed
     for name, trace in (("original", before), ("rewrite", after)):
         is_beyond_us = trace.outcome in (Outcome.UNSUPPORTED, Outcome.OFFLINE) or (
             trace is before and trace.outcome is Outcome.LACKING
@@ -129,9 +136,11 @@ def _extended(run: _Run, result: Verification, change: Change, steps: int) -> Ve
 def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int) -> None:
     """Runs also part because a script is not seeded throughout, or because float16 rounding compounds."""
     before, after, found = result.before, result.after, result.judgement
-    again = run("original, again", change.before, Tracing(steps))
+    again = run("original, again", change.before, _as_far_as(before) if (found.step or 0) > steps else Tracing(steps))
     if difference := first_divergence(before, again, steps):
         result.judgement = inconclusive(f"the original differs from run to run: {difference.describe()}")
+    elif (found.step or 0) > steps and before.outcome is Outcome.FINISHED and len(again.updates) != len(before.updates):
+        result.judgement = inconclusive("the original ends at another update from run to run")
     elif after.means_mixed_precision and (found.step or 0) > 1:
         tracing = replace(_as_far_as(after), without_casts=True)
         exact_before = (
@@ -144,6 +153,28 @@ def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int)
         if exact.verdict.is_good:
             result.judgement = replace(exact, reason=f"with casts off, {exact.reason}")
             result.notes.append(f"With casts on, float16 rounding adds up: {found.reason}.")
+
+
+def _is_cut_short(result: Verification, change: Change) -> bool:
+    """Whether the repair is all about a scheduler's step, which the run has stopped ahead of."""
+    promises, after = change.promises_in(result.after), result.after
+    is_unreached = bool(after.schedulers) and not after.scheduler_steps and after.outcome is Outcome.STOPPED
+    return is_unreached and Promise.SCHEDULE in promises and Promise.MIXED_PRECISION not in promises
+
+
+def _try_old_rates(run: _Run, result: Verification, change: Change, steps: int) -> None:
+    """A new schedule hides any other difference, so the rewrite is run again with the original's rates."""
+    before, after = result.before, result.after
+    parting = first_divergence(before, after, steps)
+    if not parting or not parting.is_of_rate or parting.step > steps or Promise.TRAINING in change.promises_in(after):
+        return
+    if any(old.backwards != new.backwards for old, new in zip(before.updates[:steps], after.updates, strict=False)):
+        return  # the original skips updates, which is the fault
+    rates, has_casts = tuple(update.rates for update in before.updates[:steps]), any(b.is_mixed for b in before.backwards)
+    forced = run("rewrite, at the old rates", change.after, Tracing(len(rates), without_casts=not has_casts, rates=rates))
+    if (other := first_divergence(before, forced, steps)) and not other.is_of_rate:
+        reason = f"with the original's learning rates, {other.describe()}"
+        result.judgement = Judgement(Verdict.BROKEN, reason, other.step, likely_cause(other, forced))
 
 
 def _try_overflow(run: _Run, result: Verification, change: Change) -> None:

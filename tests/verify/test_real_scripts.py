@@ -50,3 +50,13 @@ def test_a_helper_may_fail_without_ending_the_run(project, compare):
     script = f"{PLAIN}assert subprocess.run([sys.executable, 'score.py']).returncode == 3\n"
     result = compare(script, script + "\n")
     assert (result.judgement.verdict, result.after.outcome) == ("equivalent", "finished")
+
+
+def test_a_loader_workers_error_is_named_with_its_line(compare):
+    script = """\
+import torch
+def collate(batch):
+    raise ValueError("no such label")
+list(torch.utils.data.DataLoader([1], collate_fn=collate, num_workers=1))
+"""
+    assert compare(script, script).before.failure == "ValueError: no such label (train.py:3)"

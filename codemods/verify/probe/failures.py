@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import errno
-import traceback
+from None import simulator
+from events import Unsupported
+from mirror import Mirror
 from typing import Any
-
-from . import simulator
-from .events import Unsupported
-from .mirror import Mirror
+import errno
+import re
+import traceback
 
 _LACKS = (ModuleNotFoundError, FileNotFoundError, PermissionError, EOFError)
 # By name, since requests, httpx, urllib3 and the hub's client each have classes of their own.
@@ -16,7 +16,13 @@ _NETWORK_ERRORS = frozenset(
     {"ConnectionRefusedError", "gaierror", "URLError", "ConnectError", "NewConnectionError"}
     | {"OfflineModeIsEnabled", "LocalEntryNotFoundError"}
 )
+<<<<<<< main
 _STAND_IN_NAMES = ("'apex", "Apex", "'_amp_", "_Amp.", "_fused_")
+=======
+_RELAYED = re.compile(r"Caught \w+ in [^\n]*\nOriginal Traceback .*?\n(?! )[\w.]+:? ?(.*)", re.DOTALL)
+_FRAME = re.compile(r'(?m)^  File "(.*)", line (\d+)')
+_STAND_INS = Path(__file__).with_name("stand_ins")
+>>>>>>> yours
 
 
 def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[str, Any]:
@@ -32,9 +38,11 @@ def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[
     if isinstance(error, ImportError) and error.path:
         message = message.replace(f" ({error.path})", "")
     frames = traceback.extract_tb(error.__traceback__)
-    sites = [
-        [mirror.original(frame.filename), frame.lineno] for frame in frames if mirror.holds(frame.filename)
-    ]
+    places = [(frame.filename, frame.lineno) for frame in frames]
+    if relayed := _RELAYED.match(message):  # torch raises a loader worker's error again, with it as text
+        places += [(path, int(line)) for path, line in _FRAME.findall(str(error))]
+        message = relayed[1]
+    sites = [[mirror.original(path), line] for path, line in places if mirror.holds(path)]
     is_ours = isinstance(error, Unsupported) or (is_simulated and simulator.is_its_limit(message))
     outcome = "unsupported" if is_ours else _outcome_of(error, message)
     kind = None if isinstance(error, Unsupported) else type(error).__name__

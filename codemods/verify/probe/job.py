@@ -61,7 +61,7 @@ def _redirect_streams(output: Path) -> None:
 
 
 def _run_shell_script(job: dict[str, Any], script: str, arguments: list[str]) -> NoReturn:
-    """Runs it in bash, where `python`, `torchrun` and their like lead back to the probe."""
+    """Runs it in bash, where `python`, `torchrun` and their like lead back to the probe, and waits for its jobs."""
     shims = Path(job["scratch"], "bin")
     shims.mkdir()
     for name in launchers.PROGRAMS:
@@ -69,7 +69,7 @@ def _run_shell_script(job: dict[str, Any], script: str, arguments: list[str]) ->
         (shims / name).write_text(f'#!/bin/sh\nexec {words} "$@"\n')
         (shims / name).chmod(0o755)
     os.environ["PATH"] = f"{shims}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-    os.execvp("bash", ["bash", script, *arguments])
+    os.execvp("bash", ["bash", "-c", 'trap wait EXIT; . "$0"', script, *arguments])
 
 
 def _start(job: dict[str, Any], command: Command) -> NoReturn:

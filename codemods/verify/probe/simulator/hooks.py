@@ -48,6 +48,7 @@ def install() -> None:
     around(torch, "set_default_tensor_type", _set_default_tensor_type)
     around(torch.nn.DataParallel, "__init__", _on_one_device)
     untyped.Generator = _Generator
+    untyped.Tensor.record_stream = lambda tensor, stream: None  # C++ would refuse the stream before any mode
     mode.__enter__()
 
 

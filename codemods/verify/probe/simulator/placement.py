@@ -107,5 +107,4 @@ METHODS: dict[str, Callable[..., Any]] = {
     "type_as": lambda tensor, other: moved(tensor, is_on_device(other), other.dtype),
     "get_device": lambda tensor: Devices.current.index if is_on_device(tensor) else -1,
     "pin_memory": lambda tensor, device=None: tensor.clone(),
-    "record_stream": lambda tensor, stream: None,
 }

@@ -34,8 +34,8 @@ class ApexLossScaler:
 class ApexState:
     """`amp._amp_state`. The classes are named so that an error about a missing member shows whose it is."""
 
-    def __init__(self) -> None:
-        self.loss_scalers = [ApexLossScaler()]
+    loss_scalers: list[ApexLossScaler]
+    """Set by `initialize`."""
 
 
 class _Amp:
@@ -88,9 +88,9 @@ class _Amp:
     def master_params(optimizer: Any) -> Iterator[torch.Tensor]:
         return (parameter for group in optimizer.param_groups for parameter in group["params"])
 
-    @staticmethod
-    def state_dict() -> dict[str, Any]:
-        return {"loss_scaler0": {"loss_scale": LOSS_SCALE, "unskipped": 0}}
+    def state_dict(self) -> dict[str, Any]:
+        state = {"loss_scale": LOSS_SCALE, "unskipped": 0}
+        return {f"loss_scaler{index}": state for index in range(len(self.state.loss_scalers))}
 
 
 def _unchanged(subject: Any = None, *_: Any, **__: Any) -> Any:
@@ -100,6 +100,8 @@ def _unchanged(subject: Any = None, *_: Any, **__: Any) -> Any:
 def _fused_adam(
     params: Any, lr: float = 1e-3, *, adam_w_mode: bool = True, weight_decay: float = 0.0, **options: Any
 ) -> Any:
+    if not options.get("bias_correction", True):
+        raise Unsupported("the stand-in for apex has no FusedAdam without bias correction")
     shared = {name: options[name] for name in ("betas", "eps", "amsgrad") if name in options}
     return (torch.optim.AdamW if adam_w_mode else torch.optim.Adam)(
         params, lr, weight_decay=weight_decay, **shared

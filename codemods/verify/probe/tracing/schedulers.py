@@ -13,7 +13,7 @@ from torch.optim import lr_scheduler
 
 from ..events import Events
 from ..mirror import Mirror
-from ..patching import around
+from ..patching import after_import, around
 from .sites import current_site
 
 _Original = Callable[..., Any]
@@ -32,6 +32,9 @@ class SchedulerTracer:
         self._schedulers: list[Any] = []
         self._depth = 0
         self._has_plateau = False
+        self._starts: dict[int, tuple[int, int, int]] = {}
+        """By scheduler: its optimizer's updates and attempts, and the running loops, when it was made."""
+        self._repeats: int | None = None
         self.updates: Counter[int] = Counter()
         self.attempts: Counter[int] = Counter()
         """By optimizer: its updates, and the steps that were skipped or had nothing to do."""
@@ -43,6 +46,15 @@ class SchedulerTracer:
                     around(cls, "__init__", self._make)
         for name in [name for name in dir(functional) if name.endswith("_loss") or name in _OTHER_LOSSES]:
             around(functional, name, self._loss)
+        after_import("accelerate.scheduler", lambda module: around(module.AcceleratedScheduler, "step", self._step_once))
+
+    def _step_once(self, original: _Original, *arguments: Any, **options: Any) -> Any:
+        """accelerate repeats a step for each rank, which counts as one."""
+        self._repeats = 0
+        try:
+            return original(*arguments, **options)
+        finally:
+            self._repeats = None
 
     @contextlib.contextmanager
     def _nested(self) -> Iterator[bool]:
@@ -62,30 +74,38 @@ class SchedulerTracer:
             around(cls, "step", self._step)
         if is_outermost:
             self._has_plateau |= isinstance(scheduler, lr_scheduler.ReduceLROnPlateau)
-            self._events.emit("scheduler", name=cls.__name__)
+            key = key_of(scheduler.optimizer)
+            self._starts[id(scheduler)] = self.updates[key], self.attempts[key], current_site(self._mirror)["loops"]
+            groups = scheduler.optimizer.param_groups
+            self._events.emit("scheduler", rates=[float(group.get("initial_lr", group["lr"]) or 0) for group in groups])
 
     def _step(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> Any:
-        with self._nested() as is_outermost:
-            result = original(scheduler, *arguments, **options)
-        if not is_outermost:
-            return result
+        """Records the step ahead of taking it, since it may fail."""
+        if not self._depth and not self._repeats:
+            self._record_step(scheduler, [value for value in (*arguments, *options.values()) if value is not None])
+            self._repeats = None if self._repeats is None else 1
+        with self._nested():
+            return original(scheduler, *arguments, **options)
+
+    def _record_step(self, scheduler: Any, given: list[Any]) -> None:
         if not any(known is scheduler for known in self._schedulers):
             self._schedulers.append(scheduler)
-        given = [value for value in (*arguments, *options.values()) if value is not None]
+        updates, attempts, outer_loops = self._starts.get(id(scheduler), (0, 0, 0))
         is_plateau = isinstance(scheduler, lr_scheduler.ReduceLROnPlateau)
         optimizer, number = key_of(scheduler.optimizer), None
-        with contextlib.suppress(IndexError, TypeError, ValueError):
+        with contextlib.suppress(IndexError, TypeError, ValueError, RuntimeError):
             number = float(given[0])
         self._events.emit(
             "scheduler_step",
             scheduler=[known is scheduler for known in self._schedulers].index(True),
-            updates=self.updates[optimizer],
-            attempts=self.attempts[optimizer],
+            updates=self.updates[optimizer] - updates,
+            attempts=self.attempts[optimizer] - attempts,
+            outer_loops=outer_loops,
+            is_made_late=bool(attempts),
             given=number,
             mode=scheduler.mode if is_plateau else None,
             **current_site(self._mirror),
         )
-        return result
 
     def _loss(self, original: _Original, *arguments: Any, **options: Any) -> Any:
         with self._nested() as is_outermost:

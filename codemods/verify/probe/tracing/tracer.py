@@ -47,31 +47,20 @@ def _gradient_norm(optimizer: Any) -> float | None:
         return _norm(gradients) / float(getattr(optimizer, "grad_scale", None) or 1) if gradients else None
 
 
-def _types_at(node: Any) -> list[torch.dtype]:
-    """The types of an autograd node's results, or on an older torch of the tensors that it has saved."""
-    if hasattr(node, "_input_metadata"):
-        return [given.dtype for given in node._input_metadata]
-    saved = (getattr(node, name) for name in dir(node) if name.startswith("_saved_"))
-    return [tensor.dtype for tensor in saved if isinstance(tensor, torch.Tensor)]
-
-
-def _compute_type(loss: torch.Tensor) -> str:
-    """The narrowest type in the graph behind the loss."""
+def _compute_type(loss: torch.Tensor, autocast_type: torch.dtype | None) -> str:
+    """The narrowest type in the graph behind the loss. An older torch shows only that of autocast."""
     pending: list[Any] = [loss.grad_fn] if loss.grad_fn else []
     seen = set(pending)
     for node in pending:
-        for dtype in _types_at(node):
-            if dtype in (torch.float16, torch.bfloat16):
-                return str(dtype).removeprefix("torch.")
+        if not hasattr(node, "_input_metadata"):
+            return str(autocast_type or loss.dtype).removeprefix("torch.")
+        for given in node._input_metadata:
+            if given.dtype in (torch.float16, torch.bfloat16):
+                return str(given.dtype).removeprefix("torch.")
         earlier = {edge for edge, _ in node.next_functions if edge is not None} - seen
         seen |= earlier
         pending += earlier
     return str(loss.dtype).removeprefix("torch.")
-
-
-def _enter_disabled(original: _Original, region: Any) -> Any:
-    region._enabled = False
-    return original(region)
 
 
 def _index_in(known: list[Any], item: Any) -> int:
@@ -82,7 +71,7 @@ def _index_in(known: list[Any], item: Any) -> int:
 
 class Tracer:
     def __init__(
-        self, events: Events, mirror: Mirror, steps: int, until: list[str], overflow: int, without_casts: bool
+        self, events: Events, mirror: Mirror, steps: int, until: list[str], overflow: int, without_casts: bool, rates: list[list[float]]
     ) -> None:
         """The run ends after `steps` updates, or soon after all the signs in `until` have shown."""
         self._events = events
@@ -97,6 +86,8 @@ class Tracer:
         self._pending: dict[int, dict[str, Any]] = {}
         self._has_loaded = self._knows_scale = False
         self._without_casts = without_casts
+        self._forced_rates = rates
+        self._autocast_type: torch.dtype | None = None
         self._schedulers = SchedulerTracer(events, mirror)
 
     def install(self) -> None:
@@ -113,8 +104,7 @@ class Tracer:
         for owner in (torch.nn.utils, torch.nn.utils.clip_grad):
             around(owner, "clip_grad_norm_", self._clip)
             around(owner, "clip_grad_value_", self._clip)
-        if self._without_casts:
-            around(torch.autocast, "__enter__", _enter_disabled)
+        around(torch.autocast, "__enter__", self._enter_autocast)
         self._schedulers.install()
 
     @contextlib.contextmanager
@@ -125,6 +115,12 @@ class Tracer:
             yield self._depth[what] == 1
         finally:
             self._depth[what] -= 1
+
+    def _enter_autocast(self, original: _Original, region: Any) -> Any:
+        region._enabled = region._enabled and not self._without_casts
+        if region._enabled and torch.is_grad_enabled():
+            self._autocast_type = region.fast_dtype
+        return original(region)
 
     def _backward(self, original: _Original, tensors: Any, *arguments: Any, **options: Any) -> Any:
         with self._nested("backward") as is_outermost:
@@ -144,7 +140,7 @@ class Tracer:
         scale, by_apex = self._events.take_scale()
         self._events.gradients_are_scaled = scale is not None
         with _unobserved():
-            value, compute_type = float(loss.detach().double().sum()) / (scale or 1), _compute_type(loss)
+            value, compute_type = float(loss.detach().double().sum()) / (scale or 1), _compute_type(loss, self._autocast_type)
         overflows = 0 < self._overflow <= self._backwards and scale is not None and not by_apex
         self._events.emit(
             "backward", loss=value, scale=scale, by_apex=by_apex, dtype=compute_type, overflows=overflows
@@ -159,7 +155,10 @@ class Tracer:
         with _unobserved():
             weights = [parameter.detach().clone() for parameter in parameters]
         device = str(parameters[0].device.type) if parameters else "cpu"
-        pending = {"weights": weights, "gradient": _gradient_norm(optimizer), "device": device}
+        pending: dict[str, Any] = {"weights": weights, "gradient": _gradient_norm(optimizer), "device": device, "evaluations": 0}
+        for rates in self._forced_rates[self._updates : self._updates + 1]:
+            for group, rate in zip(optimizer.param_groups, rates):
+                group["lr"] = rate
         self._pending[id(optimizer)] = pending
         closure = options.get("closure") or next(iter(arguments[1:]), None)
         if not callable(closure):
@@ -167,7 +166,7 @@ class Tracer:
 
         def measured() -> Any:
             loss = closure()
-            pending["gradient"] = _gradient_norm(optimizer)
+            pending.update(gradient=_gradient_norm(optimizer), evaluations=pending["evaluations"] + 1)
             return loss
 
         if "closure" in options:
@@ -197,6 +196,7 @@ class Tracer:
             checksum=checksum,
             rates=rates,
             device=before["device"],
+            evaluations=before["evaluations"],
             by_scaler=bool(self._depth["scaler"]),
             in_autocast=torch.is_autocast_enabled() and torch.is_autocast_cache_enabled(),
             loops=current_site(self._mirror)["loops"],
