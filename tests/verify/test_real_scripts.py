@@ -60,3 +60,18 @@ def collate(batch):
 list(torch.utils.data.DataLoader([1], collate_fn=collate, num_workers=1))
 """
     assert compare(script, script).before.failure == "ValueError: no such label (train.py:3)"
+
+
+def test_ranks_write_into_one_folder_at_once(compare, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    for number in range(2000):
+        (cache / str(number)).touch()
+    script = f"""{LOOP}
+torch.distributed.init_process_group("nccl")
+torch.distributed.barrier()
+open("{cache}/0", "a").close()
+assert len(os.listdir("{cache}")) == 2000
+train(nn.parallel.DistributedDataParallel(nn.Linear(4, 1).cuda()))
+"""
+    result = compare(script, script + "\n", nproc=2)
+    assert result.judgement.verdict == "equivalent", result.judgement.reason

@@ -5,9 +5,12 @@ The real `/a/b` appears as `TOP/a/b`. Nothing is copied but a file that is about
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
 import posix
 import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 _CHUNK = 1 << 20
@@ -61,15 +64,28 @@ class Mirror:
     def opened_up(self, folder: str) -> str:
         """The folder's mirror, with every linked folder on the way to it replaced by a folder of links."""
         current = self._top
-        for part in self.original(self.of(folder)).strip("/").split("/"):
-            current += f"/{part}"
-            if stat.S_ISLNK(_mode(current)) and stat.S_ISDIR(_mode(current, follow=True)):
-                target = os.path.normpath(Path(current).parent / posix.readlink(current))
-                if not self.holds(target):
-                    posix.unlink(current)
-                    posix.mkdir(current)
-                    self._link_entries(target, current)
+        with self._drafting() as draft:
+            for part in self.original(self.of(folder)).strip("/").split("/"):
+                current += f"/{part}"
+                if stat.S_ISLNK(_mode(current)) and stat.S_ISDIR(_mode(current, follow=True)):
+                    target = os.path.normpath(Path(current).parent / posix.readlink(current))
+                    if not self.holds(target):
+                        posix.mkdir(draft)
+                        self._link_entries(target, draft)
+                        posix.unlink(current)
+                        posix.rename(draft, current)
         return current
+
+    @contextlib.contextmanager
+    def _drafting(self) -> Iterator[str]:
+        """Ranks share the mirror, so they take turns, and finish an entry at this path before it shows."""
+        lock = posix.open(self._top, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield f"{self._top}.draft"
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)  # closing is not enough if another thread has forked
+            posix.close(lock)
 
     @staticmethod
     def _link_entries(real: str, folder: str) -> None:
@@ -88,15 +104,17 @@ class Mirror:
     def writable(self, path: str, *, keep_content: bool) -> str:
         """Where to write the file, with no link left to the real one."""
         entry = self.entry(path)
-        mode = _mode(entry, follow=True)
-        if stat.S_ISLNK(_mode(entry)) and (stat.S_ISREG(mode) or not mode):
-            source = posix.open(entry, os.O_RDONLY) if mode and keep_content else None
-            posix.unlink(entry)
-            if mode:
-                copy = posix.open(entry, os.O_WRONLY | os.O_CREAT, stat.S_IMODE(mode) | stat.S_IWUSR)
+        with self._drafting() as draft:
+            mode, is_link = _mode(entry, follow=True), stat.S_ISLNK(_mode(entry))
+            if is_link and not mode:
+                posix.unlink(entry)
+            elif is_link and stat.S_ISREG(mode):
+                source = posix.open(entry, os.O_RDONLY) if keep_content else None
+                copy = posix.open(draft, os.O_WRONLY | os.O_CREAT, stat.S_IMODE(mode) | stat.S_IWUSR)
                 while source is not None and (chunk := posix.read(source, _CHUNK)):
                     posix.write(copy, chunk)
                 posix.close(copy)
-            if source is not None:
-                posix.close(source)
+                if source is not None:
+                    posix.close(source)
+                posix.rename(draft, entry)
         return entry
