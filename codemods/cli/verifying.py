@@ -12,11 +12,11 @@ from codemods.engine.planning import Plan, plan_repair
 from codemods.report.verification import verification_json, verification_text
 from codemods.source.discovery import find_root
 from codemods.verify.changes import Change
+from codemods.verify.judgement import Verdict
 from codemods.verify.probe import launchers
 from codemods.verify.probe.launchers import Command
 from codemods.verify.runner import Runner, RunOptions, VerifyError, training_python
 from codemods.verify.trace import Trace
-from codemods.verify.verdict import Verdict
 from codemods.verify.verification import Verification, verify
 from codemods.verify.versions import change_since, planned_change
 

@@ -8,8 +8,8 @@ from click import style
 
 from codemods.report.text import printable
 from codemods.verify.divergence import loss_at
+from codemods.verify.judgement import Verdict
 from codemods.verify.trace import Outcome, Trace
-from codemods.verify.verdict import Verdict
 from codemods.verify.verification import Verification
 
 _COLOURS = {Verdict.BROKEN: "red", Verdict.INCONCLUSIVE: "yellow"}

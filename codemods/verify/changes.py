@@ -1,6 +1,7 @@
 """The two versions of a project to compare, and what the rewrite claims to do."""
 
 import difflib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +44,9 @@ class Change:
     def touches(self, name: str) -> bool:
         """Whether the name stands in a line that only one of the versions has."""
         for path in self.after.changed:
-            old, new = (set((version.sources.get(path) or b"").splitlines()) for version in (self.before, self.after))
+            old, new = (
+                set((version.sources.get(path) or b"").splitlines()) for version in (self.before, self.after)
+            )
             if any(name.encode() in re.findall(rb"\w+", line) for line in old ^ new):
                 return True
         return False

@@ -1,7 +1,11 @@
 """The verdict on a rewrite where either version fails, or never trains."""
 
+import re
+
 from codemods.verify.changes import Change
-from codemods.verify.trace import Trace
+from codemods.verify.faults import NO_UPDATE, Fault
+from codemods.verify.judgement import Judgement, broken, inconclusive
+from codemods.verify.trace import Outcome, Trace
 
 
 def failure_to_run(before: Trace, after: Trace, change: Change) -> Judgement | None:

@@ -1,6 +1,8 @@
 """A verdict, with its reason."""
 
+from dataclasses import dataclass
 from enum import StrEnum
+
 from codemods.verify.faults import Fault
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from codemods.source.folders import is_foreign_folder
 from codemods.verify.probe.launchers import Command
+from codemods.verify.scratch import lay_out
 from codemods.verify.trace import Outcome, RunLog, Trace
 
 _LAUNCHER = Path(__file__).parent / "probe" / "launch.py"
@@ -152,7 +152,10 @@ class Runner:
                 "removed_keywords": version.removed_keywords,
                 "tracing": {
                     "steps": tracing.steps + tracing.extra_steps,
-                    **{name: getattr(tracing, name) for name in ("until", "overflow", "without_casts", "rates")},
+                    **{
+                        name: getattr(tracing, name)
+                        for name in ("until", "overflow", "without_casts", "rates")
+                    },
                 },
             }
             trace = self._watch(job, scratch / "events.jsonl", tracing.steps, options.timeout, on_progress)

@@ -1,8 +1,12 @@
 """Lays out the scratch folder of a run: the mirror of the project, with one version of its code."""
 
 import os
-from codemods.source import magics
+from collections.abc import Mapping
 from pathlib import Path
+
+from codemods.source import magics
+from codemods.source.folders import is_foreign_folder
+from codemods.source.notebook import is_notebook
 
 # Folders are mirrored entry by entry up to this many, so that walking them works; the rest are linked whole.
 _MOST_LINKS = 20_000

@@ -7,7 +7,7 @@ from codemods.findings import Promise
 from codemods.verify.changes import Change
 from codemods.verify.faults import Fault
 from codemods.verify.metrics import metric_fault
-from codemods.verify.trace import SchedulerStep, Trace
+from codemods.verify.trace import Outcome, SchedulerStep, Trace
 
 
 def stepping_faults(trace: Trace, promises: Collection[Promise]) -> Iterator[Fault]:
@@ -19,10 +19,14 @@ def stepping_faults(trace: Trace, promises: Collection[Promise]) -> Iterator[Fau
             yield _fault(steps[0], f"the plateau scheduler {wrong[0]}", wrong[1])
         epochs = [step.given for step in steps if step.given is not None and not step.mode]
         if any(epoch % 1 for epoch in epochs) and epochs[-1] < epochs[0] and epochs[0] % 1:
-            yield _fault(steps[0], "the scheduler takes a metric for the epoch", "call `step()` with no argument")
+            yield _fault(
+                steps[0], "the scheduler takes a metric for the epoch", "call `step()` with no argument"
+            )
     restarted = [steps[0] for steps in schedules if len(steps) == 1 and steps[0].is_made_late]
     if len(restarted) > 1:
-        yield _fault(restarted[0], "the scheduler is made anew for each step", "make it once, ahead of the loop")
+        yield _fault(
+            restarted[0], "the scheduler is made anew for each step", "make it once, ahead of the loop"
+        )
 
 
 def _fault(step: SchedulerStep, what: str, cause: str, *others: SchedulerStep) -> Fault:
@@ -67,13 +71,18 @@ def broken_claims(trace: Trace, change: Change) -> Iterator[Fault]:
         if Promise.STEP_PER_EPOCH not in allowed and longest > 1:
             yield _fault(first, f"the scheduler steps once in {longest} updates", "step it after each")
         elif Promise.STEP_PER_UPDATE not in allowed and longest == 1 and len(steps) > 1 and is_among_batches:
-            yield _fault(first, "the scheduler steps after every update", "it counts epochs; step it after each")
+            yield _fault(
+                first, "the scheduler steps after every update", "it counts epochs; step it after each"
+            )
 
 
 def lost_schedule(before: Trace, after: Trace) -> Fault | None:
     """If the rewrite has dropped the scheduler's steps, or has given it other rates to start from."""
     for first in before.scheduler_steps[:1]:
-        has_passed = after.outcome is Outcome.FINISHED or len(after.backwards) > first.backwards + len(after.backwards) // 2
+        has_passed = (
+            after.outcome is Outcome.FINISHED
+            or len(after.backwards) > first.backwards + len(after.backwards) // 2
+        )
         if after.schedulers and not after.scheduler_steps and has_passed:
             return Fault("the scheduler is no longer stepped", first.updates + 1, "its `step()` is missing")
     for old, new in zip(before.schedulers[:1], after.schedulers, strict=False):

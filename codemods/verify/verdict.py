@@ -2,23 +2,15 @@
 
 import itertools
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from enum import StrEnum
 
 from codemods.findings import Promise
 from codemods.verify.changes import Change
+from codemods.verify.crashes import failure_to_run
 from codemods.verify.divergence import Divergence, comparable_updates, first_divergence, likely_cause
-from codemods.verify.faults import NO_UPDATE, Fault, training_faults
-from codemods.verify.stepping import broken_claims, stepping_faults
+from codemods.verify.faults import Fault, training_faults
+from codemods.verify.judgement import Judgement, Verdict, broken, inconclusive
+from codemods.verify.stepping import broken_claims, lost_schedule, stepping_faults
 from codemods.verify.trace import Outcome, Trace
-
-
-
-
-
-
-
-
 
 
 def judge(before: Trace, after: Trace, change: Change, steps: int, *, has_casts: bool = True) -> Judgement:
@@ -99,10 +91,6 @@ def _purpose_of(
             f"the original trains {was} of {now} weights" if now > was else "the repair changes the updates"
         )
     return None
-
-
-
-
 
 
 def _regressions(before: Trace, after: Trace, promises: Collection[Promise]) -> Iterator[Fault]:

@@ -7,12 +7,13 @@ from functools import partial
 
 from codemods.findings import Promise
 from codemods.verify.changes import Change
-from codemods.verify.divergence import first_divergence
+from codemods.verify.divergence import first_divergence, likely_cause
 from codemods.verify.faults import overflow_fault
+from codemods.verify.judgement import Judgement, Verdict, broken, inconclusive
 from codemods.verify.probe.launchers import Command
 from codemods.verify.runner import Runner, RunOptions, Tracing, Version
 from codemods.verify.trace import Outcome, Trace
-from codemods.verify.verdict import Judgement, Verdict, broken, inconclusive, judge
+from codemods.verify.verdict import judge
 
 _LONGER = 50
 """How many times `steps` a run may take while that is cheap, or to reach a rate change or a resume."""
@@ -63,7 +64,9 @@ def verify(
     if is_equivalent and change.after.changed and not result.after.ran:
         result.judgement = inconclusive("the script runs none of the changed files")
     elif is_equivalent and _is_cut_short(result, change):
-        result.judgement = inconclusive(f"no scheduler steps in the first {len(result.after.updates)} updates; raise --steps")
+        result.judgement = inconclusive(
+            f"no scheduler steps in the first {len(result.after.updates)} updates; raise --steps"
+        )
     if result.judgement.verdict is Verdict.REPAIRED:
         _try_old_rates(run, result, change, options.steps)
     if result.judgement.verdict.is_good and result.after.uses_scaler:
@@ -136,10 +139,16 @@ def _extended(run: _Run, result: Verification, change: Change, steps: int) -> Ve
 def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int) -> None:
     """Runs also part because a script is not seeded throughout, or because float16 rounding compounds."""
     before, after, found = result.before, result.after, result.judgement
-    again = run("original, again", change.before, _as_far_as(before) if (found.step or 0) > steps else Tracing(steps))
+    again = run(
+        "original, again", change.before, _as_far_as(before) if (found.step or 0) > steps else Tracing(steps)
+    )
     if difference := first_divergence(before, again, steps):
         result.judgement = inconclusive(f"the original differs from run to run: {difference.describe()}")
-    elif (found.step or 0) > steps and before.outcome is Outcome.FINISHED and len(again.updates) != len(before.updates):
+    elif (
+        (found.step or 0) > steps
+        and before.outcome is Outcome.FINISHED
+        and len(again.updates) != len(before.updates)
+    ):
         result.judgement = inconclusive("the original ends at another update from run to run")
     elif after.means_mixed_precision and (found.step or 0) > 1:
         tracing = replace(_as_far_as(after), without_casts=True)
@@ -166,12 +175,27 @@ def _try_old_rates(run: _Run, result: Verification, change: Change, steps: int) 
     """A new schedule hides any other difference, so the rewrite is run again with the original's rates."""
     before, after = result.before, result.after
     parting = first_divergence(before, after, steps)
-    if not parting or not parting.is_of_rate or parting.step > steps or Promise.TRAINING in change.promises_in(after):
+    if (
+        not parting
+        or not parting.is_of_rate
+        or parting.step > steps
+        or Promise.TRAINING in change.promises_in(after)
+    ):
         return
-    if any(old.backwards != new.backwards for old, new in zip(before.updates[:steps], after.updates, strict=False)):
+    if any(
+        old.backwards != new.backwards
+        for old, new in zip(before.updates[:steps], after.updates, strict=False)
+    ):
         return  # the original skips updates, which is the fault
-    rates, has_casts = tuple(update.rates for update in before.updates[:steps]), any(b.is_mixed for b in before.backwards)
-    forced = run("rewrite, at the old rates", change.after, Tracing(len(rates), without_casts=not has_casts, rates=rates))
+    rates, has_casts = (
+        tuple(update.rates for update in before.updates[:steps]),
+        any(b.is_mixed for b in before.backwards),
+    )
+    forced = run(
+        "rewrite, at the old rates",
+        change.after,
+        Tracing(len(rates), without_casts=not has_casts, rates=rates),
+    )
     if (other := first_divergence(before, forced, steps)) and not other.is_of_rate:
         reason = f"with the original's learning rates, {other.describe()}"
         result.judgement = Judgement(Verdict.BROKEN, reason, other.step, likely_cause(other, forced))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from None import simulator
-from events import Unsupported
-from mirror import Mirror
-from typing import Any
 import errno
 import re
 import traceback
+from typing import Any
+
+from . import simulator
+from .events import Unsupported
+from .mirror import Mirror
 
 _LACKS = (ModuleNotFoundError, FileNotFoundError, PermissionError, EOFError)
 # By name, since requests, httpx, urllib3 and the hub's client each have classes of their own.
@@ -16,13 +17,9 @@ _NETWORK_ERRORS = frozenset(
     {"ConnectionRefusedError", "gaierror", "URLError", "ConnectError", "NewConnectionError"}
     | {"OfflineModeIsEnabled", "LocalEntryNotFoundError"}
 )
-<<<<<<< main
 _STAND_IN_NAMES = ("'apex", "Apex", "'_amp_", "_Amp.", "_fused_")
-=======
 _RELAYED = re.compile(r"Caught \w+ in [^\n]*\nOriginal Traceback .*?\n(?! )[\w.]+:? ?(.*)", re.DOTALL)
 _FRAME = re.compile(r'(?m)^  File "(.*)", line (\d+)')
-_STAND_INS = Path(__file__).with_name("stand_ins")
->>>>>>> yours
 
 
 def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[str, Any]:

@@ -46,7 +46,10 @@ class SchedulerTracer:
                     around(cls, "__init__", self._make)
         for name in [name for name in dir(functional) if name.endswith("_loss") or name in _OTHER_LOSSES]:
             around(functional, name, self._loss)
-        after_import("accelerate.scheduler", lambda module: around(module.AcceleratedScheduler, "step", self._step_once))
+        after_import(
+            "accelerate.scheduler",
+            lambda module: around(module.AcceleratedScheduler, "step", self._step_once),
+        )
 
     def _step_once(self, original: _Original, *arguments: Any, **options: Any) -> Any:
         """accelerate repeats a step for each rank, which counts as one."""
@@ -75,14 +78,22 @@ class SchedulerTracer:
         if is_outermost:
             self._has_plateau |= isinstance(scheduler, lr_scheduler.ReduceLROnPlateau)
             key = key_of(scheduler.optimizer)
-            self._starts[id(scheduler)] = self.updates[key], self.attempts[key], current_site(self._mirror)["loops"]
+            self._starts[id(scheduler)] = (
+                self.updates[key],
+                self.attempts[key],
+                current_site(self._mirror)["loops"],
+            )
             groups = scheduler.optimizer.param_groups
-            self._events.emit("scheduler", rates=[float(group.get("initial_lr", group["lr"]) or 0) for group in groups])
+            self._events.emit(
+                "scheduler", rates=[float(group.get("initial_lr", group["lr"]) or 0) for group in groups]
+            )
 
     def _step(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> Any:
         """Records the step ahead of taking it, since it may fail."""
         if not self._depth and not self._repeats:
-            self._record_step(scheduler, [value for value in (*arguments, *options.values()) if value is not None])
+            self._record_step(
+                scheduler, [value for value in (*arguments, *options.values()) if value is not None]
+            )
             self._repeats = None if self._repeats is None else 1
         with self._nested():
             return original(scheduler, *arguments, **options)

@@ -71,7 +71,14 @@ def _index_in(known: list[Any], item: Any) -> int:
 
 class Tracer:
     def __init__(
-        self, events: Events, mirror: Mirror, steps: int, until: list[str], overflow: int, without_casts: bool, rates: list[list[float]]
+        self,
+        events: Events,
+        mirror: Mirror,
+        steps: int,
+        until: list[str],
+        overflow: int,
+        without_casts: bool,
+        rates: list[list[float]],
     ) -> None:
         """The run ends after `steps` updates, or soon after all the signs in `until` have shown."""
         self._events = events
@@ -140,7 +147,10 @@ class Tracer:
         scale, by_apex = self._events.take_scale()
         self._events.gradients_are_scaled = scale is not None
         with _unobserved():
-            value, compute_type = float(loss.detach().double().sum()) / (scale or 1), _compute_type(loss, self._autocast_type)
+            value, compute_type = (
+                float(loss.detach().double().sum()) / (scale or 1),
+                _compute_type(loss, self._autocast_type),
+            )
         overflows = 0 < self._overflow <= self._backwards and scale is not None and not by_apex
         self._events.emit(
             "backward", loss=value, scale=scale, by_apex=by_apex, dtype=compute_type, overflows=overflows
@@ -155,7 +165,12 @@ class Tracer:
         with _unobserved():
             weights = [parameter.detach().clone() for parameter in parameters]
         device = str(parameters[0].device.type) if parameters else "cpu"
-        pending: dict[str, Any] = {"weights": weights, "gradient": _gradient_norm(optimizer), "device": device, "evaluations": 0}
+        pending: dict[str, Any] = {
+            "weights": weights,
+            "gradient": _gradient_norm(optimizer),
+            "device": device,
+            "evaluations": 0,
+        }
         for rates in self._forced_rates[self._updates : self._updates + 1]:
             for group, rate in zip(optimizer.param_groups, rates):
                 group["lr"] = rate
