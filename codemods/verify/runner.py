@@ -62,8 +62,8 @@ class Tracing:
     overflow: int = 0
     """The backward pass to overflow, from 1."""
     without_casts: bool = False
-    rates: tuple[list[float], ...] = ()
-    """The learning rates to force on the first updates."""
+    forced: tuple[list[dict[str, Any]], ...] = ()
+    """The rates and momenta to force on the first updates."""
     extra_steps: int = 0
     """How many more updates it may make while that is cheap."""
 
@@ -154,7 +154,7 @@ class Runner:
                     "steps": tracing.steps + tracing.extra_steps,
                     **{
                         name: getattr(tracing, name)
-                        for name in ("until", "overflow", "without_casts", "rates")
+                        for name in ("until", "overflow", "without_casts", "forced")
                     },
                 },
             }

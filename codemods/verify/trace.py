@@ -60,6 +60,8 @@ class Update:
     """How many weights belong to the parameters that changed."""
     checksum: float
     rates: list[float]
+    scheduled: list[dict[str, Any]]
+    """For each group, the rate and the momentum."""
     device: str
     evaluations: int
     """How often the step has called a closure."""

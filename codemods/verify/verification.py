@@ -188,13 +188,13 @@ def _try_old_rates(run: _Run, result: Verification, change: Change, steps: int) 
     ):
         return  # the original skips updates, which is the fault
     rates, has_casts = (
-        tuple(update.rates for update in before.updates[:steps]),
+        tuple(update.scheduled for update in before.updates[:steps]),
         any(b.is_mixed for b in before.backwards),
     )
     forced = run(
         "rewrite, at the old rates",
         change.after,
-        Tracing(len(rates), without_casts=not has_casts, rates=rates),
+        Tracing(len(rates), without_casts=not has_casts, forced=rates),
     )
     if (other := first_divergence(before, forced, steps)) and not other.is_of_rate:
         reason = f"with the original's learning rates, {other.describe()}"

@@ -95,16 +95,23 @@ def test_a_group_that_would_wait_for_ever(compare):
 
 
 def test_the_command_in_a_shell_script(project, compare):
+    project.write("train.log", "old")
     project.write(
-        "run.sh", 'set -e\nmkdir out\nGPUS=$(python -c "print(2)")\ntorchrun --nproc_per_node=$GPUS "$1"\n'
+        "run.sh",
+        'set -e\nmkdir out\nGPUS=$(python -c "print(2)")\ntorchrun --nproc_per_node=$GPUS "$1" > train.log &\n',
     )
     result = compare(LAUNCHED, LAUNCHED.replace("0.05", "0.5"), command=("run.sh", None, ["train.py"]))
     assert (result.judgement.verdict, len(result.before.peers)) == ("broken", 1)
     assert not (project.root / "out").exists()
+    assert project.read("train.log") == "old"
 
 
 def test_a_notebook(project):
-    cells = ["%matplotlib inline\nfiles = !ls\ndisplay(len(files))", f"%%time\n{project.faulty}"]
+    cells = [
+        "%matplotlib inline\nfiles = !ls\ndisplay(len(files))",
+        f"%%time\n{project.faulty}",
+        "%time print(1)",
+    ]
     notebook = {"cells": [{"cell_type": "code", "source": source} for source in cells], "nbformat": 4}
     project.write("train.ipynb", json.dumps(notebook))
     assert (

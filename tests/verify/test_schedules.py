@@ -98,3 +98,36 @@ def test_more_weights_may_learn_only_if_the_fix_says_so(compare, promises, verdi
     after = loop("None")
     before = after.replace("optimizer =", "model.bias.requires_grad_(False)\noptimizer =")
     assert compare(before, after, promises).judgement.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "reason"),
+    [
+        ("", "", "never steps its scheduler"),
+        ("optimizer.zero_grad()", "(epoch or optimizer.zero_grad())", "with the original's learning rates"),
+        ("0.2, 24", "0.4, 24", "the schedule starts from"),
+    ],
+)
+def test_a_new_schedule_excuses_nothing_else(compare, right, wrong, reason):
+    before, after = (loop("OneCycleLR(optimizer, 0.2, 24)", inside=step) for step in ("", STEP))
+    assert reason in compare(before, after.replace(right, wrong), PER_UPDATE).judgement.reason
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        (f"{STEP}; {STEP}", "", "no longer stepped"),
+        ("", "scheduler.step(loss.item())", "a metric for the epoch"),
+        ("", f"scheduler = StepLR(optimizer, 2); {STEP}", "made anew"),
+    ],
+)
+def test_a_schedule_that_never_gets_going(compare, old, new, reason):
+    judgement = compare(*(loop("StepLR(optimizer, 2)", behind=step) for step in (old, new))).judgement
+    assert judgement.verdict == "broken"
+    assert reason in judgement.reason
+
+
+def test_winding_a_schedule_forward_is_no_early_step(compare):
+    before = loop("StepLR(optimizer, 2)")
+    after = loop("StepLR(optimizer, 2)\nfor _ in range(3): scheduler.step()", behind=STEP)
+    assert compare(before, after).judgement.verdict == "repaired"

@@ -172,6 +172,22 @@ def test_weights_that_never_moved(compare):
     assert "never move" in judgement.reason
 
 
+def test_one_scaler_update_for_several_optimizers(compare):
+    def two(text, backward, step):
+        second = "head = nn.Linear(6, 1).cuda(); other = torch.optim.SGD(head.parameters(), lr=0.1)\nfor x in"
+        first, update, _ = text.replace("for x in", second).partition("    scaler.update()\n")
+        return f"{first}    other.zero_grad(); {backward}.backward(); {step}\n{update}"
+
+    before = two(APEX, "head(x).mean()", "other.step()")
+    after = two(NATIVE, "scaler.scale(head(x).mean())", "scaler.step(other)")
+    assert compare(before, after).judgement.verdict == "equivalent"
+
+
+def test_a_rewrite_that_hangs_is_not_approved(compare):
+    hanging = PLAIN + "    if x.data_ptr() == batches[30].data_ptr(): import time; time.sleep(600)\n"
+    assert compare(PLAIN, hanging, timeout=6).judgement.verdict == "inconclusive"
+
+
 def test_each_optimizer_is_traced(compare):
     second = "other = torch.optim.SGD(model[0].parameters(), lr=0.1)\nfor x in"
     two = PLAIN.replace("for x in", second) + "    other.step()\n"

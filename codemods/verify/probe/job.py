@@ -61,7 +61,7 @@ def _redirect_streams(output: Path) -> None:
 
 
 def _run_shell_script(job: dict[str, Any], script: str, arguments: list[str]) -> NoReturn:
-    """Runs it in bash, where `python`, `torchrun` and their like lead back to the probe, and waits for its jobs."""
+    """Runs it and its background jobs in bash, where `python` and the launchers lead back to the probe."""
     shims = Path(job["scratch"], "bin")
     shims.mkdir()
     for name in launchers.PROGRAMS:

@@ -39,6 +39,12 @@ def _parameters(optimizer: Any) -> list[torch.Tensor]:
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
 
 
+def _scheduled_in(group: dict[str, Any]) -> dict[str, Any]:
+    """The settings that a scheduler may change. The cyclic ones change the momentum too."""
+    numbers = {name: float(group[name]) for name in ("lr", "momentum") if group.get(name) is not None}
+    return {**numbers, "betas": list(map(float, group["betas"]))} if "betas" in group else numbers
+
+
 def _gradient_norm(optimizer: Any) -> float | None:
     """None if no parameter has a gradient."""
     gradients = [parameter.grad for parameter in _parameters(optimizer) if parameter.grad is not None]
@@ -78,7 +84,7 @@ class Tracer:
         until: list[str],
         overflow: int,
         without_casts: bool,
-        rates: list[list[float]],
+        forced: list[list[dict[str, Any]]],
     ) -> None:
         """The run ends after `steps` updates, or soon after all the signs in `until` have shown."""
         self._events = events
@@ -93,7 +99,7 @@ class Tracer:
         self._pending: dict[int, dict[str, Any]] = {}
         self._has_loaded = self._knows_scale = False
         self._without_casts = without_casts
-        self._forced_rates = rates
+        self._forced = forced
         self._autocast_type: torch.dtype | None = None
         self._schedulers = SchedulerTracer(events, mirror)
 
@@ -171,9 +177,9 @@ class Tracer:
             "device": device,
             "evaluations": 0,
         }
-        for rates in self._forced_rates[self._updates : self._updates + 1]:
-            for group, rate in zip(optimizer.param_groups, rates):
-                group["lr"] = rate
+        for forced in self._forced[self._updates : self._updates + 1]:
+            for group, settings in zip(optimizer.param_groups, forced):
+                group.update(settings)
         self._pending[id(optimizer)] = pending
         closure = options.get("closure") or next(iter(arguments[1:]), None)
         if not callable(closure):
@@ -210,6 +216,7 @@ class Tracer:
             trained=sum(parameter.numel() for parameter, change in zip(parameters, changes) if change),
             checksum=checksum,
             rates=rates,
+            scheduled=[_scheduled_in(group) for group in optimizer.param_groups],
             device=before["device"],
             evaluations=before["evaluations"],
             by_scaler=bool(self._depth["scaler"]),
