@@ -1,5 +1,6 @@
 """Decides which runs a change needs, and makes them."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,7 +8,7 @@ from functools import partial
 
 from codemods.findings import Promise
 from codemods.verify.changes import Change
-from codemods.verify.divergence import first_divergence, likely_cause
+from codemods.verify.divergence import Divergence, first_divergence, likely_cause
 from codemods.verify.faults import overflow_fault
 from codemods.verify.judgement import Judgement, Verdict, broken, inconclusive
 from codemods.verify.probe.launchers import Command
@@ -21,6 +22,7 @@ _NEEDS_A_LAUNCHER = re.compile(
     r"(?i)rank|world_size|master_(addr|port)|process.group|torchrun|distributed|exited with 2"
 )
 _STEPS_AFTER_OVERFLOW = 2
+_FIRST_ROUNDING = 0.1
 _Run = Callable[[str, Version, Tracing], Trace]
 
 
@@ -150,7 +152,7 @@ def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int)
         and len(again.updates) != len(before.updates)
     ):
         result.judgement = inconclusive("the original ends at another update from run to run")
-    elif after.means_mixed_precision and (found.step or 0) > 1:
+    elif after.means_mixed_precision and _may_be_rounding(first_divergence(before, after, steps)):
         tracing = replace(_as_far_as(after), without_casts=True)
         exact_before = (
             run("original, in float32", change.before, tracing)
@@ -162,6 +164,13 @@ def _rule_out_noise(run: _Run, result: Verification, change: Change, steps: int)
         if exact.verdict.is_good:
             result.judgement = replace(exact, reason=f"with casts off, {exact.reason}")
             result.notes.append(f"With casts on, float16 rounding adds up: {found.reason}.")
+
+
+def _may_be_rounding(divergence: Divergence | None) -> bool:
+    """At the first update nothing has compounded, so a large difference is float16 going wrong."""
+    if divergence is None or divergence.step > 1:
+        return True
+    return math.isclose(divergence.before, divergence.after, rel_tol=_FIRST_ROUNDING)
 
 
 def _is_cut_short(result: Verification, change: Change) -> bool:

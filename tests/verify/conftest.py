@@ -2,7 +2,7 @@ import pytest
 
 from codemods.verify.changes import Change, Claim
 from codemods.verify.probe.launchers import Command
-from codemods.verify.runner import RunOptions, Version
+from codemods.verify.runner import RunOptions, Tracing, Version
 from codemods.verify.verification import verify
 
 
@@ -18,5 +18,16 @@ def compare(runner, project):
         new = Version(project.root, {**others, script: after.encode()}, changed)
         change = Change(old, new, (Claim(changed, frozenset(promises)),))
         return verify(runner, Command(*command), change, RunOptions(**options))
+
+    return run
+
+
+@pytest.fixture
+def run_once(runner, project):
+    """Traces one text of train.py. For scripts whose every process has to import torch anew."""
+
+    def run(text, command=("train.py", None, ()), **options):
+        version = Version(project.root, {project.write("train.py", text): text.encode()}, frozenset())
+        return runner.run(Command(*command), version, Tracing(20), RunOptions(**options))
 
     return run

@@ -78,9 +78,14 @@ def test_two_ranks_keep_equal_weights(compare):
     assert peer.updates[-1].checksum == result.after.updates[-1].checksum
 
 
-def test_spawned_ranks_are_traced(compare):
-    result = compare(SPAWNED, SPAWNED.replace(WRAPPER, ""), nproc=2)
+def test_ranks_that_drift_apart(compare):
+    result = compare(LAUNCHED, LAUNCHED.replace(WRAPPER, ""), nproc=2)
     assert (result.judgement.verdict, result.judgement.reason) == ("broken", "the ranks' weights differ")
+
+
+def test_spawned_ranks_are_traced(compare):
+    result = compare(SPAWNED, "raise SystemExit(0)", nproc=2)
+    assert [len(trace.updates) for trace in (result.before, *result.before.peers)] == [5, 5]
 
 
 def test_an_error_in_another_rank_is_the_runs(compare):
@@ -94,14 +99,17 @@ def test_a_group_that_would_wait_for_ever(compare):
     assert "pass --nproc 4" in compare(script, script).judgement.reason
 
 
-def test_the_command_in_a_shell_script(project, compare):
+def test_the_command_in_a_shell_script(project, run_once):
     project.write("train.log", "old")
-    project.write(
-        "run.sh",
-        'set -e\nmkdir out\nGPUS=$(python -c "print(2)")\ntorchrun --nproc_per_node=$GPUS "$1" > train.log &\n',
+    lines = (
+        "set -e",
+        "mkdir out",
+        "N=$(python -c 'print(2)')",
+        'torchrun --nproc_per_node=$N "$1" > train.log &',
     )
-    result = compare(LAUNCHED, LAUNCHED.replace("0.05", "0.5"), command=("run.sh", None, ["train.py"]))
-    assert (result.judgement.verdict, len(result.before.peers)) == ("broken", 1)
+    project.write("run.sh", "\n".join(lines))
+    trace = run_once(LAUNCHED, ("run.sh", None, ["train.py"]))
+    assert (trace.outcome, len(trace.updates), len(trace.peers)) == ("finished", 5, 1), trace.output
     assert not (project.root / "out").exists()
     assert project.read("train.log") == "old"
 

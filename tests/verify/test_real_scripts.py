@@ -1,4 +1,4 @@
-"""Habits of real repositories that the probe once stumbled over."""
+"""Habits of real repositories: home-made launchers, helper processes and unused imports."""
 
 import pytest
 
@@ -40,9 +40,9 @@ def test_apex_imports_that_are_never_used(compare):
 
 
 @pytest.mark.parametrize(("script", "nproc"), [(OWN_LAUNCHER, 2), (RELAUNCHER, 0)], ids=["own", "torchrun"])
-def test_ranks_that_are_started_as_subprocesses(compare, script, nproc):
-    result = compare(script, script + "\n", nproc=nproc)
-    assert (result.judgement.verdict, len(result.after.peers)) == ("equivalent", 1), result.before.output
+def test_ranks_that_are_started_as_subprocesses(run_once, script, nproc):
+    trace = run_once(script, nproc=nproc, spawns=bool(nproc))
+    assert (len(trace.updates), len(trace.peers)) == (5, 1), trace.output
 
 
 def test_a_helper_may_fail_without_ending_the_run(project, compare):

@@ -1,6 +1,8 @@
 import pytest
 from packaging.version import Version
 
+from codemods.verify.divergence import first_divergence
+
 SET_UP = """\
 import torch
 from torch import nn
@@ -136,7 +138,7 @@ def test_a_removed_interface_that_the_rewrite_keeps(compare):
 @pytest.mark.parametrize(
     "line",
     [
-        "print(amp._amp_state.loss_scalers[0].loss_scale())",
+        "amp.initialize(nn.Tanh()); print(amp._amp_state.loss_scalers[0].loss_scale())",
         "nn.LocalResponseNorm(2)(torch.ones(1, 2, 3, 3).cuda().half())",
         "torch.set_default_tensor_type(torch.cuda.FloatTensor); torch.ones(2).cuda() + torch.Tensor(2)",
         "torch.cuda.random.set_rng_state(torch.cuda.random.get_rng_state())",
@@ -239,6 +241,16 @@ def test_rounding_that_compounds_is_not_called_broken(compare):
     result = compare(chaotic(APEX), chaotic(NATIVE))
     assert result.judgement.verdict == "equivalent"
     assert result.judgement.reason.startswith("with casts off")
+
+
+@pytest.mark.parametrize(("offset", "verdict"), [(300, "equivalent"), (30000, "broken")])
+def test_float16_error_at_the_first_update(compare, offset, verdict):
+    def shifted(text):
+        return text.replace("model(x),", f"(model(x) + {offset} - {offset}) * 4,")
+
+    result = compare(shifted(APEX), shifted(NATIVE))
+    assert first_divergence(result.before, result.after, 1)
+    assert result.judgement.verdict == verdict
 
 
 def test_a_second_scheduler_that_starts_to_step(compare):
