@@ -45,6 +45,8 @@ benchmark: .venv/ready
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) -e '.[test]'
+	# `verify` writes no bytecode, so compile here what its runs import again and again.
+	.venv/bin/python -c "import torch._dynamo, torch.distributed.nn, transformers.optimization"
 	touch $@
 
 # DeepSpeed builds against the installed torch, and needs wheel to be there first.
