@@ -75,3 +75,8 @@ train(nn.parallel.DistributedDataParallel(nn.Linear(4, 1).cuda()))
 """
     result = compare(script, script + "\n", nproc=2)
     assert result.judgement.verdict == "equivalent", result.judgement.reason
+
+
+def test_an_error_is_named_without_terminal_styles(compare):
+    script = r'raise ValueError("do \x1b[1mnot\x1b[0m load")'
+    assert compare(script, script).before.error == "ValueError: do not load"

@@ -20,6 +20,7 @@ _NETWORK_ERRORS = frozenset(
 _STAND_IN_NAMES = ("'apex", "Apex", "'_amp_", "_Amp.", "_fused_")
 _RELAYED = re.compile(r"Caught \w+ in [^\n]*\nOriginal Traceback .*?\n(?! )[\w.]+:? ?(.*)", re.DOTALL)
 _FRAME = re.compile(r'(?m)^  File "(.*)", line (\d+)')
+_STYLE = re.compile(r"\x1b\[[\d;]*m")  # torch.load prints in bold
 
 
 def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def report(error: BaseException, mirror: Mirror, *, is_simulated: bool) -> dict[
     if isinstance(error, SystemExit):
         message = f"the script exited with {error.code!r}"
     else:
-        message = str(error).replace(str(mirror.top), "").strip()
+        message = _STYLE.sub("", str(error)).replace(str(mirror.top), "").strip()
         shown = error.__traceback__
         while shown and shown.tb_next and not mirror.holds(shown.tb_frame.f_code.co_filename):
             shown = shown.tb_next
