@@ -2,6 +2,8 @@
 
 import pytest
 
+from codemods.findings import Promise
+
 LOOP = """\
 import os, subprocess, sys, torch
 from torch import nn
@@ -80,3 +82,25 @@ train(nn.parallel.DistributedDataParallel(nn.Linear(4, 1).cuda()))
 def test_an_error_is_named_without_terminal_styles(compare):
     script = r'raise ValueError("do \x1b[1mnot\x1b[0m load")'
     assert compare(script, script).before.error == "ValueError: do not load"
+
+
+@pytest.mark.parametrize(("delay", "verdict"), [("is_early", "equivalent"), ("False", "repaired")])
+def test_apex_hides_earlier_gradients_from_ddp_unless_unscaling_is_delayed(compare, delay, verdict):
+    script = """\
+import contextlib, torch
+from apex import amp
+torch.distributed.init_process_group("nccl")
+model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(4, 1).cuda())
+optimizer = torch.optim.SGD(model.parameters(), lr=0.05)
+amp.initialize(model, optimizer)
+for batches in torch.randn(4, 2, 8, 4).cuda():
+    optimizer.zero_grad()
+    for x, is_early in zip(batches, (True, False)):
+        with model.no_sync() if is_early else contextlib.nullcontext():
+            loss = model(x).square().mean()
+            BACKWARD
+    optimizer.step()
+"""
+    scaled = f"with amp.scale_loss(loss, optimizer, delay_unscale={delay}) as scaled: scaled.backward()"
+    before, after = (script.replace("BACKWARD", line) for line in (scaled, "loss.backward()"))
+    assert compare(before, after, [Promise.FLOAT32], nproc=2).judgement.verdict == verdict

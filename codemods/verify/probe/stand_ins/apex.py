@@ -6,17 +6,16 @@ that looks at gradients inside the block sees them scaled, as it did under apex.
 
 from __future__ import annotations
 
+from ..events import Events
+from ..events import Unsupported
+from ..tracing.tracer import LOSS_SCALE
+from collections.abc import Iterator
+from typing import Any
 import contextlib
 import importlib.machinery
 import sys
-import types
-from collections.abc import Iterator
-from typing import Any
-
 import torch
-
-from ..events import Events, Unsupported
-from ..tracing.tracer import LOSS_SCALE
+import types
 
 
 def _widen_inputs(_model: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -42,6 +41,7 @@ class _Amp:
     def __init__(self, events: Events) -> None:
         self._events = events
         self._is_on = False
+        self._earlier: dict[torch.Tensor, torch.Tensor | None] = {}
         self.state = ApexState()
 
     def initialize(
@@ -61,20 +61,24 @@ class _Amp:
         return models if optimizers is None else (models, optimizers)
 
     @contextlib.contextmanager
-    def scale_loss(self, loss: torch.Tensor, optimizers: Any, *_: Any, **__: Any) -> Iterator[torch.Tensor]:
+    def scale_loss(
+        self, loss: torch.Tensor, optimizers: Any, *_: Any, delay_unscale: bool = False, **__: Any
+    ) -> Iterator[torch.Tensor]:
+        """As apex does, sets earlier gradients aside, where DDP misses them, unless they are still scaled."""
         if not self._is_on:
             yield loss
             return
         listed = optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
-        earlier = {
-            parameter: parameter.grad for optimizer in listed for parameter in self.master_params(optimizer)
-        }
-        for parameter in earlier:
-            parameter.grad = None
+        parameters = {parameter for optimizer in listed for parameter in self.master_params(optimizer)}
+        for parameter in parameters - self._earlier.keys():
+            self._earlier[parameter], parameter.grad = parameter.grad, None
         self._events.announce_scale(LOSS_SCALE, by_apex=True)
         yield loss.float() * LOSS_SCALE
+        if delay_unscale:
+            return
         self._events.gradients_are_scaled = False
-        for parameter, gradient in earlier.items():
+        for parameter in parameters:
+            gradient = self._earlier.pop(parameter)
             if parameter.grad is None:
                 parameter.grad = gradient
             else:
