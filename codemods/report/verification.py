@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from click import style
 
@@ -24,11 +25,11 @@ def verification_text(result: Verification) -> Iterator[str]:
         f", torch {printable(before.torch)}." if before.torch else "."
     )
     if before.backwards or after.backwards:
-        rows = [("", "before", "after"), *_rows(result)]
+        rows = [("", "before", "after"), *_rows(_side_by_side(result))]
         widths = [max(len(row[column]) for row in rows) for column in range(2)]
         yield ""
         yield from (f"  {name:{widths[0]}}  {old:{widths[1]}}  {new}" for name, old, new in rows)
-    failed = next((t for t in (after, before) if t.has_failed), None)
+    failed = next((t for t in (after, before) if t.has_failed or t.outcome is Outcome.TIMED_OUT), None)
     if failed and failed.output and not judgement.verdict.is_good:
         yield ""
         yield from (f"  | {printable(line)}" for line in failed.output.splitlines()[-_OUTPUT_LINES:])
@@ -40,6 +41,22 @@ def verification_text(result: Verification) -> Iterator[str]:
     if judgement.cause:
         yield f"  likely cause: {judgement.cause}"
     yield from (f"  note: {printable(note)}" for note in result.notes)
+
+
+def _side_by_side(result: Verification) -> Verification:
+    """The result with a run that was stopped later than the other cut to the same length."""
+    count = min(len(trace.updates) for trace in (result.before, result.after))
+
+    def cut(trace: Trace) -> Trace:
+        if not count or any(t.outcome is not Outcome.STOPPED for t in (result.before, result.after)):
+            return trace
+        return replace(
+            trace,
+            updates=trace.updates[:count],
+            backwards=trace.backwards[: trace.updates[count - 1].backwards],
+        )
+
+    return replace(result, before=cut(result.before), after=cut(result.after))
 
 
 def _rows(result: Verification) -> Iterator[tuple[str, str, str]]:

@@ -45,7 +45,7 @@ def judge(before: Trace, after: Trace, change: Change, steps: int, *, has_casts:
         )
     if divergence:
         return Judgement(Verdict.REPAIRED, f"{purpose}; now, {divergence.describe()}")
-    agreement = _equivalence(before, after)
+    agreement = _equivalence(before, after, steps)
     if agreement.verdict.is_good and before.stand_ins:
         gone = " and ".join(f"`{name}`" for name in sorted(before.stand_ins))
         return Judgement(
@@ -122,7 +122,7 @@ def _starvation(before: Trace, after: Trace) -> str | None:
     return None
 
 
-def _equivalence(before: Trace, after: Trace) -> Judgement:
+def _equivalence(before: Trace, after: Trace, steps: int) -> Judgement:
     count = comparable_updates(before, after)
     shorter, longer = sorted((before, after), key=lambda trace: len(trace.updates))
     ends_early = shorter.outcome is Outcome.FINISHED and len(shorter.updates) < len(longer.updates)
@@ -133,4 +133,5 @@ def _equivalence(before: Trace, after: Trace) -> Judgement:
         )
     if not count:
         return inconclusive("float16 overflows on the first step, so the runs cannot be lined up")
-    return Judgement(Verdict.EQUIVALENT, f"the runs agree up to update {count}")
+    further = f", and run on at the same rates to update {count}" if count > steps else ""
+    return Judgement(Verdict.EQUIVALENT, f"the runs agree up to update {min(count, steps)}{further}")

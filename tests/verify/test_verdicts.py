@@ -98,7 +98,9 @@ def test_a_late_crash_is_seen_while_that_is_cheap(compare):
 
 def test_a_late_crash_of_both_only_ends_the_comparison(compare):
     result = compare(PLAIN + "1 / 0\n", PLAIN + "1 / 0\n\n")
-    assert result.judgement.reason == "the runs agree up to update 40"
+    assert (
+        result.judgement.reason == "the runs agree up to update 20, and run on at the same rates to update 40"
+    )
     assert "both versions fail with ZeroDivisionError" in result.notes[0]
 
 

@@ -6,16 +6,17 @@ that looks at gradients inside the block sees them scaled, as it did under apex.
 
 from __future__ import annotations
 
-from ..events import Events
-from ..events import Unsupported
-from ..tracing.tracer import LOSS_SCALE
-from collections.abc import Iterator
-from typing import Any
 import contextlib
 import importlib.machinery
 import sys
-import torch
 import types
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ..events import Events, Unsupported
+from ..tracing.tracer import LOSS_SCALE
 
 
 def _widen_inputs(_model: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
