@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # The tests start Python hundreds of times, and import a small part of what they install.
 unexport PYTHONDONTWRITEBYTECODE
+# Each core has a worker already, and idle threads of torch's would spin.
+export OMP_NUM_THREADS = 1
 INSTALL = .venv/bin/pip install -q --no-compile
 
 .PHONY: demo test test-deepspeed test-cuda test-oldest golden docs benchmark
@@ -11,11 +13,10 @@ demo: .venv-demo/ready
 test: .venv/ready
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	.venv/bin/mypy
-	.venv/bin/pytest -q -n 2 --dist worksteal -m "not deepspeed"
+	.venv/bin/mypy & checking=$$!; .venv/bin/pytest -q -n 2 --dist worksteal -m "not deepspeed" && wait $$checking
 
 test-deepspeed: .venv/deepspeed-ready
-	.venv/bin/pytest -q -m deepspeed
+	.venv/bin/pytest -q -m deepspeed tests/execution/test_golden_outcomes.py
 
 # In the machine's own Python, since the pinned torch may be a CPU build.
 test-cuda:

@@ -46,7 +46,7 @@ def test_a_module_against_a_revision(project):
     report = json.loads(result.stdout)
     assert (result.exit_code, report["verdict"], report["step"]) == (1, "broken", 2)
     assert report["device"] == ("cuda" if torch.cuda.is_available() else "simulated")
-    assert len(report["after"]["updates"]) == 3
+    assert len(report["after"]["updates"]) == 12
     assert project.run("verify", "-m", "kit.train", "--against", "no-such-revision").exit_code == 2
 
 

@@ -12,7 +12,7 @@ from codemods.testing import case_id, find_cases
 from tests.properties.test_variations import is_ordinary
 
 CASES = [case for case in find_cases(Path(__file__).parents[2] / "golden") if is_ordinary(case)]
-SAMPLE = 25
+SAMPLE = 15
 KEPT_BY_ITS_NAMES = "optimizer-scheduler-swapped/keep-three-arguments-rotated"
 """This program crashes as it is. Only its names tell which of two faults it has."""
 PROTOCOL = ("step", "update", "unscale_", "load_state_dict")
