@@ -6,7 +6,7 @@ import re
 from codemods.analysis.local.syntax import Function, call_of, position
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
-from codemods.analysis.project.references import reads_named
+from codemods.analysis.project.references import attributes_named, reads_named
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import code_of, file_of, parent
 
@@ -27,8 +27,7 @@ def calls_of(program: Program, *names: str) -> list[ast.Call]:
 def method_calls(program: Program, *names: str) -> list[ast.Call]:
     """Every call `anything.name(...)` of one of these methods, in source order."""
     files = program.snapshot.files_mentioning(*(f".{name}(" for name in names))
-    methods = (method for file in files for name in names for method in file.attributes.get(name, ()))
-    return sorted(filter(None, map(call_of, methods)), key=position)
+    return sorted(filter(None, map(call_of, attributes_named(files, *names))), key=position)
 
 
 def keywords_named(program: Program, name: str) -> list[ast.keyword]:

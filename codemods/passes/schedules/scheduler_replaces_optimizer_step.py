@@ -59,7 +59,7 @@ from codemods.queries import (
 )
 from codemods.training.roles import UseKind, is_backward, is_optimizer, optimizers_of
 from codemods.training.schedules.steps import SchedulerStep, scheduler_steps
-from codemods.training.schedules.swaps import treatments_of
+from codemods.training.schedules.swaps import use_kinds_of
 
 NAME = "scheduler-replaces-optimizer-step"
 _MESSAGE = "The scheduler is stepped in place of the optimizer, so the weights never change."
@@ -100,7 +100,7 @@ def _is_in_sight(program: Program, step: SchedulerStep) -> bool:
     made = [origin for origin in optimizers if isinstance(origin, ast.Call) and is_optimizer(program, origin)]
     hidden = {UseKind.UNKNOWN, UseKind.INNER_OPTIMIZER}
     return len(made) == len(optimizers) and not any(
-        flow_from(program, call).escapes or hidden & treatments_of(program, call)
+        flow_from(program, call).escapes or hidden & use_kinds_of(program, call)
         for call in (*made, *step.schedulers)
     )
 

@@ -82,7 +82,7 @@ from codemods.training.schedules.intent import (
     means_scheduler,
     steps_after_backward,
 )
-from codemods.training.schedules.swaps import swaps_of, treatments_of
+from codemods.training.schedules.swaps import swaps_of, use_kinds_of
 
 NAME = "scheduler-shadows-optimizer"
 _NAMES = ("scheduler", "lr_scheduler", "lr_schedule")
@@ -164,7 +164,7 @@ def _inspect(program: Program, group: list[_Shadow]) -> Iterator[Finding]:
 
 def _is_fault(program: Program, shadow: _Shadow) -> bool:
     uses = flow_from(program, shadow.target).found
-    treatments = treatments_of(program, shadow.target)
+    treatments = use_kinds_of(program, shadow.target)
     given = optimizer_given_to(program, shadow.scheduler)
     if given is None or swaps_of(program, shadow.scheduler):
         return False

@@ -83,21 +83,21 @@ def _is_its_optimizer(program: Program, node: ast.AST, scheduler: ast.Call) -> b
     return bool(held & scheduled) and not any(scheduler_kind(program, origin) for origin in held)
 
 
-def treatments_of(program: Program, binder: ast.AST) -> set[UseKind]:
+def use_kinds_of(program: Program, binder: ast.AST) -> set[UseKind]:
     """How the uses of the variable or parameter treat its value."""
     return {use_kind(program, use) for use in flow_from(program, binder).found}
 
 
 def require_evidence(program: Program, swap: Swap) -> None:
     """Raises if only names show the swap, and a use out of sight could show the opposite."""
-    if UseKind.AS_OPTIMIZER not in treatments_of(program, swap.gets_scheduler):
+    if UseKind.AS_OPTIMIZER not in use_kinds_of(program, swap.gets_scheduler):
         for binder in (swap.gets_scheduler, swap.gets_optimizer):
             flow_from(program, binder).all(f"uses of `{last_name(binder)}`")
 
 
 def _is_wrong(program: Program, swap: Swap) -> bool:
-    of_scheduler = treatments_of(program, swap.gets_scheduler)
-    of_optimizer = treatments_of(program, swap.gets_optimizer)
+    of_scheduler = use_kinds_of(program, swap.gets_scheduler)
+    of_optimizer = use_kinds_of(program, swap.gets_optimizer)
     if of_scheduler & {UseKind.AS_SCHEDULER, UseKind.INNER_OPTIMIZER} or UseKind.AS_OPTIMIZER in of_optimizer:
         return False
     asks_for_scheduler = "sched" in last_name(swap.gets_optimizer).lower()

@@ -88,7 +88,9 @@ def _start(job: dict[str, Any], command: Command) -> NoReturn:
     others = []
     for rank in range(1, processes):
         if (child := os.fork()) == 0:
-            os._exit(process.run_script(job, command, rank, processes))
+            process.run_script(job, command, rank, processes)
+            os._exit(0)
         others.append(child)
-    status = process.run_script(job, command, 0, processes)
-    os._exit(max([status, *(bool(os.waitpid(child, 0)[1]) for child in others)]))
+    process.run_script(job, command, 0, processes)
+    statuses = [os.waitpid(child, 0)[1] for child in others]
+    os._exit(any(statuses))

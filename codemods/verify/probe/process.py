@@ -26,14 +26,13 @@ from .stand_ins import apex, removed
 from .tracing.tracer import Tracer
 
 
-def run_script(job: dict[str, Any], command: Command, rank: int, processes: int) -> int:
+def run_script(job: dict[str, Any], command: Command, rank: int, processes: int) -> None:
     """Runs the script as one of `processes` ranks, or with no launcher if that is 0."""
     process = _Process(job, rank, processes)
     _seed(rank)
     process.guarded(_run, command, process.mirror)
     process.guarded(_wait_for_workers)
     flush_output()
-    return 0
 
 
 def run_worker(job: dict[str, Any], code: str) -> None:

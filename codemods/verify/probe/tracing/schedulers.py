@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from torch.optim import lr_scheduler
 from ..events import Events
 from ..mirror import Mirror
 from ..patching import after_import, around
+from .counting import index_in, nested
 from .sites import current_site
 
 _Original = Callable[..., Any]
@@ -30,7 +31,8 @@ class SchedulerTracer:
         self._events = events
         self._mirror = mirror
         self._schedulers: list[Any] = []
-        self._depth = 0
+        self._depth = {"traced": 0}
+        """Only outermost calls count: constructors step, and SequentialLR steps its parts."""
         self._has_plateau = False
         self._starts: dict[int, tuple[int, int, int]] = {}
         """By scheduler: its optimizer's updates and attempts, and the running loops, when it was made."""
@@ -59,17 +61,8 @@ class SchedulerTracer:
         finally:
             self._repeats = None
 
-    @contextlib.contextmanager
-    def _nested(self) -> Iterator[bool]:
-        """Yields whether this is the outermost call: constructors step, and SequentialLR steps its parts."""
-        self._depth += 1
-        try:
-            yield self._depth == 1
-        finally:
-            self._depth -= 1
-
     def _make(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> None:
-        with self._nested() as is_outermost:
+        with nested(self._depth, "traced") as is_outermost:
             original(scheduler, *arguments, **options)
         cls = type(scheduler)
         if "_is_traced" not in vars(cls):
@@ -90,17 +83,15 @@ class SchedulerTracer:
 
     def _step(self, original: _Original, scheduler: Any, *arguments: Any, **options: Any) -> Any:
         """Records the step ahead of taking it, since it may fail."""
-        if not self._depth and not self._repeats:
+        if not self._depth["traced"] and not self._repeats:
             self._record_step(
                 scheduler, [value for value in (*arguments, *options.values()) if value is not None]
             )
             self._repeats = None if self._repeats is None else 1
-        with self._nested():
+        with nested(self._depth, "traced"):
             return original(scheduler, *arguments, **options)
 
     def _record_step(self, scheduler: Any, given: list[Any]) -> None:
-        if not any(known is scheduler for known in self._schedulers):
-            self._schedulers.append(scheduler)
         updates, attempts, outer_loops = self._starts.get(id(scheduler), (0, 0, 0))
         is_plateau = isinstance(scheduler, lr_scheduler.ReduceLROnPlateau)
         optimizer, number = key_of(scheduler.optimizer), None
@@ -108,7 +99,7 @@ class SchedulerTracer:
             number = float(given[0])
         self._events.emit(
             "scheduler_step",
-            scheduler=[known is scheduler for known in self._schedulers].index(True),
+            scheduler=index_in(self._schedulers, scheduler),
             updates=self.updates[optimizer] - updates,
             attempts=self.attempts[optimizer] - attempts,
             outer_loops=outer_loops,
@@ -119,7 +110,7 @@ class SchedulerTracer:
         )
 
     def _loss(self, original: _Original, *arguments: Any, **options: Any) -> Any:
-        with self._nested() as is_outermost:
+        with nested(self._depth, "traced") as is_outermost:
             loss = original(*arguments, **options)
         if self._has_plateau and is_outermost and not torch.is_grad_enabled():
             self._events.emit("validation_loss", value=float(loss.double().mean()))

@@ -13,6 +13,7 @@ from torch.optim import optimizer as optimizers
 from ..events import Events
 from ..mirror import Mirror
 from ..patching import around
+from .counting import index_in, nested
 from .schedulers import SchedulerTracer, key_of
 from .sites import current_site
 
@@ -69,12 +70,6 @@ def _compute_type(loss: torch.Tensor, autocast_type: torch.dtype | None) -> str:
     return str(loss.dtype).removeprefix("torch.")
 
 
-def _index_in(known: list[Any], item: Any) -> int:
-    if not any(other is item for other in known):
-        known.append(item)
-    return next(index for index, other in enumerate(known) if other is item)
-
-
 class Tracer:
     def __init__(
         self,
@@ -120,15 +115,6 @@ class Tracer:
         around(torch.autocast, "__enter__", self._enter_autocast)
         self._schedulers.install()
 
-    @contextlib.contextmanager
-    def _nested(self, what: str) -> Iterator[bool]:
-        """Yields whether this is the outermost such call."""
-        self._depth[what] += 1
-        try:
-            yield self._depth[what] == 1
-        finally:
-            self._depth[what] -= 1
-
     def _enter_autocast(self, original: _Original, region: Any) -> Any:
         region._enabled = region._enabled and not self._without_casts
         if region._enabled and torch.is_grad_enabled():
@@ -136,7 +122,7 @@ class Tracer:
         return original(region)
 
     def _backward(self, original: _Original, tensors: Any, *arguments: Any, **options: Any) -> Any:
-        with self._nested("backward") as is_outermost:
+        with nested(self._depth, "backward") as is_outermost:
             if is_outermost and isinstance(tensors, torch.Tensor):
                 tensors = self._record_backward(tensors)
             elif is_outermost and isinstance(tensors, (list, tuple)) and isinstance(tensors[0], torch.Tensor):
@@ -207,7 +193,7 @@ class Tracer:
                 return
             rates = [float(group.get("lr") or 0) for group in optimizer.param_groups]
             checksum = sum(float(parameter.to_dense().double().abs().sum()) for parameter in parameters)
-        number = _index_in(self._optimizers, optimizer)
+        number = index_in(self._optimizers, optimizer)
         self._events.emit(
             "update",
             optimizer=number,
@@ -246,7 +232,7 @@ class Tracer:
         return original(scaler, *arguments, **options)
 
     def _scale_of(self, scaler: Any) -> float:
-        with self._nested("probe"):
+        with nested(self._depth, "probe"):
             return float(scaler.get_scale())
 
     def _get_scale(self, original: _Original, scaler: Any) -> Any:
@@ -263,7 +249,7 @@ class Tracer:
         self, original: _Original, scaler: Any, optimizer: Any, *arguments: Any, **options: Any
     ) -> Any:
         updates, attempts = self._updates, self._schedulers.attempts[key_of(optimizer)]
-        with self._nested("scaler"):
+        with nested(self._depth, "scaler"):
             result = original(scaler, optimizer, *arguments, **options)
         self._schedulers.attempts[key_of(optimizer)] = attempts + 1
         if scaler.is_enabled():
