@@ -1,4 +1,4 @@
-"""The passes' own texts, for `codemod explain` and for the reference page."""
+"""The passes' own texts, as `codemod explain` finds and prints them."""
 
 import html
 import re
@@ -88,23 +88,3 @@ def explanation(rule: Pass, width: int) -> Iterator[str]:
         yield from [_filled(prose, width, "    ")] if prose.strip() else []
         for line in code[1].splitlines() if code else ():
             yield "    " + style(line, fg=_LINE_COLOURS.get(line[:1]) if code[0] == "diff" else None)
-
-
-def reference_page(passes: Sequence[Pass]) -> str:
-    """The Markdown page that describes all passes."""
-    entries = [(rule, sections_of(rule)) for rule in sorted(passes, key=lambda rule: rule.name)]
-    lines = [
-        "<!-- Made from the passes' docstrings by `make docs`. -->",
-        "# Passes\n",
-        '`codemod explain NAME` prints an entry, and `codemod explain "an error message"` finds it.\n',
-        "| Symptom | Pass |\n|---|---|",
-    ]
-    for rule, sections in entries:
-        symptom = " ".join(sections["Symptom"].split()).replace("|", "\\|")
-        lines.append(f"| {symptom} | [{rule.name}](#{rule.name}) |")
-    for rule, sections in entries:
-        lines += [f"\n## {rule.name}\n", summary_of(rule)]
-        for name, text in sections.items():
-            if name != "Symptom":
-                lines.append(f"\n{text}" if name == "Example" else f"\n**{name}.** {text}")
-    return "\n".join(lines) + "\n"
