@@ -10,7 +10,7 @@ from typing import Any
 
 from codemods.operations import Operation
 from codemods.source import cells
-from codemods.source.file import file_of
+from codemods.source.file import SourceFile, file_of
 from codemods.source.notebook import is_notebook
 
 
@@ -80,18 +80,16 @@ class Location:
     @staticmethod
     def of(node: Any) -> "Location":
         file = file_of(node)
-        line = file.lines[node.lineno - 1].rstrip("\r\n")
-        cell, start = cells.cell_at(file.lines, node.lineno) if is_notebook(file.path) else (None, 0)
-        return Location(
-            file.path,
-            node.lineno,
-            file.column(node.lineno, node.col_offset) + 1,
-            node.end_lineno,
-            file.column(node.end_lineno, node.end_col_offset) + 1,
-            cells.unmasked(line) if cell else line,
-            cell,
-            start,
-        )
+        column = file.column(node.lineno, node.col_offset) + 1
+        end_column = file.column(node.end_lineno, node.end_col_offset) + 1
+        return Location.in_file(file, node.lineno, column, node.end_lineno, end_column)
+
+    @staticmethod
+    def in_file(file: SourceFile, line: int, column: int, end_line: int, end_column: int) -> "Location":
+        text = file.lines[line - 1].rstrip("\r\n")
+        cell, start = cells.cell_at(file.lines, line) if is_notebook(file.path) else (None, 0)
+        shown = cells.unmasked(text) if cell else text
+        return Location(file.path, line, column, end_line, end_column, shown, cell, start)
 
 
 @dataclass(frozen=True)
@@ -117,6 +115,15 @@ class Finding:
     def withheld(self, reason: str) -> "Finding":
         """The same finding without its fix, for this reason."""
         return replace(self, fix=None, reason=reason)
+
+
+@dataclass(frozen=True, order=True)
+class Notice:
+    """A warning about a place that is no fault of the program, and leaves the exit status alone."""
+
+    location: Location
+    kind: str
+    message: str
 
 
 def display_path(path: Path) -> str:

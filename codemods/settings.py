@@ -59,6 +59,8 @@ class Settings:
     """The team's own scheduler factories by dotted name, each with what its step counts or watches."""
     packaging: tuple[tuple[Path, str], ...] = ()
     """The text of the files that say what to install."""
+    named: frozenset[Path] = frozenset()
+    """The paths on the command line."""
 
     def near(self, files: Iterable[Path]) -> "Settings":
         """The settings with the pins that lie beside and above these files."""

@@ -169,7 +169,7 @@ def open_session(
             print_error(plugin.message)
         fail(str(error))
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
-    settings = settings.near(project.selected)
+    settings = replace(settings.near(project.selected), named=frozenset(path.resolve() for path in paths))
     is_whole = project.selected.issuperset(project.snapshot.scripts)
     passes = known_passes() if is_whole else passes_near(project.selected)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:

@@ -10,7 +10,7 @@ from codemods.engine.journal import FileChange
 from codemods.engine.readability import unusable_files
 from codemods.engine.relocation import Relocator
 from codemods.engine.session import Session, as_reported, batches, paths_of
-from codemods.findings import CannotFix, Finding, Grade
+from codemods.findings import CannotFix, Finding, Grade, Notice
 from codemods.passes import BREAKS
 from codemods.source.discovery import Project
 from codemods.targets.choosing import Targets
@@ -47,6 +47,13 @@ class Plan:
     targets: Targets = field(default_factory=Targets)
     hidden: int = 0
     """How many more findings the newest releases would give."""
+    unparsed: int = 0
+    """How many selected files may have a syntax error that nothing has looked for."""
+    baselined: list[Finding] = field(default_factory=list)
+    """The findings that a baseline has taken out of `remaining`."""
+    stale: int = 0
+    """How many entries of the baseline were looked for and not found."""
+    notices: list[Notice] = field(default_factory=list)
 
     def remaining_before_writing(self) -> list[Finding]:
         """The remaining findings, located in the files as they are."""
@@ -217,8 +224,8 @@ def _finish(plan: Plan, session: Session, program: Program, findings: list[Findi
     project = plan.project
     plan.remaining = [_renumbered(plan, finding) for finding in _reported(session, program, findings)]
     plan.applied.sort(key=lambda applied: applied.finding.location)
-    skipped = project.unreadable | unusable_files(project, session.settings.jobs) | session.skipped
-    plan.skipped = dict(sorted(skipped.items()))
+    unusable, plan.unparsed = unusable_files(project, session.settings)
+    plan.skipped = dict(sorted((project.unreadable | unusable | session.skipped).items()))
     plan.errors, plan.targets = list(session.errors), session.settings.targets
     if plan.targets.is_capped and not session.settings.upgrade:
         plan.hidden = _hidden_by_old_releases(plan, session, program)

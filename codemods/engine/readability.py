@@ -8,31 +8,35 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from codemods.engine.suppression import asks_to_be_skipped
+from codemods.settings import Settings
 from codemods.source.decoding import SourceError, decode, is_plain
 from codemods.source.discovery import Project
 from codemods.source.file import parse
 
-# Parsing is most of the cost on a large tree, so there only the files that a pass looks at are parsed.
+# Parsing is most of the cost on a large tree, so there only the files that are named or needed are parsed.
 _PARSE_ALL_UP_TO_BYTES = 4_000_000
 _BYTES_WORTH_A_PROCESS = 400_000
 
 
-def unusable_files(project: Project, jobs: int | None) -> dict[Path, str]:
-    """The cause for each selected file that cannot be decoded or parsed.
-
-    `jobs` is the most processes to use; None for one per core.
-    """
+def unusable_files(project: Project, settings: Settings) -> tuple[dict[Path, str], int]:
+    """The cause for each selected file that cannot be decoded or parsed, and how many were only decoded."""
     snapshot, contents = project.snapshot, project.snapshot.contents
-    found = {path: reason for path, reason in snapshot.failures.items() if path in project.selected}
-    untried = [path for path in project.selected if not snapshot.has_tried(path)]
-    if sum(len(contents[path]) for path in project.selected) <= _PARSE_ALL_UP_TO_BYTES:
-        causes = _parse_all([contents[path] for path in untried], jobs or os.cpu_count() or 1)
-    else:
-        causes = [
-            None if is_plain(contents[path]) else _cause(contents[path], parses=False) for path in untried
-        ]
-    found.update((path, cause) for path, cause in zip(untried, causes, strict=True) if cause)
-    return {path: reason for path, reason in found.items() if not asks_to_be_skipped(contents[path])}
+    found: dict[Path, str | None] = {
+        p: cause for p, cause in snapshot.failures.items() if p in project.selected
+    }
+    untried = {path for path in project.selected if not snapshot.has_tried(path)}
+    is_small = sum(len(contents[path]) for path in project.selected) <= _PARSE_ALL_UP_TO_BYTES
+    parsed = list(untried if is_small else untried & settings.named)
+    causes = _parse_all([contents[path] for path in parsed], settings.jobs or os.cpu_count() or 1)
+    found.update(zip(parsed, causes, strict=True))
+    left = untried.difference(parsed)
+    found.update(
+        (path, _cause(contents[path], parses=False)) for path in left if not is_plain(contents[path])
+    )
+    unusable = {
+        path: cause for path, cause in found.items() if cause and not asks_to_be_skipped(contents[path])
+    }
+    return unusable, sum(not found.get(path) for path in left)
 
 
 def _parse_all(files: Sequence[bytes], jobs: int) -> list[str | None]:
