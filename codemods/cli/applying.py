@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from codemods.cli.activity import Activity
 from codemods.cli.options import (
     open_session,
     paths_argument,
@@ -23,7 +24,6 @@ from codemods.cli.options import (
 from codemods.cli.output import (
     CLEAN,
     PROBLEMS,
-    Progress,
     exit_after,
     fail,
     print_error,
@@ -75,17 +75,17 @@ def apply(
         if interactive or command_line is not None:
             raise click.UsageError("standard input cannot be combined with --interactive or --verify")
         _filter(buffer, options, review=review, dry_run=dry_run)
-    journal, progress = Journal(find_root(paths or [Path()])), Progress()
+    journal = Journal(find_root(paths or [Path()]))
     if dry_run:
         warn_if_unfinished(journal)
     else:
         _recover(journal)
     stamp = journal.stamp()
-    session = open_session(paths, options, progress)
-    warn_of_unread(session.project)
-    decide = Reviewer(progress, to_stderr=dry_run).decide if interactive else None
-    plan = planning.plan_repair(session, review=review or interactive, decide=decide)
-    progress.clear()
+    with Activity() as activity:
+        session = open_session(paths, options, activity)
+        warn_of_unread(session.project)
+        decide = Reviewer(activity, to_stderr=dry_run).decide if interactive else None
+        plan = planning.plan_repair(session, review=review or interactive, decide=decide)
     if command_line is not None:
         from codemods.cli.verifying import gate  # most runs need none of it
 
@@ -120,9 +120,10 @@ def _filter(buffer: tuple[Path, bytes], options: dict[str, Any], *, review: bool
     """
     path, result = buffer
     try:
-        session = open_session([], options, Progress(), buffer)
-        warn_of_unread(session.project)
-        plan = planning.plan_repair(session, review=review)
+        with Activity() as activity:
+            session = open_session([], options, activity, buffer)
+            warn_of_unread(session.project)
+            plan = planning.plan_repair(session, review=review)
         result = plan.change_of(path).after if path in plan.contents else result
     finally:
         if not dry_run:

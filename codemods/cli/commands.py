@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from codemods import __version__
+from codemods.cli.activity import Activity
 from codemods.cli.applying import apply, undo
 from codemods.cli.completion import complete_pass, complete_path
 from codemods.cli.options import (
@@ -31,7 +32,6 @@ from codemods.cli.output import (
     FAILED,
     INTERRUPTED,
     PROBLEMS,
-    Progress,
     exit_after,
     fail,
     print_error,
@@ -88,21 +88,21 @@ main.add_command(lsp)
 @settings_options
 def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
     """List the problems in PATHS (default: the working directory)."""
-    progress = Progress()
-    session = open_session(paths, options, progress, read_stdin(paths, options))
-    warn_if_unfinished(Journal(session.project.snapshot.root))
-    warn_of_unread(session.project)
-    plan = planning.check(session)
-    if output_format == "sarif":
-        report = [as_sarif(plan, session)]
-        plan.errors = list(session.errors)  # each fix has now been tried alone too
-    elif output_format == "github":
-        report = list(workflow_commands(plan))
-    elif output_format == "json":
-        report = [as_json(plan)]
-    else:
-        report = list(text.check_report(plan, width_of(), repeat_arguments(paths, options)))
-    progress.clear()
+    buffer = read_stdin(paths, options)
+    with Activity() as activity:
+        session = open_session(paths, options, activity, buffer)
+        warn_if_unfinished(Journal(session.project.snapshot.root))
+        warn_of_unread(session.project)
+        plan = planning.check(session)
+        if output_format == "sarif":
+            report = [as_sarif(plan, session)]
+            plan.errors = list(session.errors)  # each fix has now been tried alone too
+        elif output_format == "github":
+            report = list(workflow_commands(plan))
+        elif output_format == "json":
+            report = [as_json(plan)]
+        else:
+            report = list(text.check_report(plan, width_of(), repeat_arguments(paths, options)))
     if report:
         print_lines(report)
     exit_after(plan, session.settings, PROBLEMS if plan.remaining or plan.skipped else CLEAN)

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from codemods.cli.activity import Activity
 from codemods.cli.commands import main
 from codemods.cli.options import open_session
-from codemods.cli.output import Progress
 from codemods.source.discovery import find_root
 
 
 def _found_in(folder: Path, paths: Sequence[Path], options: Mapping[str, Any]) -> list[Path]:
-    project = open_session([folder], options, Progress()).project
+    project = open_session([folder], options, Activity()).project
     found = project.selected | project.unreadable.keys()
     return [path for path in paths if path.resolve() in found]
 

@@ -10,8 +10,9 @@ from typing import Any
 import click
 
 from codemods.api import Pass
+from codemods.cli.activity import Activity
 from codemods.cli.completion import complete_pass_list, complete_path
-from codemods.cli.output import Progress, fail, print_error, print_warning, standard_input
+from codemods.cli.output import fail, print_error, print_warning, standard_input
 from codemods.engine.journal import Journal
 from codemods.engine.registry import broken_plugins, known_passes, passes_near
 from codemods.engine.session import Session
@@ -152,7 +153,7 @@ def repeat_arguments(paths: Sequence[Path], options: Mapping[str, Any]) -> str:
 def open_session(
     paths: Sequence[Path],
     options: Mapping[str, Any],
-    progress: Progress,
+    activity: Activity,
     buffer: tuple[Path, bytes] | None = None,
 ) -> Session:
     """Loads the settings, finds the files and selects the passes. Exits if the settings are invalid."""
@@ -168,15 +169,19 @@ def open_session(
         for plugin in broken:
             print_error(plugin.message)
         fail(str(error))
+    activity.show("Reading the files")
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
     settings = replace(settings.near(project.selected), named=frozenset(path.resolve() for path in paths))
+    activity.clear()
     is_whole = project.selected.issuperset(project.snapshot.scripts)
     passes = known_passes() if is_whole else passes_near(project.selected)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:
         # Naming a script selects it, whatever else is selected.
         settings = replace(settings, passes=settings.passes.union(wanted))
         passes += _bowler_passes(wanted, paths, project)
-    session = Session(project, settings, passes, progress.show_if_slow)
+    order = [rule.name for rule in passes if rule.name in settings.passes]
+    lines = {name: f"Pass {number} of {len(order)}: {name}" for number, name in enumerate(order, 1)}
+    session = Session(project, settings, passes, lambda name: activity.show(lines.get(name, name)))
     session.errors.update(dict.fromkeys(plugin.message for plugin in broken))
     return session
 

@@ -4,7 +4,6 @@ import io
 import os
 import shutil
 import sys
-import time
 from collections.abc import Iterable
 from typing import BinaryIO, NoReturn, TextIO
 
@@ -15,7 +14,6 @@ from codemods.report.text import printable
 from codemods.settings import Settings
 
 CLEAN, PROBLEMS, FAILED, INCONCLUSIVE, INTERRUPTED = 0, 1, 2, 3, 130
-_NOTICEABLE_SECONDS = 0.5
 _DIFF_COLOURS = {b"+": b"\x1b[32m", b"-": b"\x1b[31m", b"@": b"\x1b[36m"}
 
 
@@ -69,11 +67,6 @@ class Progress:
 
     def __init__(self) -> None:
         self._stage = ""
-        self._started = time.monotonic()
-
-    def show_if_slow(self, detail: str) -> None:
-        if sys.stderr.isatty() and time.monotonic() - self._started > _NOTICEABLE_SECONDS:
-            self.show("Looking for", detail)
 
     def show(self, stage: str, detail: str) -> None:
         if sys.stderr.isatty():

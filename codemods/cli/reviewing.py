@@ -2,7 +2,8 @@
 
 import click
 
-from codemods.cli.output import Progress, print_lines, standard_input, width_of
+from codemods.cli.activity import Activity
+from codemods.cli.output import print_lines, standard_input, width_of
 from codemods.engine.planning import Edits
 from codemods.findings import Finding
 from codemods.report.patch import readable_diff
@@ -13,8 +14,8 @@ _ANSWERS = {spelling: word for word in ("yes", "no", "all", "quit") for spelling
 
 
 class Reviewer:
-    def __init__(self, progress: Progress, *, to_stderr: bool) -> None:
-        self._progress = progress
+    def __init__(self, activity: Activity, *, to_stderr: bool) -> None:
+        self._activity = activity
         self._to_stderr = to_stderr
         self._trusted: set[str] = set()
         self._has_quit = False
@@ -23,7 +24,7 @@ class Reviewer:
         """Shows the fix, and returns whether the user takes it."""
         if self._has_quit or finding.pass_name in self._trusted:
             return not self._has_quit
-        self._progress.clear()
+        self._activity.clear()
         diffs = (line for path, versions in edits.items() for line in readable_diff(path, *versions))
         lines = [*describe(finding, "fix", width_of(stderr=self._to_stderr)), "", *diffs, ""]
         print_lines(lines, to_stderr=self._to_stderr)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
+from codemods.cli.activity import Activity
 from codemods.cli.options import open_session
 from codemods.cli.output import CLEAN, INCONCLUSIVE, PROBLEMS, Progress, exit_after, fail, print_lines
 from codemods.engine.planning import Plan, plan_repair
@@ -112,10 +113,9 @@ def verify_script(
     command = command_from(module, words)
     if picture:
         check_can_plot(picture)
-    progress = Progress()
-    session = open_session([find_root([Path(command.script or ".")])], options, progress)
-    plan = Plan(session.project) if against else plan_repair(session, review=options["review"])
-    progress.clear()
+    with Activity() as activity:
+        session = open_session([find_root([Path(command.script or ".")])], options, activity)
+        plan = Plan(session.project) if against else plan_repair(session, review=options["review"])
     try:
         change = change_since(against, session) if against else planned_change(plan)
     except VerifyError as error:

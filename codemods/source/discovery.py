@@ -51,12 +51,16 @@ class Project:
         return self.snapshot.contents[path] if code is None else code
 
 
+def is_top_of_project(folder: Path) -> bool:
+    return any((folder / marker).exists() for marker in _ROOT_MARKERS)
+
+
 def find_root(paths: Sequence[Path]) -> Path:
     """The nearest folder above all the paths that looks like the top of a project."""
     folders = [path if path.is_dir() else path.parent for path in map(Path.resolve, paths)]
     common = Path(os.path.commonpath(folders))
     for folder in (common, *common.parents):
-        if any((folder / marker).exists() for marker in _ROOT_MARKERS):
+        if is_top_of_project(folder):
             return folder
     here = Path.cwd().resolve()
     if common.is_relative_to(here) and here not in (Path.home(), Path(here.anchor)):

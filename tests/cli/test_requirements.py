@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from codemods.cli.activity import Activity
 from codemods.cli.options import open_session
-from codemods.cli.output import Progress
 from codemods.fixes.requirements import requirements_on
 
 SCRIPT = "from apex.parallel import convert_syncbn_model\n\nmodel = convert_syncbn_model(model)\n"
@@ -41,5 +41,5 @@ def test_an_entry_that_is_suppressed_or_not_selected_stays(project, entry, argum
 
 def test_an_entry_can_be_replaced(project):
     project.write("environment.yml", "dependencies:\n  - 'pytorch=1.4'  # old\n")
-    (entry,) = requirements_on(open_session([], {}, Progress()).original, "pytorch")
+    (entry,) = requirements_on(open_session([], {}, Activity()).original, "pytorch")
     assert entry.replaced("pytorch>=1.6").text == "dependencies:\n  - 'pytorch>=1.6'  # old\n"
