@@ -7,7 +7,8 @@ Cause
     torch has its own DistributedDataParallel and SyncBatchNorm. Its DDP differs in two defaults: it copies
     buffers from rank 0 on every forward pass, and it fails on parameters that get no gradient.
     So it gets `find_unused_parameters=True` for `delay_allreduce=True`, for a layer that `forward` may
-    leave out, for parameters that are frozen later, and where another branch has it. It refuses a wholly
+    leave out, for a result that training drops, for BERT's unused pooler or a backbone's unused classifier,
+    for parameters that are frozen later, and where another branch has it. It refuses a wholly
     frozen module, which is therefore thawed for the moment of wrapping. The flag is left out where it
     would fail, and every parameter is surely used.
     The classes are also replaced where they are derived from, tested for or passed on. torch has no LARC

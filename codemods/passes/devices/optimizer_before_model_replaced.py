@@ -26,7 +26,8 @@ Withheld
     to code that cannot be seen or are set by hand during training. Nothing is reported if another optimizer
     or a new parameter group follows, or if the new layer is frozen, averaged, or stepped in some other way.
     There is no fix if the new layer is given chosen weights (orthogonal, copied or loaded), which it may be
-    meant to keep. The fix is graded `review` if the model had no weights in that place before.
+    meant to keep, or if its name or comment calls it fixed or frozen.
+    The fix is graded `review` if the model had no weights in that place before.
     Nor is there a fix if later code sets a layer by its name, which may put the old one back.
 
 Reference
@@ -34,6 +35,7 @@ Reference
 """
 
 import ast
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -74,6 +76,10 @@ NAME = "optimizer-before-model-replaced"
 _CHOOSES_WEIGHTS = catalogue.names(
     "orthogonal_ eye_ dirac_ sparse_ copy_ set_ load_state_dict from_pretrained"
 )
+_SAYS_FIXED = re.compile(
+    r"(?i)(fixed|frozen)(?! (backbone|body|base|encoder|feature|pretrained|trunk))|on purpose|deliberate"
+    r"|intentional|(not|n't|never)( be| to)? (train|learn|updat|optimi)"
+)
 _SET_LAYERS = ("add_module", "register_module", "set_submodule", "setattr")
 
 
@@ -89,6 +95,7 @@ def _fix(program: Program, optimizer: ast.Call, found: list[Replacement]) -> Fix
     require_no_other_updater(program, optimizer, [use for each in found for use in each.uses])
     for each in found:
         _require_default_weights(program, each)
+        _require_not_said_to_be_fixed(each)
     last = found[-1]
     _require_no_later_change(program, last)
     plan = postpone(program, optimizer, last.building, last.statement, last.model)
@@ -132,6 +139,19 @@ def _require_default_weights(program: Program, replacement: Replacement) -> None
             sites += [n for n in (node, call_of(node), call_taking(node)) if n and _sets_weights(n)]
     for site in sites:
         raise CannotFix(f"{place(site)} chooses its weights, so it may be meant to stay fixed; else {ADVICE}")
+
+
+def _require_not_said_to_be_fixed(replacement: Replacement) -> None:
+    """Refuses a layer whose comment or code says that it is to keep its random weights."""
+    assignment = replacement.assignment
+    file, first = file_of(assignment), assignment.lineno
+    if dotted(replacement.target) == replacement.model:
+        return
+    lines = file.text.splitlines()
+    while first - 1 in file.comments and lines[first - 2].lstrip().startswith("#"):
+        first -= 1
+    if _SAYS_FIXED.search(" ".join(lines[first - 1 : assignment.end_lineno])):
+        raise CannotFix(f"it is described as if it were meant to stay fixed; else {ADVICE}")
 
 
 def _sets_weights(node: ast.AST) -> bool:

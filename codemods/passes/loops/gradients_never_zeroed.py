@@ -25,6 +25,8 @@ Withheld
     steps several, if it hands the model to unknown code, or if it is out of sight, as a framework's is.
     Nothing is reported if any code that the loop may run resets the gradients, or if the optimizer is handed
     to code out of sight. DeepSpeed's engine and Lightning's automatic optimization zero by themselves.
+    Gradients that are views of a flat buffer are not reported, and those that are scaled after the step get
+    no fix.
 
 Reference
     https://pytorch.org/tutorials/recipes/recipes/zeroing_out_gradients.html
@@ -49,9 +51,12 @@ from codemods.queries import (
     code_of,
     enclosing_loops,
     enclosing_statements,
+    executed,
+    file_of,
     in_opposite_branches,
     is_pure,
     known_at,
+    last_name,
     operand,
     parent,
     position,
@@ -62,6 +67,7 @@ from codemods.queries import (
 from codemods.training.loops.zeroing import hands_out_model, step_calls, update_at
 from codemods.training.roles import Update, holds_only, is_optimizer
 from codemods.training.scalers.calls import optimizer_of
+from codemods.training.scalers.flat_buffers import flat_buffer_uses
 
 NAME = "gradients-never-zeroed"
 _MESSAGE = "Nothing zeroes the gradients between these steps, so each applies those of all earlier batches."
@@ -86,7 +92,9 @@ def _fault_at(program: Program, step: ast.Call) -> _Fault | None:
     rounds = rounds_of(program, update)
     faulty = [code for repeat, code in rounds if code and never_zeroes(program, update, repeat, code)]
     is_shared = len(faulty) < sum(bool(code or repeat.gaps) for repeat, code in rounds)
-    return _Fault(update, faulty, is_shared) if faulty else None
+    if not faulty or flat_buffer_uses(program, file_of(step)):  # `zero_grad()` would detach the buffer
+        return None
+    return _Fault(update, faulty, is_shared)
 
 
 def _has_zeroing_beside(step: ast.Call) -> bool:
@@ -107,6 +115,8 @@ def _fix(program: Program, update: Update, rounds: list[ast.AST], is_shared: boo
     for inner in filter(None, (update_at(program, node) for node in program.calls.all_run_by(update.call))):
         if inner != update and any("%" in ast.unparse(term.test) for term in known_at(inner.call)):
             raise CannotFix(f"{place(inner.call)} steps only at times; zero the gradients after it")
+    for node in (node for code in rounds for node in executed(code) if _decays_a_gradient(node, update)):
+        raise CannotFix(f"{place(node)} scales the used gradients, so they may be meant to carry over")
     spots = _spots(program, update)
     if not is_pure(update.optimizer):
         raise CannotFix("the optimizer is not kept in a variable")
@@ -127,6 +137,15 @@ def _fix(program: Program, update: Update, rounds: list[ast.AST], is_shared: boo
         [Insert(spot.anchor, spot.where, code) for spot in spots],
         Grade.CERTAIN if is_certain else Grade.REVIEW,
     )
+
+
+def _decays_a_gradient(node: ast.AST, update: Update) -> bool:
+    """Whether it multiplies a `.grad` in place below the step."""
+    is_product = isinstance(node, ast.AugAssign) and isinstance(node.op, ast.Mult | ast.Div)
+    scaled = getattr(node, "target", None) if is_product else receiver(node, "mul_", "div_")
+    if scaled is None or scope_of(node) is not scope_of(update.call):
+        return False
+    return "grad" in map(last_name, ast.walk(scaled)) and position(node) > position(update.call)
 
 
 def _spots(program: Program, update: Update) -> list[Spot]:

@@ -22,7 +22,7 @@ Example
 Withheld
     If its arguments cannot be computed ahead of the loop, or several loops lead to it. A scaler that is
     made together with its optimizer, as for each fold or task, is not reported. Nor is one that lasts
-    through several epochs, is kept in a collection, or is given an earlier state.
+    through several epochs, is kept in a collection or on each round's object, or is given an earlier state.
     Graded `review` where the scaler lasts a whole epoch, since training then still works.
 
 Reference
@@ -57,6 +57,7 @@ from codemods.queries import (
     contains,
     decorator_names,
     dotted,
+    enclosing_loops,
     executed,
     file_of,
     flow_from,
@@ -65,6 +66,7 @@ from codemods.queries import (
     is_pure,
     known_at,
     last_name,
+    loads,
     may_be_called_from_outside,
     operand,
     owner_of,
@@ -128,11 +130,28 @@ def _inspect(program: Program, scaler: Scaler) -> Iterator[Finding]:
 
 
 def _is_collected(program: Program, creation: ast.Call) -> bool:
-    """Whether each new scaler is put into a list or a dict, so that they are meant to be several."""
+    """Whether each new scaler is kept in a collection or on the round's object, so that there are several."""
     flow = flow_from(program, creation)
-    return any(isinstance(binding, ast.Subscript) for binding in flow.bindings) or any(
-        last_name(call_taking(use)) in ("append", "setdefault", "insert") for use in flow.found
-    )
+    variables = (binding for binding in flow.bindings if isinstance(binding, ast.Name))
+    reads = (read for variable in variables for read in loads(variable.id, scope_of(variable)))
+    return any(map(_is_own_place, flow.bindings)) or any(map(_is_added, (*flow.found, *reads)))
+
+
+def _is_own_place(binding: ast.AST) -> bool:
+    """Whether it is an item, or an attribute of an object that changes from round to round."""
+    owner = binding.value if isinstance(binding, ast.Attribute) else None
+    varying = {name for loop in enclosing_loops(binding) for name in assigned_in(loop)}
+    return isinstance(binding, ast.Subscript) or (owner is not None and dotted(owner) in varying)
+
+
+def _is_added(use: ast.AST) -> bool:
+    """Whether it goes into a collection, alone or as part of a record."""
+    above = parent(use)
+    if isinstance(above, ast.Tuple | ast.List | ast.Dict):
+        return _is_added(above)
+    is_item = isinstance(above, ast.Assign) and any(map(_is_own_place, above.targets))
+    is_appended = last_name(call_taking(use)) in ("append", "setdefault", "insert", "extend", "add")
+    return is_item or is_appended or isinstance(above, ast.AugAssign)
 
 
 def _may_renew_optimizer(program: Program, scaler: Scaler, loop: Loop, optimizers: set[Origin]) -> bool:

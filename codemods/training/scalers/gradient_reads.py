@@ -28,6 +28,7 @@ from codemods.source.file import SourceFile, file_of, parent
 from codemods.training import catalogue
 from codemods.training.models.usage import PARAMETER_METHODS
 from codemods.training.roles import is_backward, takes_gradient
+from codemods.training.scalers.flat_buffers import reads_flat_buffer
 
 _NOT_READS = catalogue.NO_GRAD | catalogue.names(
     "zero_grad enable_grad requires_grad_ retain_grad grad clip clip_"
@@ -100,7 +101,9 @@ def _is_whole_update(program: Program, hook: Hook) -> bool:
 
 
 def is_gradient_read(program: Program, node: ast.AST) -> bool:
-    """Whether it reads a parameter's `.grad`, or is a library call that does, to judge by its name."""
+    """Whether it reads a parameter's `.grad` or their flat buffer, or is a library call that is named so."""
+    if reads_flat_buffer(program, node):
+        return True
     match node:
         case ast.Attribute(attr="grad"):
             return reads_gradient(node) and not _is_input(program, node.value)

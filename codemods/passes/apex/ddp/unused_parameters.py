@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.forward_results import opaque_results, uses_every_part
 from codemods.passes.apex.ddp.freezing import is_partly_frozen_later
+from codemods.passes.apex.ddp.spare_layers import FETCH_LAYERS, has_spare_layers
 from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
 from codemods.passes.apex.layers import calls_up_to, methods_run_for
 from codemods.queries import (
@@ -37,13 +38,17 @@ from codemods.training.roles import is_backward
 
 _CHECKPOINTS = ("checkpoint", "checkpoint_sequential")
 _SWITCH = "gradient_checkpointing"
-_FETCH_LAYERS = names("getattr children named_children _modules")
 _LEAVE_THE_GRAPH = names("item detach data no_grad shape size device dtype")
 
 
 def may_leave_parameters_unused(module: WrappedModule) -> bool:
     """Whether there is a sign that some parameters get no gradient in a step."""
-    return is_partly_frozen_later(module) or _may_skip_a_layer(module) or _is_searched_elsewhere(module)
+    signs = (is_partly_frozen_later, _may_skip_a_layer, _is_searched_elsewhere, _has_spare_layers)
+    return any(sign(module) for sign in signs)
+
+
+def _has_spare_layers(module: WrappedModule) -> bool:
+    return has_spare_layers(module) and not any(_parts_used_outside(module))
 
 
 def _is_searched_elsewhere(module: WrappedModule) -> bool:
@@ -96,7 +101,7 @@ def _may_skip_a_layer(module: WrappedModule) -> bool:
     """Whether some forward pass may leave out a layer that the constructor always makes."""
     methods = methods_in(module.classes)
     run = [node for m in methods if m.name == "forward" for node in module.program.calls.all_run_by(m)]
-    if not run or _FETCH_LAYERS & set(map(last_name, run)):
+    if not run or FETCH_LAYERS & set(map(last_name, run)):
         return False
     for store in (n for m in methods if m.name == "__init__" for n in executed(m) if is_own_store(n)):
         if not module.has_weights(stored_value(store)) or conditions_of(store):

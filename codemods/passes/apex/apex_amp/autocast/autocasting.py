@@ -109,6 +109,7 @@ def plan_autocast(
     guards = [
         *(cast for call in refused for cast in cast_operands(call)),
         *(cast for call in products for cast in statistics.cast_operands(call)),
+        *Statistics(program, levels, reach, near).casts_where_autocast_is_off(),
         *(casts_to_one_type(program, near, reach) if levels.may_cast_outputs else ()),
     ]
     cast_already = {operation.node for operation in added}

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from codemods.passes.apex.apex_amp.autocast.dtypes import has_autocast_off
 from codemods.passes.apex.apex_amp.autocast.regions import (
     Region,
     RegionFinder,
@@ -199,6 +200,9 @@ class _Walk:
             self.needed = after
         elif not self._feeds(barrier):
             return
+        elif isinstance(barrier, ast.With) and has_autocast_off(barrier.body[0]):
+            self.needed |= read_in(barrier)
+            self._found.left_out += filter(self._runs_model, [barrier])
         elif isinstance(barrier, ast.With) and _is_autocast(barrier):
             self._found.is_cast_already = True
         elif isinstance(barrier, ast.With | ast.Try | ast.For | ast.While) and not has_gradients_off(barrier):

@@ -30,6 +30,7 @@ from codemods.queries import (
     nodes_in,
 )
 from codemods.training.catalogue import names
+from codemods.training.models.usage import is_forward
 from codemods.training.tensors.operations import (
     ARRAY_LIBRARIES,
     TensorTrails,
@@ -85,6 +86,26 @@ class Statistics:
                 yield as_float32(operand)
             else:
                 yield from any_as_float32(self.program, operand)
+
+    def casts_where_autocast_is_off(self) -> Iterator[Operation]:
+        """Casts what may now enter a product as float16 under `autocast(enabled=False)`.
+
+        apex ignored such a block, and gave the operands one type itself.
+        """
+        program = self.program
+        files = (file for file in self.files if "autocast" in file.text)
+        for node in filter(has_autocast_off, nodes_in(files, ast.Call, ast.BinOp)):
+            is_layer_call = isinstance(node, ast.Call) and is_forward(program, node, ())
+            if not (is_lowered(program, node) or is_layer_call) or not self.reach.includes(node):
+                continue
+            is_instance = isinstance(node, ast.Call) and calls_an_instance(program, node)
+            for operand in getattr(node, "args", ()) if is_instance else operands_of(node):
+                ends = (end for end in self._ends(operand) if not has_autocast_off(end))
+                if any(not isinstance(end, ast.arg) and self._may_be_float16(end) for end in ends):
+                    if IsFloatTensor(program).of(operand):
+                        yield as_float32(operand)
+                    else:
+                        yield from any_as_float32(program, operand)
 
     def spreads(self, widened: Collection[ast.AST]) -> Iterator[tuple[ast.Call, ast.expr]]:
         """Each `var` or `std` that O1 ran in float32, with its operand, if autocast may make that float16."""

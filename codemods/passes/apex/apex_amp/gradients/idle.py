@@ -17,15 +17,24 @@ from codemods.queries import (
     ancestors,
     assigned_in,
     attributes_named,
+    calls_in,
     conditions_of,
     contains,
     dotted,
     file_of,
+    innermost_loop,
     last_name,
     parent,
+    scope_of,
     statement_of,
 )
-from codemods.training.models.usage import is_layer, parameter_owners, parameter_sources, prefixes_of
+from codemods.training.models.usage import (
+    is_forward,
+    is_layer,
+    parameter_owners,
+    parameter_sources,
+    prefixes_of,
+)
 from codemods.training.roles import holds_only, objects_of
 
 
@@ -54,6 +63,37 @@ def may_be_idle(gradients: Gradients, step: ast.Call, together: list[ast.Call]) 
             if len(fed) < len(backwards) and not any(b in always for b in fed):
                 return True
     return False
+
+
+def may_all_be_idle(gradients: Gradients, together: list[ast.Call]) -> bool:
+    """Whether a loss always depends on some other layer, and on these steps' models only at times."""
+    program = gradients.program
+    made = (origin for step in together for origin in gradients.made(gradients.stepped(step)))
+    owners = [_whole_owners(program, origin) for origin in made if not makes_a_list(origin)]
+    if not owners or not all(owners):
+        return False
+    models = objects_of(program.values, (owner for each in owners for owner in each))
+    for backward in gradients.backwards.values():
+        if set(backward.steps).isdisjoint(together):
+            continue
+        calls = [
+            call
+            for call in calls_in(scope_of(backward.call))
+            if isinstance(call.func, ast.Name | ast.Attribute)
+            and not models.isdisjoint(objects_of(program.values, prefixes_of(call.func)))
+            and is_forward(program, call, models)
+        ]
+        sure = {callee for run in model_calls_behind(program, backward) for callee in run.callees}
+        is_optional = all(conditions_of(call, within=innermost_loop(backward.call)) for call in calls)
+        if calls and is_optional and sure.isdisjoint(models) and any(_has_weights(program, c) for c in sure):
+            return True
+    return False
+
+
+def _has_weights(program: Program, origin: Origin) -> bool:
+    return is_layer(program, origin) and "Loss" not in last_name(
+        origin if isinstance(origin, ast.AST) else None
+    )
 
 
 def may_give_no_gradients(program: Program, backward: Backward) -> bool:

@@ -10,7 +10,7 @@ from codemods.operations import Delete, Insert, Replace, Wrap
 from codemods.passes.apex.apex_amp.backwards import Backward, for_each_parameter
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain
-from codemods.passes.apex.apex_amp.gradients.idle import may_be_idle, may_give_no_gradients
+from codemods.passes.apex.apex_amp.gradients.idle import may_all_be_idle, may_be_idle, may_give_no_gradients
 from codemods.queries import (
     Program,
     arguments,
@@ -50,6 +50,9 @@ def check_steps(gradients: Gradients) -> None:
         if any(may_give_no_gradients(program, backward) for backward in feeding) or all(
             scope_of(b.call) is scope_of(step) and position(b.call) > position(step) for b in feeding
         ):
+            gradients.unfed.add(step)
+        is_only_step = all(b.steps == [step] for b in feeding) and not gradients.loop_over_optimizers(step)
+        if is_only_step and may_all_be_idle(gradients, [step]):
             gradients.unfed.add(step)
     made = (origin for origin in gradients.optimizers if isinstance(origin, ast.AST))
     escapes = {escape for node in made for escape in flow_from(program, node).escapes}
@@ -163,7 +166,10 @@ def rewrite_steps(
         draft.add(Replace(step, code))
         if not is_alone and may_be_idle(gradients, step, together):
             draft.add(Wrap(statement, statement, guard))
-        draft.add(Insert(updated[step], "after", f"{scaler}.update()"))
+        update = f"{scaler}.update()"
+        if not is_alone and may_all_be_idle(gradients, together):
+            update = f"{_if_any_stepped(gradients, together, updated[step])}\n\t{update}"
+        draft.add(Insert(updated[step], "after", update))
     for backward in gradients.backwards.values():
         _check_scale_holds_while_accumulating(gradients, backward, updated)
 
@@ -171,6 +177,24 @@ def rewrite_steps(
 def if_gradients(optimizer: str, at: ast.AST) -> str:
     """The header of a block that runs if the optimizer has any gradient."""
     return f"if any(p.grad is not None {for_each_parameter(optimizer, at)}):"
+
+
+def _if_any_stepped(gradients: Gradients, together: list[ast.Call], last: ast.stmt) -> str:
+    """The header of a block below `last` that runs if any of the steps has. Else `update()` raises."""
+    first = min(together, key=position)
+    between = [last] if isinstance(last, ast.For) else statements_from(first, last)
+    is_unscaled = any(b.reads for b in gradients.backwards.values() if first in b.steps)
+    if is_unscaled or not between or any(gradients.program.calls.runs(code, is_zeroing) for code in between):
+        raise CannotFix(
+            f"all optimizers at {place(first)} may be without gradients, where GradScaler raises; "
+            "skip such a round"
+        )
+    optimizers = ", ".join(code_of(gradients.steps[step]) for step in together)
+    if isinstance(last, ast.For):
+        name, each = operand(gradients.steps[first]), f"for {code_of(last.target)} in {code_of(last.iter)}"
+    else:
+        name, each = "opt", f"for opt in ({optimizers})"
+    return f"if any(p.grad is not None {each} {for_each_parameter(name, last)}):"
 
 
 def _last_step_of_round(gradients: Gradients, step: ast.Call) -> ast.stmt:

@@ -1,0 +1,15 @@
+import torch.nn as nn
+from apex.parallel import DistributedDataParallel as DDP
+import torchvision
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.backbone = torchvision.models.resnet18()
+
+    def forward(self, x):
+        return self.backbone(x)
+
+
+model = DDP(Net().cuda())

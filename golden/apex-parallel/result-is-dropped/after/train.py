@@ -1,0 +1,17 @@
+import torch
+import torch.nn as nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.a = nn.Linear(4, 4)
+        self.aux = nn.Linear(4, 2)
+
+    def forward(self, x):
+        return self.a(x), self.aux(x)
+
+
+model = nn.parallel.DistributedDataParallel(Net().cuda(), broadcast_buffers=False, find_unused_parameters=True)
+out, _ = model(torch.ones(4))
+out.sum().backward()
