@@ -8,10 +8,12 @@ A group holds the files that share a fix. Paths are relative to the root, and co
 """
 
 import base64
+import errno
 import json
 import os
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from codemods.findings import display_path
 
 FOLDER = ".codemod"
 _VERSION = 1
+_PAUSES = (0.02, 0.1, 0.3, 0.6) if os.name == "nt" else ()
 
 
 class JournalError(Exception):
@@ -50,13 +53,13 @@ class Journal:
     def has_record(self) -> bool:
         return self.last.exists() or self.pending.exists()
 
-    def stamp(self) -> tuple[int, int] | None:
+    def stamp(self) -> tuple[int, ...] | None:
         """A value that changes whenever a run has written to the project."""
         try:
             status = self.last.stat()
         except OSError:
             return None
-        return status.st_ino, status.st_ctime_ns
+        return status.st_ino, status.st_ctime_ns, status.st_mtime_ns  # on Windows, ctime is the creation
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -82,7 +85,7 @@ class Journal:
         document = {"version": _VERSION, "groups": [list(map(entry, group)) for group in groups]}
         draft = self.folder / "draft.json"
         write_new(draft, json.dumps(document).encode())
-        draft.replace(self.pending)
+        move(draft, self.pending)
         _flush_folder(self.folder)
 
     def read(self, path: Path) -> list[Group]:
@@ -93,7 +96,7 @@ class Journal:
                 raise JournalError(f"{display_path(path)} was written by a newer release; use that one")
             return [[self._change(path, entry) for entry in group] for group in document["groups"]]
         except OSError as error:
-            raise JournalError(f"{display_path(path)} cannot be read: {error.strerror}") from None
+            raise JournalError(f"{display_path(path)} cannot be read: {cause_of(error)}") from None
         except (ValueError, KeyError, TypeError):
             raise JournalError(f"{display_path(path)} is damaged; delete it to go on") from None
 
@@ -133,6 +136,23 @@ def write_new(path: Path, data: bytes, mode: int = 0o600) -> None:
     except BaseException:
         path.unlink(missing_ok=True)
         raise
+
+
+def move(source: Path, target: Path) -> None:
+    """Renames over the target. Windows refuses while either is open, so a virus scanner gets a moment."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
+def cause_of(error: OSError) -> str:
+    """Why a file operation failed. Windows gives a file in use the error of a missing permission."""
+    if os.name == "nt" and error.errno == errno.EACCES:
+        return "another program has it open, or access is denied"
+    return error.strerror or str(error)
 
 
 def _flush_folder(folder: Path) -> None:

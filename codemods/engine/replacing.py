@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from codemods.engine.journal import FileChange, Group, write_new
+from codemods.engine.journal import FileChange, Group, cause_of, move, write_new
 from codemods.findings import display_path
 
 
@@ -20,6 +20,17 @@ def content_of(path: Path) -> bytes | None:
         return path.read_bytes()
     except OSError:
         return None
+
+
+def why_unreadable(path: Path) -> str | None:
+    """A message if the file is there and cannot be read."""
+    try:
+        path.open("rb").close()
+    except PermissionError as error:
+        return f"{display_path(path)} cannot be read: {cause_of(error)}"
+    except OSError:
+        pass
+    return None
 
 
 def replace_all(group: Group) -> None:
@@ -38,14 +49,14 @@ def replace_all(group: Group) -> None:
                 _stage(path, "old", change.before)
         for change in group:
             path = change.path
-            if path.is_symlink() or content_of(path) != change.before:
+            if path.is_symlink() or not path.exists() or path.read_bytes() != change.before:
                 raise OSError("it was changed during the run")
-            _beside(path, "new").replace(path)
+            move(_beside(path, "new"), path)
     except BaseException as error:
         for change in group:
             _take_back(change)
         if isinstance(error, OSError):
-            raise WriteError(f"{display_path(path)} was not written: {error.strerror or error}") from error
+            raise WriteError(f"{display_path(path)} was not written: {cause_of(error)}") from error
         raise
     finally:
         clear_staged(group)
@@ -55,7 +66,7 @@ def _take_back(change: FileChange) -> None:
     is_replaced = not _beside(change.path, "new").exists() and content_of(change.path) == change.after
     if is_replaced and _beside(change.path, "old").exists():
         with contextlib.suppress(OSError):  # the journal's recovery tries again
-            _beside(change.path, "old").replace(change.path)
+            move(_beside(change.path, "old"), change.path)
 
 
 def clear_staged(group: Group) -> None:

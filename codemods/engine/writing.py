@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from codemods.engine.journal import FileChange, Group, Journal, JournalError
+from codemods.engine.journal import FileChange, Group, Journal, JournalError, cause_of, move
 from codemods.engine.planning import Plan
-from codemods.engine.replacing import WriteError, clear_staged, content_of, replace_all
+from codemods.engine.replacing import WriteError, clear_staged, content_of, replace_all, why_unreadable
 from codemods.findings import display_path
 
 
@@ -25,9 +25,7 @@ def _exclusive(journal: Journal) -> Iterator[None]:
         with journal.locked():
             yield
     except OSError as error:
-        raise JournalError(
-            f"{display_path(journal.folder)} cannot be written: {error.strerror or error}"
-        ) from None
+        raise JournalError(f"{display_path(journal.folder)} cannot be written: {cause_of(error)}") from None
 
 
 def write(plan: Plan, journal: Journal, stamp: object) -> None:
@@ -77,7 +75,11 @@ def recover(journal: Journal) -> bool:
     with _exclusive(journal):
         was_killed = journal.pending.exists()  # or it was only busy, and has finished by now
         if was_killed:
-            _settle(journal, journal.read(journal.pending))
+            groups = journal.read(journal.pending)
+            for change in (change for group in groups if len(group) > 1 for change in group):
+                if problem := why_unreadable(change.path):
+                    raise JournalError(f"a run was cut off, and may have left a fix half made; {problem}")
+            _settle(journal, groups)
     return was_killed
 
 
@@ -95,7 +97,7 @@ def _settle(journal: Journal, groups: Sequence[Group]) -> None:
                 ) from None
     is_worth_keeping = any(map(_made, groups)) or (any(map(_edited, groups)) and not journal.last.exists())
     if is_worth_keeping:
-        journal.pending.replace(journal.last)
+        move(journal.pending, journal.last)
     else:
         journal.pending.unlink()
 
@@ -122,7 +124,7 @@ def undo(journal: Journal) -> Undone:
         groups = journal.read(journal.last) if journal.last.exists() else []
         if not groups:
             return result
-        journal.last.replace(journal.pending)
+        move(journal.last, journal.pending)
         try:
             for group in groups:
                 _undo_group(group, result)
@@ -136,10 +138,12 @@ def _undo_group(group: Group, result: Undone) -> None:
     names = ", ".join(display_path(change.path) for change in made)
     others = f"; so does the rest of its fix, in {names}" if made else ""
     for change in edited:
-        cause = "edited since, so it stays as it is"
-        if not change.path.exists():
-            cause = "moved or deleted since, so its fix stays"
-        result.refusals.append(f"{display_path(change.path)} was {cause}{others}")
+        refusal = f"{display_path(change.path)} was edited since, so it stays as it is"
+        if problem := why_unreadable(change.path):
+            refusal = f"{problem}, so its fix stays"
+        elif not change.path.exists():
+            refusal = f"{display_path(change.path)} was moved or deleted since, so its fix stays"
+        result.refusals.append(refusal + others)
     if not edited:
         try:
             replace_all(_reversed(made))
