@@ -12,7 +12,7 @@ from typing import Any
 from packaging.version import InvalidVersion
 
 from codemods.findings import display_path
-from codemods.source.ignoring import is_valid_pattern
+from codemods.source.ignoring import is_valid_pattern, with_slashes
 from codemods.targets.choosing import Targets, exactly, newest
 from codemods.targets.environment import installed_versions
 from codemods.targets.pins import pin_files, read_text
@@ -90,7 +90,7 @@ def load_settings(root: Path, options: Mapping[str, Any], known_passes: Collecti
         if name not in known_passes:
             hint = suggestion(name, known_passes) or f"; the passes are {', '.join(known_passes)}"
             raise SettingsError(f"unknown pass {name!r}{hint}")
-    exclude = (*configured.get("exclude", ()), *options.get("exclude", ()))
+    exclude = list(map(with_slashes, (*configured.get("exclude", ()), *options.get("exclude", ()))))
     for pattern in exclude:
         if not is_valid_pattern(pattern):
             raise SettingsError(f"invalid exclude pattern {pattern!r}")

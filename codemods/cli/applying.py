@@ -1,6 +1,5 @@
 """The `apply` and `undo` commands."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,6 +25,7 @@ from codemods.cli.output import (
     PROBLEMS,
     exit_after,
     fail,
+    print_bytes,
     print_error,
     print_lines,
     print_patch,
@@ -33,6 +33,7 @@ from codemods.cli.output import (
     width_of,
 )
 from codemods.cli.reviewing import Reviewer
+from codemods.cli.shells import quoted
 from codemods.engine import planning, writing
 from codemods.engine.journal import Journal, JournalError, find_journal
 from codemods.engine.planning import Plan
@@ -127,7 +128,7 @@ def _filter(buffer: tuple[Path, bytes], options: dict[str, Any], *, review: bool
         result = plan.change_of(path).after if path in plan.contents else result
     finally:
         if not dry_run:
-            click.echo(result, nl=False)
+            print_bytes(result)
     if dry_run:
         _show_changes(plan)
     width, scope = width_of(stderr=True), repeat_arguments([], options)
@@ -155,7 +156,7 @@ def _undo_command(journal: Journal) -> str:
     return (
         "codemod undo"
         if found and found.root == journal.root
-        else f"codemod undo {shlex.quote(display_path(journal.root))}"
+        else f"codemod undo {quoted([display_path(journal.root)])}"
     )
 
 

@@ -34,6 +34,7 @@ from codemods.cli.output import (
     PROBLEMS,
     exit_after,
     fail,
+    print_bytes,
     print_error,
     print_lines,
     standard_input,
@@ -49,8 +50,15 @@ from codemods.report.json_format import as_json
 from codemods.report.sarif import as_sarif
 from codemods.settings import suggestion
 
+# A long `elif` chain is a deep tree. On Windows the stack is smaller, and the parser would overflow it.
+_DEEPEST_CALLS = 5_000 if sys.platform == "win32" else 30_000
+
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, click would make `--exclude *_old.py` exclude one match, and repair the others.
+        return super().main(*arguments, **{"windows_expand_args": False, **options})
+
     def invoke(self, ctx: click.Context) -> Any:
         """Runs the command. Left alone, an interruption or a crash would exit with 1, as findings do."""
         try:
@@ -68,7 +76,7 @@ class _Commands(click.Group):
 @click.version_option(__version__, "-V", "--version", message="codemod %(version)s")
 def main() -> None:
     """Find and repair faults in PyTorch training code."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 30_000))  # a long `elif` chain is a deep tree
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_CALLS))
     gc.set_threshold(5_000_000, 0, 0)  # syntax trees are large, cyclic and long-lived
     atexit.register(gc.freeze)  # spares a last collection of them all
     for stream in (sys.stdout, sys.stderr):
@@ -103,8 +111,10 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
             report = [as_json(plan)]
         else:
             report = list(text.check_report(plan, width_of(), repeat_arguments(paths, options)))
-    if report:
+    if output_format == "text":
         print_lines(report)
+    else:  # programs expect UTF-8, which a pipe on Windows is not
+        print_bytes("".join(f"{line}\n" for line in report).encode(errors="backslashreplace"))
     exit_after(plan, session.settings, PROBLEMS if plan.remaining or plan.skipped else CLEAN)
 
 

@@ -1,7 +1,6 @@
 """The options that commands share, and the project that they describe."""
 
 import re
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from codemods.api import Pass
 from codemods.cli.activity import Activity
 from codemods.cli.completion import complete_pass_list, complete_path
 from codemods.cli.output import fail, print_error, print_warning, standard_input
+from codemods.cli.shells import Paths, quoted
 from codemods.engine.journal import Journal
 from codemods.engine.registry import broken_plugins, known_passes, passes_near
 from codemods.engine.session import Session
@@ -59,7 +59,10 @@ def format_option(*formats: str) -> _Decorator:
 
 
 paths_argument = click.argument(
-    "paths", nargs=-1, type=click.Path(exists=True, readable=False, allow_dash=True, path_type=Path)
+    "paths",
+    cls=Paths,
+    nargs=-1,
+    type=click.Path(exists=True, readable=False, allow_dash=True, path_type=Path),
 )
 review_option = click.option("--review", is_flag=True, help="Also make the fixes that involve a judgement.")
 upgrade_option = click.option(
@@ -147,7 +150,7 @@ def repeat_arguments(paths: Sequence[Path], options: Mapping[str, Any]) -> str:
     for name in ("select", "ignore", "exclude", "bowler", "target_torch", "target_transformers"):
         values = [options[name]] if isinstance(options[name], str) else options[name] or ()
         words += [word for value in values for word in (f"--{name.replace('_', '-')}", str(value))]
-    return shlex.join(([] if words == ["."] else words) + ["--upgrade"] * options["upgrade"])
+    return quoted(([] if words == ["."] else words) + ["--upgrade"] * options["upgrade"])
 
 
 def open_session(

@@ -1,11 +1,11 @@
 """Printing, and the exit statuses."""
 
+import errno
 import io
 import os
-import shutil
 import sys
 from collections.abc import Iterable
-from typing import BinaryIO, NoReturn, TextIO
+from typing import Any, BinaryIO, NoReturn, TextIO
 
 import click
 
@@ -14,11 +14,44 @@ from codemods.report.text import printable
 from codemods.settings import Settings
 
 CLEAN, PROBLEMS, FAILED, INCONCLUSIVE, INTERRUPTED = 0, 1, 2, 3, 130
+_VIRTUAL_TERMINAL_PROCESSING = 4
 _DIFF_COLOURS = {b"+": b"\x1b[32m", b"-": b"\x1b[31m", b"@": b"\x1b[36m"}
 
 
+def _columns(stream: TextIO | None) -> int | None:
+    """The terminal's width, or None for any other stream. NUL on Windows only claims to be a terminal."""
+    try:
+        return (os.get_terminal_size(stream.fileno()).columns or 80) if stream and stream.isatty() else None
+    except OSError:
+        return None
+
+
+def _takes_escapes(stream: TextIO) -> bool:
+    """Whether the stream is a terminal that obeys escape sequences. A Windows console has to be asked to."""
+    if _columns(stream) is None:
+        return False
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        system, mode = ctypes.windll.kernel32, ctypes.c_ulong()
+        console = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        system.GetConsoleMode(console, ctypes.byref(mode))
+        return bool(system.SetConsoleMode(console, mode.value | _VIRTUAL_TERMINAL_PROCESSING))
+    return True
+
+
 def _wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR")
+    return not os.environ.get("NO_COLOR") and _takes_escapes(stream)
+
+
+def _echo(message: str | bytes, **options: Any) -> None:
+    try:
+        click.echo(message, **options)
+    except OSError as error:
+        if os.name == "nt" and error.errno == errno.EINVAL:  # how Windows says that the reader has left
+            raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+        raise
 
 
 def standard_input() -> BinaryIO:
@@ -27,13 +60,17 @@ def standard_input() -> BinaryIO:
 
 
 def print_lines(lines: Iterable[str], *, to_stderr: bool = False) -> None:
-    click.echo("\n".join(lines), err=to_stderr, color=_wants_colour(sys.stderr if to_stderr else sys.stdout))
+    _echo("\n".join(lines), err=to_stderr, color=_wants_colour(sys.stderr if to_stderr else sys.stdout))
+
+
+def print_bytes(data: bytes) -> None:
+    """Writes to standard output, whatever its encoding and line ending."""
+    _echo(data, nl=False)
 
 
 def width_of(*, stderr: bool = False) -> int | None:
     """The terminal's width, or None if the stream is no terminal."""
-    stream = sys.stderr if stderr else sys.stdout
-    return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else None
+    return _columns(sys.stderr if stderr else sys.stdout)
 
 
 def print_warning(message: str) -> None:
@@ -59,7 +96,7 @@ def exit_after(plan: Plan, settings: Settings, status: int) -> NoReturn:
 def print_patch(lines: Iterable[bytes]) -> None:
     if _wants_colour(sys.stdout):
         lines = (_DIFF_COLOURS.get(line[:1], b"") + line.removesuffix(b"\n") + b"\x1b[0m\n" for line in lines)
-    click.echo(b"".join(lines), nl=False)
+    print_bytes(b"".join(lines))
 
 
 class Progress:
@@ -69,13 +106,13 @@ class Progress:
         self._stage = ""
 
     def show(self, stage: str, detail: str) -> None:
-        if sys.stderr.isatty():
-            line = f"{stage}: {detail}"[: shutil.get_terminal_size().columns - 1]
+        if width := _columns(sys.stderr):
+            line = f"{stage}: {detail}"[: width - 1]
             click.echo(f"\r{line}\x1b[K", err=True, nl=False)
         elif stage != self._stage:
             click.echo(stage, err=True)
         self._stage = stage
 
     def clear(self) -> None:
-        if self._stage and sys.stderr.isatty():
+        if self._stage and _columns(sys.stderr):
             click.echo("\r\x1b[K", err=True, nl=False)

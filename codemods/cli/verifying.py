@@ -1,6 +1,7 @@
 """Runs a verification for `codemod verify` and `codemod apply --verify`."""
 
 import importlib.util
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ from codemods.verify.versions import change_since, planned_change
 
 def command_from(module: str | None, words: Sequence[str]) -> Command:
     """The command for a module, a script, or a whole line that starts with `python` or a launcher."""
+    if not hasattr(os, "fork"):
+        fail("verification needs Linux or macOS; on Windows, use WSL")
     if module:
         words = ["python", "-m", module, *words]
     if not words:

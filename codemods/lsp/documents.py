@@ -1,5 +1,6 @@
 """An editor's buffer as a file of a project."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,8 @@ from pygls.uris import to_fs_path
 from codemods.source.decoding import SourceError, decode, split_lines
 
 BOM = "\ufeff"
+_NO_HOST = re.compile(r"^file://(localhost/|(?=[a-z](:|%3a)))", re.IGNORECASE)
+"""The start of a local URI that would be taken for a share: `file://localhost/` or `file://C:`."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def path_of(uri: str) -> Path | None:
         parts = urlsplit(uri)
         if parts.scheme == "untitled" or uri == "file://":  # the latter is Neovim's buffer without a name
             return Path.cwd().resolve() / f"({quote(parts.path, safe='') or 'untitled'}).py"
-        name = to_fs_path(uri.replace("file://localhost/", "file:///", 1))
+        name = to_fs_path(_NO_HOST.sub("file:///", uri))
         return Path(name).resolve() if name else None
     except (OSError, RuntimeError, ValueError):
         return None

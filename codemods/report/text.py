@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from click import style, unstyle
 
@@ -40,8 +41,8 @@ def apply_report(
     yield from _findings([] if is_brief else fixed, verb, notes, width)
     yield from _findings([f for f in remaining if not (is_brief and f.fix)], "fix", notes, width)
     yield from _skipped(plan)
-    if dry_run and any(display_path(path).startswith("../") for path in plan.contents):
-        yield "git and patch refuse paths above this directory; run from a folder that holds all the files."
+    if dry_run and not all(path.is_relative_to(Path.cwd().resolve()) for path in plan.contents):
+        yield "git and patch refuse paths outside this directory; run from a folder that holds all the files."
     yield from _by_pass({verb: fixed, "left": remaining})
     summary = []
     if fixed:

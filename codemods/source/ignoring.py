@@ -1,5 +1,6 @@
 """The rules of `.gitignore` files, as gitignore(5) states them."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePath
@@ -7,6 +8,8 @@ from typing import NamedTuple
 
 _PATTERN = re.compile(r"(!?)((?:[^\\]|\\.)*?)(/?) *")
 """Negation, glob, and the slash that asks for a folder. A lone backslash at the end is invalid."""
+_SEPARATOR = re.compile(r"\\(?![][!# ])")
+"""A backslash that escapes nothing which a name on Windows can hold."""
 
 
 class _Rule(NamedTuple):
@@ -42,7 +45,8 @@ def _rule(negation: str, pattern: str, slash: str) -> _Rule:
 
     pattern = pattern.removeprefix("/") if "/" in pattern else f"**/{pattern}"
     pattern += "/*" if pattern.endswith("/**") else ""  # what is inside, and not the folder itself
-    matcher = glob.compile(pattern, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX)
+    case = glob.IGNORECASE if os.name == "nt" else 0  # as git's core.ignoreCase is there
+    matcher = glob.compile(pattern, flags=glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX | case)
     return _Rule(matcher.match, not negation, bool(slash))
 
 
@@ -67,6 +71,11 @@ def rules_in(folder: Path, name: str) -> Rules:
     except OSError:
         return ()
     return ((folder, Patterns(lines)),)
+
+
+def with_slashes(pattern: str) -> str:
+    """The path or exclusion, with `/` for the backslashes that separate folders on Windows."""
+    return _SEPARATOR.sub("/", pattern) if os.name == "nt" else pattern
 
 
 def is_valid_pattern(pattern: str) -> bool:

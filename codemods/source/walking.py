@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -19,11 +20,21 @@ from codemods.source.tracking import tracked_scripts
 _COMMAND_FOLDERS = ("bin", "scripts", "tools")
 _PYTHON_SHEBANG = re.compile(rb"#!.*\bpython(?!2)")
 _MOST_JSON_SETTINGS = 200  # a folder with more holds a data set
+_JUNCTION_TAG = 0xA0000003
+
+
+def _is_link(path: Path) -> bool:
+    """Whether it is a symbolic link, or a junction, which is the usual link to a folder on Windows."""
+    try:
+        status = path.lstat()
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
 
 
 def real(path: Path) -> Path:
     """The target of a link that exists, or else the path itself."""
-    return Path(os.path.realpath(path)) if path.is_symlink() and path.exists() else path
+    return Path(os.path.realpath(path)) if _is_link(path) and path.exists() else path
 
 
 class Walker:
@@ -61,7 +72,7 @@ class Walker:
         self._note_settings(folder, [name for name in entries if name.endswith(SETTINGS_SUFFIXES)])
         for name, entry in sorted(entries.items()):
             if _is_folder(entry):
-                if entry.is_symlink() or is_ignored(folder / name, rules, is_folder=True):
+                if _is_link(folder / name) or is_ignored(folder / name, rules, is_folder=True):
                     self._pass_over(folder / name)
                 elif name not in SKIPPED_FOLDERS:
                     yield from self._walk(folder / name, rules)

@@ -83,8 +83,6 @@ class Runner:
     """One probe process, which imports torch once and forks for each run."""
 
     def __init__(self, python: str) -> None:
-        if not hasattr(os, "fork"):
-            raise VerifyError("verification needs Linux or macOS; on Windows, use WSL")
         self._python = python
         self._failure: str | None = None
         self._is_started = False

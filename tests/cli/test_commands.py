@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +50,7 @@ def test_colour_only_on_a_terminal(project):
     command = [sys.executable, "-m", "codemods", "check"]
     environment = {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
     assert b"\x1b[" not in subprocess.run(command, capture_output=True, env=environment).stdout
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     subprocess.run(command, stdout=terminal, env=environment)
     assert b"\x1b[" in os.read(reader, 4096)
 
