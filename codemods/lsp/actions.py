@@ -12,6 +12,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.lsp.diagnostics import diagnostic
 from codemods.lsp.documents import Document
 from codemods.lsp.edits import obstacle, workspace_edit
+from codemods.lsp.imports import AtImport
 from codemods.lsp.workspace import Analysis
 
 _QUICK_FIX, _FIX_ALL = "quickfix", "source.fixAll.codemod"
@@ -45,11 +46,21 @@ class Actions:
         title = f"codemod: {fix.title}" if is_certain else f"codemod (review): {fix.title}"
         action = types.CodeAction(title, kind=_QUICK_FIX, diagnostics=[shown], is_preferred=False)
         try:
-            action.edit = self._edit(planning.edits_of(self.analysis.session, finding))
+            action.edit = self._edit(self._edits_of(finding))
             action.is_preferred = is_certain
         except CannotFix as refusal:
             action.disabled = types.CodeActionDisabled(str(refusal))
         return action
+
+    def _edits_of(self, finding: Finding) -> Edits:
+        causes = finding.causes if isinstance(finding, AtImport) else (finding,)
+        if len(causes) == 1:
+            return planning.edits_of(self.analysis.session, causes[0])
+        wanted = set(map(_key, causes))
+        edits = self._repair(lambda offered, _edits: _key(offered) in wanted, review=True)
+        if not edits:
+            raise CannotFix("the fixes of its uses fail when they are tried")
+        return edits
 
     def _fix_all(self) -> Iterator[types.CodeAction]:
         if self.analysis.root.settings_error:
@@ -61,15 +72,19 @@ class Actions:
         if edits:
             yield types.CodeAction("codemod: Make all certain fixes", kind=_FIX_ALL, edit=self._edit(edits))
 
-    def _repair(self, decide: Decide | None) -> Edits:
+    def _repair(self, decide: Decide | None, *, review: bool = False) -> Edits:
         session = self.analysis.session_for(self.document)
-        plan = planning.plan_repair(session, review=False, decide=decide)
+        plan = planning.plan_repair(session, review=review, decide=decide)
         self.analysis.session.errors.update(session.errors)
         before = session.project.snapshot.contents
         return {path: (before[path], after) for path, after in sorted(plan.contents.items())}
 
     def _edit(self, edits: Edits) -> types.WorkspaceEdit:
         return workspace_edit(edits, self.analysis.documents, self.codec, versioned=self.versioned)
+
+
+def _key(finding: Finding) -> object:
+    return finding.pass_name, finding.location.path, finding.location.line
 
 
 def _is_asked_for(kind: str, context: types.CodeActionContext) -> bool:

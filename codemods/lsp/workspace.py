@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from codemods.engine import planning
 from codemods.engine.session import Session
 from codemods.findings import Finding
 from codemods.lsp.documents import Document
+from codemods.lsp.imports import diagnose_with_imports
 from codemods.lsp.roots import Root
 
 
@@ -70,6 +70,6 @@ class Workspace:
         if last is None or last.documents != inside:
             own = [path for path, document in inside.items() if document.root == folder]
             session = root.session({path: document.data for path, document in inside.items()}, own)
-            findings = planning.diagnose(session) if session.project.selected else []
+            findings = diagnose_with_imports(session) if session.project.selected else []
             self._analyses[folder] = Analysis(root, inside, session, findings)
         return self._analyses[folder]

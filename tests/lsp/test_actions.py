@@ -74,7 +74,7 @@ async def test_a_fix_spans_open_and_closed_files(editor, project):
     before, after = texts(case, "before"), texts(case, "after")
     project.load(GOLDEN / case / "before")
     editor.open("main.py", before["main.py"])
-    [found] = await editor.shows("main.py", "apex-amp")
+    _, found = await editor.shows("main.py", "apex-amp", "apex-amp")
     line = found.range.start.line
     project.write("engine.py", "\ufeff# 😀\n" + before["engine.py"])
     quick, everything = await editor.actions("main.py", line)
