@@ -26,6 +26,7 @@ _KEY_TYPES: dict[str, type] = {
     "target-transformers": str,
     "upgrade": bool,
     "exit-zero": bool,
+    "baseline": str,
     "optimizer-factories": list,
     "scheduler-factories": dict,
 }
@@ -52,6 +53,7 @@ class Settings:
     targets: Targets = field(default_factory=Targets)
     upgrade: bool = False
     exit_zero: bool = False
+    baseline: Path | None = None
     jobs: int | None = 1
     """The most processes to use; None for one per core."""
     optimizer_factories: frozenset[str] = frozenset()
@@ -103,10 +105,15 @@ def load_settings(root: Path, options: Mapping[str, Any], known_passes: Collecti
         upgrade=values.get("upgrade", False),
         jobs=options.get("jobs", 1),
         exit_zero=values.get("exit-zero", False),
+        baseline=options.get("baseline") or _path_in(root, configured.get("baseline")),
         optimizer_factories=frozenset(configured.get("optimizer-factories", ())),
         scheduler_factories=configured.get("scheduler-factories", {}),
         packaging=tuple(_packaging(root)),
     )
+
+
+def _path_in(root: Path, name: str | None) -> Path | None:
+    return root / name.replace("\\", "/") if name else None
 
 
 def _read_pyproject(path: Path) -> dict[str, Any]:
@@ -127,7 +134,8 @@ def _check_keys(configured: object, path: Path) -> None:
             raise SettingsError(f"{where} has no key {key!r}{suggestion(key, _KEY_TYPES)}")
         items = value if isinstance(value, list) else []
         if not isinstance(value, _KEY_TYPES[key]) or not all(isinstance(item, str) for item in items):
-            raise SettingsError(f"{where} {key} must be {_TYPE_NAMES[_KEY_TYPES[key]]}")
+            expected = "a file's name" if key == "baseline" else _TYPE_NAMES[_KEY_TYPES[key]]
+            raise SettingsError(f"{where} {key} must be {expected}")
         for name in value if isinstance(value, list | dict) and key.endswith("-factories") else ():
             if not re.fullmatch(r"\w+(\.\w+)+", name):
                 raise SettingsError(

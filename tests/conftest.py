@@ -29,8 +29,11 @@ REPAIRED = (
 
 
 def pytest_configure():
-    """The cases say which releases they are for, so the environment of the tests must not."""
-    for name in VARIABLES:
+    """The cases say which releases they are for, so the environment of the tests must not.
+
+    Nor may their findings reach the summary of a job that runs them.
+    """
+    for name in (*VARIABLES, "GITHUB_STEP_SUMMARY"):
         os.environ.pop(name, None)
 
 

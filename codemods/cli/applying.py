@@ -7,8 +7,10 @@ from typing import Any, NoReturn
 
 import click
 
+from codemods.cli.accepted import read_baseline, settle_repair
 from codemods.cli.activity import Activity
 from codemods.cli.options import (
+    baseline_options,
     open_session,
     paths_argument,
     read_stdin,
@@ -52,6 +54,7 @@ _NEXT_AFTER_DRY_RUN = "Without `--dry-run` this is written, and `codemod verify 
 @click.option("-i", "--interactive", is_flag=True, help="Show each fix, of either grade, and ask.")
 @review_option
 @stdin_option
+@baseline_options
 @settings_options
 @click.option(
     "--verify",
@@ -84,9 +87,11 @@ def apply(
     stamp = journal.stamp()
     with Activity() as activity:
         session = open_session(paths, options, activity)
+        baseline = read_baseline(session, options)
         warn_of_unread(session.project)
         decide = Reviewer(activity, to_stderr=dry_run).decide if interactive else None
         plan = planning.plan_repair(session, review=review or interactive, decide=decide)
+        settle_repair(plan, session, baseline)
     if command_line is not None:
         from codemods.cli.verifying import gate  # most runs need none of it
 
@@ -123,8 +128,10 @@ def _filter(buffer: tuple[Path, bytes], options: dict[str, Any], *, review: bool
     try:
         with Activity() as activity:
             session = open_session([], options, activity, buffer)
+            baseline = read_baseline(session, options)
             warn_of_unread(session.project)
             plan = planning.plan_repair(session, review=review)
+            settle_repair(plan, session, baseline)
         result = plan.change_of(path).after if path in plan.contents else result
     finally:
         if not dry_run:

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -11,10 +12,13 @@ from typing import Any
 import click
 
 from codemods import __version__
+from codemods.cli.accepted import read_baseline, settle_check
 from codemods.cli.activity import Activity
 from codemods.cli.applying import apply, undo
 from codemods.cli.completion import complete_pass, complete_path
 from codemods.cli.options import (
+    baseline_options,
+    baseline_updates,
     format_option,
     open_session,
     paths_argument,
@@ -37,6 +41,7 @@ from codemods.cli.output import (
     print_bytes,
     print_error,
     print_lines,
+    print_warning,
     standard_input,
     width_of,
 )
@@ -44,10 +49,9 @@ from codemods.cli.serving import lsp
 from codemods.engine import planning
 from codemods.engine.journal import Journal
 from codemods.engine.registry import broken_plugins, known_passes
+from codemods.engine.session import Session
 from codemods.report import manual, text
-from codemods.report.github import workflow_commands
 from codemods.report.json_format import as_json
-from codemods.report.sarif import as_sarif
 from codemods.settings import suggestion
 
 # A long `elif` chain is a deep tree. On Windows the stack is smaller, and the parser would overflow it.
@@ -93,29 +97,56 @@ main.add_command(lsp)
 @paths_argument
 @format_option("json", "sarif", "github")
 @stdin_option
+@baseline_options
+@baseline_updates
 @settings_options
 def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
     """List the problems in PATHS (default: the working directory)."""
     buffer = read_stdin(paths, options)
+    if buffer and (options["write_baseline"] or options["prune_baseline"]):
+        raise click.UsageError("a baseline cannot be changed from standard input")
     with Activity() as activity:
         session = open_session(paths, options, activity, buffer)
+        baseline = read_baseline(session, options)
         warn_if_unfinished(Journal(session.project.snapshot.root))
         warn_of_unread(session.project)
         plan = planning.check(session)
-        if output_format == "sarif":
-            report = [as_sarif(plan, session)]
-            plan.errors = list(session.errors)  # each fix has now been tried alone too
-        elif output_format == "github":
-            report = list(workflow_commands(plan))
-        elif output_format == "json":
-            report = [as_json(plan)]
-        else:
-            report = list(text.check_report(plan, width_of(), repeat_arguments(paths, options)))
+        outcome = settle_check(plan, session, baseline, options)
+        plan.errors = list(session.errors)
+        report = _report(plan, session, output_format, repeat_arguments(paths, options))
     if output_format == "text":
         print_lines(report)
     else:  # programs expect UTF-8, which a pipe on Windows is not
         print_bytes("".join(f"{line}\n" for line in report).encode(errors="backslashreplace"))
+    if outcome:
+        print_lines([text.printable(outcome)], to_stderr=True)
+    if output_format == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        _add_to_summary(plan, Path(summary), repeat_arguments(paths, options))
     exit_after(plan, session.settings, PROBLEMS if plan.remaining or plan.skipped else CLEAN)
+
+
+def _report(plan: planning.Plan, session: Session, output_format: str, scope: str) -> list[str]:
+    if output_format == "sarif":
+        from codemods.report.sarif import as_sarif
+
+        log = as_sarif(plan, session)
+        plan.errors = list(session.errors)  # each fix has now been tried alone too
+        return [log]
+    if output_format == "github":
+        from codemods.report.github import workflow_commands
+
+        return list(workflow_commands(plan))
+    return [as_json(plan)] if output_format == "json" else list(text.check_report(plan, width_of(), scope))
+
+
+def _add_to_summary(plan: planning.Plan, path: Path, scope: str) -> None:
+    from codemods.report.job_summary import job_summary
+
+    try:
+        with path.open("ab") as stream:
+            stream.write(job_summary(plan, scope, os.environ, stream.tell()))
+    except OSError as error:
+        print_warning(f"the job summary was not written: {error}")
 
 
 @main.command()

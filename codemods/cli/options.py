@@ -95,6 +95,15 @@ settings_options = _together(
     ),
     click.option("--exit-zero", is_flag=True, help="Exit with 0 even if problems remain."),
 )
+_FILE = click.Path(dir_okay=False, path_type=Path)
+baseline_options = _together(
+    click.option("--baseline", type=_FILE, help="Leave out the known findings that this file lists."),
+    click.option("--no-baseline", is_flag=True, help="Report the findings of the configured baseline too."),
+)
+baseline_updates = _together(
+    click.option("--write-baseline", type=_FILE, help="List today's findings in this file, as known."),
+    click.option("--prune-baseline", is_flag=True, help="Drop what has been fixed from the baseline."),
+)
 run_options = _together(
     click.option(
         "--steps",
@@ -147,10 +156,11 @@ def repeat_arguments(paths: Sequence[Path], options: Mapping[str, Any]) -> str:
     """The arguments with which another command takes the same files and passes."""
     words = [str(path) for path in ([options["stdin_filename"]] if options["stdin_filename"] else paths)]
     words = [f"./{word}" if word.startswith("-") else word for word in words if word != "-"]
-    for name in ("select", "ignore", "exclude", "bowler", "target_torch", "target_transformers"):
-        values = [options[name]] if isinstance(options[name], str) else options[name] or ()
+    for name in ("select", "ignore", "exclude", "bowler", "target_torch", "target_transformers", "baseline"):
+        values = [options[name]] if isinstance(options[name], str | Path) else options[name] or ()
         words += [word for value in values for word in (f"--{name.replace('_', '-')}", str(value))]
-    return quoted(([] if words == ["."] else words) + ["--upgrade"] * options["upgrade"])
+    flags = ["--upgrade"] * options["upgrade"] + ["--no-baseline"] * options["no_baseline"]
+    return quoted(([] if words == ["."] else words) + flags)
 
 
 def open_session(

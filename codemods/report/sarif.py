@@ -14,7 +14,7 @@ from codemods.engine.session import Session
 from codemods.findings import CannotFix, Finding, Location, display_path
 from codemods.report import manual
 from codemods.report.regions import Region, region_of, replacements
-from codemods.report.text import printable, remarks_on
+from codemods.report.text import printable, remarks_on, unparsed_remark
 from codemods.source.decoding import decode_any
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -109,6 +109,11 @@ class _Run:
                 "message": _message(f"{display_path(path)}: skipped: {reason}"),
                 "locations": [{"physicalLocation": {"artifactLocation": self._artifact(path)}}],
             }
+        for notice in self._plan.notices:
+            message = _message(f"{notice.kind}: {notice.message}")
+            yield {"level": "warning", "message": message, "locations": [self._location(notice.location)]}
+        if self._plan.unparsed:
+            yield {"level": "note", "message": _message(unparsed_remark(self._plan))}
         for error in self._session.errors:
             yield {"level": "error", "message": _message(error)}
 

@@ -25,10 +25,16 @@ def printable(text: str) -> str:
 def check_report(plan: Plan, width: int | None, scope: str = "") -> Iterator[str]:
     """The lines that `check` prints, wrapped at `width`. `scope` has the next command's arguments."""
     yield from _findings(plan.remaining, "fix", set(), width)
-    yield from _skipped(plan)
+    yield from _warnings(plan)
     yield from _by_pass({"found": plan.remaining})
-    found = f"Found {count(len(plan.remaining), 'problem')}." if plan.remaining else "No problems found."
-    yield _wrapped(" ".join([found, *_next_steps(plan.remaining, scope), *_caveats(plan)]), width)
+    yield _wrapped(check_summary(plan, scope), width)
+
+
+def check_summary(plan: Plan, scope: str) -> str:
+    """The last line of `check`."""
+    noun = "new problem" if plan.baselined else "problem"
+    found = f"Found {count(len(plan.remaining), noun)}." if plan.remaining else f"No {noun}s found."
+    return " ".join([found, *_next_steps(plan.remaining, plan.baselined, scope), *_caveats(plan)])
 
 
 def apply_report(
@@ -40,7 +46,7 @@ def apply_report(
     notes: set[str] = set()
     yield from _findings([] if is_brief else fixed, verb, notes, width)
     yield from _findings([f for f in remaining if not (is_brief and f.fix)], "fix", notes, width)
-    yield from _skipped(plan)
+    yield from _warnings(plan)
     if dry_run and not all(path.is_relative_to(Path.cwd().resolve()) for path in plan.contents):
         yield "git and patch refuse paths outside this directory; run from a folder that holds all the files."
     yield from _by_pass({verb: fixed, "left": remaining})
@@ -50,7 +56,10 @@ def apply_report(
             f"{verb.capitalize()} {count(len(fixed), 'problem')} in {count(len(plan.contents), 'file')}."
         )
     if remaining:
-        summary += [f"{count(len(remaining), 'problem')} left.", *_next_steps(remaining, scope)]
+        summary += [
+            f"{count(len(remaining), 'problem')} left.",
+            *_next_steps(remaining, plan.baselined, scope),
+        ]
     summary = [*(summary or ["Nothing to fix."]), *_caveats(plan), *([next_step] if fixed else [])]
     yield _wrapped(" ".join(filter(None, summary)), width)
 
@@ -141,13 +150,22 @@ def _width(text: str) -> int:
     )
 
 
-def _skipped(plan: Plan) -> Iterator[str]:
+def _warnings(plan: Plan) -> Iterator[str]:
     for path, reason in plan.skipped.items():
         where = style(f"{printable(display_path(path))}:", bold=True)
         yield f"{where} {style('skipped:', fg='yellow')} {printable(reason)}"
+    for notice in plan.notices:
+        where = style(printable(f"{notice.location.label}:{notice.location.column}:"), bold=True)
+        yield f"{where} {style(notice.kind + ':', fg='yellow')} {printable(notice.message)}"
 
 
 def _caveats(plan: Plan) -> Iterator[str]:
+    if plan.baselined:
+        yield f"The baseline hides {count(len(plan.baselined), 'known problem')}."
+    if plan.stale:
+        yield f"--prune-baseline would drop {count(plan.stale, 'line')} from the baseline."
+    if plan.notices:
+        yield f"{count(len(plan.notices), 'warning')} about suppressions."
     if sources := plan.targets.by_source():
         parts = (
             f"{_libraries(names)} from {printable(source)}"
@@ -159,8 +177,14 @@ def _caveats(plan: Plan) -> Iterator[str]:
         yield f"{count(plan.hidden, 'more problem')} on today's releases; see {them} with --upgrade."
     if plan.skipped:
         yield f"Skipped {count(len(plan.skipped), 'file')}."
+    if plan.unparsed:
+        yield unparsed_remark(plan)
     if plan.errors:
         yield f"This is incomplete, because of {count(len(plan.errors), 'internal error')}."
+
+
+def unparsed_remark(plan: Plan) -> str:
+    return f"Did not parse {count(plan.unparsed, 'file')} that no pass needed; name one to check its syntax."
 
 
 def _libraries(names: Sequence[str]) -> str:
@@ -168,13 +192,14 @@ def _libraries(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f" and {count(others, 'other')}" if others > 0 else "")
 
 
-def _next_steps(findings: Sequence[Finding], scope: str) -> Iterator[str]:
+def _next_steps(findings: Sequence[Finding], baselined: Sequence[Finding], scope: str) -> Iterator[str]:
     grades = [finding.fix.grade for finding in findings if finding.fix]
     for grade, command in ((Grade.CERTAIN, "codemod apply"), (Grade.REVIEW, "codemod apply --review")):
         if grade in grades:
             whole = f"`{command} {printable(scope)}".rstrip() + "`"
             named = whole if len(scope) <= _LONGEST_SCOPE else f"With the same arguments, `{command}`"
-            yield f"{named} fixes {grades.count(grade)}."
+            known = sum(finding.fix.grade is grade for finding in baselined if finding.fix)
+            yield f"{named} fixes {grades.count(grade)}{f', and {known} in the baseline' if known else ''}."
 
 
 def count(number: int, noun: str) -> str:

@@ -1,0 +1,70 @@
+"""Tells when a run shows that a finding is gone, and not merely that it did not look."""
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import Version
+
+from codemods.analysis.program import Program
+from codemods.api import Pass
+from codemods.engine.focus import focused
+from codemods.engine.inspecting import inspect_all
+from codemods.engine.planning import Plan
+from codemods.engine.session import Session
+from codemods.findings import Location
+from codemods.settings import Settings
+from codemods.targets.choosing import Targets
+from codemods.targets.releases import NEWEST, Target
+from codemods.training.libraries import TORCH_MODELS
+
+
+class Absence:
+    """The evidence of one finished `check`."""
+
+    def __init__(self, session: Session, plan: Plan) -> None:
+        self._session = session
+        self._unusable = frozenset(plan.skipped)
+        self.passes = {} if session.errors else {rule.name: rule for rule in session.passes}
+        """Those that ran to their end."""
+
+    def has_checked(self, path: Path) -> bool:
+        """Whether the file's findings were looked for, and no unusable file may have hidden one."""
+        program = self._session.original
+        if not self._session.project.reports_on(path) or path in self._unusable:
+            return False
+        broken = self._unusable.union(program.snapshot.failures)
+        return not (broken and program.index.may_share_program(path, broken))
+
+    def sites(self, rule: Pass, paths: Set[Path], *, retargeted: bool) -> Iterator[Location]:
+        """Where the pass finds anything in the files, suppressed or not: in this run, or for other releases.
+
+        Raises Unknown if the pass fails.
+        """
+        near = frozenset(paths)
+        rule = focused(rule, lambda program, path: program.index.may_share_program(path, near))
+        for program in self._retargeted if retargeted else [self._session.original]:
+            for finding in inspect_all(program, rule, _give_up):
+                yield from (s.location for s in (finding, *finding.related) if s.location.path in near)
+
+    @cached_property
+    def _retargeted(self) -> list[Program]:
+        settings, snapshot = self._session.settings, self._session.original.snapshot
+        return [Program(snapshot, other, TORCH_MODELS) for other in (settings.upgraded(), _revived(settings))]
+
+
+class Unknown(Exception):
+    """A pass has failed, so it may have missed anything."""
+
+
+def _give_up(_subject: object, error: Exception) -> None:
+    raise Unknown from error
+
+
+def _revived(settings: Settings) -> Settings:
+    """The settings of code that is pinned to the very first releases, and run with the newest."""
+    root, first = settings.targets.root, Target(Version("0"), ("==0",))
+    installed = {library: Version(version) for library, version in NEWEST.items()}
+    targets = Targets(root, installed=installed, pins={root: dict.fromkeys(NEWEST, first)})
+    return replace(settings, targets=targets, upgrade=False)
