@@ -1,7 +1,8 @@
 """Edits to the options of a Lightning scheduler, and the preconditions that the passes share."""
 
 import ast
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.dict_edits import add_entries, drop_entries
@@ -11,9 +12,13 @@ from codemods.operations import Operation, Surround
 from codemods.queries import (
     Entry,
     Program,
+    backward_slice,
     code_of,
     contains,
     is_dict,
+    is_unresolved,
+    keywords_named,
+    last_name,
     require_no_escape,
     scope_of,
     written_entries,
@@ -21,6 +26,7 @@ from codemods.queries import (
 from codemods.training.lightning.config import Schedule, other_reader
 from codemods.training.lightning.modules import stepped_by_hand
 
+_NAMES_STEPPING = re.compile(r"Step|Sched|Warm[uU]p")
 _STEPS_TOO = "steps the scheduler, and Lightning would too; keep one of the two"
 
 
@@ -30,6 +36,16 @@ def require_no_other_step(program: Program, schedule: Schedule, complaint: str =
         raise CannotFix(f"{place(step)} {complaint}")
     for made in schedule.creations:
         require_no_escape(program, made, "the scheduler", "step it")
+    for callback in _unknown_callbacks(program):
+        if _NAMES_STEPPING.search(last_name(callback)):
+            raise CannotFix(f"the callback at {place(callback)} cannot be seen into, and may step it too")
+
+
+def _unknown_callbacks(program: Program) -> Iterator[ast.Call]:
+    """The calls of unknown code whose results are given to anything as `callbacks`."""
+    given = (keyword.value for keyword in keywords_named(program, "callbacks"))
+    sources = backward_slice(program, *given, opaque=lambda node: isinstance(node, ast.Call))
+    return (node for node in sources if isinstance(node, ast.Call) and is_unresolved(program, node))
 
 
 def require_private(program: Program, node: ast.expr) -> None:

@@ -8,6 +8,7 @@ from codemods.findings import CannotFix, Fix, Grade, place
 from codemods.fixes.names import free_variable, quoted
 from codemods.fixes.same_value import has_same_value
 from codemods.operations import Insert, Operation, Replace
+from codemods.passes.loops.commented_out import heeding_comments
 from codemods.queries import (
     Function,
     Loop,
@@ -113,7 +114,8 @@ def add_set_epoch(program: Program, read: ast.expr, repeat: Repeat, draws: list[
     code = f"if {test}:\n\t{sampler}.set_epoch({epoch})" if test else f"{sampler}.set_epoch({epoch})"
     anchor, where = _spot(program, statement, _variables(loader) | {epoch, sampler})
     grade = Grade.CERTAIN if mentions_epochs(loop) else Grade.REVIEW
-    return Fix("Tell the sampler the epoch", [*renames, Insert(anchor, where, code)], grade)
+    fix = Fix("Tell the sampler the epoch", [*renames, Insert(anchor, where, code)], grade)
+    return heeding_comments(fix, "set_epoch")
 
 
 def _counter_of(program: Program, loop: Loop) -> tuple[str, list[Operation]]:

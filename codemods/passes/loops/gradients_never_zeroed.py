@@ -26,7 +26,7 @@ Withheld
     Nothing is reported if any code that the loop may run resets the gradients, or if the optimizer is handed
     to code out of sight. DeepSpeed's engine and Lightning's automatic optimization zero by themselves.
     Gradients that are views of a flat buffer are not reported, and those that are scaled after the step get
-    no fix.
+    no fix. A `zero_grad()` that is commented out is put back only at `review`.
 
 Reference
     https://pytorch.org/tutorials/recipes/recipes/zeroing_out_gradients.html
@@ -40,6 +40,7 @@ from typing import NamedTuple
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
 from codemods.operations import Insert
+from codemods.passes.loops.commented_out import heeding_comments
 from codemods.passes.loops.cures import never_zeroes
 from codemods.passes.loops.rounds import is_exempt, other_updates, rounds_of
 from codemods.passes.loops.zero_placement import Spot, loop_over_optimizers, spot_for_zeroing
@@ -132,11 +133,12 @@ def _fix(program: Program, update: Update, rounds: list[ast.AST], is_shared: boo
         and all(isinstance(each, Loop) for each in rounds)
         and holds_only(program, update.optimizer, is_optimizer)
     )
-    return Fix(
+    fix = Fix(
         "Zero the gradients for each step",
         [Insert(spot.anchor, spot.where, code) for spot in spots],
         Grade.CERTAIN if is_certain else Grade.REVIEW,
     )
+    return heeding_comments(fix, "zero_grad")
 
 
 def _decays_a_gradient(node: ast.AST, update: Update) -> bool:

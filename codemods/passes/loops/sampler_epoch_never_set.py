@@ -21,7 +21,8 @@ Example
 
 Withheld
     If the loop has no counter, or the loader is not surely there where the epoch is known. The fix is
-    graded `review` if nothing shows that the loop counts epochs. The project's own samplers count if they
+    graded `review` if nothing shows that the loop counts epochs, or if the call is commented out.
+    The project's own samplers count if they
     seed from what `set_epoch` stores, and so does the loader that `deepspeed.initialize` makes. Nothing is
     reported for a loader that no backward pass follows, for one that accelerate prepares or Lightning runs,
     or if any `set_epoch` in the same program may be this sampler's.

@@ -32,7 +32,8 @@ Withheld
     batch norm or a test of `self.training`, and the optimizer is traced. Nothing is reported for a model
     that is seen to have none of these, that the loop does not update, or that is in eval mode from the
     start, as one from `from_pretrained` is; nor if the validation ends the loop, or if anything in the
-    loop may call `train()` on the model, as Lightning's `fit` may.
+    loop may call `train()` on the model, as Lightning's `fit` may. A `train()` that is commented out
+    is put back only at `review`.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html#evaluation-mode-nn-module-eval
@@ -45,6 +46,7 @@ from functools import cache, partial
 
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Promise, place
+from codemods.passes.loops.commented_out import heeding_comments
 from codemods.passes.loops.train_placement import restoring, route_to
 from codemods.queries import (
     Comprehension,
@@ -288,7 +290,8 @@ def _fix(program: Program, model: Model, repeat: Repeat, loop: Loop, updates: li
         raise CannotFix(f"{place(frozen)} puts a part in eval mode, which `train()` would undo")
     insertion = restoring(program, model, repeat.sites, loop, updates)
     is_shown = heeds_mode(program, model) and holds_only(program, updates[0].optimizer, is_optimizer)
-    return Fix("Go back to training mode", [insertion], Grade.CERTAIN if is_shown else Grade.REVIEW)
+    fix = Fix("Go back to training mode", [insertion], Grade.CERTAIN if is_shown else Grade.REVIEW)
+    return heeding_comments(fix, "train")
 
 
 PASS = Pass(NAME, eval_calls, _inspect, promises=(Promise.TRAINING,))

@@ -245,11 +245,14 @@ class Tracer:
         self._knows_scale |= not self._depth["probe"]
         return original(scaler)
 
-    def _clip(self, original: _Original, *arguments: Any, **options: Any) -> Any:
+    def _clip(self, original: _Original, parameters: Any, *arguments: Any, **options: Any) -> Any:
+        parameters = [parameters] if isinstance(parameters, torch.Tensor) else list(parameters)
         # A script that has asked for the scale may have multiplied its threshold by it.
         if self._events.gradients_are_scaled and not self._knows_scale:
-            self._events.emit("scaled_clip")
-        return original(*arguments, **options)
+            with unobserved():
+                if any(parameter.grad is not None for parameter in parameters):
+                    self._events.emit("scaled_clip")
+        return original(parameters, *arguments, **options)
 
     def _scaler_step(
         self, original: _Original, scaler: Any, optimizer: Any, *arguments: Any, **options: Any

@@ -1,18 +1,23 @@
 import torch
-import torch.nn.functional as F
-from torch.optim import lr_scheduler
-from torch.utils.data import DataLoader
+import torch.nn as nn
 
-from data import dataset, model
 
-loader = DataLoader(dataset, batch_size=16)
-optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-scheduler = lr_scheduler.CosineAnnealingLR(optimizer, 10)
-for epoch in range(10):
-    """
-    scheduler.step()
-    """
-    for x, y in loader:
-        optimizer.zero_grad()
-        F.mse_loss(model(x), y).backward()
-        optimizer.step()
+class T:
+    def __init__(self):
+        self.model = nn.Linear(4, 2)
+        self.optimizer = torch.optim.SGD(self.model.parameters(), lr=0.1)
+        self.scheduler = torch.optim.lr_scheduler.StepLR(self.optimizer, 2)
+
+    def after(self, line):
+        eval(line)
+
+    def fit(self):
+        for epoch in range(5):
+            for x in torch.randn(3, 2, 4):
+                self.optimizer.zero_grad()
+                self.model(x).sum().backward()
+                self.optimizer.step()
+            self.after("self.scheduler.step()")
+
+
+T().fit()
