@@ -3,4 +3,4 @@
 The public interface is the `codemod` command, `codemods.api`, `codemods.testing` and `__version__`.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
