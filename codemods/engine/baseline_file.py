@@ -18,6 +18,7 @@ from urllib.parse import quote, unquote
 
 from codemods.engine.journal import write_new
 from codemods.findings import display_path
+from codemods.source.access import cause_of, move
 from codemods.source.decoding import SourceError, decode_any, split_lines
 
 VERSION = 1
@@ -99,7 +100,7 @@ class BaselineFile:
                 "there is no such baseline; `codemod check --write-baseline FILE` makes one"
             ) from None
         except OSError as error:
-            raise self._error(f"cannot be read: {error.strerror}") from None
+            raise self._error(f"cannot be read: {cause_of(error)}") from None
         except SourceError as error:
             raise self._error(f"is not a baseline: {error}") from None
 
@@ -136,11 +137,12 @@ class BaselineFile:
             write_new(staged, data, 0o666)
             with contextlib.suppress(FileNotFoundError):
                 shutil.copymode(target, staged)
-            staged.replace(target)
+            move(staged, target)
         except OSError as error:
-            raise self._error(f"was not written: {error.strerror}") from None
+            raise self._error(f"was not written: {cause_of(error)}") from None
         finally:
             with contextlib.suppress(OSError):
+                staged.chmod(0o600)  # Windows deletes no read-only file
                 staged.unlink()
 
 

@@ -8,20 +8,18 @@ A group holds the files that share a fix. Paths are relative to the root, and co
 """
 
 import base64
-import errno
 import json
 import os
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from codemods.findings import display_path
+from codemods.source.access import cause_of, move
 
 FOLDER = ".codemod"
 _VERSION = 1
-_PAUSES = (0.02, 0.1, 0.3, 0.6) if os.name == "nt" else ()
 
 
 class JournalError(Exception):
@@ -136,23 +134,6 @@ def write_new(path: Path, data: bytes, mode: int = 0o600) -> None:
     except BaseException:
         path.unlink(missing_ok=True)
         raise
-
-
-def move(source: Path, target: Path) -> None:
-    """Renames over the target. Windows refuses while either is open, so a virus scanner gets a moment."""
-    for pause in _PAUSES:
-        with suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(pause)
-    source.replace(target)
-
-
-def cause_of(error: OSError) -> str:
-    """Why a file operation failed. Windows gives a file in use the error of a missing permission."""
-    if os.name == "nt" and error.errno == errno.EACCES:
-        return "another program has it open, or access is denied"
-    return error.strerror or str(error)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -6,8 +6,9 @@ import os
 import shutil
 from pathlib import Path
 
-from codemods.engine.journal import FileChange, Group, cause_of, move, write_new
+from codemods.engine.journal import FileChange, Group, write_new
 from codemods.findings import display_path
+from codemods.source.access import cause_of, move
 
 
 class WriteError(Exception):

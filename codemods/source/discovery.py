@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from codemods.source.access import cause_of
 from codemods.source.configs import named_configs
 from codemods.source.decoding import SourceError
 from codemods.source.folders import leads_to_foreign_folder
@@ -142,7 +143,7 @@ def _read_all(
                 notebooks[path] = Notebook(data)
             contents[path] = notebooks[path].code if path in notebooks else data
         except OSError as error:
-            failures[path] = f"cannot be read: {error.strerror or error}"
+            failures[path] = f"cannot be read: {cause_of(error)}"
         except SourceError as error:
             failures[path] = str(error)
     return contents, notebooks, failures

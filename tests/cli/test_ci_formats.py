@@ -5,7 +5,8 @@ import importlib.metadata
 import json
 import re
 from pathlib import Path
-from urllib.parse import unquote, urljoin, urlparse
+from urllib.parse import urljoin, urlparse
+from urllib.request import url2pathname
 
 import jsonschema
 
@@ -27,7 +28,7 @@ def sarif(project, *arguments, status=1, **options):
 
 def path_of(run, artifact):
     base = run["originalUriBaseIds"][artifact["uriBaseId"]]["uri"]
-    return Path(unquote(urlparse(urljoin(base, artifact["uri"])).path))
+    return Path(url2pathname(urlparse(urljoin(base, artifact["uri"])).path))
 
 
 def span_of(run, text, region):

@@ -12,6 +12,7 @@ import pytest
 from codemods.engine import writing
 
 CASE = Path(__file__).parents[2] / "golden/apex-amp/engine-module-clip"
+KILLED = 9 if os.name == "nt" else -9
 KILLED_AT = """
 import os, sys
 from codemods.cli import main
@@ -78,7 +79,7 @@ def test_an_interrupted_rename(project, states, monkeypatch, first, error, statu
 @pytest.mark.parametrize("moment", range(1, 6))
 @pytest.mark.parametrize("recovery", ["apply", "undo"])
 def test_a_killed_apply(project, states, moment, recovery):
-    assert subprocess.run([sys.executable, "-c", KILLED_AT, str(moment), "apply"]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, str(moment), "apply"]).returncode == KILLED
     assert project.run(recovery).exit_code == 0
     assert project.files() == states[-1 if recovery == "apply" else 0]
 
@@ -86,7 +87,7 @@ def test_a_killed_apply(project, states, moment, recovery):
 @pytest.mark.parametrize("moment", range(1, 5))
 def test_a_killed_undo(project, states, moment):
     project.run("apply")
-    assert subprocess.run([sys.executable, "-c", KILLED_AT, str(moment), "undo"]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, str(moment), "undo"]).returncode == KILLED
     assert project.run("undo").exit_code == 0
     assert project.files() == states[0]
 

@@ -2,7 +2,8 @@ import asyncio
 import re
 import sysconfig
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 import pytest_asyncio
@@ -92,7 +93,7 @@ class Editor:
             changes[change.text_document.uri] = change.edits
         results = {}
         for uri, edits in changes.items():
-            path = Path(unquote(urlsplit(uri).path))
+            path = Path(url2pathname(urlsplit(uri).path))
             old = text = self.texts[uri] if uri in self.texts else path.read_bytes().decode("utf-8-sig")
             for edit in reversed(edits):
                 start, end = self.offset(old, edit.range.start), self.offset(old, edit.range.end)
