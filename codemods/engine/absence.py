@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Set
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
 
@@ -18,6 +19,16 @@ from codemods.settings import Settings
 from codemods.targets.choosing import Targets
 from codemods.targets.releases import NEWEST, Target
 from codemods.training.libraries import TORCH_MODELS
+
+
+class Reach(Enum):
+    """How far a search for findings goes, from the cheapest to the dearest."""
+
+    OWN_FILES = auto()
+    """Only from the subjects in the files themselves, which nearly all findings come from."""
+    THIS_RUN = auto()
+    OTHER_RELEASES = auto()
+    """With the newest releases as targets, and with the oldest."""
 
 
 class Absence:
@@ -37,14 +48,14 @@ class Absence:
         broken = self._unusable.union(program.snapshot.failures)
         return not (broken and program.index.may_share_program(path, broken))
 
-    def sites(self, rule: Pass, paths: Set[Path], *, retargeted: bool) -> Iterator[Location]:
-        """Where the pass finds anything in the files, suppressed or not: in this run, or for other releases.
-
-        Raises Unknown if the pass fails.
-        """
+    def sites(self, rule: Pass, paths: Set[Path], reach: Reach) -> Iterator[Location]:
+        """Where the pass finds anything in the files, suppressed or not. Raises Unknown if it fails."""
         near = frozenset(paths)
-        rule = focused(rule, lambda program, path: program.index.may_share_program(path, near))
-        for program in self._retargeted if retargeted else [self._session.original]:
+        if reach is Reach.OWN_FILES:
+            rule = focused(rule, lambda _program, path: path in near)
+        else:
+            rule = focused(rule, lambda program, path: program.index.may_share_program(path, near))
+        for program in self._retargeted if reach is Reach.OTHER_RELEASES else [self._session.original]:
             for finding in inspect_all(program, rule, _give_up):
                 yield from (s.location for s in (finding, *finding.related) if s.location.path in near)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from codemods.engine.absence import Absence, Unknown
+from codemods.engine.absence import Absence, Reach, Unknown
 from codemods.engine.baseline_file import BaselineError, BaselineFile, Entry, portable
 from codemods.engine.fingerprints import fingerprint, possible_digests
 from codemods.engine.planning import Plan
@@ -130,8 +130,8 @@ class Baseline:
         rule = absence.passes[name]
         if rule.runs_once:
             return []
-        others = set(absence.sites(rule, paths, retargeted=True))
-        own = set(absence.sites(rule, paths, retargeted=False)) if others else set()
+        others = set(absence.sites(rule, paths, Reach.OTHER_RELEASES))
+        own = set(absence.sites(rule, paths, Reach.THIS_RUN)) if others else set()
         return [self._entry(location, name) for location in others - own]
 
 

@@ -118,12 +118,12 @@ class BaselineFile:
     def update(self, dropped: Counter[Entry], added: Sequence[Entry]) -> None:
         """Rewrites the file in one step. Its other lines, and their ends, stay."""
         lines, dropped = [], dropped.copy()
-        for line in self._lines:
+        # Adding comes first, since another branch may be pruning the same entry from a place that this frees.
+        for line in _with_entries(self._lines, [entry.line() for entry in added]) if added else self._lines:
             if (entry := _entry_on(line)) and dropped[entry]:
                 dropped[entry] -= 1
             else:
                 lines.append(line)
-        lines = _with_entries(lines, [entry.line() for entry in added]) if added else lines
         newline = "\r\n" if "\r\n" in self._text else "\n"
         text = newline.join([*lines, ""])
         if text != self._text:

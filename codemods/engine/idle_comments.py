@@ -1,11 +1,11 @@
 """Finds the suppression comments that are misspelt, or that have nothing to suppress."""
 
-import contextlib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from codemods.engine.absence import Absence, Unknown
+from codemods.api import Pass
+from codemods.engine.absence import Absence, Reach, Unknown
 from codemods.engine.planning import Plan
 from codemods.engine.session import Session
 from codemods.engine.suppression import ignored_passes, is_skipped, lines_with
@@ -54,20 +54,15 @@ def unused_suppressions(
     """A notice for each `ignore` whose passes ran, and find nothing on its statement for any release."""
     absence, claims = Absence(session, plan), list[_Claim]()
     passes = {name: rule for name, rule in absence.passes.items() if not rule.runs_once}
-    for file, where, word in _directives([file for file in files if absence.has_checked(file.path)]):
+    for file, where, word in _directives(files):
         names = ignored_passes(file.comments[where.line]) if word == "ignore" else []
         if names is None and passes.keys() == {*known, *absence.passes}:
             claims.append(_Claim(file, where, None))
         claims += [_Claim(file, where, name) for name in names or () if name in passes]
-    for retargeted in (False, True):
+    for reach in Reach:
         for rule in passes.values():
-            left = {claim for claim in claims if claim.name in (None, rule.name)}
-            claims, unmet = [claim for claim in claims if claim not in left], set[_Claim]()
-            with contextlib.suppress(Unknown):
-                paths = {claim.file.path for claim in left}
-                sites = list(absence.sites(rule, paths, retargeted=retargeted)) if left else []
-                unmet = {claim for claim in left if not any(map(claim.is_met_by, sites))}
-            claims += unmet
+            claims = _unmet(claims, absence, rule, reach)
+        claims = [claim for claim in claims if absence.has_checked(claim.file.path)]
     for claim in claims:
         subject = f"{claim.name} finds nothing" if claim.name else "no pass finds anything"
         if claim.comment.source_line.lstrip().startswith("#"):
@@ -76,6 +71,16 @@ def unused_suppressions(
             )
         else:
             yield Notice(claim.comment, UNUSED, f"{subject} in this statement")
+
+
+def _unmet(claims: list[_Claim], absence: Absence, rule: Pass, reach: Reach) -> list[_Claim]:
+    """The claims, less those that the pass bears out or may."""
+    own = {claim for claim in claims if claim.name in (None, rule.name)}
+    try:
+        sites = list(absence.sites(rule, {claim.file.path for claim in own}, reach)) if own else []
+    except Unknown:
+        return [claim for claim in claims if claim not in own]
+    return [claim for claim in claims if not (claim in own and any(map(claim.is_met_by, sites)))]
 
 
 def _directives(files: Sequence[SourceFile]) -> Iterator[tuple[SourceFile, Location, str]]:

@@ -1,13 +1,14 @@
 """Shows apex's findings on its import too, since that is the line that fails."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from codemods.engine import planning
 from codemods.engine.session import Session
 from codemods.findings import Finding, Fix, Grade, Location
 from codemods.passes.apex.advice import message
+from codemods.passes.apex.availability import enclosing_try
 from codemods.passes.apex.import_guards import reads_of_import
 from codemods.passes.apex.uses import Family, apex_imports, imported_name
 
@@ -29,16 +30,15 @@ def _at_imports(session: Session) -> Iterator[AtImport]:
     findings = [f for rule in session.passes if rule.name in names for f in session.findings(program, rule)]
     paths = {site.location.path for finding in findings for site in (finding, *finding.related)}
     for file in filter(None, map(program.snapshot.file, paths & session.project.selected)):
+        sites = [(s.location, f) for f in findings for s in (f, *f.related) if s.location.path == file.path]
         for alias in apex_imports(program, file):
-            reads = [Location.of(read) for read in reads_of_import(alias)]
-            if causes := tuple(finding for finding in findings if _covers_any(finding, reads)):
-                yield _at(alias, message(imported_name(program, alias)), causes)
-
-
-def _covers_any(finding: Finding, reads: Sequence[Location]) -> bool:
-    starts = {(read.path, read.line, read.column) for read in reads}
-    sites = (site.location for site in (finding, *finding.related))
-    return any((site.path, site.line, site.column) in starts for site in sites)
+            reads = {(read.line, read.column) for read in map(Location.of, reads_of_import(alias))}
+            causes = [finding for site, finding in sites if (site.line, site.column) in reads]
+            is_listed = any(site.line <= alias.lineno <= site.end_line for site, _ in sites)
+            if not reads and not is_listed and enclosing_try(alias):
+                causes = [finding for _, finding in sites]  # it goes with its guard, after the last use
+            if causes:
+                yield _at(alias, message(imported_name(program, alias)), tuple({id(f): f for f in causes}.values()))
 
 
 def _at(alias: ast.alias, text: str, causes: tuple[Finding, ...]) -> AtImport:

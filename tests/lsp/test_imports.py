@@ -41,3 +41,15 @@ async def test_an_import_that_has_to_stay_says_why(editor):
     assert await editor.actions("a.py", 0, "quickfix") == []
     editor.change("a.py", "from apex import amp\namp.wrap_optimizer(x)  # codemod: ignore[apex-amp]\n")
     await editor.shows("a.py")
+
+
+async def test_an_unread_import_that_goes_with_its_guard_is_marked_too(editor, project):
+    project.load(CASE / "before")
+    guarded = (
+        "try:\n    from apex import amp\n    from apex.multi_tensor_apply import multi_tensor_applier\n"
+        "except ImportError:\n    raise ImportError('install apex')\n"
+    )
+    editor.open("engine.py", project.read("engine.py").replace("from apex import amp\n", guarded))
+    _, unread = await editor.shows("engine.py", "apex-amp", "apex-amp")
+    [action] = await editor.actions("engine.py", unread.range.start.line, "quickfix")
+    assert "apex" not in editor.result(action)["engine.py"]
