@@ -8,7 +8,7 @@ from codemods.engine import planning
 from codemods.engine.session import Session
 from codemods.findings import Finding, Fix, Grade, Location
 from codemods.passes.apex.advice import message
-from codemods.passes.apex.availability import enclosing_try
+from codemods.passes.apex.dead_imports import unused_imports
 from codemods.passes.apex.import_guards import reads_of_import
 from codemods.passes.apex.uses import Family, apex_imports, imported_name
 
@@ -30,15 +30,27 @@ def _at_imports(session: Session) -> Iterator[AtImport]:
     findings = [f for rule in session.passes if rule.name in names for f in session.findings(program, rule)]
     paths = {site.location.path for finding in findings for site in (finding, *finding.related)}
     for file in filter(None, map(program.snapshot.file, paths & session.project.selected)):
-        sites = [(s.location, f) for f in findings for s in (f, *f.related) if s.location.path == file.path]
+        unused = {alias: _start(Location.of(alias)) for alias in unused_imports(program, file)}
         for alias in apex_imports(program, file):
-            reads = {(read.line, read.column) for read in map(Location.of, reads_of_import(alias))}
-            causes = [finding for site, finding in sites if (site.line, site.column) in reads]
-            is_listed = any(site.line <= alias.lineno <= site.end_line for site, _ in sites)
-            if not reads and not is_listed and enclosing_try(alias):
-                causes = [finding for _, finding in sites]  # it goes with its guard, after the last use
+            name = imported_name(program, alias)
+            if alias not in unused:
+                causes = _starting_at(findings, {_start(Location.of(r)) for r in reads_of_import(alias)})
+            elif not _starting_at(findings, {unused[alias]}):
+                # The finding of the first unused import removes the others of its family too.
+                others = _starting_at(findings, set(unused.values()))
+                causes = [f for f in others if f.fix and f.pass_name == Family.of(name).value][:1]
+            else:
+                continue
             if causes:
-                yield _at(alias, message(imported_name(program, alias)), tuple({id(f): f for f in causes}.values()))
+                yield _at(alias, message(name), tuple(causes))
+
+
+def _start(location: Location) -> object:
+    return location.path, location.line, location.column
+
+
+def _starting_at(findings: list[Finding], starts: set[object]) -> list[Finding]:
+    return [f for f in findings if any(_start(site.location) in starts for site in (f, *f.related))]
 
 
 def _at(alias: ast.alias, text: str, causes: tuple[Finding, ...]) -> AtImport:

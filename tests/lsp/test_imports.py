@@ -43,13 +43,8 @@ async def test_an_import_that_has_to_stay_says_why(editor):
     await editor.shows("a.py")
 
 
-async def test_an_unread_import_that_goes_with_its_guard_is_marked_too(editor, project):
-    project.load(CASE / "before")
-    guarded = (
-        "try:\n    from apex import amp\n    from apex.multi_tensor_apply import multi_tensor_applier\n"
-        "except ImportError:\n    raise ImportError('install apex')\n"
-    )
-    editor.open("engine.py", project.read("engine.py").replace("from apex import amp\n", guarded))
-    _, unread = await editor.shows("engine.py", "apex-amp", "apex-amp")
-    [action] = await editor.actions("engine.py", unread.range.start.line, "quickfix")
-    assert "apex" not in editor.result(action)["engine.py"]
+async def test_each_unused_import_that_one_fix_removes_is_marked(editor):
+    editor.open("a.py", "from apex.fp16_utils import FP16_Optimizer\nfrom apex import amp\nprint(1)\n")
+    await editor.shows("a.py", "apex-amp", "apex-amp")
+    [action] = await editor.actions("a.py", 1, "quickfix")
+    assert editor.result(action) == {"a.py": "print(1)\n"}
