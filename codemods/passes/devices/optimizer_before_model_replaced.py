@@ -147,7 +147,7 @@ def _require_not_said_to_be_fixed(replacement: Replacement) -> None:
     file, first = file_of(assignment), assignment.lineno
     if dotted(replacement.target) == replacement.model:
         return
-    lines = file.text.splitlines()
+    lines = file.lines
     while first - 1 in file.comments and lines[first - 2].lstrip().startswith("#"):
         first -= 1
     if _SAYS_FIXED.search(" ".join(lines[first - 1 : assignment.end_lineno])):
