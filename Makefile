@@ -4,8 +4,13 @@ unexport PYTHONDONTWRITEBYTECODE
 # Each core has a worker already, and idle threads of torch's would spin.
 export OMP_NUM_THREADS = 1
 INSTALL = .venv/bin/pip install -q --no-compile
+WINE_PYTHON = tests/windows/wine-python .venv-windows/python/python.exe
+WINDOWS_TESTS = tests/windows tests/test_golden.py tests/source/test_discovery.py tests/source/test_syntax.py \
+	$(patsubst %,tests/cli/test_%.py,baseline ci_formats commands configuration review streams) \
+	$(patsubst %,tests/engine/test_%.py,interruptions old_journals writing) \
+	$(patsubst %,tests/lsp/test_%.py,actions diagnostics windows_uris)
 
-.PHONY: demo test lint suite test-deepspeed test-cuda test-oldest golden docs benchmark
+.PHONY: demo test lint suite test-deepspeed test-cuda test-oldest test-windows golden docs benchmark
 
 demo: .venv-demo/ready
 	cd examples/classifier && ../../.venv-demo/bin/codemod apply --dry-run --exit-zero
@@ -35,6 +40,9 @@ test-oldest: .venv/ready .venv-oldest/bin/python
 .venv-oldest/bin/python:
 	micromamba create -qy -p $(CURDIR)/.venv-oldest -c conda-forge python=3.9 'pytorch=2.4.0=cpu_generic*' numpy
 
+test-windows: .venv-windows/ready
+	$(WINE_PYTHON) -m pytest -q -n 2 --dist worksteal -p no:cacheprovider -p tests.windows.wine $(WINDOWS_TESTS)
+
 golden: .venv/ready
 	.venv/bin/pytest -q tests/test_golden.py::test_case --refresh -k "$(PASS)"
 
@@ -60,4 +68,15 @@ benchmark: .venv/ready
 .venv/deepspeed-ready: .venv/ready
 	$(INSTALL) wheel
 	DS_BUILD_OPS=0 DS_ACCELERATOR=cpu $(INSTALL) --no-build-isolation deepspeed==0.20.3
+	touch $@
+
+# This machine's pip fetches the wheels. The pip under Wine only links the checkout and makes codemod.exe.
+.venv-windows/ready: pyproject.toml
+	@command -v wine >/dev/null || { echo 'This needs Wine: apt-get install wine wine64'; exit 1; }
+	rm -rf .venv-windows
+	micromamba create -qy -p $(CURDIR)/.venv-windows/python --platform win-64 --override-channels -c conda-forge python=3.11
+	$(PYTHON) -m pip install -q --no-compile --platform win_amd64 --python-version 3.11 --only-binary :all: \
+		--target .venv-windows/python/Lib/site-packages '.[test-windows]'
+	cd .venv-windows/python/Lib/site-packages && rm -r codemods torch_codemods-*
+	$(WINE_PYTHON) -m pip install -q --no-index --no-deps --no-build-isolation --no-warn-script-location -e .
 	touch $@
