@@ -80,10 +80,15 @@ class Modules:
             found[stem.rpartition(os.sep)[2]].append(stem)
         return found
 
+    @property
     @remembered
+    def _scripts(self) -> dict[str, Path]:
+        return {str(path): path for path in self._snapshot.scripts}
+
     def _path(self, stem: Path) -> Path | None:
-        candidates = (stem / "__init__.py", stem.parent / f"{stem.name}.py")
-        return next((path for path in candidates if path in self._snapshot.contents), None)
+        # By text, because on Windows paths ignore case and imports do not: `Trainer` is not trainer.py.
+        scripts = self._scripts
+        return scripts.get(f"{str(stem).rstrip(os.sep)}{os.sep}__init__.py") or scripts.get(f"{stem}.py")
 
     @remembered
     def is_package(self, folder: Path) -> bool:
