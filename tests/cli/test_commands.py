@@ -192,7 +192,8 @@ def test_the_next_command_takes_the_same_files_and_passes(project):
     project.write("my train.py")
     project.write("other.py")
     summary = project.run("check", "my train.py", "--select", SHADOW).stdout.splitlines()[-1]
-    assert summary == f"Found 1 problem. `codemod apply 'my train.py' --select {SHADOW}` fixes 1."
+    name = '"my train.py"' if os.name == "nt" else "'my train.py'"
+    assert summary == f"Found 1 problem. `codemod apply {name} --select {SHADOW}` fixes 1."
     assert (
         "With the same arguments, `codemod apply` fixes 1." in project.run("check", *["other.py"] * 20).stdout
     )

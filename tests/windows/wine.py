@@ -16,13 +16,19 @@ _POSIX_ONLY = {
 _ONE_GOLDEN_CASE_IN = 25
 
 
+def _has_folders(case):
+    """Such a case always runs, since it is paths that differ on Windows."""
+    return any(entry.is_dir() for entry in os.scandir(case / "before"))
+
+
 def pytest_collection_modifyitems(config, items):
     for item in items:
         if reason := _POSIX_ONLY.get(item.name) or _POSIX_ONLY.get(item.originalname):
             item.add_marker(pytest.mark.skip(reason))
     if not config.getoption("--every-variation"):
-        golden = [item for item in items if item.path.name == "test_golden.py"]
-        left_out = set(golden) - set(golden[::_ONE_GOLDEN_CASE_IN])
+        golden = [item for item in items if item.nodeid.startswith("tests/test_golden.py::test_case[")]
+        flat = [item for item in golden if not _has_folders(item.callspec.params["case"])]
+        left_out = set(flat) - set(flat[::_ONE_GOLDEN_CASE_IN])
         items[:] = [item for item in items if item not in left_out]
 
 
