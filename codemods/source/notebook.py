@@ -1,8 +1,9 @@
 """Jupyter notebooks: their code as one Python text, and that code put back with no other byte changed."""
 
+import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from codemods.source import cells
@@ -11,6 +12,11 @@ from codemods.source.decoding import SourceError
 _Span = tuple[int, int]
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(strict=False)
+_SKIPPER = json.JSONDecoder(strict=False, object_pairs_hook=len)
+"""Finds where a value ends, and frees each picture as soon as it has passed it."""
+_WITHOUT_OUTPUTS = json.JSONDecoder(
+    strict=False, object_hook=lambda members: members | {"outputs": None, "attachments": None}
+)
 
 
 def is_notebook(path: Path) -> bool:
@@ -31,18 +37,22 @@ class Notebook:
 
     def with_code(self, code: bytes) -> bytes:
         """The notebook's bytes with this code in its cells, less the cells that it leaves empty."""
-        text = self.data.decode()
         old, new = (cells.split(version.decode()) for version in (self.code, code))
-        edited = {number: source for number, source in new.items() if source != old[number]}
-        for number, (start, end) in reversed(source_spans(text, edited).items()):
-            text = (
-                text[:start]
-                + _formatted_like(text[start:end], edited[number], self.data.isascii())
-                + text[end:]
-            )
-        for number in reversed(self.emptied_by(code)):
-            text = _without_cell(text, number)
-        return text.encode()
+        emptied = self.emptied_by(code)
+        edited = [number for number, source in new.items() if source != old[number] and number not in emptied]
+        text, only_ascii = _bytewise(self.data), self.data.isascii()
+        pieces = dict.fromkeys(_spans_to_remove(text, emptied), b"")
+        for number, (start, end) in source_spans(text, edited).items():
+            pieces[start, end] = _formatted_like(
+                self.data[start:end].decode(), new[number], only_ascii
+            ).encode()
+        del text  # as large as the notebook
+        parts: list[bytes | memoryview] = []
+        whole, kept_from = memoryview(self.data), 0
+        for (start, end), piece in sorted(pieces.items()):
+            parts += (whole[kept_from:start], piece)
+            kept_from = end
+        return b"".join([*parts, whole[kept_from:]])
 
     def emptied_by(self, code: bytes) -> list[int]:
         """The numbers of the cells that hold something now, and nothing in this code."""
@@ -65,28 +75,37 @@ def _cell_spans(text: str) -> list[_Span]:
     return list(_values(text, _member(text, text.index("{"), "cells")[0]))
 
 
-def _without_cell(text: str, number: int) -> str:
-    """The notebook's JSON without the cell and one of the commas beside it."""
-    listed = _cell_spans(text)
-    start, end = listed[number - 1]
-    if number < len(listed):
-        end = listed[number][0]
-    elif number > 1:
-        start = listed[number - 2][1]
-    return text[:start] + text[end:]
+def _spans_to_remove(text: str, numbers: Collection[int]) -> Iterator[_Span]:
+    """Where these cells stand, each with one of the commas beside it."""
+    listed = _cell_spans(text) if numbers else []
+    last_kept = max((number for number in range(1, len(listed) + 1) if number not in numbers), default=0)
+    for number in numbers:
+        start, end = listed[number - 1]
+        if number < last_kept:
+            yield start, listed[number][0]
+        else:
+            yield listed[number - 2][1] if number > 1 else start, end
+
+
+def _bytewise(data: bytes) -> str:
+    """One character for each byte, which keeps the JSON's structure. With one emoji, each would take four."""
+    return data.decode("latin-1")
 
 
 def _code_cells(data: bytes) -> dict[int, str]:
     """The source of each code cell by its number, which counts every kind of cell from 1."""
-    if not data.strip():  # as editors create a new notebook
+    if not data or data.isspace():  # as editors create a new notebook
         return {}
     try:
-        document = _DECODER.decode(data.decode("utf-8-sig"))
+        text = _bytewise(data)
+        document = _WITHOUT_OUTPUTS.decode(text.removeprefix(_bytewise(codecs.BOM_UTF8)))
         metadata = document.get("metadata") or {}
         info, kernel = metadata.get("language_info") or {}, metadata.get("kernelspec") or {}
         language = info.get("name") or kernel.get("language") or "python"
         numbered = enumerate(document["cells"] if language.lower().startswith("python") else (), 1)
-        return {number: "".join(cell["source"]) for number, cell in numbered if cell["cell_type"] == "code"}
+        numbers = [number for number, cell in numbered if cell["cell_type"] == "code"]
+        spans = source_spans(text, numbers).items() if numbers else ()
+        return {number: "".join(_DECODER.decode(data[start:end].decode())) for number, (start, end) in spans}
     except (ValueError, RecursionError) as error:
         raise SourceError(f"is not valid JSON: {error}") from None
     except (KeyError, TypeError, AttributeError):
@@ -97,7 +116,7 @@ def _values(text: str, opening: int) -> Iterator[_Span]:
     """The items of the array, or the keys and values of the object, that opens here."""
     end = opening + 1
     while (gap := _BETWEEN.match(text, end)) and text[gap.end()] not in "]}":
-        end = _DECODER.raw_decode(text, gap.end())[1]
+        end = _SKIPPER.raw_decode(text, gap.end())[1]
         yield gap.end(), end
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from codemods.analysis.local.definitions import additions, assigned_value, reaching
 from codemods.analysis.local.scopes import class_of_self, scope_of
 from codemods.analysis.local.syntax import Function, dotted, is_load, returned_values
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.trails import bounded
 from codemods.source.file import parent
@@ -25,7 +26,12 @@ def backward_slice(
     )
 
 
-def _sources(program: Program, node: ast.AST) -> Iterator[ast.AST]:
+@remembered
+def _sources(program: Program, node: ast.AST) -> list[ast.AST]:
+    return list(dict.fromkeys(_step(program, node)))
+
+
+def _step(program: Program, node: ast.AST) -> Iterator[ast.AST]:
     above = parent(node)
     if isinstance(node, ast.arg):
         function = scope_of(node)

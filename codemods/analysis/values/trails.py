@@ -272,8 +272,9 @@ def bounded(
     program: Program, starts: Iterable[_Value], earlier: Callable[[_Value], Iterable[_Value]], at: ast.AST
 ) -> Iterator[_Value]:
     """Yields what `reachable` does, up to the limit for one walk back from the node `at`."""
+    most = program.budget.allowance(Limit.SLICE)
     for count, found in enumerate(reachable(starts, earlier)):
-        if program.budget.exceeds(Limit.SLICE, count, at):
+        if count > most and program.budget.exceeds(Limit.SLICE, count, at):
             return
         yield found
 

@@ -22,6 +22,7 @@ from codemods.analysis.local.syntax import (
     same_code,
     statement_of,
 )
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin
 from codemods.analysis.values.slices import backward_slice
@@ -88,6 +89,7 @@ def _is_model_class(program: Program, cls: ast.ClassDef) -> bool:
     return any(base.startswith("torch.nn.") or base.endswith("PreTrainedModel") for base in bases)
 
 
+@remembered
 def parameter_sources(program: Program, call: ast.Call) -> list[ast.AST]:
     """What an optimizer's or a clip's parameters are computed from, as far back as `model.parameters()`."""
     given = argument(call, 0, "params") or argument(call, 0, "parameters")

@@ -20,7 +20,9 @@ from codemods.analysis.local.syntax import (
     position,
     receiver,
 )
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
+from codemods.analysis.project.records import Origin
 from codemods.analysis.project.references import reads_named
 from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import parent
@@ -133,8 +135,12 @@ def may_touch_gradients(program: Program, clip: ast.Call, node: ast.AST) -> bool
         return "sched" not in ast.unparse(node.func).lower()
     if not isinstance(parent(node), ast.Expr) or is_any_clip(program, node) or is_zeroing(node):
         return False
-    models = objects_of(program.values, parameter_owners(program, clip))
-    return not is_backward(node) and may_reach_parameters(program, node, models)
+    return not is_backward(node) and may_reach_parameters(program, node, _clipped_models(program, clip))
+
+
+@remembered
+def _clipped_models(program: Program, clip: ast.Call) -> set[Origin]:
+    return objects_of(program.values, parameter_owners(program, clip))
 
 
 def trains_clipped(program: Program, step: ast.Call, clip: ast.Call) -> bool:
