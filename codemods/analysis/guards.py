@@ -9,7 +9,19 @@ from operator import is_not
 from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.scopes import scope_of
-from codemods.analysis.local.syntax import Function, enclosing_statements, flattened, last_name, statement_in
+from codemods.analysis.local.syntax import (
+    Function,
+    attribute_on,
+    call_of,
+    dotted,
+    enclosing_statements,
+    executed,
+    flattened,
+    is_none,
+    last_name,
+    statement_in,
+)
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.slices import backward_slice
 from codemods.source.file import ancestors
@@ -18,6 +30,9 @@ _ANY_ERROR = ("Exception", "BaseException")
 _ASKS_FOR_VERSION = re.compile(
     r"(?i)(?<!con)(?<!in)version(?!_\d)|signature|argspec|fields|co_varnames|torch\w*\d_\d|^PY[23]\d*$"
 )
+_ABOUT_DATA = ("len", "isinstance", "range", "enumerate", "size", "dim", "item", "exists", "isfile", "isdir")
+_PIECES = ("major", "minor", "micro", "release", "public", "parameters", "args", "__code__")
+"""The attributes of a parsed version, and of a signature."""
 
 
 def tries_around(node: ast.AST) -> list[ast.Try]:
@@ -56,7 +71,7 @@ def is_version_guarded(
             tests += takewhile(partial(is_not, inner), above.values)
     if errors and expects_error(node, *errors):
         return True
-    parts = list(backward_slice(program, *tests))
+    parts = [part for test in tests for part in _parts_of(program, test)]
     names = (str(part.value) if isinstance(part, ast.Constant) else last_name(part) for part in parts)
     return any(re.search(about, name) for name in names) and any(
         _ASKS_FOR_VERSION.search(last_name(part))
@@ -67,6 +82,30 @@ def is_version_guarded(
         )
         for part in parts
     )
+
+
+@remembered
+def _parts_of(program: Program, test: ast.expr) -> list[ast.AST]:
+    """What the test is computed from, as far as a version can take part in that."""
+    found = backward_slice(program, test, opaque=partial(_holds_no_version, program))
+    return [part for node in found for part in (executed(node) if _is_holder(node) else [node])]
+
+
+def _holds_no_version(program: Program, node: ast.AST) -> bool:
+    """Whether the value is neither a version, nor a piece of one, nor a verdict on one."""
+    if isinstance(node, ast.Call):
+        is_data = program.classes.made_by(node) or last_name(node) in _ABOUT_DATA
+        is_data = is_data or program.callee_name(node).startswith(("torch.", "numpy."))
+        return bool(is_data) and not _ASKS_FOR_VERSION.search(last_name(node))
+    if isinstance(node, ast.Compare):
+        return is_none(node.comparators[0])
+    return _is_holder(node)
+
+
+def _is_holder(node: ast.AST) -> bool:
+    """Whether it is the `args` of `args.flag`. The slice reaches the flag's own stores without it."""
+    member = attribute_on(node)
+    return member is not None and not call_of(member) and member.attr not in _PIECES and bool(dotted(node))
 
 
 def may_be_caught(program: Program, node: ast.AST) -> bool:

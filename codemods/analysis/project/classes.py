@@ -92,14 +92,17 @@ class Classes:
         lines = (self.lineage(member) for member in self.with_descendants(cls))
         return list(dict.fromkeys(known for line in lines for known in line))
 
-    def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef]) -> list[Path]:
-        """The files that may read the attribute on an instance of one of the owners.
+    def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef], at: ast.AST) -> list[Path]:
+        """The files of the node's program that may read the attribute on an instance of one of the owners.
 
         A read on the `self` of an unrelated class does not count.
         """
         on_self, on_others = self._readers(attribute)
         homes = {file_of(cls).path for owner in owners for cls in self.family(owner)} if on_self else set()
-        return sorted(on_others | (on_self & homes), key=str)
+        paths, project = sorted(on_others | (on_self & homes), key=str), self._project
+        return (
+            paths if project.budget.is_screening else project.index.in_same_program(paths, file_of(at).path)
+        )
 
     def readers_on_self(self, attribute: str) -> list[Path]:
         """The files that have `self.attribute`, in any class."""
@@ -216,7 +219,7 @@ class Classes:
 
     def _outside_stores(self, base: Origin, classes: _Classes, name: str, at: ast.AST) -> list[ast.AST]:
         """The stores `obj.name = ...` from outside the class, where `obj` may be the same object."""
-        is_self = bool(classes and class_of_self(base))
+        is_self, here = bool(classes and class_of_self(base)), scope_of(at)
         stores = [
             *_stores_on_others(file_of(at), name),
             *(_stores_on_others(file_of(base), name) if isinstance(base, ast.AST) else ()),
@@ -224,16 +227,17 @@ class Classes:
         ]
         found: list[ast.AST] = []
         for holder, node in dict.fromkeys(stores):
-            if scope_of(node) is not scope_of(at) or not _is_attribute_store(node):
+            if scope_of(node) is not here or not _is_attribute_store(node):
                 owners = self._project.values.origins(holder)
                 held = (cls for owner in owners for cls in self.of_instance(owner))
                 is_same = base in owners or (is_self and not set(classes).isdisjoint(held))
                 if is_same or (classes and self._project.unseen.may_be_instance(holder, classes)):
                     found.append(node)
-        return [
-            *found,
-            *(value for cls in classes for value in self._project.unseen.computed_stores(cls, name)),
-        ]
+        return [*found, *self._computed_stores(classes, name)]
+
+    @remembered
+    def _computed_stores(self, classes: _Classes, name: str) -> list[ast.expr]:
+        return [value for cls in classes for value in self._project.unseen.computed_stores(cls, name)]
 
     @remembered
     def _stores_in_project(self, classes: _Classes, name: str) -> list[_Store]:

@@ -97,6 +97,7 @@ class Index:
         paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
         return is_large(self._snapshot.size_of(paths))
 
+    @remembered
     def is_remote(self, path: Path) -> bool:
         """Whether it is an off-topic file of a very large package, where unseen routes count as open."""
         return self.is_in_large_package(path) and path not in self._on_topic
@@ -108,9 +109,15 @@ class Index:
 
     def in_same_program(self, paths: Iterable[Path], home: Path) -> list[Path]:
         """The paths that may run in one program with `home`, through imports or by being loaded by name."""
-        homes = frozenset([home])
-        roots = self._loading_roots(self._modules.outermost(home))
-        return [path for path in paths if str(path).startswith(roots) or self.may_share_program(path, homes)]
+        top = self._modules.outermost(home)
+        return [path for path in paths if self._joins(path, top)]
+
+    @remembered
+    def _joins(self, path: Path, top: Path) -> bool:
+        """Whether the file may run in a program that holds this top-level package or module."""
+        if self._modules.outermost(path) == top or str(path).startswith(self._loading_roots(top)):
+            return True
+        return self.may_share_program(path, frozenset([top]))
 
     def runs_with(self, node: ast.AST, home: Path) -> bool:
         """Whether the node's file may run in one program with `home`."""

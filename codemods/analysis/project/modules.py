@@ -269,9 +269,13 @@ class Modules:
                 modules.append(self.submodule(module, name))
         return [found for m in modules if isinstance(m, ProjectModule) and (found := self.source(m))]
 
-    def with_imports(self, files: Collection[SourceFile]) -> set[SourceFile]:
+    def with_imports(self, files: Collection[SourceFile]) -> frozenset[SourceFile]:
         """The files and all of the project that they import, however indirectly."""
-        return set(reachable(files, self.imports))
+        return self._with_imports(frozenset(files))
+
+    @remembered
+    def _with_imports(self, files: frozenset[SourceFile]) -> frozenset[SourceFile]:
+        return frozenset(reachable(files, self.imports))
 
     @remembered
     def may_take(self, path: Path, name: str) -> bool:
@@ -292,6 +296,7 @@ class Modules:
         naming = ((path, os.fsencode(word)) for word in sorted(words) for path in self._snapshot.naming(word))
         return [path for path, word in naming if word in self.imported_words_of(path)]
 
+    @remembered
     def outermost(self, path: Path) -> Path:
         """The top-level package that the file is in, or else the file itself."""
         return self._top_package(path.parent) or path

@@ -19,6 +19,7 @@ _CONTAINER_MAKERS = frozenset(
 _DYNAMIC_FETCHES = frozenset({"builtins.getattr", "builtins.eval", "builtins.next", "pydoc.locate"})
 
 
+@remembered
 def may_hold_any_instance(program: Program, node: ast.expr) -> bool:
     """Whether the node may hold an object of unknown class.
 
@@ -55,6 +56,7 @@ def root_of(origin: Origin) -> Origin:
     return origin
 
 
+@remembered
 def _is_made_by_a_library(program: Program, call: ast.Call) -> bool:
     """Whether outside code makes the result, from arguments that are not the project's classes or objects."""
     name = program.callee_name(call)

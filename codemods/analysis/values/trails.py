@@ -6,7 +6,7 @@ on the way or to go on through operators, and `Evaluator` to compute something f
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
 
@@ -56,7 +56,7 @@ class Lead(NamedTuple):
 
     def at(self, node: ast.AST) -> "Lead":
         """The lead to the same item of another node."""
-        return self._replace(node=node)
+        return Lead(node, self.path, self.calls, self.selecting)
 
     def operand(self, node: ast.AST) -> "Lead":
         """The lead to the whole value of another node, within the same calls."""
@@ -92,6 +92,9 @@ class Lead(NamedTuple):
         return self.calls[-1] if self.calls and self.calls[-1].function is scope_of(self.node) else None
 
 
+_Operands = Callable[[Lead], Iterable[Lead]]
+
+
 class Trails:
     """Follows copies: variables, attributes, containers, parameters and returned values.
 
@@ -113,11 +116,11 @@ class Trails:
 
     def sources(self, lead: Lead) -> list[Lead]:
         """The leads that the value is directly copied from."""
-        if lead not in self._sources:
-            self._sources[lead] = (
-                [] if self._is_end(lead.node) else list(map(self._first_like, self._step(lead)))
-            )
-        return self._sources[lead]
+        found = self._sources.get(lead)
+        if found is None:
+            steps = () if self._is_end(lead.node) else self._step(lead)
+            found = self._sources[lead] = list(map(self._first_like, steps))
+        return found
 
     def _first_like(self, lead: Lead) -> Lead:
         """One lead for all that differ only in how their path came about."""
@@ -129,15 +132,23 @@ class Trails:
         """Every lead on the trail, nearest first."""
         return bounded(self.program, [start], self.sources, start.node)
 
-    def ends(self, start: Lead, operands: Callable[[Lead], Iterable[Lead]] = lambda _: ()) -> list[Lead]:
+    def ends(self, start: Lead, operands: _Operands = lambda _: ()) -> list[Lead]:
         """The leads at which the trail ends. It goes on through any `operands` of a computed value."""
+        return self.ends_of_all([start], operands)
 
-        @cache
+    def ends_of_all(self, starts: Sequence[Lead], operands: _Operands) -> list[Lead]:
+        """As `ends`, for several trails at once. What they share is walked only once."""
+        found = []
+
         def earlier(lead: Lead) -> list[Lead]:
-            return self.sources(lead) or ([] if self._is_end(lead.node) else list(operands(lead)))
+            leads = self.sources(lead) or ([] if self._is_end(lead.node) else list(operands(lead)))
+            if not leads or lead in leads:
+                found.append(lead)
+            return leads
 
-        leads = bounded(self.program, [start], earlier, start.node)
-        return [lead for lead in leads if not earlier(lead) or lead in earlier(lead)]
+        for _ in bounded(self.program, starts, earlier, starts[0].node) if starts else ():
+            pass  # each step records whether it is an end
+        return found
 
     def _step(self, lead: Lead) -> Iterable[Lead]:
         match node := lead.node:

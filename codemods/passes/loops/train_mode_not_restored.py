@@ -57,6 +57,7 @@ from codemods.queries import (
     arguments,
     assigned_in,
     block_of,
+    cached,
     calls_in,
     class_of_self,
     computes_a_result,
@@ -178,7 +179,12 @@ def _run_in(program: Program, loop: Loop) -> Iterator[ast.AST]:
     decorators = (getattr(d, "func", d) for function in functions for d in function.decorator_list)
     for code in (loop, *functions, *(made for d in decorators for made in program.values.nodes(d))):
         if getattr(code, "name", "") != "train" or not any(last_name(c) == "super" for c in calls_in(code)):
-            yield from ast.walk(code)
+            yield from _all_inside(code)
+
+
+@cached
+def _all_inside(code: ast.AST) -> list[ast.AST]:
+    return list(ast.walk(code))
 
 
 def _updates_of(program: Program, model: Model, loop: Loop) -> list[Update]:

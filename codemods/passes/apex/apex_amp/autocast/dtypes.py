@@ -102,19 +102,23 @@ def first_operand(operations: Collection[str], lead: Lead) -> Iterable[Lead]:
 
 
 def dtype_sources(
-    trails: Trails, value: ast.expr, is_final: Callable[[ast.AST], bool] = lambda _: False
+    trails: Trails, *values: ast.expr, is_final: Callable[[ast.AST], bool] = lambda _: False
 ) -> list[Lead]:
-    """The operations and unknown values that the value may take its type from.
+    """The operations and unknown values that the values may take their type from.
 
     The operands of an `is_final` node are not looked at.
     """
-    return trails.ends(
-        Lead(value), lambda lead: () if is_final(lead.node) else _dtype_operands(trails.program, lead)
+    return trails.ends_of_all(
+        list(map(Lead, values)),
+        lambda lead: () if is_final(lead.node) else _dtype_operands(trails.program, lead),
     )
 
 
 def _dtype_operands(program: Program, lead: Lead) -> list[Lead]:
-    return [operand._replace(calls=lead.calls) for operand in _operands_deciding_dtype(program, lead.node)]
+    return [
+        Lead(operand.node, operand.path, lead.calls, operand.selecting)
+        for operand in _operands_deciding_dtype(program, lead.node)
+    ]
 
 
 @remembered

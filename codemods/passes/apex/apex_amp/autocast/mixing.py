@@ -109,7 +109,7 @@ def _is_tensor(program: Program, value: ast.expr) -> bool | None:
 
     if IsFloatTensor(program).of(value) or all(map(makes_tensor, program.values.origins(value))):
         return True
-    ends = dtype_sources(TensorTrails(program), value, lambda node: isinstance(node, ast.Call))
+    ends = dtype_sources(TensorTrails(program), value, is_final=lambda node: isinstance(node, ast.Call))
     return False if all(is_number(end.node) for end in ends) else None
 
 
@@ -127,7 +127,7 @@ def _may_be_lowered(program: Program, node: ast.expr) -> bool:
             return False
         return not program.callee_name(made) and not program.calls.is_seen_into(made)
 
-    ends = dtype_sources(TensorTrails(program), node, is_unknown_layer)
+    ends = dtype_sources(TensorTrails(program), node, is_final=is_unknown_layer)
     return any(is_lowered(program, end.node) or is_unknown_layer(end.node) for end in ends)
 
 

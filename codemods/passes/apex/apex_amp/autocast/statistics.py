@@ -136,7 +136,7 @@ class Statistics:
 
     def _ends(self, operand: ast.expr) -> list[ast.AST]:
         # A layer's weights stay float32, though their trail ends at the layer. Numbers give no type.
-        ends = dtype_sources(self._trails, operand, self._has_other_type)
+        ends = dtype_sources(self._trails, operand, is_final=self._has_other_type)
         found = (
             end.selecting[0][0] if end.path[:1] in (("weight",), ("bias",)) else end.node for end in ends
         )

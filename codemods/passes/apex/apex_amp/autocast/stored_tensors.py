@@ -81,7 +81,7 @@ class StoredTensors:
                 reads = list(self._reads_outside(holder, name))
                 if not reads or any(contains(value, done.node) for done in (*planned, *operations)):
                     continue
-                ends = dtype_sources(self._trails, value, _gives_no_tensor)
+                ends = dtype_sources(self._trails, value, is_final=_gives_no_tensor)
                 if not any(self._is_half(end.node) for end in ends):
                     continue
                 if any(map(self._needs_the_graph, reads)) or not self._is_float_tensor(value, ends):

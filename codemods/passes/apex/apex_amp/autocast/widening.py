@@ -143,15 +143,19 @@ class Widening:
         outside = {node: None for nodes in self._around.values() for node in nodes}
         callers = itertools.filterfalse(self._is_model_call, outside)
         trails = trails_called_from(self._program, callers, self._is_model_call)
-        for site in outside:
-            fragile = fragile_operands(self._program, site)
-            for operand in fragile or self._computed_with(site):
+        fragile = {site: fragile_operands(self._program, site) for site in outside}
+        plain = (operand for site in outside if not fragile[site] for operand in self._computed_with(site))
+        for end in dtype_sources(trails, *plain):
+            if self._is_model_call(end.node):
+                self._widen(end)
+        for site, operands in fragile.items():
+            for operand in operands:
                 for end in dtype_sources(trails, operand):
-                    if self._is_model_call(end.node) or (
-                        fragile and self._is_lowered_tensor(end.node, site, trails)
-                    ):
-                        if not self._widen(end) and fragile:
-                            self._widen_unknown(site, operand, end.node)
+                    is_half = self._is_model_call(end.node) or self._is_lowered_tensor(
+                        end.node, trails, is_tensor=_takes_only_tensors(site)
+                    )
+                    if is_half and not self._widen(end):
+                        self._widen_unknown(site, operand, end.node)
 
     def _widen_products(self, file: SourceFile, files: list[SourceFile]) -> None:
         """Widens those of the file's products that were float32, and reach a fragile operation."""
@@ -161,12 +165,14 @@ class Widening:
         imports = self._program.modules.with_imports
         neighbours = [other for other in files if other in imports([file]) or file in imports([other])]
         trails = trails_called_from(self._program, nodes_in(neighbours, ast.Call))
+        operands: dict[bool, list[ast.expr]] = {True: [], False: []}
         for site in nodes_in(neighbours, ast.Call, ast.BinOp, ast.Assign, ast.AugAssign):
-            for operand in fragile_operands(self._program, site):
-                for end in dtype_sources(trails, operand):
-                    if end.node in products and self._is_lowered_tensor(end.node, site, trails):
-                        if self._reach.includes(end.node):
-                            self._widen(end)
+            operands[_takes_only_tensors(site)] += fragile_operands(self._program, site)
+        for is_tensor, values in operands.items():
+            for end in dtype_sources(trails, *values):
+                if end.node in products and self._is_lowered_tensor(end.node, trails, is_tensor=is_tensor):
+                    if self._reach.includes(end.node):
+                        self._widen(end)
 
     def _widen(self, end: Lead) -> bool:
         """Casts a value where it is made. Returns whether that can be done."""
@@ -201,7 +207,7 @@ class Widening:
     def _is_array(self, operand: ast.expr) -> bool:
         """Whether it has become a NumPy array. The tensor is then cast where that happens."""
         if operand not in self._arrays:
-            ends = dtype_sources(self._plain_trails, operand, partial(makes_array, self._program))
+            ends = dtype_sources(self._plain_trails, operand, is_final=partial(makes_array, self._program))
             self._arrays[operand] = any(last_name(end.node) == "numpy" for end in ends)
         return self._arrays[operand]
 
@@ -262,12 +268,12 @@ class Widening:
         # A loss that the model itself computes is float32 already.
         return [operand for operand in operands_of(node) if not _is_named_as_loss(operand)]
 
-    def _is_lowered_tensor(self, node: ast.AST, site: ast.AST, trails: TensorTrails) -> bool:
+    def _is_lowered_tensor(self, node: ast.AST, trails: TensorTrails, *, is_tensor: bool) -> bool:
         """Whether autocast lowers the operation, and its result is a tensor. Arrays have `@` too."""
         program = self._program
         if not is_lowered(program, node):
             return False
-        if isinstance(node, ast.Call) or last_name(site).startswith(("masked_fill", "clamp", "fill_")):
+        if isinstance(node, ast.Call) or is_tensor:
             return True
 
         def makes_tensor(made: ast.AST) -> bool:
@@ -297,6 +303,10 @@ class Widening:
         return self._levels.may_cast_outputs and any(
             last_name(end) == "float" and scope_of(end) is scope_of(node) for end in ends
         )
+
+
+def _takes_only_tensors(site: ast.AST) -> bool:
+    return last_name(site).startswith(("masked_fill", "clamp", "fill_"))
 
 
 def _is_named_as_loss(node: ast.expr) -> bool:
