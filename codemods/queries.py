@@ -151,6 +151,7 @@ from codemods.analysis.unseen.unknown_code import (
 from codemods.analysis.values.constants import constant_value, is_boolean, options_behind
 from codemods.analysis.values.dicts import Options, entries_of, initial_entries, keywords_of, table_of
 from codemods.analysis.values.factories import Product, products_of
+from codemods.analysis.values.imported import Imported
 from codemods.analysis.values.numbers import Amount
 from codemods.analysis.values.options import is_dead, never_both_run
 from codemods.analysis.values.origins import Values

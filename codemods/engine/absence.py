@@ -56,7 +56,7 @@ class Absence:
         else:
             rule = focused(rule, lambda program, path: program.index.may_share_program(path, near))
         for program in self._retargeted if reach is Reach.OTHER_RELEASES else [self._session.original]:
-            for finding in inspect_all(program, rule, _give_up):
+            for _, finding in inspect_all(program, rule, _give_up):
                 yield from (s.location for s in (finding, *finding.related) if s.location.path in near)
 
     @cached_property

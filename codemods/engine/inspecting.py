@@ -11,6 +11,7 @@ from codemods.analysis.local.scopes import imported_as, is_fragment
 from codemods.analysis.local.syntax import enclosing_loops, executed
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
+from codemods.analysis.values.imported import Imported
 from codemods.analysis.values.module_members import Assumption
 from codemods.api import Pass
 from codemods.engine.focus import focused, paths_in
@@ -21,15 +22,15 @@ from codemods.source.file import SourceFile, file_of
 OnFailure = Callable[[Any, Exception], None]
 
 
-def inspect_all(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[Finding]:
-    """The findings of a pass. A large project is analysed in full only where screening finds any."""
+def inspect_all(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[tuple[object, Finding]]:
+    """Each subject and finding. A large project is analysed in full only where screening finds any."""
     if program.screen is not program and not rule.runs_once:
         suspects = [subject for subject, _ in _findings(program.screen, rule, on_failure)]
         if not suspects:
             return
         paths = set[Path]().union(*map(paths_in, suspects))
         rule = focused(rule, lambda _program, path: path in paths)
-    yield from (finding for _, finding in _findings(program, rule, on_failure))
+    yield from _findings(program, rule, on_failure)
 
 
 def _findings(program: Program, rule: Pass, on_failure: OnFailure) -> Iterator[tuple[object, Finding]]:
@@ -88,8 +89,10 @@ def _with_assumptions(program: Program, finding: Finding, used: int) -> Finding:
 
 def _is_linked(program: Program, path: Path, edited: set[SourceFile]) -> bool:
     """Whether the file imports an edited one or is imported by one, however indirectly."""
-    file, with_imports = program.snapshot.file(path), program.modules.with_imports
-    return file is not None and (file in with_imports(edited) or not edited.isdisjoint(with_imports([file])))
+    file = program.snapshot.file(path)
+    return file is not None and (
+        file in Imported(program, edited) or Imported(program, [file]).has_any(edited)
+    )
 
 
 def _is_a_guess(program: Program, assumption: Assumption) -> bool:

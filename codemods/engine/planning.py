@@ -6,10 +6,11 @@ from pathlib import Path
 
 from codemods.analysis.program import Program
 from codemods.api import Pass
+from codemods.engine.batching import batches, paths_of
 from codemods.engine.journal import FileChange
 from codemods.engine.readability import unusable_files
 from codemods.engine.relocation import Relocator
-from codemods.engine.session import Session, as_reported, batches, paths_of
+from codemods.engine.session import Session, as_reported
 from codemods.findings import CannotFix, Finding, Grade, Notice
 from codemods.passes import BREAKS
 from codemods.source.discovery import Project
@@ -92,11 +93,19 @@ def edits_of(session: Session, finding: Finding, *, is_tried: bool = False) -> E
     A fix from `check` is tried already; to run its pass again for each would take quadratic time.
     """
     rule = next(rule for rule in session.passes if rule.name == finding.pass_name)
-    make = session.with_fixes if is_tried else session.attempt
-    edited = make(session.original, rule, [finding])
-    edits = _difference(session.original, edited, finding)
-    edited.discard(session.original)
+    program = session.original
+    if is_tried:
+        edited = session.with_fixes(program, rule, [finding])
+    else:
+        edited = _attempt_alone(session, program, rule, [finding])
+    edits = _difference(program, edited, finding)
+    edited.discard(program)
     return edits
+
+
+def _attempt_alone(session: Session, program: Program, rule: Pass, batch: list[Finding]) -> Program:
+    findings = session.findings(program, rule)
+    return session.attempt(program, rule, batch, findings, session.files_apart(rule, findings, batch))
 
 
 def _difference(program: Program, edited: Program, finding: Finding) -> Edits:
@@ -137,18 +146,22 @@ class _Repair:
         """What the passes that run only once have left."""
 
     def run(self, rule: Pass) -> None:
-        once = self._session.findings(self.program, rule) if rule.runs_once else None
-        left = list(once or ())
+        session = self._session
+        findings = session.findings(self.program, rule)
+        # To plan a fix that is not made is slow, so such findings wait for the next round.
+        skipped = session.files_apart(rule, findings, self._pending(findings))
         # Every turn makes a fix, so a pass that finds new faults in its own output cannot run for ever.
-        for _ in self._pending(rule, once):
-            batch = self._make_one_batch(rule, self._pending(rule, left if once else None))
+        for _ in self._pending(findings):
+            batch = self._make_one_batch(rule, findings, skipped)
             if not batch:
                 break
-            left = [finding for finding in left if finding not in batch]
-        self.passed_over += map(_without_trees, left)
+            if rule.runs_once:
+                findings = [finding for finding in findings if finding not in batch]
+            else:
+                findings = session.findings(self.program, rule, skipped)
+        self.passed_over += map(_without_trees, findings if rule.runs_once else ())
 
-    def _pending(self, rule: Pass, known: list[Finding] | None) -> list[Finding]:
-        findings = self._session.findings(self.program, rule) if known is None else known
+    def _pending(self, findings: list[Finding]) -> list[Finding]:
         wanted = (f for f in findings if f.fix and (self._review or f.fix.grade is Grade.CERTAIN))
         return [f for f in wanted if not self._declined or self._identity(f) not in self._declined]
 
@@ -159,12 +172,13 @@ class _Repair:
         location = self._located(finding).location
         return finding.pass_name, location.path, location.line, location.source_line.strip(), finding.message
 
-    def _make_one_batch(self, rule: Pass, findings: list[Finding]) -> list[Finding]:
+    def _make_one_batch(self, rule: Pass, findings: list[Finding], skipped: frozenset[Path]) -> list[Finding]:
         """Makes the first batch that passes the checks, and returns it. A failing batch is bisected."""
-        pending = [[finding] for finding in findings] if self._decide else batches(findings)
+        wanted = self._pending(findings)
+        pending = [[finding] for finding in wanted] if self._decide else batches(wanted)
         for batch in pending:
             try:
-                edited = self._session.attempt(self.program, rule, batch)
+                edited = self._session.attempt(self.program, rule, batch, findings, skipped)
             except CannotFix:
                 pending += _bisected(batch)
                 continue
@@ -197,7 +211,7 @@ def _tried(session: Session, program: Program, rule: Pass) -> Iterator[Finding]:
     pending = batches(finding for finding in findings if finding.fix)
     for batch in pending:
         try:
-            session.attempt(program, rule, batch).discard(program)
+            _attempt_alone(session, program, rule, batch).discard(program)
             yield from batch
         except CannotFix as refusal:
             pending += _bisected(batch)

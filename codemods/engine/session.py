@@ -1,67 +1,31 @@
 """Runs one pass on a snapshot, and tries fixes on it in memory."""
 
 import ast
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from codemods.analysis.local.syntax import Function
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.api import Pass
+from codemods.engine.batching import operations_of, paths_of
 from codemods.engine.editing import edit, played_out
+from codemods.engine.focus import focused, paths_in
 from codemods.engine.inspecting import inspect_all
 from codemods.engine.suppression import is_ignored, is_skipped
 from codemods.findings import CannotFix, Finding, Grade, Location, display_path, place
 from codemods.fixes.orphans import clear_orphans
 from codemods.fixes.residue import clear_residue
-from codemods.operations import Move, NeedImport, Operation
+from codemods.operations import Move, Operation
 from codemods.settings import Settings
 from codemods.source.decoding import SourceError
 from codemods.source.discovery import Project
-from codemods.source.file import ancestors, file_of
 from codemods.training.libraries import TORCH_MODELS
 
 _MOST_TIDY_ROUNDS = 8
-
-_Footprint = dict[ast.AST, set[Operation]]
-
-
-def operations_of(finding: Finding) -> Sequence[Operation]:
-    return finding.fix.operations if finding.fix else ()
-
-
-def paths_of(finding: Finding) -> frozenset[Path]:
-    """The files that the finding's fix edits."""
-    return frozenset(file_of(operation.node).path for operation in operations_of(finding))
-
-
-def batches(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Groups of fixes that can be made at once: two that touch one function or class do the same to it."""
-    found: list[tuple[list[Finding], _Footprint]] = []
-    for finding in findings:
-        footprint: _Footprint = {}
-        for operation in operations_of(finding):
-            if not isinstance(operation, NeedImport):
-                footprint.setdefault(_top_level_scope(operation.node), set()).add(operation)
-        batch = next((batch for batch in found if _agree(batch[1], footprint)), None)
-        if batch is None:
-            found.append(batch := ([], {}))
-        batch[0].append(finding)
-        batch[1].update(footprint)
-    return [members for members, _ in found]
-
-
-def _agree(planned: _Footprint, added: _Footprint) -> bool:
-    return all(planned.get(scope, operations) == operations for scope, operations in added.items())
-
-
-def _top_level_scope(node: ast.AST) -> ast.AST:
-    scopes = [above for above in (node, *ancestors(node)) if isinstance(above, Function | ast.ClassDef)]
-    return scopes[-1] if scopes else file_of(node).tree
 
 
 class Session:
@@ -85,10 +49,25 @@ class Session:
         """Internal errors, in order and without repeats."""
         self.skipped: dict[Path, str] = {}
         """The files that a pass could not read, with the cause."""
+        self.subject_files: dict[tuple[str, Path], set[Path]] = defaultdict(set)
+        """For a pass and a file, the files of the subjects that have given findings there."""
 
-    def findings(self, program: Program, rule: Pass) -> list[Finding]:
-        """The findings of the pass in the selected files, in order and without suppressed ones."""
-        return _findings(program, rule, self)
+    def findings(self, program: Program, rule: Pass, skipped: frozenset[Path] = frozenset()) -> list[Finding]:
+        """The findings of the pass in the selected files, in order and without suppressed ones.
+
+        The subjects that lie wholly in the `skipped` files are not looked at.
+        """
+        return _findings(program, rule, self, skipped)
+
+    def files_apart(
+        self, rule: Pass, findings: Iterable[Finding], wanted: Collection[Finding]
+    ) -> frozenset[Path]:
+        """The files behind the findings, less those that the wanted ones come from or edit."""
+
+        def behind(some: Iterable[Finding]) -> frozenset[Path]:
+            return frozenset(path for f in some for path in self.subject_files[rule.name, f.location.path])
+
+        return behind(findings).difference(behind(wanted), *map(paths_of, wanted))
 
     def record_failure(self, rule: Pass, subject: Any, error: Exception) -> None:
         """Notes an exception of a pass, as a skipped file or as an internal error."""
@@ -101,12 +80,22 @@ class Session:
         where = f" at {place(subject)}" if isinstance(subject, ast.AST) else ""
         self.errors[f"{rule.name} failed{where}: {type(error).__name__}: {error}"] = None
 
-    def attempt(self, program: Program, rule: Pass, batch: Sequence[Finding]) -> Program:
-        """The program with the fixes made and checked. Raises CannotFix if any of them is not sound."""
+    def attempt(
+        self,
+        program: Program,
+        rule: Pass,
+        batch: Sequence[Finding],
+        among: Sequence[Finding],
+        skipped: frozenset[Path],
+    ) -> Program:
+        """The program with the fixes made and checked. Raises CannotFix if any of them is not sound.
+
+        `among` has the pass's findings in the program. The check needs none from the `skipped` files.
+        """
         edited = self.with_fixes(program, rule, batch)
         if not rule.runs_once:
-            expected = _identities(self.findings(program, rule)) - _identities(batch)
-            remaining = _identities(self.findings(edited, rule))
+            expected = _identities(among) - _identities(batch)
+            remaining = _identities(self.findings(edited, rule, skipped))
             if any(remaining[identity] > expected[identity] for identity in _identities(batch)):
                 raise CannotFix("the edit was dropped because it did not remove the fault")
         return edited
@@ -145,11 +134,13 @@ def _identities(findings: Iterable[Finding]) -> Counter[tuple[Path, str, str]]:
 
 
 @remembered
-def _findings(program: Program, rule: Pass, session: Session) -> list[Finding]:
+def _findings(program: Program, rule: Pass, session: Session, skipped: frozenset[Path]) -> list[Finding]:
     session.on_progress(rule.name)
     found: dict[object, Finding] = {}
-    for finding in inspect_all(program, rule, partial(session.record_failure, rule)):
+    narrowed = focused(rule, lambda _program, path: path not in skipped) if skipped else rule
+    for subject, finding in inspect_all(program, narrowed, partial(session.record_failure, rule)):
         if _is_wanted(program, session.project, finding):
+            session.subject_files[rule.name, finding.location.path] |= paths_in(subject)
             try:
                 finding = played_out(program, finding)
             except Exception as error:

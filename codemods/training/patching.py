@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 
 from codemods.analysis.local.syntax import attribute_on, call_of, call_taking, is_load, last_name
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Origin
@@ -16,6 +17,7 @@ from codemods.training.roles import is_optimizer, scheduler_kind
 _SETTERS = ("setattr", "__setattr__", "object")  # the last as in `mock.patch.object`
 
 
+@remembered
 def attribute_patches(program: Program, method: str) -> list[tuple[ast.expr, ast.expr]]:
     """Each place that sets an attribute of this name, with what it is set on."""
     words = (f".{method} =", f".{method},", f'"{method}"', f"'{method}'")
@@ -58,14 +60,21 @@ def class_patch_of(program: Program, scheduler: ast.Call) -> ast.expr | None:
     for site, owner in attribute_patches(program, name) if module else ():
         if program.values.external_name(owner) == module:
             return site
+    return next((site for site, cls in _class_patches(program) if _may_mean(program, cls, scheduler)), None)
+
+
+@remembered
+def _class_patches(program: Program) -> list[tuple[ast.expr, ast.expr]]:
+    """Each place that replaces a member of a library's scheduler class, with that class."""
+    found: list[tuple[ast.expr, ast.expr]] = []
     for read in program.reads_of(set(catalogue.SCHEDULER_BASES), list(catalogue.SCHEDULER_WORDS)):
         for use in () if call_of(read) else flow_from(program, read).found:
             member, call = attribute_on(use), call_taking(use)
-            is_stored = member and not is_load(member) and not _stores_constant(member)
-            is_set = call and last_name(call) in _SETTERS and call.args[:1] == [use]
-            if (is_stored or is_set) and _may_mean(program, use, scheduler):
-                return member or call
-    return None
+            if member and not is_load(member) and not _stores_constant(member):
+                found.append((member, use))
+            elif call and last_name(call) in _SETTERS and call.args[:1] == [use]:
+                found.append((call, use))
+    return found
 
 
 def _stores_constant(store: ast.expr) -> bool:

@@ -10,7 +10,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from codemods.analysis.local.graphs import reachable
 from codemods.analysis.local.syntax import dotted, statement_of
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
@@ -268,14 +267,6 @@ class Modules:
             elif isinstance(module, ProjectModule):
                 modules.append(self.submodule(module, name))
         return [found for m in modules if isinstance(m, ProjectModule) and (found := self.source(m))]
-
-    def with_imports(self, files: Collection[SourceFile]) -> frozenset[SourceFile]:
-        """The files and all of the project that they import, however indirectly."""
-        return self._with_imports(frozenset(files))
-
-    @remembered
-    def _with_imports(self, files: frozenset[SourceFile]) -> frozenset[SourceFile]:
-        return frozenset(reachable(files, self.imports))
 
     @remembered
     def may_take(self, path: Path, name: str) -> bool:

@@ -11,6 +11,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External, ProjectModule
 from codemods.analysis.project.records import Origin, Part
+from codemods.source.file import file_of
 
 _LOADS_ANY_OBJECT = re.compile(r"^(\w*pickle|dill|joblib|torch|importlib)\.(load|import_module)|instantiate$")
 _CONTAINER_MAKERS = frozenset(
@@ -148,9 +149,13 @@ def _is_library_object(program: Program, origin: Origin, entered: frozenset[Orig
     )
 
 
-@remembered
 def methods_named(program: Program, name: str, at: ast.AST) -> list[Function]:
     """The methods of this name, in any class that may run together with the node."""
+    return _methods_named(program, file_of(at).tree, name)
+
+
+@remembered
+def _methods_named(program: Program, at: ast.Module, name: str) -> list[Function]:
     paths = program.snapshot.mentioning(f"def {name}(") if program.snapshot.may_define(name) else []
     files = program.index.read_same_program(paths, at).found
     functions = (f for file in files for f in file.nodes(ast.FunctionDef, ast.AsyncFunctionDef))

@@ -42,6 +42,7 @@ from codemods.passes.apex.import_guards import reads_of_import
 from codemods.passes.apex.uses import apex_files, apex_imports
 from codemods.queries import (
     Function,
+    Imported,
     Program,
     SourceFile,
     ancestors,
@@ -99,7 +100,7 @@ def _script_without(program: Program, file: SourceFile, reads: list[ast.Name]) -
     paths = program.index.in_same_program(program.snapshot.mentioning("__main__"), file.path)
     for script in filter(None, map(program.snapshot.file, sorted(paths))):
         is_script = any(isinstance(s, ast.If) and is_main_guard(s.test) for s in script.tree.body)
-        if is_script and file in program.modules.with_imports([script]):
+        if is_script and file in Imported(program, [script]):
             if not program.calls.runs(script.tree, set(reads).__contains__):
                 return script
     return None

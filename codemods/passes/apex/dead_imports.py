@@ -5,11 +5,11 @@ import ast
 from codemods.fixes.orphans import is_named_in_a_string, may_be_read_unseen
 from codemods.passes.apex.availability import enclosing_try
 from codemods.passes.apex.import_guards import (
-    EXTENSIONS,
     flags_set_by,
     guard_catching,
     protects_other_imports,
     reads_of_import,
+    uses_extensions,
 )
 from codemods.passes.apex.uses import (
     Family,
@@ -118,9 +118,7 @@ def _guard_is_still_needed(program: Program, alias: ast.alias, kept: list[ast.al
     shared = [flag for flag in flags if may_be_read_unseen(program, flag, flag.id)]
     sharing = {path for flag in shared for path in possible_importers(program, file_of(alias), flag.id)}
     has_other_import = is_within(guard, filter(None, map(enclosing_try, kept)))
-    contents = program.snapshot.contents
-    used = {file.path for file in program.modules.with_imports([file_of(alias)])} if flags else set()
-    if any(EXTENSIONS.search(contents[path]) for path in used | sharing):
+    if flags and uses_extensions(program, file_of(alias), sharing):
         return not has_other_import
     if any(_is_offered_to_users(program, flag) for flag in flags):
         return True

@@ -2,11 +2,15 @@
 
 import ast
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
 from codemods.fixes.orphans import may_be_read_unseen
 from codemods.passes.apex.availability import availability, enclosing_try
 from codemods.queries import (
+    Imported,
     Program,
+    SourceFile,
     calls_in,
     contains,
     executed,
@@ -65,8 +69,13 @@ def protects_other_imports(program: Program, guard: ast.Try) -> bool:
         return False
     work = [statement for statement in (*guard.body, *guard.orelse) if calls_in(statement)]
     loads_more = any(program.calls.runs(statement, _loads_a_module) for statement in work)
-    files = program.modules.with_imports([file_of(guard)]) if work else ()
-    return (loads_more and _has_fallback(guard)) or any(EXTENSIONS.search(file.data) for file in files)
+    return (loads_more and _has_fallback(guard)) or (bool(work) and uses_extensions(program, file_of(guard)))
+
+
+def uses_extensions(program: Program, file: SourceFile, others: Iterable[Path] = ()) -> bool:
+    """Whether the file, one that it imports, or one of the others names apex's compiled extensions."""
+    paths = Imported(program, [file]).paths("amp_C", "apex_C", "syncbn", "fused_").union(others)
+    return any(EXTENSIONS.search(program.snapshot.contents[path]) for path in paths)
 
 
 def _loads_a_module(node: ast.AST) -> bool:

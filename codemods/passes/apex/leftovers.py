@@ -38,6 +38,7 @@ from codemods.passes.apex.uses import (
 )
 from codemods.queries import (
     Function,
+    Imported,
     Program,
     SourceFile,
     arguments,
@@ -139,7 +140,7 @@ def _clear(program: Program, file: SourceFile, dead: list[ast.alias]) -> list[Op
 
 def _drop_demands(program: Program, file: SourceFile) -> list[Operation]:
     """Removes the errors for want of apex from a file that no longer needs it, wherever their flag is set."""
-    near = program.modules.with_imports([file])
+    near = Imported(program, [file])
     if any(uses_in(program, other) for other in apex_files(program) if other in near):
         return []
     failing = (s.test for s in file.nodes(ast.If) if isinstance(s.body[-1], ast.Raise))

@@ -39,6 +39,7 @@ from codemods.api import Pass
 from codemods.findings import Finding, Promise
 from codemods.passes.loops.epoch_setting import add_set_epoch, loader_at
 from codemods.queries import (
+    Imported,
     Loop,
     Origin,
     Program,
@@ -170,7 +171,7 @@ def _is_epoch_loop(program: Program, batches: Loop, draws: list[Draw], loop: Loo
 
 def _may_be_set(program: Program, loop: Loop, loader: ast.expr, draws: list[Draw]) -> bool:
     """Whether some code that may run with the loop may set the sampler's epoch, its seed or its `shuffle`."""
-    home, modules = file_of(loop), program.modules
+    home = file_of(loop)
     samplers = {draw.sampler for draw in draws}
     ours = samplers | program.values.objects(loader)
     files = program.index.read_same_program(
@@ -188,7 +189,7 @@ def _may_be_set(program: Program, loop: Loop, loader: ast.expr, draws: list[Draw
         sites += (n for n in attributes_named([file], "set_epoch") if _may_be_ours(program, n.value, ours))
         if sites or fetches_by_string(file, "set_epoch"):
             # Another script has a loop of its own, but a method may be a hook of any.
-            is_near = file in modules.with_imports([home]) or home in modules.with_imports([file])
+            is_near = file in Imported(program, [home]) or home in Imported(program, [file])
             if is_near or any(class_of_method(scope_of(site)) for site in sites):
                 return True
     calls = (node for node in program.calls.all_run_by(loop) if isinstance(node, ast.Call))

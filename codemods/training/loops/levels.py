@@ -4,6 +4,7 @@ import ast
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 from codemods.analysis.answers import Answer, Gap
 from codemods.analysis.budget import Limit
@@ -21,8 +22,9 @@ from codemods.analysis.local.syntax import (
     last_name,
     statement_in,
 )
+from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.records import Link, Part
+from codemods.analysis.project.records import Link, Origin, Part
 from codemods.source.file import file_of, parent
 from codemods.training.roles import Update, objects_of
 
@@ -114,18 +116,19 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
         scope = scope_of(node)
         is_whole = not isinstance(scope, Function) or program.calls.reaches(scope, creation)
         callers = Answer() if is_whole else callers_around(program, node)
-        onward = [link for link in callers.found if link.call not in route]
         gaps += callers.gaps
-        if not onward:
+        if all(link.call in route for link in callers.found):
             # People paste the batch loop without the loop around it.
             is_cut_out = is_fragment(file_of(creation)) and not any(
                 mentions_epochs(each.loop) for each in levels
             )
             yield Nesting(levels, is_whole and not is_cut_out, route, gaps)
-        for link in onward:
-            spelling = spelling_in_caller(optimizer, node, link)
-            if spelling is None or owned & set(program.values.origins_at(spelling, link.call)):
-                yield from climb((*route, link.call), spelling, levels, gaps)
+            return
+        by_origin = _callers_by_origin(program, node, optimizer)
+        onward = {caller for origin in (None, *owned) for caller in by_origin.get(origin, ())}
+        for _, call, spelling in sorted(onward, key=itemgetter(0)):
+            if call not in route:
+                yield from climb((*route, call), spelling, levels, gaps)
 
     # A shared loop may update several optimizers. Follow those that belong with this creation.
     held = program.values.objects(update.optimizer)
@@ -133,6 +136,22 @@ def nestings(program: Program, update: Update, creation: ast.Call) -> list[Nesti
     visits: Counter[object] = Counter()
     found = Counter(n for n in climb((update.call,), dotted(update.optimizer), (), ()) if n.levels)
     return [replace(nesting, is_repeated=count > 1) for nesting, count in found.items()]
+
+
+@remembered
+def _callers_by_origin(
+    program: Program, node: ast.AST, variable: str | None
+) -> dict[Origin | None, list[tuple[int, ast.Call, str | None]]]:
+    """The numbered calls of the node's function, each with its spelling of the variable, by what that holds.
+
+    Those that cannot spell it are under None.
+    """
+    found: dict[Origin | None, list[tuple[int, ast.Call, str | None]]] = {}
+    for number, link in enumerate(callers_around(program, node).found):
+        spelling = spelling_in_caller(variable, node, link)
+        for origin in program.values.origins_at(spelling, link.call) if spelling else [None]:
+            found.setdefault(origin, []).append((number, link.call, spelling))
+    return found
 
 
 def all_nestings(program: Program, updates: Iterable[Update], creation: ast.Call) -> list[Nesting]:

@@ -71,8 +71,15 @@ def _gradient_hooks(program: Program, near: SourceFile) -> list[Hook]:
     if program.budget.is_screening:
         return []
     paths = {*program.snapshot.naming("grad"), *program.snapshot.mentioning(*_GRADIENT_WORDS)}
+    return _gradient_hooks_in(
+        program, program.index.read_same_program(sorted(paths, key=str), near.tree).found
+    )
+
+
+@remembered
+def _gradient_hooks_in(program: Program, files: tuple[SourceFile, ...]) -> list[Hook]:
     sites: list[ast.AST] = []
-    for file in program.index.read_same_program(sorted(paths), near.tree).found:
+    for file in files:
         calls = (call for call in file.nodes(ast.Call) if _may_be_gradient_work(call))
         nodes = (*file.attributes.get("grad", ()), *calls)
         sites += (n for n in nodes if is_gradient_read(program, n) or is_torch_backward(program, n))

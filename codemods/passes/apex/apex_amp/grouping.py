@@ -25,6 +25,7 @@ from codemods.passes.apex.apex_amp.groups import (
 from codemods.passes.apex.apex_amp.handed_on import uses_through_aliases
 from codemods.passes.apex.uses import Use, apex_files, is_only_apex, uses_in
 from codemods.queries import (
+    Imported,
     Loop,
     Origin,
     Program,
@@ -232,9 +233,7 @@ def _may_run_together(program: Program, group: Group, use: Use) -> bool:
     awaits_a_loop = use.name == SCALE_LOSS and group.initializers and not group.calls(SCALE_LOSS)
     if awaits_a_loop and _package_root(program, file) in packages:
         return True
-    return file in program.modules.with_imports(group.files) or bool(
-        group.files & program.modules.with_imports([file])
-    )
+    return file in Imported(program, group.files) or Imported(program, [file]).has_any(group.files)
 
 
 def _package_root(program: Program, file: SourceFile) -> object:

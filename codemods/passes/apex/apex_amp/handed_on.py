@@ -13,6 +13,7 @@ from codemods.passes.apex.apex_amp.groups import MODULE, Group
 from codemods.passes.apex.availability import availability, is_switch
 from codemods.passes.apex.uses import Use, is_imported_name, is_only_apex, is_presence_test, use_at
 from codemods.queries import (
+    Imported,
     Program,
     attribute_on,
     attributes_named,
@@ -90,7 +91,7 @@ class HandedOn:
         """Raises CannotFix if amp may be called on the value where that call is not converted."""
         if not self.is_shared:
             return
-        files = self.program.modules.with_imports([file_of(self.source)])
+        files = Imported(self.program, [file_of(self.source)]).files("scale_loss", "master_params")
         for member in attributes_named(files, "scale_loss", "master_params"):
             if not is_only_apex(self.program, member):
                 raise CannotFix(f"{place(member)} may call `amp` as it is handed on at {place(self.source)}")

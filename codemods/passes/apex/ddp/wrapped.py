@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from codemods.queries import (
     Function,
+    Imported,
     Origin,
     Program,
     class_of_self,
@@ -33,7 +34,7 @@ class WrappedModule:
             dict.fromkeys(cls for origin in made for cls in program.classes.instance_lineage(origin))
         )
         homes = {file_of(node) for node in (call, *made, *self.classes) if isinstance(node, ast.AST)}
-        self.files = in_path_order(program.modules.with_imports(homes))
+        self.files = in_path_order(Imported(program, homes).followed)
 
     def may_be(self, node: ast.expr) -> bool:
         """Whether the expression may hold this module."""

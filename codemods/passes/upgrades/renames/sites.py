@@ -9,6 +9,7 @@ from codemods.passes.upgrades.renames.rows import Row, Table
 from codemods.passes.upgrades.vendoring import patch_of, ships_copy_of
 from codemods.queries import (
     External,
+    Imported,
     Program,
     SourceFile,
     attribute_on,
@@ -144,5 +145,6 @@ def _may_mean(program: Program, variable: ast.Name, name: str) -> bool:
     if any(last_name(h.type) == "NameError" for attempt in tries_around(variable) for h in attempt.handlers):
         return False  # also in a function that the `try` only defines
     return not binders("*", file_of(variable).tree) or not any(
-        binders(variable.id, other.tree) for other in program.modules.with_imports([file_of(variable)])
+        binders(variable.id, other.tree)
+        for other in Imported(program, [file_of(variable)]).files(variable.id)
     )

@@ -24,6 +24,7 @@ from codemods.passes.apex.apex_amp.groups import SCALE_LOSS, Group
 from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import code_with_edits
 from codemods.queries import (
+    Imported,
     Program,
     argument,
     calls_in,
@@ -80,7 +81,7 @@ def plan_autocast(
 
     own = {*group.files, *(file_of(region.first) for region in found)}
     run = own | {file_of(function) for root in roots for function in program.calls.functions_run_by(root)}
-    related = program.modules.with_imports(run)
+    related = Imported(program, run).followed
     near = in_path_order(f for f in related if f in run or not program.index.is_in_large_package(f.path))
 
     entropies = CrossEntropies(finder, own)

@@ -12,6 +12,7 @@ from codemods.passes.apex.apex_amp.autocast.regions import Region, RegionFinder
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
+    Imported,
     Program,
     SourceFile,
     ancestors,
@@ -131,7 +132,7 @@ def _find_calls(program: Program, own: Collection[SourceFile]) -> tuple[list[ast
     """The calls that can be edited, and the reads of the function or of `BCELoss` that have other calls."""
     escaping: list[ast.expr] = []
     compared: list[ast.expr] = []
-    imported = program.modules.with_imports(own)
+    imported = Imported(program, own)
     found: list[ast.Call] = []
     for read in program.reads_of(BINARY_CROSS_ENTROPY, ("BCELoss", "binary_cross_entropy")):
         file, call = file_of(read), call_of(read)

@@ -14,6 +14,7 @@ from codemods.passes.apex.apex_amp.options import levels_of
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
     EACH,
+    Imported,
     Lead,
     Program,
     argument,
@@ -58,7 +59,7 @@ class Float64Inputs:
         models = objects_of(program.values, (leaf for node in given for leaf in flattened(node)))
         self._finder = RegionFinder(program, models)
         homes = {file_of(cls) for model in models for cls in program.classes.instance_lineage(model)}
-        imported = program.modules.with_imports(group.files)
+        imported = Imported(program, group.files).followed
         near = (file for file in imported if not program.index.is_in_large_package(file.path))
         self._files = {*near, *homes, *group.files}
         attributes = (node for file in self._files for nodes in file.attributes.values() for node in nodes)

@@ -35,6 +35,7 @@ from codemods.passes.apex.apex_amp.options import Levels
 from codemods.passes.apex.suffixes import as_float32
 from codemods.queries import (
     Function,
+    Imported,
     Lead,
     SourceFile,
     ancestors,
@@ -162,8 +163,10 @@ class Widening:
         products = set(filter(self._was_float32, file.nodes(ast.BinOp, ast.Call)))
         if not products:
             return
-        imports = self._program.modules.with_imports
-        neighbours = [other for other in files if other in imports([file]) or file in imports([other])]
+        imports = partial(Imported, self._program)
+        neighbours = [
+            other for other in files if other in imports([file]).followed or file in imports([other]).followed
+        ]
         trails = trails_called_from(self._program, nodes_in(neighbours, ast.Call))
         operands: dict[bool, list[ast.expr]] = {True: [], False: []}
         for site in nodes_in(neighbours, ast.Call, ast.BinOp, ast.Assign, ast.AugAssign):

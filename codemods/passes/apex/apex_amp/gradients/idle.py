@@ -10,6 +10,7 @@ from codemods.passes.apex.apex_amp.groups import makes_a_list
 from codemods.passes.apex.layers import may_turn_off, models_behind
 from codemods.queries import (
     Comprehension,
+    Imported,
     Loop,
     Origin,
     Program,
@@ -154,7 +155,7 @@ def _is_run(program: Program, owner: ast.expr, runs: Collection[ModelCall], othe
 def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
     """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
     own = objects_of(program.values, prefixes_of(owner))
-    for file in program.modules.with_imports({file_of(owner), file_of(step)}):
+    for file in Imported(program, [file_of(owner), file_of(step)]).files("requires_grad"):
         for switch in attributes_named([file], "requires_grad", "requires_grad_"):
             if not may_turn_off(program, switch):
                 continue

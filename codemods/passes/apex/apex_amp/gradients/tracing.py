@@ -24,6 +24,7 @@ from codemods.passes.apex.apex_amp.gradients.ranks import is_synchronizing
 from codemods.passes.apex.layers import calls_up_to
 from codemods.passes.apex.uses import apex_files
 from codemods.queries import (
+    Imported,
     Origin,
     Program,
     SourceFile,
@@ -204,7 +205,7 @@ def _is_script_without_apex(program: Program, file: SourceFile) -> bool:
     """Whether the file runs by itself and never meets apex, so that any scaler that it gets is disabled."""
     modules, apex = program.modules, apex_files(program)
     is_script = any(is_main_guard(statement.test) for statement in file.nodes(ast.If))
-    is_apart = file not in modules.with_imports(apex) and modules.with_imports([file]).isdisjoint(apex)
+    is_apart = file not in Imported(program, apex) and not Imported(program, [file]).has_any(apex)
     return is_script and is_apart and not modules.is_package(file.path.parent)
 
 

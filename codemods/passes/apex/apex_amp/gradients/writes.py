@@ -22,6 +22,18 @@ from codemods.training.catalogue import names
 from codemods.training.scalers.gradient_reads import reads_input_gradient
 from codemods.training.tensors.operations import VIEWS, TensorTrails, operands_of
 
+GRADIENT_WORDS = (
+    ".grad ",
+    ".grad.",
+    ".grad[",
+    ".grad)",
+    ".grad,",
+    "._grad ",
+    "._grad.",
+    '"grad",',
+    "'grad',",
+)
+"""A file that changes a gradient has one of these."""
 _KEEP_VALUES = names("detach_ requires_grad_ share_memory_")
 _SAME_VALUES = VIEWS | names("to float half type type_as Variable")
 _ZEROS = names("zeros zeros_like new_zeros zero_ zeros_ _foreach_zero_")

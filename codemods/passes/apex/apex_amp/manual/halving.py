@@ -19,6 +19,7 @@ from codemods.passes.apex.apex_amp.autocast.float16_casts import (
 from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.layers import is_in_layer
 from codemods.queries import (
+    Imported,
     Program,
     SourceFile,
     call_taking,
@@ -62,7 +63,8 @@ class Halving:
         self._flags = set.intersection(*map(flags_over, sites))
         self._scopes = {scope_of(call) for site in sites for call in calls_leading_to(program, site)}
         self._candidates = set(program.snapshot.files_mentioning(*_WORDS))
-        running = in_path_order(program.modules.with_imports(self._own) & self._candidates)
+        imported = Imported(program, self._own)
+        self._running = running = in_path_order(file for file in self._candidates if file in imported)
         self.casts = [cast for file in running for cast in self._casts_to_undo(file)]
         self.left = [cast for file in running for cast in self._casts_in(file) if cast not in self.casts]
         self.doubts: list[str] = []
@@ -103,9 +105,9 @@ class Halving:
 
     def _casts_of_other_users(self) -> Iterator[ast.Call]:
         """The casts of other scripts that import the edited code, and so have to follow it."""
-        edited, imported = set(map(file_of, self.casts)), self._program.modules.with_imports
-        for file in in_path_order(self._candidates - imported(self._own)):
-            for cast in self._casts_in(file) if edited & imported([file]) else ():
+        edited = set(map(file_of, self.casts))
+        for file in in_path_order(self._candidates.difference(self._running)):
+            for cast in self._casts_in(file) if Imported(self._program, [file]).has_any(edited) else ():
                 if not self._is_switched(cast):
                     raise CannotFix(
                         f"the cast to float16 at {place(cast)} goes with code that has to become float32; "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from codemods.passes.apex.uses import Use, apex_files, uses_in
 from codemods.queries import (
+    Imported,
     Program,
     SourceFile,
     argument,
@@ -96,5 +97,6 @@ def _files_around(program: Program, use: Use) -> set[SourceFile]:
 
 
 def _run_together(program: Program, one: Recipe, other: Recipe) -> bool:
-    imported = program.modules.with_imports
-    return bool(one.files & imported(other.files) or other.files & imported(one.files))
+    return Imported(program, other.files).has_any(one.files) or Imported(program, one.files).has_any(
+        other.files
+    )

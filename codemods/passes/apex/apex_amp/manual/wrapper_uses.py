@@ -10,6 +10,7 @@ from codemods.passes.apex.apex_amp.draft import Draft
 from codemods.passes.apex.apex_amp.manual.companions import companion_steps
 from codemods.passes.apex.apex_amp.manual.recipes import WRAPPER, WRAPPER_METHODS, Recipe
 from codemods.queries import (
+    Imported,
     argument,
     attribute_on,
     call_of,
@@ -86,7 +87,7 @@ class WrapperUses:
 
     def _check_all_are_seen(self) -> None:
         program = self._program
-        files = in_path_order(program.modules.with_imports(self._recipe.files))
+        files = Imported(program, self._recipe.files).files(*(f".{name}(" for name in WRAPPER_METHODS))
         for call in (call for name in sorted(WRAPPER_METHODS) for call in method_calls_named(files, name)):
             subject = receiver_of(call)
             is_suspect = last_name(call) != "backward" or "opt" in last_name(subject).lower()

@@ -17,6 +17,7 @@ from codemods.passes.apex.apex_amp.native.syntax import (
 from codemods.passes.apex.availability import availability
 from codemods.queries import (
     Condition,
+    Imported,
     Program,
     arguments,
     attribute_on,
@@ -51,7 +52,7 @@ class Switches:
 
     def __init__(self, program: Program, group: Group, pairs: list[tuple[ast.Call, ast.AST]]) -> None:
         self._program = program
-        near = program.modules.with_imports(group.files)
+        near = Imported(program, group.files)
         made = (call for call in scaler_creations(program) if file_of(call) in near)
         self.creations = [call for call in made if self._serves(call, [twin for _, twin in pairs])]
         self._apex = [self._choosing_apex(site, twin) for site, twin in pairs]

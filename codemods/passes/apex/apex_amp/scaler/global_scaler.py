@@ -13,6 +13,7 @@ from codemods.passes.apex.apex_amp.scaler.naming import NAMES
 from codemods.passes.apex.apex_amp.scaler.threaded import ScalerThreader
 from codemods.queries import (
     Function,
+    Imported,
     Program,
     Scope,
     SourceFile,
@@ -35,7 +36,7 @@ from codemods.training.roles import is_optimizer
 def global_scaler(program: Program, group: Group, options: list[AmpOptions]) -> "GlobalScaler | None":
     """A global in the one file that the group's others import, if it serves only what amp was given."""
     modules = program.modules
-    run = [modules.with_imports([file_of(call)]) for call in group.initializers]
+    run = [Imported(program, [file_of(call)]) for call in group.initializers]
     for other in group.optimizers - group.managed(program):
         if (
             isinstance(other, ast.AST)
@@ -60,8 +61,8 @@ def global_scaler(program: Program, group: Group, options: list[AmpOptions]) -> 
     for home in in_path_order(group.files):
         others = group.files - {home}
         # A script that is imported as well would exist twice, each with a global of its own.
-        if all(home in modules.imports(other) for other in others) and not others & modules.with_imports(
-            [home]
+        if all(home in modules.imports(other) for other in others) and not Imported(program, [home]).has_any(
+            others
         ):
             return GlobalScaler(program, group, options, home)
     return None

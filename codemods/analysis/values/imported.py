@@ -1,0 +1,63 @@
+"""What some files import, however indirectly."""
+
+import ast
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from codemods.analysis.local.graphs import reachable
+from codemods.analysis.memory import remembered
+from codemods.analysis.program import Program
+from codemods.analysis.project.references import in_path_order
+from codemods.source.file import SourceFile, file_of
+
+
+class Imported:
+    """Some files, and all of the project that they import.
+
+    To follow the imports of a very large package would parse all of it. So one that is reached counts as
+    imported whole, and its files are parsed only when a search names them.
+    """
+
+    def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
+        self._program = program
+        self.followed, self._packages = _follow(program, frozenset(files))
+        """The files that imports lead to, short of what the off-topic files of such a package import."""
+
+    def __contains__(self, file: SourceFile) -> bool:
+        return file in self.followed or self._is_in_package(file.path)
+
+    def has_any(self, files: Iterable[SourceFile]) -> bool:
+        return any(file in self for file in files)
+
+    def paths(self, *words: str) -> set[Path]:
+        """The paths of the followed files, and of the others that have one of the words."""
+        others = self._program.snapshot.mentioning(*words) if self._packages else ()
+        return {*(file.path for file in self.followed), *filter(self._is_in_package, others)}
+
+    def files(self, *words: str) -> list[SourceFile]:
+        """As `paths`, parsed and in order."""
+        return in_path_order(filter(None, map(self._program.snapshot.file, self.paths(*words))))
+
+    def _is_in_package(self, path: Path) -> bool:
+        return str(path).startswith(self._packages)
+
+
+@remembered
+def _follow(program: Program, starts: frozenset[SourceFile]) -> tuple[frozenset[SourceFile], tuple[str, ...]]:
+    """The files that are followed, and the folders of the very large packages among them."""
+    is_remote = program.index.is_remote
+
+    def imports(file: SourceFile) -> Iterator[SourceFile]:
+        if file in starts or not is_remote(file.path):
+            direct = program.modules.imports(file)
+            yield from direct
+            if any(is_remote(other.path) for other in direct):  # it may only pass a name on
+                origins = (
+                    origin for alias in file.nodes(ast.alias) for origin in program.values.origins(alias)
+                )
+                yield from (file_of(origin) for origin in origins if isinstance(origin, ast.AST))
+
+    followed = frozenset(reachable(starts, imports))
+    tops = {program.modules.outermost(file.path) for file in followed if is_remote(file.path)}
+    return followed, tuple(f"{top}{os.sep}" for top in tops)
