@@ -95,8 +95,8 @@ def _holds_no_version(program: Program, node: ast.AST) -> bool:
     """Whether the value is neither a version, nor a piece of one, nor a verdict on one."""
     if isinstance(node, ast.Call):
         is_data = program.classes.made_by(node) or last_name(node) in _ABOUT_DATA
-        is_data = is_data or program.callee_name(node).startswith(("torch.", "numpy."))
-        return bool(is_data) and not _ASKS_FOR_VERSION.search(last_name(node))
+        name = program.callee_name(node) or last_name(node)
+        return bool(is_data or name.startswith(("torch.", "numpy."))) and not _ASKS_FOR_VERSION.search(name)
     if isinstance(node, ast.Compare):
         return is_none(node.comparators[0])
     return _is_holder(node)

@@ -83,7 +83,7 @@ def free_attribute(program: Program, preferred: Sequence[str], cls: ast.ClassDef
     def is_used(name: str) -> bool:
         if any(binders(name, member) or name in file_of(member).attributes for member in family):
             return True
-        others = program.index.read_same_program(program.classes.possible_readers(name, [cls], cls), cls)
+        others = program.index.read_same_program(program.classes.possible_readers(name, [cls]), cls)
         members = (member for file in others.found for member in file.attributes.get(name, ()))
         texts = (text for file in others.found for text in file.nodes(ast.Constant) if text.value == name)
         setters = (call for call in map(call_taking, texts) if call and last_name(call).endswith("attr"))

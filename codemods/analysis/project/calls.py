@@ -108,7 +108,7 @@ class Calls:
             return Answer((*reads_named(home, name), *others.found), others.gaps)
         if not isinstance(owner, ast.ClassDef):
             return Answer(tuple(reads_named(home, name)))
-        paths = self._classes.possible_readers(name, [owner], owner)
+        paths = self._classes.possible_readers(name, [owner])
         if index.is_common(name):
             paths = sorted(set(paths) & set(self._project.snapshot.naming(owner.name)))
         files = index.read(paths, definition)

@@ -92,17 +92,14 @@ class Classes:
         lines = (self.lineage(member) for member in self.with_descendants(cls))
         return list(dict.fromkeys(known for line in lines for known in line))
 
-    def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef], at: ast.AST) -> list[Path]:
-        """The files of the node's program that may read the attribute on an instance of one of the owners.
+    def possible_readers(self, attribute: str, owners: Iterable[ast.ClassDef]) -> list[Path]:
+        """The files that may read the attribute on an instance of one of the owners.
 
         A read on the `self` of an unrelated class does not count.
         """
         on_self, on_others = self._readers(attribute)
         homes = {file_of(cls).path for owner in owners for cls in self.family(owner)} if on_self else set()
-        paths, project = sorted(on_others | (on_self & homes), key=str), self._project
-        return (
-            paths if project.budget.is_screening else project.index.in_same_program(paths, file_of(at).path)
-        )
+        return sorted(on_others | (on_self & homes), key=str)
 
     def readers_on_self(self, attribute: str) -> list[Path]:
         """The files that have `self.attribute`, in any class."""

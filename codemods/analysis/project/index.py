@@ -195,15 +195,15 @@ class Index:
         return self._may_load(own, other) or self._may_load(list(self._users(own)), other)
 
     def _may_load(self, starts: Collection[SourceFile], other: SourceFile) -> bool:
-        running = list(reachable(starts, self._imports_unless_remote))
+        running = list(reachable(starts, self._followed_imports))
         search_path = {self._modules.outermost(file.path).parent for file in running}
-        loads_by_name = any(
-            file.path in self.loaders or "eval" in file.names or self.is_remote(file.path) for file in running
+        return not search_path.isdisjoint(other.path.parents) or any(
+            self.is_in_large_package(file.path) or file.path in self.loaders or "eval" in file.names
+            for file in running
         )
-        return loads_by_name or not search_path.isdisjoint(other.path.parents)
 
-    def _imports_unless_remote(self, file: SourceFile) -> list[SourceFile]:
-        return [] if self.is_remote(file.path) else self._modules.imports(file)
+    def _followed_imports(self, file: SourceFile) -> list[SourceFile]:
+        return [] if self.is_in_large_package(file.path) else self._modules.imports(file)
 
     def _users(self, own: Collection[SourceFile]) -> Iterable[SourceFile]:
         """The files that import one of these, or their package."""

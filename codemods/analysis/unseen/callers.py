@@ -102,7 +102,7 @@ def _unseen_method_calls(program: Program, method: Function, owner: ast.ClassDef
             is_option = not is_run and may_hold_any_instance(program, holder)
             if not is_option and may_be_instance(program, holder, owner):
                 yield Gap(Cause.LOOKUP_BY_NAME, call)
-    files = program.index.read_same_program(program.classes.possible_readers(name, [owner], owner), method)
+    files = program.index.read_same_program(program.classes.possible_readers(name, [owner]), method)
     for fetch in (fetch for file in files.found for fetch in fetches_by_string(file, name)):
         if last_name(fetch) != "getattr" or may_be_instance(program, fetch.args[0], owner):
             yield Gap(Cause.LOOKUP_BY_NAME, fetch)

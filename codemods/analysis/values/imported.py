@@ -10,6 +10,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.references import in_path_order
 from codemods.source.file import SourceFile, file_of
+from codemods.source.members import holders_of
 
 
 class Imported:
@@ -22,7 +23,7 @@ class Imported:
     def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
         self._program = program
         self.followed, self._packages = _follow(program, frozenset(files))
-        """The files that imports lead to, short of what the off-topic files of such a package import."""
+        """The files that imports lead to, up to the first ones in such a package."""
 
     def __contains__(self, file: SourceFile) -> bool:
         return file in self.followed or self._is_in_package(file.path)
@@ -35,9 +36,14 @@ class Imported:
         others = self._program.snapshot.mentioning(*words) if self._packages else ()
         return {*(file.path for file in self.followed), *filter(self._is_in_package, others)}
 
-    def files(self, *words: str) -> list[SourceFile]:
-        """As `paths`, parsed and in order."""
-        return in_path_order(filter(None, map(self._program.snapshot.file, self.paths(*words))))
+    def with_attribute(self, *names: str) -> list[SourceFile]:
+        """The followed files, and the others that have one of the names after a dot or in quotes."""
+        snapshot = self._program.snapshot
+        naming = ((path, name) for name in names if self._packages for path in snapshot.naming(name))
+        others = (
+            p for p, name in naming if self._is_in_package(p) and any(holders_of(name, snapshot.contents[p]))
+        )
+        return in_path_order([*self.followed, *filter(None, map(snapshot.file, others))])
 
     def _is_in_package(self, path: Path) -> bool:
         return str(path).startswith(self._packages)
@@ -46,18 +52,19 @@ class Imported:
 @remembered
 def _follow(program: Program, starts: frozenset[SourceFile]) -> tuple[frozenset[SourceFile], tuple[str, ...]]:
     """The files that are followed, and the folders of the very large packages among them."""
-    is_remote = program.index.is_remote
+
+    def is_in_large_package(file: SourceFile) -> bool:
+        return program.index.is_in_large_package(file.path)
 
     def imports(file: SourceFile) -> Iterator[SourceFile]:
-        if file in starts or not is_remote(file.path):
+        if file in starts or not is_in_large_package(file):
             direct = program.modules.imports(file)
             yield from direct
-            if any(is_remote(other.path) for other in direct):  # it may only pass a name on
-                origins = (
-                    origin for alias in file.nodes(ast.alias) for origin in program.values.origins(alias)
-                )
+            if any(map(is_in_large_package, direct)):  # it may only pass a name on
+                named = (alias for alias in file.nodes(ast.alias) if alias.name != "*")
+                origins = (origin for alias in named for origin in program.values.origins(alias))
                 yield from (file_of(origin) for origin in origins if isinstance(origin, ast.AST))
 
     followed = frozenset(reachable(starts, imports))
-    tops = {program.modules.outermost(file.path) for file in followed if is_remote(file.path)}
+    tops = {program.modules.outermost(file.path) for file in followed if is_in_large_package(file)}
     return followed, tuple(f"{top}{os.sep}" for top in tops)

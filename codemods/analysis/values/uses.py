@@ -297,7 +297,7 @@ class _Follower:
         self, binder: ast.AST, name: str, owners: list[ast.ClassDef]
     ) -> Iterator[ast.Attribute]:
         """The reads of the attribute on any object. Those that may be unseen are noted as gaps."""
-        files = self._program.index.read(self._program.classes.possible_readers(name, owners, binder), binder)
+        files = self._program.index.read(self._program.classes.possible_readers(name, owners), binder)
         self._gaps += files.gaps
         for file in dict.fromkeys([file_of(binder), *files.found]):
             fetches = fetches_by_string(file, name)

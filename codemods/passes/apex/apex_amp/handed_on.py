@@ -91,7 +91,7 @@ class HandedOn:
         """Raises CannotFix if amp may be called on the value where that call is not converted."""
         if not self.is_shared:
             return
-        files = Imported(self.program, [file_of(self.source)]).files("scale_loss", "master_params")
+        files = Imported(self.program, [file_of(self.source)]).with_attribute("scale_loss", "master_params")
         for member in attributes_named(files, "scale_loss", "master_params"):
             if not is_only_apex(self.program, member):
                 raise CannotFix(f"{place(member)} may call `amp` as it is handed on at {place(self.source)}")

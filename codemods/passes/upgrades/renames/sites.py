@@ -144,7 +144,7 @@ def _may_mean(program: Program, variable: ast.Name, name: str) -> bool:
         return program.values.external_name(variable) == name
     if any(last_name(h.type) == "NameError" for attempt in tries_around(variable) for h in attempt.handlers):
         return False  # also in a function that the `try` only defines
-    return not binders("*", file_of(variable).tree) or not any(
-        binders(variable.id, other.tree)
-        for other in Imported(program, [file_of(variable)]).files(variable.id)
-    )
+    if not binders("*", file_of(variable).tree):
+        return True
+    others = map(program.snapshot.file, Imported(program, [file_of(variable)]).paths(variable.id))
+    return not any(binders(variable.id, other.tree) for other in others if other)

@@ -49,7 +49,7 @@ from codemods.queries import (
     scope_of,
 )
 from codemods.training.models.usage import may_be_layer, prefixes_of
-from codemods.training.roles import objects_of
+from codemods.training.roles import objects_of, uses_of_origins
 from codemods.training.tensors.operations import calls_an_instance
 
 _BATCH_METHODS = ("__iter__", "__next__", "__getitem__")
@@ -100,7 +100,10 @@ class ManualCasts:
     ) -> Iterator[ast.Call]:
         """The casts of what the trained model is given in other files, such as an evaluator's."""
         program = self._program
-        for file in program.snapshot.files_mentioning(".half("):
+        given_the_model = {file_of(use).path for use in uses_of_origins(program, self._models)}
+        paths = program.snapshot.mentioning(".half(")
+        near_paths = (path for path in paths if path in given_the_model or not program.index.is_remote(path))
+        for file in filter(None, map(program.snapshot.file, near_paths)):
             scopes = (
                 functions_with_float16_casts(program, file) if program.index.may_run_with(own, file) else ()
             )

@@ -155,7 +155,9 @@ def _is_run(program: Program, owner: ast.expr, runs: Collection[ModelCall], othe
 def _may_be_frozen(program: Program, owner: ast.expr, step: ast.Call) -> bool:
     """Whether any code in sight may turn `requires_grad` off for the model's parameters."""
     own = objects_of(program.values, prefixes_of(owner))
-    for file in Imported(program, [file_of(owner), file_of(step)]).files("requires_grad"):
+    for file in Imported(program, [file_of(owner), file_of(step)]).with_attribute(
+        "requires_grad", "requires_grad_"
+    ):
         for switch in attributes_named([file], "requires_grad", "requires_grad_"):
             if not may_turn_off(program, switch):
                 continue

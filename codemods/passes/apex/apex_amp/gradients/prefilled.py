@@ -8,7 +8,7 @@ from functools import partial
 
 from codemods.findings import CannotFix, place
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients, call_chain
-from codemods.passes.apex.apex_amp.gradients.writes import GRADIENT_WORDS, GradientWrites
+from codemods.passes.apex.apex_amp.gradients.writes import GradientWrites
 from codemods.passes.apex.apex_amp.groups import Group
 from codemods.queries import (
     Imported,
@@ -35,7 +35,7 @@ def check_nothing_is_prefilled(program: Program, group: Group, gradients: Gradie
     loops = {loop for call in gradients.backwards for loop in enclosing_loops(call)}
     run = (function for loop in loops for function in program.calls.functions_run_by(loop))
     files = group.files.union(map(file_of, (*run, *gradients.backwards)))
-    writes = GradientWrites(program, Imported(program, files).files(*GRADIENT_WORDS))
+    writes = GradientWrites(program, Imported(program, files))
     # What an optimizer does to the gradients is part of its step.
     fills = writes.of_values.difference(*map(program.calls.all_run_by, gradients.steps))
     if not fills:

@@ -19,6 +19,7 @@ from codemods.passes.apex.apex_amp.groups import makes_a_list
 from codemods.passes.apex.own_code import definition_above
 from codemods.queries import (
     Function,
+    Imported,
     Origin,
     SourceFile,
     Visit,
@@ -87,7 +88,9 @@ class TrueSize:
             if not is_effect or not any(read_in(later) & assigned_in(s) for s in run):
                 break
             run.append(later)
-        for write, gradient in GradientWrites(program, [file_of(visit.node)]).gradient_of.items():
+        for write, gradient in GradientWrites(
+            program, Imported(program, [file_of(visit.node)])
+        ).gradient_of.items():
             if gradient is visit.node and not any(program.calls.reaches(s, write) for s in run):
                 raise _refusal(visit, f"that are changed later, at {place(write)}")
         for statement in run:

@@ -1,39 +1,28 @@
 """Finds the code that changes a parameter's gradient, also through an alias or a view."""
 
 import ast
-from collections.abc import Iterable
 from functools import partial
 
 from codemods.passes.apex.apex_amp.autocast.dtypes import first_operand
 from codemods.queries import (
     EACH,
+    Imported,
     Lead,
     Program,
-    SourceFile,
     argument,
+    attributes_named,
     enclosing_loops,
     executed,
     flattened,
     last_name,
     receiver,
+    scope_of,
     value_assigned_to,
 )
 from codemods.training.catalogue import names
 from codemods.training.scalers.gradient_reads import reads_input_gradient
 from codemods.training.tensors.operations import VIEWS, TensorTrails, operands_of
 
-GRADIENT_WORDS = (
-    ".grad ",
-    ".grad.",
-    ".grad[",
-    ".grad)",
-    ".grad,",
-    "._grad ",
-    "._grad.",
-    '"grad",',
-    "'grad',",
-)
-"""A file that changes a gradient has one of these."""
 _KEEP_VALUES = names("detach_ requires_grad_ share_memory_")
 _SAME_VALUES = VIEWS | names("to float half type type_as Variable")
 _ZEROS = names("zeros zeros_like new_zeros zero_ zeros_ _foreach_zero_")
@@ -42,7 +31,7 @@ _ZEROS = names("zeros zeros_like new_zeros zero_ zeros_ _foreach_zero_")
 class GradientWrites:
     """The statements and calls in some files that change a gradient."""
 
-    def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
+    def __init__(self, program: Program, imported: Imported) -> None:
         self._program = program
         self._trails = TensorTrails(program, is_end=_is_gradient)
         self.of_values: set[ast.AST] = set()
@@ -50,9 +39,11 @@ class GradientWrites:
         self.gradient_of: dict[ast.AST, ast.AST] = {}
         """The `.grad` that each write goes to."""
         self._resets: set[ast.AST] = set()
-        for file in files:
-            if file.attributes.keys() & {"grad", "_grad"} or any(map(_sets_by_name, file.nodes(ast.Call))):
-                for node in file.nodes(ast.Assign, ast.AugAssign, ast.Call):
+        for file in imported.with_attribute("grad", "_grad"):
+            named = [*attributes_named([file], "grad", "_grad"), *filter(_sets_by_name, file.nodes(ast.Call))]
+            scopes = set(map(scope_of, named))
+            for node in file.nodes(ast.Assign, ast.AugAssign, ast.Call) if named else ():
+                if file in imported.followed or scope_of(node) in scopes:
                     self._visit(node)
         self.clearing_loops = {
             loop

@@ -87,7 +87,7 @@ class WrapperUses:
 
     def _check_all_are_seen(self) -> None:
         program = self._program
-        files = Imported(program, self._recipe.files).files(*(f".{name}(" for name in WRAPPER_METHODS))
+        files = Imported(program, self._recipe.files).with_attribute(*WRAPPER_METHODS)
         for call in (call for name in sorted(WRAPPER_METHODS) for call in method_calls_named(files, name)):
             subject = receiver_of(call)
             is_suspect = last_name(call) != "backward" or "opt" in last_name(subject).lower()
