@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, partial
 
-from codemods.source.searching import WORD, find, is_prose, line_start, whole_words
+from codemods.source.searching import WORD, count, find, is_prose, line_start, whole_words
 
 _SPACE = rb"(?:[\s\\]|#[^\r\n]*+)"
 GAP = _SPACE + rb"*+"
@@ -14,7 +14,7 @@ _TOKEN = re.compile(WORD.pattern + rb"|\S")
 _BLANKS = b" \t\f\r\n\\"
 _WINDOW = 80
 _FEW_WORDS = 12  # as many as are found more quickly one by one than by a pattern
-_MEMBERS = re.compile(rb"(\w+)\.\(([\w|]+)\)")
+_MEMBERS = re.compile(rb"(?:(\w+):)?(\w+)\.\(([\w|]+)\)")
 _COMMENT = re.compile(rb"""(?:[^#'"]++|"[^"]*+"|'[^']*+')*#""")
 """A line up to the start of its comment."""
 
@@ -26,49 +26,58 @@ class Phrase:
     """
 
     def __init__(self, text: bytes) -> None:
-        tokens = _TOKEN.findall(text) or [text]
         self._text = text
-        self.anchor = max(tokens, key=lambda token: 1 if token == b"import" else len(token))
+        self._tokens = _TOKEN.findall(text) or [text]
+        self.anchor = max(self._tokens, key=lambda token: 1 if token == b"import" else len(token))
         """Every file with the phrase has these very bytes."""
-        index = tokens.index(self.anchor)
-        self._before, self._rest = tokens[:index], tokens[index:]
-        self._offset = text.index(self.anchor)
-
-    @cached_property
-    def _from_anchor(self) -> re.Pattern[bytes]:
-        pattern = GAP.join(map(re.escape, self._rest))
-        return re.compile(pattern + _SPACE * (self._text.endswith(b" ") and bool(WORD.match(self._rest[-1]))))
+        self._words = [*dict.fromkeys([self.anchor, *filter(WORD.match, self._tokens)])]
 
     def is_in(self, data: bytes) -> bool:
         """Whether it stands on a line other than a comment or a doctest's."""
-        at = find(data, self.anchor)
+        rarest = min(self._words, key=partial(count, data)) if len(self._words) > 1 else self.anchor
+        at = find(data, rarest)
         while at >= 0:
-            fits = data.startswith(self._text, at - self._offset) or (
-                self._from_anchor.match(data, at) and follows(self._before, data, at)
-            )
-            if fits and not is_prose(data, line_start(data, at)):
+            if self._stands_around(rarest, data, at) and not is_prose(data, line_start(data, at)):
                 return True
-            at = find(data, self.anchor, at + 1)
+            at = find(data, rarest, at + 1)
         return False
+
+    def _stands_around(self, token: bytes, data: bytes, at: int) -> bool:
+        index = self._tokens.index(token)
+        return data.startswith(self._text, at - self._text.index(token)) or bool(
+            _pattern_from(self._text, index).match(data, at) and follows(self._tokens[:index], data, at)
+        )
+
+
+@cache
+def _pattern_from(text: bytes, index: int) -> re.Pattern[bytes]:
+    """The pattern of a phrase's tokens from this one on."""
+    tokens = (_TOKEN.findall(text) or [text])[index:]
+    ends_word = text.endswith(b" ") and bool(WORD.match(tokens[-1]))
+    return re.compile(GAP.join(map(re.escape, tokens)) + _SPACE * ends_word)
 
 
 class Members:
     """Any of several names on one module: after a dot, or imported from it. One search serves them all."""
 
-    def __init__(self, module: bytes, names: bytes) -> None:
-        self.anchor = module
+    def __init__(self, package: bytes | None, module: bytes, names: bytes) -> None:
+        """With `package`, a file has to have that word too."""
+        self.anchor = package or module
+        self._module = module
         self._names = names
         self._words = names.split(b"|")
 
     def is_in(self, data: bytes) -> bool:
         """Whether one stands on a line other than a comment or a doctest's."""
+        if find(data, self.anchor) < 0:
+            return False
         if len(self._words) <= _FEW_WORDS and all(
             find(data, word) < 0 for word in (*self._words, b"import *")
         ):
             return False
-        is_renamed = any(find(data, self.anchor + mark) >= 0 for mark in (b" as", b"  ", b" \t", b"\t"))
-        aliases = _alias_pattern(self.anchor).findall(data) if is_renamed else ()
-        for holder in {self.anchor, *aliases}:
+        is_renamed = any(find(data, self._module + mark) >= 0 for mark in (b" as", b"  ", b" \t", b"\t"))
+        aliases = _alias_pattern(self._module).findall(data) if is_renamed else ()
+        for holder in {self._module, *aliases}:
             starts = [at for mark in (b".", b" ", b"\n", b"\r") if (at := find(data, holder + mark)) >= 0]
             for found in _member_pattern(holder, self._names).finditer(data, min(starts)) if starts else ():
                 at = found.start()
@@ -90,7 +99,7 @@ def _member_pattern(holder: bytes, names: bytes) -> re.Pattern[bytes]:
 
 @cache
 def phrase(text: str) -> Phrase | Members:
-    """The cached search for the text, which gives `Members` as `module.(one|other)`."""
+    """The cached search for the text. `Members` are written `module.(a|b)` or `package:module.(a|b)`."""
     members = _MEMBERS.fullmatch(text.encode())
     return Members(*members.groups()) if members else Phrase(text.encode())
 

@@ -7,6 +7,7 @@ import stringzilla
 
 find: Callable[..., int] = stringzilla.find
 """`bytes.find`, with vector instructions: ten times as fast over a large project."""
+count: Callable[[bytes, bytes], int] = stringzilla.count
 
 WORD = re.compile(rb"[\w\x80-\xff]+")
 _DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]

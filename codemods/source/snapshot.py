@@ -138,9 +138,12 @@ class Snapshot:
         found = set[Path]().union(*map(self._containing, words))
         return sorted(found, key=str) if found else []
 
-    def taking(self, module: str, names: Iterable[str]) -> list[Path]:
-        """The Python files that read or import any of the names from a module with this last name."""
-        return self._containing(f"{module}.({'|'.join(names)})")
+    def taking(self, module: str, names: Iterable[str], package: str = "") -> list[Path]:
+        """The Python files that read or import any of the names from a module with this last name.
+
+        With `package`, only those that have that word too.
+        """
+        return self._containing(f"{package}:{module}.({'|'.join(names)})".removeprefix(":"))
 
     def has_text(self, *words: str) -> bool:
         """Whether any file mentions one of the words, where that is itself evidence and no mere filter."""

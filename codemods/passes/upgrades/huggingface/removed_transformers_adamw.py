@@ -88,8 +88,6 @@ _EVAL_NOTE = "If `eval` calls `AdamW`, give it the old defaults: `eps=1e-6, weig
 def _subjects(program: Program) -> list[SourceFile]:
     snapshot = program.snapshot
     paths = (path for path in snapshot.mentioning("AdamW") if b"transformers" in snapshot.contents[path])
-    if is_vendored(program, "transformers", "AdamW") or patch_of(program, "transformers", "AdamW"):
-        return []
     return [
         file for path in paths if program.modules.may_take(path, "AdamW") and (file := snapshot.file(path))
     ]
@@ -103,7 +101,9 @@ def _inspect(program: Program, file: SourceFile) -> Iterator[Finding]:
         for node in reads_named(file, "AdamW")
         if _is_old(program, node) and not _is_reexported(node, aliases)
     ]
-    if aliases or reads:
+    if not (aliases or reads) or is_vendored(program, "transformers", "AdamW"):
+        return
+    if not patch_of(program, "transformers", "AdamW"):
         first = min((*aliases, *reads), key=position)
         yield Finding.planned(NAME, first, _MESSAGE, lambda: _fix(program, aliases, reads))
 

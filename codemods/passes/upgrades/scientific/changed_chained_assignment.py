@@ -63,7 +63,11 @@ _Column = ast.Subscript | ast.Attribute
 
 def _subjects(program: Program) -> list[ast.Subscript | ast.Call]:
     snapshot = program.snapshot
-    paths = (path for path in snapshot.mentioning("pandas") if _MAY_WRITE.search(snapshot.contents[path]))
+    paths = (
+        path
+        for path in program.modules.naming_in_imports("pandas")
+        if _MAY_WRITE.search(snapshot.contents[path])
+    )
     files = list(filter(None, map(snapshot.file, paths)))
     stores = (item for file in files for item in file.nodes(ast.Subscript) if isinstance(item.ctx, ast.Store))
     calls = (call for name in _IN_PLACE for call in method_calls_named(files, name))
