@@ -1,10 +1,10 @@
 """Finds a run of tokens in a file's bytes, whatever spaces, line breaks and comments stand between them."""
 
 import re
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 
-from codemods.source.searching import WORD, count, find, is_prose, line_start, whole_words
+from codemods.source.searching import WORD, find, has_word, is_prose, line_start, offsets_of, whole_words
 
 _SPACE = rb"(?:[\s\\]|#[^\r\n]*+)"
 GAP = _SPACE + rb"*+"
@@ -26,35 +26,30 @@ class Phrase:
     """
 
     def __init__(self, text: bytes) -> None:
+        tokens = _TOKEN.findall(text) or [text]
         self._text = text
-        self._tokens = _TOKEN.findall(text) or [text]
-        self.anchor = max(self._tokens, key=lambda token: 1 if token == b"import" else len(token))
+        self.anchor = max(tokens, key=lambda token: 1 if token == b"import" else len(token))
         """Every file with the phrase has these very bytes."""
-        self._words = [*dict.fromkeys([self.anchor, *filter(WORD.match, self._tokens)])]
+        index = tokens.index(self.anchor)
+        self._before, self._rest = tokens[:index], tokens[index:]
+        self._offset = text.index(self.anchor)
+
+    @cached_property
+    def _from_anchor(self) -> re.Pattern[bytes]:
+        pattern = GAP.join(map(re.escape, self._rest))
+        return re.compile(pattern + _SPACE * (self._text.endswith(b" ") and bool(WORD.match(self._rest[-1]))))
 
     def is_in(self, data: bytes) -> bool:
         """Whether it stands on a line other than a comment or a doctest's."""
-        rarest = min(self._words, key=partial(count, data)) if len(self._words) > 1 else self.anchor
-        at = find(data, rarest)
+        at = find(data, self.anchor)
         while at >= 0:
-            if self._stands_around(rarest, data, at) and not is_prose(data, line_start(data, at)):
+            fits = data.startswith(self._text, at - self._offset) or (
+                self._from_anchor.match(data, at) and follows(self._before, data, at)
+            )
+            if fits and not is_prose(data, line_start(data, at)):
                 return True
-            at = find(data, rarest, at + 1)
+            at = find(data, self.anchor, at + 1)
         return False
-
-    def _stands_around(self, token: bytes, data: bytes, at: int) -> bool:
-        index = self._tokens.index(token)
-        return data.startswith(self._text, at - self._text.index(token)) or bool(
-            _pattern_from(self._text, index).match(data, at) and follows(self._tokens[:index], data, at)
-        )
-
-
-@cache
-def _pattern_from(text: bytes, index: int) -> re.Pattern[bytes]:
-    """The pattern of a phrase's tokens from this one on."""
-    tokens = (_TOKEN.findall(text) or [text])[index:]
-    ends_word = text.endswith(b" ") and bool(WORD.match(tokens[-1]))
-    return re.compile(GAP.join(map(re.escape, tokens)) + _SPACE * ends_word)
 
 
 class Members:
@@ -71,19 +66,25 @@ class Members:
         """Whether one stands on a line other than a comment or a doctest's."""
         if find(data, self.anchor) < 0:
             return False
-        if len(self._words) <= _FEW_WORDS and all(
-            find(data, word) < 0 for word in (*self._words, b"import *")
-        ):
+        is_few = len(self._words) <= _FEW_WORDS
+        if is_few and find(data, b"import *") < 0 and not any(has_word(word, data) for word in self._words):
             return False
         is_renamed = any(find(data, self._module + mark) >= 0 for mark in (b" as", b"  ", b" \t", b"\t"))
         aliases = _alias_pattern(self._module).findall(data) if is_renamed else ()
         for holder in {self._module, *aliases}:
-            starts = [at for mark in (b".", b" ", b"\n", b"\r") if (at := find(data, holder + mark)) >= 0]
-            for found in _member_pattern(holder, self._names).finditer(data, min(starts)) if starts else ():
-                at = found.start()
-                if not WORD.match(data[at - 1 : at]) and not is_prose(data, line_start(data, at)):
+            for at in self._starts(holder, data):
+                fits = _member_pattern(holder, self._names).match(data, at) and not WORD.match(
+                    data[at - 1 : at]
+                )
+                if fits and not is_prose(data, line_start(data, at)):
                     return True
         return False
+
+    def _starts(self, holder: bytes, data: bytes) -> Iterator[int]:
+        """The places at which a read or an import may start."""
+        members = (*self._words, b" ", b"\n", b"\r", b"\\") if len(self._words) <= _FEW_WORDS else [b""]
+        for after in (b" ", b"\n", b"\r", b"\t", b"\\", *(b"." + member for member in members)):
+            yield from offsets_of(holder + after, data)
 
 
 @cache

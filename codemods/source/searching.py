@@ -7,7 +7,6 @@ import stringzilla
 
 find: Callable[..., int] = stringzilla.find
 """`bytes.find`, with vector instructions: ten times as fast over a large project."""
-count: Callable[[bytes, bytes], int] = stringzilla.count
 
 WORD = re.compile(rb"[\w\x80-\xff]+")
 _DEFINITIONS = [re.compile(word + rb"[ \t]+([\w\x80-\xff]+)") for word in (b"def", b"class")]
@@ -25,14 +24,19 @@ def defined_in(data: bytes) -> set[str]:
     return {name.decode(errors="replace") for pattern in _DEFINITIONS for name in pattern.findall(data)}
 
 
+def offsets_of(piece: bytes, data: bytes) -> Iterator[int]:
+    at = find(data, piece)
+    while at >= 0:
+        yield at
+        at = find(data, piece, at + 1)
+
+
 def whole_words(word: bytes, data: bytes) -> Iterator[int]:
     """The offsets at which the word stands with no letter or digit on either side."""
-    at = find(data, word)
-    while at >= 0:
+    for at in offsets_of(word, data):
         end = at + len(word)
         if data[end : end + 1] not in _IN_WORDS and data[at - 1 : at] not in _IN_WORDS:
             yield at
-        at = find(data, word, at + 1)
 
 
 def has_word(word: bytes, data: bytes) -> bool:
