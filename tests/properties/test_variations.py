@@ -25,6 +25,8 @@ DIFFERENT_ON_PURPOSE = {
     ("renamed", "scheduler-shadows-optimizer/lambdalr-scaler-name-taken"),
     # The alias changes what the other file imports.
     ("aliased", "apex-amp/amp-comes-through-another-module"),
+    # The alias leaves `global amp` as it is, which breaks the program.
+    ("aliased", "apex-amp/import-is-declared-global"),
     # `getattr((torch.optim), name)` is missed: the byte search wants a comma after `optim`.
     ("parentheses", "device-move-after-load/optimizer-looked-up-by-name"),
 }
@@ -104,8 +106,10 @@ def test_the_repair_is_the_same(project, case, variation):
         assert [remark for remark in remarks if remark not in text] == []
     if variation.is_exact:
         # A file with nothing indented, for example, shows no style to follow.
-        plain = project.files(case / "before")
-        unvaried = {name: data for name, data in expected.items() if before.get(name, b"") == plain.get(name)}
+        original = project.files(case / "before")
+        unvaried = {
+            name: data for name, data in expected.items() if before.get(name, b"") == original.get(name)
+        }
         assert repaired == varied(expected, variation) | unvaried
     project.run("apply", *options)
     assert project.files() == repaired
