@@ -5,6 +5,7 @@ docs/development.md says which query answers what. The meaning of PyTorch code i
 
 from codemods.analysis.call_sites import all_call_sites, call_sites, callers_around, calls_leading_to
 from codemods.analysis.guards import is_version_guarded, may_be_caught, tries_around
+from codemods.analysis.local.computed_names import may_spell
 from codemods.analysis.local.conditions import (
     Condition,
     conditions_of,
@@ -77,6 +78,7 @@ from codemods.analysis.local.syntax import (
     call_of,
     call_taking,
     calls_in,
+    calls_named,
     common_block,
     contains,
     decorator_names,
@@ -157,7 +159,7 @@ from codemods.analysis.values.options import is_dead, never_both_run
 from codemods.analysis.values.origins import Values
 from codemods.analysis.values.slices import backward_slice
 from codemods.analysis.values.trails import Evaluator, Lead, Trails
-from codemods.analysis.values.uses import attributes_on, flow_from
+from codemods.analysis.values.uses import Flow, attributes_on, flow_from
 from codemods.analysis.values.writes import aliases_of, field_writes
 from codemods.source.cells import cell_at
 from codemods.source.configs import is_config

@@ -3,10 +3,11 @@
 import ast
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from codemods.findings import CannotFix, place
-from codemods.queries import Program, SourceFile, binders, dotted, parent, remembered
+from codemods.queries import Program, SourceFile, binders, calls_named, dotted, may_spell, parent, remembered
 from codemods.training.patching import attribute_patches
 
 
@@ -58,22 +59,35 @@ def patch_of(program: Program, module: str, name: str) -> ast.AST | None:
     for site, holder in attribute_patches(program, name):
         if f"{program.values.external_name(holder)}.".startswith(f"{module}."):
             return site
-    return next(_patches_by_string(program, module, name), None)
+    return next(
+        chain(_entries_of_sys_modules(program, module, name), _computed_stores(program, module, name)), None
+    )
 
 
-def _patches_by_string(program: Program, module: str, name: str) -> Iterator[ast.AST]:
-    """Entries put into `sys.modules`, and `setattr` calls on the module in a file that quotes the name."""
+def _entries_of_sys_modules(program: Program, module: str, name: str) -> Iterator[ast.AST]:
     snapshot, keys = program.snapshot, (module, f"{module}.{name}")
     quoting = set(snapshot.mentioning(*(f"{word}{quote}" for word in (name, module) for quote in "'\"")))
-    for path in snapshot.mentioning("setattr(", "sys.modules["):
-        if path not in quoting or not (file := snapshot.file(path)):
-            continue
+    for file in filter(
+        None, map(snapshot.file, sorted(quoting.intersection(snapshot.mentioning("sys.modules["))))
+    ):
         for entry in file.nodes(ast.Subscript):
             is_stored = isinstance(entry.ctx, ast.Store) and dotted(entry.value) == "sys.modules"
             if is_stored and isinstance(entry.slice, ast.Constant) and entry.slice.value in keys:
                 yield entry
-        if any(constant.value == name for constant in file.nodes(ast.Constant)):
-            for call in file.nodes(ast.Call):
-                is_setattr = dotted(call.func) == "setattr" and call.args
-                if is_setattr and program.values.external_name(call.args[0]) == module:
+
+
+def _computed_stores(program: Program, module: str, name: str) -> Iterator[ast.AST]:
+    """The `setattr` calls on the module whose key may be the name, if any file has that in quotes."""
+    snapshot = program.snapshot
+    if snapshot.mentioning(f'"{name}"', f"'{name}'"):
+        users = set(snapshot.mentioning(module.partition(".")[0])).intersection(
+            snapshot.mentioning("setattr(")
+        )
+        for file in filter(None, map(snapshot.file, sorted(users))):
+            for call in calls_named(file, "setattr"):
+                if (
+                    call.args[1:]
+                    and may_spell(call.args[1], name)
+                    and program.values.external_name(call.args[0]) == module
+                ):
                     yield call

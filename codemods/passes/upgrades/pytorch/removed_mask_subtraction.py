@@ -17,7 +17,8 @@ Example
 
 Withheld
     Never. A value that may be something else than a bool tensor is reported only if the result is the mask of
-    `masked_fill` or its kin.
+    `masked_fill` or its kin. The fix is for review if the result goes out of sight, and no use shows it to be
+    a mask.
 
 Reference
     https://github.com/pytorch/pytorch/releases/tag/v1.2.0
@@ -25,14 +26,24 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from codemods.api import Pass
-from codemods.findings import Finding, Fix
+from codemods.findings import Finding, Fix, Grade, place
 from codemods.operations import Replace
 from codemods.passes.upgrades.pytorch.masks import is_mask_argument, possible_masks
 from codemods.passes.upgrades.pytorch.sites import files_with, method_added
 from codemods.passes.upgrades.releases import Change
-from codemods.queries import Program, attribute_on, flow_from, last_name, nodes_in, operand_as_written, parent
+from codemods.queries import (
+    Flow,
+    Program,
+    attribute_on,
+    flow_from,
+    last_name,
+    nodes_in,
+    operand_as_written,
+    parent,
+)
 from codemods.training.catalogue import names
 from codemods.training.tensors.forms import BYTES, Kind
 
@@ -52,13 +63,14 @@ def _inspect(program: Program, node: ast.BinOp) -> Iterator[Finding]:
     kinds = {form.kind for form in forms}
     if not (Kind.BOOL in kinds or is_mask_argument(program, node)) or kinds <= BYTES:
         return
-    uses = flow_from(program, node).ends
+    flow = flow_from(program, node)
+    uses = flow.ends
     is_tensor = all(form.is_tensor for form in forms) or any(
         is_mask_argument(program, use) or last_name(attribute_on(use)) in _ONLY_ON_TENSORS for use in uses
     )
     if kinds == {Kind.BOOL} and is_tensor:
         message = f"Since {_CHANGE} a comparison gives a bool tensor, which cannot be subtracted."
-        fix = _fix(node, uses)
+        fix = _fix(program, node, flow)
     elif uses and all(is_mask_argument(program, use) for use in uses):
         message = f"A bool mask cannot be subtracted since {_CHANGE}, and no other is accepted since 2.1."
         fix = Fix("Invert the mask with `~`", [Replace(node, f"~{operand_as_written(node.right)}.bool()")])
@@ -68,11 +80,17 @@ def _inspect(program: Program, node: ast.BinOp) -> Iterator[Finding]:
         yield _CHANGE.finding(program, NAME, node, message, lambda: fix)
 
 
-def _fix(node: ast.BinOp, uses: list[ast.AST]) -> Fix:
+def _fix(program: Program, node: ast.BinOp, flow: Flow) -> Fix:
     # The sum of two bools is their `or`.
-    if any(_is_counted(use) or _takes_numbers(use) for use in uses):
+    if any(_is_counted(use) or _takes_numbers(use) for use in flow.ends):
         return Fix("Subtract integers", [method_added(node.right, "long")])
-    return Fix("Invert the mask with `~`", [Replace(node, f"~{operand_as_written(node.right)}")])
+    fix = Fix("Invert the mask with `~`", [Replace(node, f"~{operand_as_written(node.right)}")])
+    if flow.gaps and not any(is_mask_argument(program, use) for use in flow.found):
+        note = (
+            f"It is now a bool tensor. Check that nothing adds it to another after {place(flow.escapes[0])}."
+        )
+        return replace(fix, grade=Grade.REVIEW, notes=[note])
+    return fix
 
 
 def _is_counted(use: ast.AST) -> bool:

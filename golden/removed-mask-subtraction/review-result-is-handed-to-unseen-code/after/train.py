@@ -1,0 +1,6 @@
+import torch
+
+
+def padding_of(tokens: torch.Tensor):
+    real = torch.ne(tokens, 0)
+    return ~real

@@ -1,0 +1,1 @@
+OLD_TYPES = {"float": float, "int": int}
