@@ -43,6 +43,7 @@ from codemods.queries import (
     calls_in,
     contains,
     executed,
+    file_of,
     last_name,
     nodes_in,
     position,
@@ -98,8 +99,7 @@ class Widening:
 
     def plan(self, files: list[SourceFile], statistics: Statistics) -> None:
         self._widen_around_the_model()
-        for file in files:
-            self._widen_products(file, files)
+        self._widen_products(files)
         for call, operand in list(statistics.spreads(self.widened)):
             self._casts.setdefault(operand, [as_float32(operand)])
             self.widened.add(call)
@@ -158,14 +158,12 @@ class Widening:
                     if is_half and not self._widen(end):
                         self._widen_unknown(site, operand, end.node)
 
-    def _widen_products(self, file: SourceFile, files: list[SourceFile]) -> None:
-        """Widens those of the file's products that were float32, and reach a fragile operation."""
-        products = set(filter(self._was_float32, file.nodes(ast.BinOp, ast.Call)))
-        if not products:
-            return
-        imports = partial(Imported, self._program)
+    def _widen_products(self, files: list[SourceFile]) -> None:
+        """Widens the products that were float32, and reach a fragile operation."""
+        products = set(filter(self._was_float32, nodes_in(files, ast.BinOp, ast.Call)))
+        homes, imports = set(map(file_of, products)), partial(Imported, self._program)
         neighbours = [
-            other for other in files if other in imports([file]).followed or file in imports([other]).followed
+            file for file in files if file in imports(homes).followed or homes & imports([file]).followed
         ]
         trails = trails_called_from(self._program, nodes_in(neighbours, ast.Call))
         operands: dict[bool, list[ast.expr]] = {True: [], False: []}
