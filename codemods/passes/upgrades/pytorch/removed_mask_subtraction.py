@@ -17,8 +17,8 @@ Example
 
 Withheld
     Never. A value that may be something else than a bool tensor is reported only if the result is the mask of
-    `masked_fill` or its kin. The fix is for review if the result goes out of sight, and no use shows it to be
-    a mask.
+    `masked_fill` or its kin. The fix is for review if the result goes out of sight, and is neither cast nor
+    used as a mask before.
 
 Reference
     https://github.com/pytorch/pytorch/releases/tag/v1.2.0
@@ -49,7 +49,8 @@ from codemods.training.tensors.forms import BYTES, Kind
 
 NAME = "removed-mask-subtraction"
 _CHANGE = Change("torch", "1.2", repair_since="1.2")
-_ONLY_ON_TENSORS = names("float long byte bool unsqueeze type_as to cuda")
+_CASTS = names("float long byte bool type_as")
+_ONLY_ON_TENSORS = _CASTS | names("unsqueeze to cuda")
 
 
 def _subjects(program: Program) -> list[ast.BinOp]:
@@ -85,7 +86,8 @@ def _fix(program: Program, node: ast.BinOp, flow: Flow) -> Fix:
     if any(_is_counted(use) or _takes_numbers(use) for use in flow.ends):
         return Fix("Subtract integers", [method_added(node.right, "long")])
     fix = Fix("Invert the mask with `~`", [Replace(node, f"~{operand_as_written(node.right)}")])
-    if flow.gaps and not any(is_mask_argument(program, use) for use in flow.found):
+    is_cast = any(last_name(attribute_on(use)) in _CASTS for use in flow.found)
+    if flow.gaps and not is_cast and not any(is_mask_argument(program, use) for use in flow.found):
         note = (
             f"It is now a bool tensor. Check that nothing adds it to another after {place(flow.escapes[0])}."
         )

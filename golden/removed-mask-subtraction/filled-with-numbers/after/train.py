@@ -2,6 +2,6 @@ def weigh(x):
     keep = x > 0
     weights = 1 - keep.long()
     weights[0] = 2
-    hidden = 1 - keep
+    hidden = ~keep
     hidden[0] = 0
     return weights.float(), hidden.float()
