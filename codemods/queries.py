@@ -115,7 +115,7 @@ from codemods.analysis.local.syntax import (
     without_definitions,
 )
 from codemods.analysis.memory import remembered
-from codemods.analysis.order import Test, Visit, runs_after
+from codemods.analysis.order import Test, Visit, nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.classes import self_name
 from codemods.analysis.project.importers import possible_importers

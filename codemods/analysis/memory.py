@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from codemods.analysis.budget import Budget
 from codemods.source.facts import Facts
@@ -15,6 +15,14 @@ _Fallback = Callable[[Any], object]
 _Arguments = tuple[Hashable, ...]
 _Answers = dict[_Arguments, tuple[Any, int]]
 """The answers to one query by its arguments, each with the facts that it rests on."""
+_Question = tuple[Hashable, _Arguments]
+
+
+class _Open(NamedTuple):
+    """A circular query that is being computed."""
+
+    depth: int
+    dependents: list[_Question]
 
 
 class Memory:
@@ -24,9 +32,11 @@ class Memory:
         self.facts = facts
         self.answers: dict[Hashable, _Answers] = defaultdict(dict)
         self._distinct_facts: dict[int, int] = {}
-        self._open: set[_Arguments] = set()
-        self._guesses = 0
-        """Counts the uses of unfinished answers. What rests on one is not kept."""
+        self._open: dict[_Arguments, _Open] = {}
+        self._unfinished: _Open | None = None
+        """The innermost open query whose unfinished answer has been used."""
+        self._provisional: dict[_Question, tuple[Any, int, _Open]] = {}
+        """The answers that rest on an unfinished one. They last until that is finished."""
 
     def without(self, changed: int) -> "Memory":
         """A copy without the answers that rest on one of the changed facts."""
@@ -48,31 +58,44 @@ class Memory:
             self.facts.used |= known[1]
             return cast("tuple[_Item, ...]", known[0])
         if arguments in self._open:
-            self._guesses += 1
+            self._rest_on(self._open[arguments])
             return ()
-        self._open.add(arguments)
-        guesses = self._guesses
+        self._open[arguments] = _Open(len(self._open), [])
         try:
             return self.learn(query, owner, arguments, is_final=True)
         finally:
-            self._open.remove(arguments)
-            self._guesses = guesses
+            for question in self._open.pop(arguments).dependents:
+                self._provisional.pop(question, None)
 
     def learn(
         self, query: Callable[..., _Item], owner: object, arguments: _Arguments, *, is_final: bool = False
     ) -> _Item:
-        """Runs the query, and stores its answer unless that rests on an unfinished one."""
-        facts, guesses = self.facts, self._guesses
+        """Runs the query and stores its answer, for the time being if that rests on an unfinished one."""
+        facts = self.facts
+        if self._provisional and (known := self._provisional.get((query, arguments))):
+            facts.used |= known[1]
+            self._rest_on(known[2])
+            return cast(_Item, known[0])
         # An answer about a tree goes when the tree does.
         outer, facts.used = facts.used, fact_about(arguments[0]) if arguments else 0
+        earlier, self._unfinished = self._unfinished, None
         try:
-            answer = query(owner, *arguments)
-            if is_final or self._guesses == guesses:
-                used = facts.used
+            answer, used = query(owner, *arguments), facts.used
+            if is_final or self._unfinished is None:
                 self.answers[query][arguments] = answer, self._distinct_facts.setdefault(used, used)
+            else:
+                self._provisional[query, arguments] = answer, used, self._unfinished
+                self._unfinished.dependents.append((query, arguments))
             return answer
         finally:
             facts.used |= outer
+            own, self._unfinished = self._unfinished, earlier
+            if own and not is_final:
+                self._rest_on(own)
+
+    def _rest_on(self, query: _Open) -> None:
+        if self._unfinished is None or self._unfinished.depth < query.depth:
+            self._unfinished = query
 
 
 class _HasMemory(Protocol):

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from codemods.analysis.budget import Limit
@@ -64,6 +64,20 @@ def runs_after(
     return _Walk(program, start, wanted, until, truth, again=again).run()
 
 
+def nodes_after(
+    program: Program,
+    start: ast.AST,
+    *,
+    wanted: Test,
+    until: Test,
+    truth: Truth = lambda _test: None,
+    again: bool = False,
+) -> list[ast.AST]:
+    """As `runs_after`, without the calls that lead to each node. So it enters a function only once."""
+    visits = _WalkWithoutRoutes(program, start, wanted, until, truth, again=again).run()
+    return list(dict.fromkeys(visit.node for visit in visits))
+
+
 @cached
 def _events(point: ast.AST) -> list[ast.AST]:
     """The point itself, then its calls and attribute accesses in the order of evaluation."""
@@ -89,8 +103,9 @@ class _Walk:
         self._truth = truth
         self._program = program
         self._start = start
-        self._wanted = wanted
-        self._until = until
+        # A node is met once for each route to it.
+        self._wanted: Test = cache(wanted)
+        self._until: Test = cache(until)
         self._visits: dict[Visit, None] = {}
         self._runs: dict[tuple[Function, Test], bool] = {}
         self._contained: dict[tuple[Function, Test], bool] = {}
@@ -99,8 +114,9 @@ class _Walk:
         self._assumed = _lasting_conditions(start)
 
     def run(self) -> list[Visit]:
+        most = self._program.budget.allowance(Limit.STEPS)
         for count, _ in enumerate(reachable([self._after(self._start, ())], self._advance)):
-            if count > self._program.budget.allowance(Limit.STEPS):
+            if count > most:
                 raise CannotFix(f"too much code can run after {place(self._start)} to follow it all")
         return list(self._visits)
 
@@ -194,6 +210,11 @@ class _Walk:
         if (function, test) not in self._contained:
             self._contained[function, test] = any(map(test, _events_in(function)))
         return self._contained[function, test]
+
+
+class _WalkWithoutRoutes(_Walk):
+    def _is_new(self, function: Function, stack: Stack) -> bool:
+        return self._routes.setdefault((function,), stack) == stack
 
 
 @cached

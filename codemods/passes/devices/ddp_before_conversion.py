@@ -49,13 +49,13 @@ from codemods.queries import (
     is_none,
     is_pure,
     last_name,
+    nodes_after,
     operand,
     operand_as_written,
     parent,
     position,
     receiver,
     receiver_of,
-    runs_after,
     scope_of,
     sole_target,
     spliced,
@@ -130,19 +130,19 @@ def _first_after(
     program: Program, wrap: ast.Call, calls: list[ast.Call], models: set[ast.Call]
 ) -> list[ast.Call]:
     """The calls that can be the first of them after the wrap, before training starts."""
-    visits = runs_after(
+    reached = nodes_after(
         program, wrap, wanted=calls.__contains__, until=lambda n: n in calls or n in models or is_backward(n)
     )
-    return [call for call in calls if any(visit.node is call for visit in visits)]
+    return [call for call in calls if call in reached]
 
 
 def _none_before(program: Program, wrap: ast.Call, models: set[ast.Call], calls: list[ast.Call]) -> bool:
     """Whether no path from the model's creation to the wrap has one of the calls."""
     return not any(
-        runs_after(
+        nodes_after(
             program, model, wanted=calls.__contains__, until=lambda node: node is wrap or node in calls
         )
-        and any(runs_after(program, c, wanted=lambda n: n is wrap, until=models.__contains__) for c in calls)
+        and any(nodes_after(program, c, wanted=lambda n: n is wrap, until=models.__contains__) for c in calls)
         for model in models
     )
 
@@ -164,7 +164,7 @@ def _late_casts(
         return undoes or node is wrap or node in models or program.callee_name(node) in _WRAPPERS
 
     late = _first_after(program, wrap, casts, models)
-    return [cast for cast in late if runs_after(program, cast, wanted=is_backward, until=ends)]
+    return [cast for cast in late if nodes_after(program, cast, wanted=is_backward, until=ends)]
 
 
 def _late_moves(

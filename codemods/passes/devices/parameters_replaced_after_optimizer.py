@@ -51,6 +51,7 @@ from codemods.queries import (
     file_of,
     is_true,
     last_name,
+    nodes_after,
     receiver,
     receiver_of,
     runs_after,
@@ -120,7 +121,7 @@ def _inspect(program: Program, optimizer: ast.Call) -> Iterator[Finding]:
         late = [
             v.node
             for v in reached
-            if runs_after(program, v.node, wanted=updates.__contains__, until=may_renew)
+            if nodes_after(program, v.node, wanted=updates.__contains__, until=may_renew)
         ]
     except CannotFix:
         return
@@ -141,7 +142,7 @@ def _replaces_parameters(program: Program, call: ast.Call, models: set[Origin]) 
         return _is_on_meta(program, models)
     if moved_by(program, call) or receiver(call, *CASTS):
         flags = _calls_enabling(program, _OVERWRITE)
-        return any(runs_after(program, f, wanted=lambda n: n is call, until=_sets_overwrite) for f in flags)
+        return any(nodes_after(program, f, wanted=lambda n: n is call, until=_sets_overwrite) for f in flags)
     return False
 
 

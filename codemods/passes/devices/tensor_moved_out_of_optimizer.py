@@ -56,12 +56,12 @@ from codemods.queries import (
     is_true,
     items_of,
     last_name,
+    nodes_after,
     operand_as_written,
     parent,
     reaching,
     receiver,
     receiver_of,
-    runs_after,
     scope_of,
     sole_target,
     spliced,
@@ -193,8 +193,8 @@ def _later_moves(program: Program, optimizer: ast.Call, tensor: ast.expr) -> lis
     return [
         move
         for move in moves
-        if runs_after(program, optimizer, wanted=[move].__contains__, until=updates.__contains__)
-        and runs_after(program, move, wanted=updates.__contains__, until=lambda node: node is optimizer)
+        if nodes_after(program, optimizer, wanted=[move].__contains__, until=updates.__contains__)
+        and nodes_after(program, move, wanted=updates.__contains__, until=lambda node: node is optimizer)
     ]
 
 

@@ -47,11 +47,11 @@ from codemods.queries import (
     file_of,
     flow_from,
     last_name,
+    nodes_after,
     nodes_in,
     operand,
     position,
     receiver,
-    runs_after,
     scope_of,
 )
 from codemods.training import catalogue
@@ -123,7 +123,9 @@ def _is_trained_frozen(program: Program, flag: Flag, model: ast.expr) -> bool:
         return node in updates or bool(trainer and trainers & program.values.objects(trainer))
 
     try:
-        return bool(updates or trainers) and bool(runs_after(program, flag.node, wanted=trains, until=trains))
+        return bool(updates or trainers) and bool(
+            nodes_after(program, flag.node, wanted=trains, until=trains)
+        )
     except CannotFix:
         return False
 

@@ -72,12 +72,12 @@ from codemods.queries import (
     last_name,
     method_calls,
     never_both_run,
+    nodes_after,
     position,
     read_in,
     receiver,
     receiver_of,
     root_of,
-    runs_after,
     same_code,
     scope_of,
     statement_of,
@@ -265,7 +265,7 @@ def _starts_in_eval_mode(program: Program, model: Model, repeat: Repeat, loop: L
 
 def _may_last_until(program: Program, call: ast.Call, loop: Loop, restores: list[ast.Call]) -> bool:
     try:
-        return bool(runs_after(program, call, wanted=lambda n: n is loop, until=restores.__contains__))
+        return bool(nodes_after(program, call, wanted=lambda n: n is loop, until=restores.__contains__))
     except CannotFix:
         return True
 

@@ -29,10 +29,10 @@ from codemods.queries import (
     is_within,
     item_writes_by,
     last_name,
+    nodes_after,
     position,
     receiver,
     receiver_of,
-    runs_after,
     scope_of,
     statement_of,
     variables_in,
@@ -200,7 +200,7 @@ def follows(
     program: Program, start: ast.AST, later: Collection[ast.AST], until: Collection[Origin] = ()
 ) -> bool:
     """Whether one of the later nodes can run after the start, with none of `until` in between."""
-    return bool(runs_after(program, start, wanted=later.__contains__, until=until.__contains__))
+    return bool(nodes_after(program, start, wanted=later.__contains__, until=until.__contains__))
 
 
 def _may_be_restored(program: Program, load: ast.Call, word: str) -> bool:

@@ -20,7 +20,7 @@ from codemods.analysis.local.syntax import (
     same_code,
 )
 from codemods.analysis.memory import remembered
-from codemods.analysis.order import runs_after
+from codemods.analysis.order import nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.uses import flow_from
@@ -193,7 +193,7 @@ class _Search:
                 return has_same_flag and any(map(self._is_move, calls_in(node)))
             return self._is_move(node)
 
-        return [visit.node for visit in runs_after(self._program, start, wanted=is_event, until=ends)]
+        return nodes_after(self._program, start, wanted=is_event, until=ends)
 
     def _first_moves(self, start: ast.AST) -> dict[ast.AST, tuple[ast.Call, ...]]:
         """The moves that can be the first after `start` and precede any update, with the calls to each."""
@@ -230,7 +230,7 @@ class _Search:
         # A nested function is often handed to an engine, whose calls of it cannot be seen.
         closures = {s for s in map(scope_of, self._updates) if isinstance(parent(s), Function)}
         steps = self._updates | escapes | closures
-        return bool(runs_after(program, move, wanted=steps.__contains__, until=reloads))
+        return bool(nodes_after(program, move, wanted=steps.__contains__, until=reloads))
 
     def _updates_near(self, move: ast.Call) -> set[ast.Call]:
         """The optimizer's updates and those of its neighbours, whose creation a hoisted move may pass too."""
@@ -247,7 +247,7 @@ class _Search:
             for away in undoing
             if goes_to_cpu(program, away) and all(lies_in(program, o, receiver_of(away)) for o in owners)
         }
-        return bool(returns) and not runs_after(
+        return bool(returns) and not nodes_after(
             program, move, wanted=self._updates.__contains__, until=returns.__contains__
         )
 

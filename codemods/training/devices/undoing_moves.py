@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from codemods.analysis.local.scopes import class_of_self
 from codemods.analysis.local.syntax import last_name, receiver, receiver_of, sole_target
-from codemods.analysis.order import runs_after
+from codemods.analysis.memory import remembered
+from codemods.analysis.order import nodes_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.values.slices import backward_slice
@@ -36,13 +37,13 @@ def undoing_moves(
                 return node is model
             return destinations(program, node) == chosen and bool(moved & program.instances.objects(subject))
 
-        return bool(runs_after(program, away, wanted=updates.__contains__, until=moves_back))
+        return bool(nodes_after(program, away, wanted=updates.__contains__, until=moves_back))
 
-    visits = runs_after(program, move, wanted=moves_away, until=lambda node: node is model)
-    found = dict.fromkeys(visit.node for visit in visits)
+    found = nodes_after(program, move, wanted=moves_away, until=lambda node: node is model)
     return [away for away in found if isinstance(away, ast.Call) and stays_away(away)]
 
 
+@remembered
 def _moves_part(program: Program, move: ast.Call, model: Origin) -> bool:
     """Whether the move changes the device of the model, or of one of its layers or parameters."""
     subject = receiver_of(move)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from codemods.analysis.local.conditions import Condition, known_at
 from codemods.analysis.local.syntax import common_block, statement_in
-from codemods.analysis.order import Test, Truth, Visit, runs_after
+from codemods.analysis.order import Test, Truth, Visit, nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.source.file import ancestors
 
@@ -29,7 +29,8 @@ class Timeline:
     def nodes_after(
         self, start: ast.AST, wanted: Events, *, until: Events, again: bool = False
     ) -> list[ast.AST]:
-        return [visit.node for visit in self.visits_after(start, wanted, until=until, again=again)]
+        is_wanted, ends, truth = _as_test(wanted), _as_test(until), self._truth_after(start)
+        return nodes_after(self.program, start, wanted=is_wanted, until=ends, truth=truth, again=again)
 
     def _truth_after(self, start: ast.AST) -> Truth:
         """Settles the tests whose outcome is known once `start` has run."""

@@ -16,7 +16,7 @@ from codemods.analysis.local.syntax import (
     sole_target,
     statement_of,
 )
-from codemods.analysis.order import runs_after
+from codemods.analysis.order import nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.findings import CannotFix, place
 from codemods.source.file import file_of, parent
@@ -80,7 +80,7 @@ def _may_come_first(program: Program, other: ast.Call, step: ast.Call) -> bool:
     """Whether the other call may run ahead of the step, with no backward pass in between."""
     if scope_of(other) is scope_of(step):
         return position(other) < position(step)
-    return bool(runs_after(program, other, wanted=lambda node: node is step, until=is_backward))
+    return bool(nodes_after(program, other, wanted=lambda node: node is step, until=is_backward))
 
 
 def _is_conditional(step: Update) -> bool:

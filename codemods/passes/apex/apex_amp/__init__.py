@@ -63,7 +63,7 @@ from codemods.passes.apex.apex_amp.manual.stages import convert_group, convert_r
 from codemods.passes.apex.leftovers import clear_leftovers, unused_import_findings
 from codemods.passes.apex.small_helpers import replace_helper
 from codemods.passes.apex.uses import Family, Use, apex_files, uses_in
-from codemods.queries import Program, SourceFile, call_of
+from codemods.queries import Program, SourceFile, call_of, remembered
 from codemods.training.messages import WRONG_APEX
 
 NAME = Family.AMP.value
@@ -83,15 +83,15 @@ def _inspect(program: Program, subject: Recipe | Group | SourceFile) -> Iterator
         yield from _inspect_group(program, subject)
 
 
-def _inspect_group(program: Program, group: Group) -> Iterator[Finding]:
+@remembered
+def _inspect_group(program: Program, group: Group) -> list[Finding]:
     if len(group.calls(MASTER_PARAMS)) == len(group.uses):
-        for call in group.calls(MASTER_PARAMS):
-            yield Finding.planned(
-                NAME, call, message(MASTER_PARAMS), partial(_list_parameters, program, call)
-            )
-        return
+        return [
+            Finding.planned(NAME, call, message(MASTER_PARAMS), partial(_list_parameters, program, call))
+            for call in group.calls(MASTER_PARAMS)
+        ]
     main = next((use for use in group.uses if call_of(use.node) in group.initializers), group.uses[0])
-    yield finding_for(Family.AMP, main, group.uses, partial(convert_group, program, group))
+    return [finding_for(Family.AMP, main, group.uses, partial(convert_group, program, group))]
 
 
 def _list_parameters(program: Program, call: ast.Call) -> Fix:
