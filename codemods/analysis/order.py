@@ -1,9 +1,11 @@
 """What may run after what, across calls and returns."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
+from itertools import filterfalse
 from typing import NamedTuple
 
 from codemods.analysis.budget import Limit
@@ -52,6 +54,7 @@ def runs_after(
     until: Test,
     truth: Truth = lambda _test: None,
     again: bool = False,
+    all_routes: bool = True,
 ) -> list[Visit]:
     """The wanted statements, calls and attribute accesses that can run after `start`.
 
@@ -59,9 +62,10 @@ def runs_after(
     the project functions that matter and back out to all callers. Exceptions are not followed, and a
     `for` loop is taken to run at least once. `truth` may settle which branch of an `if` runs.
     With `again`, a callback whose caller is unseen may be called once more after it returns.
+    Without `all_routes` a function is entered only once, which finds the same nodes far more quickly.
     Raises CannotFix if there are too many paths.
     """
-    return _Walk(program, start, wanted, until, truth, again=again).run()
+    return _Walk(program, start, wanted, until, truth, again=again, all_routes=all_routes).run()
 
 
 def nodes_after(
@@ -73,8 +77,10 @@ def nodes_after(
     truth: Truth = lambda _test: None,
     again: bool = False,
 ) -> list[ast.AST]:
-    """As `runs_after`, without the calls that lead to each node. So it enters a function only once."""
-    visits = _WalkWithoutRoutes(program, start, wanted, until, truth, again=again).run()
+    """As `runs_after`, without the calls that lead to each node."""
+    visits = runs_after(
+        program, start, wanted=wanted, until=until, truth=truth, again=again, all_routes=False
+    )
     return list(dict.fromkeys(visit.node for visit in visits))
 
 
@@ -97,18 +103,27 @@ class _Walk:
     """One search of `runs_after`."""
 
     def __init__(
-        self, program: Program, start: ast.AST, wanted: Test, until: Test, truth: Truth, *, again: bool
+        self,
+        program: Program,
+        start: ast.AST,
+        wanted: Test,
+        until: Test,
+        truth: Truth,
+        *,
+        again: bool,
+        all_routes: bool,
     ) -> None:
+        self._all_routes = all_routes
         self._again = again
         self._truth = truth
         self._program = program
         self._start = start
-        # A node is met once for each route to it.
-        self._wanted: Test = cache(wanted)
-        self._until: Test = cache(until)
+        self._wanted = wanted
+        self._until = until
         self._visits: dict[Visit, None] = {}
         self._runs: dict[tuple[Function, Test], bool] = {}
-        self._contained: dict[tuple[Function, Test], bool] = {}
+        self._passing: dict[Test, set[Function]] = defaultdict(set)
+        self._failing: dict[Test, set[Function]] = defaultdict(set)
         self._returns: dict[Function, bool] = {}
         self._routes: dict[tuple[object, ...], Stack] = {}
         self._assumed = _lasting_conditions(start)
@@ -151,7 +166,7 @@ class _Walk:
     def _is_new(self, function: Function, stack: Stack) -> bool:
         """Whether to enter by this route. Of very many, one stands for all that begin and end alike."""
         key = (*stack[:1], stack[-1], function) if len(self._routes) > _EXACT_ROUTES else (*stack, function)
-        return self._routes.setdefault(key, stack) == stack
+        return self._routes.setdefault(key if self._all_routes else (function,), stack) == stack
 
     def _may_go_deeper(self, call: ast.Call, state: _State) -> bool:
         return not self._program.budget.exceeds(Limit.DEPTH, len(state.stack) + 1, call)
@@ -200,21 +215,18 @@ class _Walk:
 
     def _may_run(self, function: Function, test: Test) -> bool:
         """Whether the function, or one that it may call, contains an event that passes the test."""
+        passing, failing = self._passing[test], self._failing[test]
+
+        def passes(candidate: Function) -> bool:
+            found = candidate in passing or any(map(test, _events_in(candidate)))
+            (passing if found else failing).add(candidate)
+            return found
+
         if (function, test) not in self._runs:
-            self._runs[function, test] = self._contains(function, test) or any(
-                self._contains(callee, test) for callee in self._program.calls.functions_run_by(function)
+            self._runs[function, test] = (function not in failing and passes(function)) or any(
+                map(passes, filterfalse(failing.__contains__, self._program.calls.functions_run_by(function)))
             )
         return self._runs[function, test]
-
-    def _contains(self, function: Function, test: Test) -> bool:
-        if (function, test) not in self._contained:
-            self._contained[function, test] = any(map(test, _events_in(function)))
-        return self._contained[function, test]
-
-
-class _WalkWithoutRoutes(_Walk):
-    def _is_new(self, function: Function, stack: Stack) -> bool:
-        return self._routes.setdefault((function,), stack) == stack
 
 
 @cached

@@ -44,7 +44,7 @@ from codemods.queries import (
     variables_in,
 )
 from codemods.training.devices.hoist_check import HoistCheck
-from codemods.training.devices.late_moves import LateMove
+from codemods.training.devices.late_moves import LateMove, undone_by
 from codemods.training.devices.moves import moved_by, moved_variable
 from codemods.training.devices.undoing_moves import are_separate_parts
 from codemods.training.models.usage import parameter_owners
@@ -61,10 +61,11 @@ def hoist_above_optimizer(program: Program, late: LateMove) -> Fix | None:
 def repair_stranded_state(program: Program, late: LateMove) -> Fix:
     """Hoists the move as far as is safe, or else reloads the state after it."""
     owners = parameter_owners(program, late.constructor)
-    for away in late.undone_by:
+    later = undone_by(program, late)
+    for away in later:
         if not owners or not all(are_separate_parts(program, owner, receiver_of(away)) for owner in owners):
             raise CannotFix(
-                f"{place(late.undone_by[0])} moves weights again; set the optimizer up after the last move"
+                f"{place(later[0])} moves weights again; set the optimizer up after the last move"
             )
     loads = () if may_be_adagrad(program, late.constructor) else late.loads  # it has state before any load
     return (
@@ -103,8 +104,6 @@ def _destination(
     program: Program, late: LateMove, hoisted: ast.AST, events: Sequence[ast.AST]
 ) -> tuple[ast.stmt, list[ast.stmt]] | None:
     """The statement that the hoisted code can go above, and the statements that have to go along."""
-    if late.undone_by:
-        return None  # state that is made after the move would not follow the weights that leave again
     statement = statement_of(hoisted)
     earlier = statements_before(statement)
     starts = [[i for i, s in enumerate(earlier) if program.calls.reaches(s, event)] for event in events]
@@ -116,6 +115,8 @@ def _destination(
     dependencies = _dependencies(program, hoisted, earlier[top:])
     if dependencies is None or not all(can_cross(s) for s in earlier[top:] if s not in dependencies):
         return None
+    if _may_be_undone(program, late):
+        return None  # state that is made after the move would not follow the weights that leave again
     # On some backends a move makes new parameters, so go above the code that gathers them too.
     given = None if events == late.loads else argument(late.constructor, 0, "params")
     gathering = backward_slice(program, given, opaque=lambda node: isinstance(node, ast.arg)) if given else []
@@ -126,6 +127,13 @@ def _destination(
             break
         top -= 1
     return earlier[top], dependencies
+
+
+def _may_be_undone(program: Program, late: LateMove) -> bool:
+    try:
+        return bool(undone_by(program, late))
+    except CannotFix:
+        return True
 
 
 def _movable_statement(program: Program, move: ast.Call) -> ast.stmt | None:

@@ -23,6 +23,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.order import nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
+from codemods.analysis.stable import method_calls
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix
 from codemods.source.file import file_of, parent
@@ -62,8 +63,24 @@ class LateMove:
     """The `optimizer.load_state_dict` calls that can run before the move."""
     strands_state: bool
     """The optimizer has state by then, which stays on the old device."""
-    undone_by: tuple[ast.Call, ...]
-    """Later moves that have some of the model on another device while it trains."""
+    model: Origin
+    alternatives: frozenset[ast.AST]
+    """The first moves under other flags, each of which gets a repair of its own."""
+    updates: frozenset[ast.Call]
+
+
+@remembered
+def undone_by(program: Program, late: LateMove) -> list[ast.Call]:
+    """The later moves that have some of the model on another device while it trains. May raise CannotFix."""
+    files = (file_of(late.move), file_of(late.constructor))
+    # A hoisted move may pass the creation of the optimizer's neighbours too.
+    neighbours = [call for call in optimizer_creations(program) if file_of(call) in files]
+    updates = late.updates.union(update_calls(program, *neighbours))
+    return [
+        away
+        for away in undoing_moves(program, late.move, late.model, updates)
+        if away not in late.alternatives
+    ]
 
 
 @remembered
@@ -133,21 +150,30 @@ class _Search:
         if self._is_made_on_device(start):
             return
         first_moves = self._first_moves(self._creation)
+        known_loads = filter(
+            self._is_load, method_calls(self._program, "load_state_dict") if first_moves else ()
+        )
+        moves_after = {load: self._first_moves(load) for load in known_loads}
         for move, stack in first_moves.items():
             assert isinstance(move, ast.Call)
-            loads = tuple(
-                event
-                for event in self._events_before_any_move(start, move)
-                if isinstance(event, ast.Call) and self._is_load(event) and move in self._first_moves(event)
-            )
+            ahead = [load for load, moves in moves_after.items() if move in moves]
+            events = self._events_before_any_move(start, move) if ahead else ()
+            loads = tuple(load for event in events for load in ahead if load is event)
             strands = self._has_state(loads) and self._is_stepped_with_stale_state(move)
-            later = undoing_moves(self._program, move, self._model, self._updates_near(move))
-            # A first move under another flag is an alternative, which gets a repair of its own.
-            undoing = tuple(away for away in later if away not in first_moves)
-            if not self._trains_on_cpu(move, undoing):
-                yield LateMove(
-                    move, stack, self._constructor, self._optimizer, self._creation, loads, strands, undoing
-                )
+            late = LateMove(
+                move,
+                stack,
+                self._constructor,
+                self._optimizer,
+                self._creation,
+                loads,
+                strands,
+                self._model,
+                frozenset(first_moves),
+                frozenset(self._updates),
+            )
+            if not (strands and self._trains_on_cpu(late)):
+                yield late
 
     def _holds(self, node: ast.AST | None, instance: Origin) -> bool:
         return node is not None and instance in self._program.instances.origins(node)
@@ -198,7 +224,11 @@ class _Search:
     def _first_moves(self, start: ast.AST) -> dict[ast.AST, tuple[ast.Call, ...]]:
         """The moves that can be the first after `start` and precede any update, with the calls to each."""
         visits = runs_after(
-            self._program, start, wanted=self._is_move, until=lambda n: self._is_move(n) or n in self._updates
+            self._program,
+            start,
+            wanted=self._is_move,
+            until=lambda n: self._is_move(n) or n in self._updates,
+            all_routes=False,
         )
         stacks = {visit.node: visit.stack for visit in reversed(visits)}
         return dict(reversed(stacks.items()))
@@ -232,23 +262,17 @@ class _Search:
         steps = self._updates | escapes | closures
         return bool(nodes_after(program, move, wanted=steps.__contains__, until=reloads))
 
-    def _updates_near(self, move: ast.Call) -> set[ast.Call]:
-        """The optimizer's updates and those of its neighbours, whose creation a hoisted move may pass too."""
-        files = (file_of(move), file_of(self._constructor))
-        others = [call for call in optimizer_creations(self._program) if file_of(call) in files]
-        return self._updates.union(update_calls(self._program, *others))
-
-    def _trains_on_cpu(self, move: ast.Call, undoing: tuple[ast.Call, ...]) -> bool:
+    def _trains_on_cpu(self, late: LateMove) -> bool:
         """Whether all of the optimizer's weights are back beside their state before any update."""
         program = self._program
         owners = parameter_owners(program, self._constructor)
         returns = {
             away
-            for away in undoing
+            for away in undone_by(program, late)
             if goes_to_cpu(program, away) and all(lies_in(program, o, receiver_of(away)) for o in owners)
         }
         return bool(returns) and not nodes_after(
-            program, move, wanted=self._updates.__contains__, until=returns.__contains__
+            program, late.move, wanted=self._updates.__contains__, until=returns.__contains__
         )
 
 
