@@ -52,7 +52,7 @@ _ALLOWED = re.compile(r"torch\..*(Tensor|Size|Parameter|Variable)$|collections\.
 # `weights_only` fills no subclass of `dict` or `list`, even one that is allowed.
 _UNLISTABLE = re.compile(
     r"collections\.(defaultdict|deque)$|omegaconf\.OmegaConf\.(load|create|merge|structured)$"
-    r"|transformers\..*(from_pretrained|convert_examples_to_features)$|timm\..*create_model$"
+    r"|transformers\..*from_pretrained$|.*convert_examples_to_features$|timm\..*create_model$"
     r"|torchvision\.models\.|(.*\.)?[A-Z]\w*[a-z]\w*$|torch\.optim\.[A-Z]"
 )
 _PLAIN_BASES = _RECORDS | names("typing.NamedTuple enum.Enum enum.IntEnum torch.utils.data.Dataset")
