@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from codemods.source.searching import is_prose, line_start, words_in
+from codemods.source.searching import find, is_prose, line_start, offsets_of, words_in
 
 _IMPORT = re.compile(rb"import\b(?:[^(#\r\n]*+)(?:\((?:[^)#]++|#[^\r\n]*+)*\)[^\r\n]*+)?")
 _STAR = re.compile(rb"import\s*\*")
@@ -42,15 +42,16 @@ def imports_in(data: bytes) -> list[Import]:
 
 
 def _import_lines(data: bytes) -> bytes:
-    if b"\\\n" in data or b"\\\r" in data:
+    if find(data, b"\\\n") >= 0 or find(data, b"\\\r") >= 0:
         data = _COMMENT_OR_CONTINUATION.sub(b" ", data)
-    lines, at = [], 0
-    while found := _IMPORT.search(data, at):
-        start = line_start(data, found.start())
-        # A comment's parenthesis may never close, so its match can cover real statements.
-        if is_prose(data, start):
-            at = found.start() + 1
-        else:
-            at = found.end()
-            lines.append(data[start:at])
+    lines, end = [], 0
+    for at in offsets_of(b"import", data):
+        # A comment's parenthesis may never close, so its match could cover real statements.
+        if (
+            at >= end
+            and not is_prose(data, start := line_start(data, at))
+            and (found := _IMPORT.match(data, at))
+        ):
+            end = found.end()
+            lines.append(data[start:end])
     return b"\n".join(lines)

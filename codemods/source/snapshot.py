@@ -138,6 +138,10 @@ class Snapshot:
         found = set[Path]().union(*map(self._containing, words))
         return sorted(found, key=str) if found else []
 
+    def has_any_in(self, path: Path, *words: str) -> bool:
+        """Whether the file is among `mentioning(*words)`, with no search of the others."""
+        return any(phrase(word).is_in(self.contents[path]) for word in words)
+
     def taking(self, module: str, names: Iterable[str], package: str = "") -> list[Path]:
         """The Python files that read or import any of the names from a module with this last name.
 

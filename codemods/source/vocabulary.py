@@ -9,7 +9,7 @@ from pathlib import Path
 from codemods.source.phrases import Members, Phrase
 from codemods.source.searching import WORD, defined_in, find, has_word, words_in
 
-_SEARCHES_WORTH_AN_INDEX = 250  # as many as take the time of building one
+_SEARCHES_WORTH_AN_INDEX = 500  # it takes the time of 250 to build, and twice the memory of the files
 
 
 class Vocabulary:

@@ -62,10 +62,16 @@ class Classes:
 
     @remembered
     def _children(self, cls: ast.ClassDef) -> Answer[ast.ClassDef]:
+        project, naming = self._project, self._project.snapshot.naming(cls.name)
+        # To follow re-exports is slow, and most classes are neither renamed nor derived from.
+        is_needed = any(
+            _may_derive_from(project, p, cls.name) or _renames(project, p, cls.name) for p in naming
+        )
+        importers = possible_importers(project, file_of(cls), cls.name) if is_needed else {}
         deriving = {
             path: names
-            for path, names in possible_importers(self._project, file_of(cls), cls.name).items()
-            if any(_may_derive_from(self._project, path, name) for name in names)
+            for path, names in importers.items()
+            if any(_may_derive_from(project, path, name) for name in names)
         }
         others = reads_in(self._project, deriving, cls)
         reads = (*reads_named(file_of(cls), cls.name), *others.found)
@@ -289,6 +295,10 @@ def _set_from_outside(project: Project, path: Path) -> set[str]:
 
 def _may_derive_from(project: Project, path: Path, name: str) -> bool:
     return not _base_words(project, path).isdisjoint(spellings_of(name, project.snapshot.contents[path]))
+
+
+def _renames(project: Project, path: Path, name: str) -> bool:
+    return len(list(spellings_of(name, project.snapshot.contents[path]))) > 1
 
 
 @remembered

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from codemods.analysis.local.syntax import cached
@@ -12,9 +12,11 @@ from codemods.analysis.project.context import Project
 from codemods.analysis.project.modules import Module, ProjectModule, stem_of
 from codemods.source.file import SourceFile
 from codemods.source.imports import Import, imports_in
+from codemods.source.members import spellings_of
 from codemods.source.phrases import GAP, follows, has_attribute
 from codemods.source.searching import whole_words
 
+_FEW_FILES = 300
 _ENDS_A_VALUE = re.compile(GAP + rb"(?:[,)]|\." + GAP + rb"__dict__)")
 
 
@@ -43,8 +45,10 @@ def possible_importers(project: Project, file: SourceFile, name: str) -> dict[Pa
 def users_of_module_object(project: Project, stem: Path) -> Iterator[tuple[Path, list[str]]]:
     """The files that may import the module itself and use it as a value, each with its names for it."""
     for path in project.modules.naming_in_imports(stem.name):
-        imports = (i for i in _imports(project, path) if stem.name in _bound_parts(i))
         data = project.snapshot.contents[path]
+        if not any(_is_used_whole(name.decode(), data) for name in spellings_of(stem.name, data)):
+            continue
+        imports = (i for i in _imports(project, path) if stem.name in _bound_parts(i))
         if names := {name for i in imports if _is_used_whole(name := i.renamed or stem.name, data)}:
             yield path, sorted(names)
 
@@ -91,8 +95,21 @@ def _from_imports(project: Project, name: str) -> dict[Module, list[tuple[Path, 
 def _through_module(project: Project, stem: Path, name: str) -> set[Path]:
     """The files that may read `module.name`."""
     readers = _with_attribute(project, name)
-    named = readers and readers & _naming(project, stem.name)
+    if len(readers) > _FEW_FILES:
+        named: Iterable[Path] = readers & _naming(project, stem.name)
+    else:  # each module that passes the name on would cost a search of the project
+        named = _readers_by_module(project, name).get(stem.name, ())
     return {path for path in named if _may_hold_module(project, path, stem)}
+
+
+@remembered
+def _readers_by_module(project: Project, name: str) -> dict[str, list[Path]]:
+    """The files that have the attribute, by the names of the project's modules that they have too."""
+    found = defaultdict(list)
+    for path in _with_attribute(project, name):
+        for module in project.modules.named_in(path):
+            found[module].append(path)
+    return found
 
 
 @remembered

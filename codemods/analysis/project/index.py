@@ -14,6 +14,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.project.modules import Modules
 from codemods.findings import display_path
 from codemods.source.file import SourceFile, file_of
+from codemods.source.searching import offsets_of
 from codemods.source.snapshot import Snapshot
 
 LOADERS = frozenset(
@@ -28,7 +29,7 @@ LOADERS = frozenset(
     }
 )
 """Functions that return a module, or its variables, by a name or a path."""
-_LOADING_WORDS = (*sorted(LOADERS), "pydoc", "instantiate", "hub.load", "fromfile", "exec(", "%run")
+_LOADING_WORDS = (*sorted(LOADERS), "pydoc", "instantiate", "hub.load", "Config.fromfile", "exec(", "%run")
 _LOADS_BY_NAME = re.compile(
     rb"\b(?:%b|pydoc|instantiate(?=\()|hub\.load|Config\.fromfile)\b|(?<![\w.])exec\(|%%run\b"
     % "|".join(sorted(LOADERS)).encode()
@@ -149,8 +150,18 @@ class Index:
     @remembered
     def loaders(self) -> list[Path]:
         """The files that may load code by a name or a path."""
-        paths = self._snapshot.mentioning(*_LOADING_WORDS)
-        return [path for path in paths if _LOADS_BY_NAME.search(self._snapshot.contents[path])]
+        texts = (
+            (word, p, self._snapshot.contents[p])
+            for word in _LOADING_WORDS
+            for p in self._snapshot.mentioning(word)
+        )
+        found = (
+            p
+            for word, p, data in texts
+            for at in offsets_of(word.encode(), data)
+            if _LOADS_BY_NAME.match(data, at)
+        )
+        return sorted(set(found), key=str)
 
     def may_share_program(self, path: Path, others: frozenset[Path]) -> bool:
         """Whether some file may import both this one and one of the others. Parses nothing."""
@@ -165,13 +176,18 @@ class Index:
 
     @remembered
     def _direct_importers(self, top: Path) -> set[Path]:
-        users = self._modules.naming_in_imports(top.stem)
-        if self._modules.is_package(top):  # a script in one of its plain folders needs no name for it
-            inside = [path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}")]
-            users += inside
-            for name in self._importable_alone(top, inside):
-                users += self._modules.naming_in_imports(name)
-        return set(map(self._modules.outermost, users))
+        modules, scripts = self._modules, self._snapshot.scripts
+        inside = (
+            [p for p in scripts if str(p).startswith(f"{top}{os.sep}")] if modules.is_package(top) else []
+        )
+        # A script in one of the package's plain folders needs no name for it.
+        users, outside = (
+            list(inside),
+            set(scripts).difference(inside) if inside and self._is_large(top) else None,
+        )
+        for name in (top.stem, *(self._importable_alone(top, inside) if inside else ())):
+            users += modules.naming_in_imports(name, outside)
+        return set(map(modules.outermost, users))
 
     def _importable_alone(self, package: Path, paths: list[Path]) -> set[str]:
         """The package's modules that need no prefix, since their folder may be put on `sys.path`."""

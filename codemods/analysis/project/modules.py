@@ -15,6 +15,7 @@ from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.source.imports import imported_words
 from codemods.source.phrases import has_attribute, phrase
+from codemods.source.searching import words_in
 from codemods.source.snapshot import Snapshot
 
 _LISTS_EXPORTS = re.compile(
@@ -280,11 +281,23 @@ class Modules:
         """The words in the file's import statements."""
         return imported_words(self._snapshot.contents[path])
 
-    def naming_in_imports(self, name: str) -> list[Path]:
-        """The files whose imports have the word, or the name of a link to a module that is called so."""
+    @remembered
+    def named_in(self, path: Path) -> set[str]:
+        """The last names of the project's modules and folders that the file has as words."""
+        return self._stems_by_name.keys() & map(os.fsdecode, words_in(self._snapshot.contents[path]))
+
+    def naming_in_imports(self, name: str, among: Collection[Path] | None = None) -> list[Path]:
+        """The files whose imports have the word, or the name of a link to a module that is called so.
+
+        With `among`, only these files are read.
+        """
         links = self._snapshot.surroundings.links
         words = {name, *(link.name for link, target in links.items() if target.name == name)}
-        naming = ((path, os.fsencode(word)) for word in sorted(words) for path in self._snapshot.naming(word))
+        naming = (
+            (path, os.fsencode(word))
+            for word in sorted(words)
+            for path in (self._snapshot.naming(word) if among is None else among)
+        )
         return [path for path, word in naming if word in self.imported_words_of(path)]
 
     @remembered

@@ -16,6 +16,7 @@ from codemods.analysis.unseen.escapes import computed_calls, may_be_instance
 from codemods.analysis.unseen.unknown_code import is_unresolved, may_hold_any_instance
 from codemods.analysis.values.uses import flow_from
 from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.members import holders_of
 
 
 def items_put_into(program: Program, container: ast.expr, key: Selector) -> list[Item]:
@@ -84,7 +85,9 @@ def patches_of(program: Program, home: SourceFile, name: str) -> list[ast.AST]:
     """
     word, snapshot = stem_of(home.path).name, program.snapshot
     paths = sorted(set(snapshot.naming(name)).intersection(snapshot.naming(word)) - {home.path})
-    files = program.index.read(paths, home.tree)
+    files = program.index.read(
+        [p for p in paths if holders_of(name, snapshot.contents[p]).has_others], home.tree
+    )
     found: list[ast.AST] = [gap.at for gap in files.gaps]
     for other in files.found:
         stores: list[tuple[ast.expr, ast.AST]] = [

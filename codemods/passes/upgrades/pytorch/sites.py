@@ -27,10 +27,12 @@ _PRIMARY = ast.Name | ast.Attribute | ast.Subscript | ast.Call
 def files_with(program: Program, *words: str, rare: str = "") -> list[SourceFile]:
     """The files with one of the words. In a very large package, only any with the `rare` phrase."""
     snapshot, ordinary = program.snapshot, _outside_large_packages(program)
-    paths = ordinary.intersection(snapshot.mentioning(*words)) if ordinary else ordinary
-    if rare and len(ordinary) < len(snapshot.scripts):
-        paths = paths.union(snapshot.mentioning(rare))
-    return list(filter(None, map(snapshot.file, sorted(paths))))
+    if len(ordinary) == len(snapshot.scripts):
+        paths = snapshot.mentioning(*words)
+    else:
+        paths = [path for path in ordinary if snapshot.has_any_in(path, *words)]
+        paths += snapshot.mentioning(rare) if rare else ()
+    return list(filter(None, map(snapshot.file, sorted(set(paths)))))
 
 
 @remembered
