@@ -1,5 +1,6 @@
 """What the benchmark runs on: released packages, downloaded by name, and generated scripts."""
 
+import json
 import subprocess
 import sys
 import venv
@@ -56,6 +57,34 @@ class Block{n}(nn.Module):
             y = y * mask.unsqueeze(-1)
         return x + self.dropout(y)
 """
+FINE_TUNING = """import torch
+from apex import amp
+from transformers import AutoModelForSequenceClassification
+
+model = AutoModelForSequenceClassification.from_pretrained("checkpoint").cuda()
+optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O1")
+for batch in torch.load("batches.pt"):
+    optimizer.zero_grad()
+    loss = model(**batch).loss
+    with amp.scale_loss(loss, optimizer) as scaled_loss:
+        scaled_loss.backward()
+    torch.nn.utils.clip_grad_norm_(amp.master_params(optimizer), 1.0)
+    optimizer.step()
+"""
+_ENGINE = """def train_epoch(model, optimizer, batches):
+    for x, y in batches:
+        optimizer.zero_grad()
+        ((model(x) - y) ** 2).mean().backward()
+        optimizer.step()
+"""
+_SET_UP = "import torch\nfrom engine import train_epoch\n\nEPOCHS = 10\nbatches = torch.load('batches.pt')\n"
+_EXPERIMENT = """model{n} = torch.nn.Linear(4, 1)
+optimizer{n} = torch.optim.SGD(model{n}.parameters(), lr=0.1)
+scheduler{n} = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer{n}, T_max=EPOCHS)
+for epoch in range(EPOCHS):
+    train_epoch(model{n}, optimizer{n}, batches)
+"""
 
 
 def script(lines: int = 0, faulty_functions: int = 1) -> str:
@@ -69,6 +98,37 @@ def generated(name: str, text: str, copies: int = 1) -> Path:
     folder = _project(name)
     for copy in range(copies):
         (folder / f"train_{copy}.py").write_text(text)
+    return folder
+
+
+def experiments(scripts: int, optimizers: int) -> Path:
+    """Scripts that share one training loop. Each of their optimizers has a scheduler that is never stepped."""
+    text = _SET_UP + "".join(_EXPERIMENT.format(n=n) for n in range(optimizers))
+    folder = generated(f"experiments-{scripts}-{optimizers}", text, scripts)
+    (folder / "engine.py").write_text(_ENGINE)
+    return folder
+
+
+def notebook(megabytes: int) -> Path:
+    """An apex script below many pictures. The emoji would make a decoded copy take four bytes a character."""
+    folder, cell = _project("notebook"), {"cell_type": "code", "execution_count": 1, "metadata": {}}
+    shown = {"image/png": "A" * 1_000_000, "text/plain": "done \N{ROCKET}"}
+    plot = cell | {"source": ["plot()"], "outputs": [{"output_type": "display_data", "data": shown}]}
+    # Written in parts, since a child's peak memory starts from its parent's.
+    with (folder / "train.ipynb").open("w", encoding="utf-8") as file:
+        file.write('{"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [\n')
+        file.writelines([json.dumps(plot, indent=1, ensure_ascii=False) + ",\n"] * megabytes)
+        file.write(
+            json.dumps(cell | {"source": FINE_TUNING.splitlines(keepends=True), "outputs": []}, indent=1)
+        )
+        file.write("\n]}\n")
+    return folder
+
+
+def library_with_script() -> Path:
+    folder = next(unpacked("library-with-script", LARGE_LIBRARY).glob("transformers-*"))
+    (folder / ".git").mkdir(exist_ok=True)
+    (folder / "finetune.py").write_text(FINE_TUNING)
     return folder
 
 

@@ -13,6 +13,7 @@ from benchmarks.editing import edit_and_parse_seconds
 
 _TOOLS = Path(sysconfig.get_path("scripts"))
 _DRY_RUN = (_TOOLS / "codemod", "apply", "--dry-run")
+_RUFF = (_TOOLS / "ruff", "check", "--isolated", "--no-cache")
 _PARSE_ALL = "import ast, pathlib\nfor path in pathlib.Path().rglob('*.py'): ast.parse(path.read_bytes())"
 
 _Job = tuple[Path, tuple[str | Path, ...]]
@@ -42,23 +43,46 @@ def _best(rounds: int, *jobs: _Job) -> list[_Cost]:
     return [min(of_job) for of_job in zip(*costs, strict=True)]
 
 
+def _require_repairs(folder: Path, added: str, times: int) -> None:
+    """Stops unless the dry run adds this text so often, since to do nothing would be quick."""
+    patch = subprocess.run(_DRY_RUN, cwd=folder, capture_output=True, text=True, check=False).stdout
+    if sum(line.startswith("+") and added in line for line in patch.splitlines()) < times:
+        raise SystemExit(f"the dry run in {folder} makes too few repairs")
+
+
 def _row(work: str, ours: float, theirs: float, peer: str) -> str:
     return f"{work}: {ours:.3f} s, {ours / theirs:.2f} x {peer} ({theirs:.3f} s)"
 
 
 def library() -> Iterator[str]:
     folder = inputs.unpacked("library", inputs.LARGE_LIBRARY)
-    ruff = (_TOOLS / "ruff", "check", "--isolated", "--no-cache")
-    ours, theirs = _best(5, (folder, (_TOOLS / "codemod", "check")), (folder, ruff))
+    ours, theirs = _best(5, (folder, (_TOOLS / "codemod", "check")), (folder, _RUFF))
     yield _row(
         f"check on {inputs.LARGE_LIBRARY}, {ours.megabytes:.0f} MB", ours.seconds, theirs.seconds, "ruff"
     )
 
 
+def script() -> Iterator[str]:
+    folder = inputs.library_with_script()
+    _require_repairs(folder, "GradScaler", 1)
+    ours, theirs = _best(3, (folder, _DRY_RUN), (folder, _RUFF))
+    work = f"dry run on {inputs.LARGE_LIBRARY} with an apex script, {ours.megabytes:.0f} MB"
+    yield _row(work, ours.seconds, theirs.seconds, "ruff")
+
+
+def notebook() -> Iterator[str]:
+    folder = inputs.notebook(100)
+    _require_repairs(folder, "GradScaler", 1)
+    (ours,) = _best(3, (folder, _DRY_RUN))
+    yield f"dry run on a notebook of 100 MB: {ours.seconds:.3f} s, {ours.megabytes:.0f} MB"
+
+
 def wheels() -> Iterator[str]:
     folder = inputs.unpacked("apex-wheels", *inputs.APEX_WHEELS)
-    ours, theirs = _best(3, (folder, _DRY_RUN), (folder, (sys.executable, "-c", _PARSE_ALL)))
-    yield _row("dry run on the apex wheels", ours.seconds, theirs.seconds, "ast.parse")
+    (ours,), (theirs,) = _best(1, (folder, _DRY_RUN)), _best(3, (folder, (sys.executable, "-c", _PARSE_ALL)))
+    yield _row(
+        f"dry run on the apex wheels, {ours.megabytes:.0f} MB", ours.seconds, theirs.seconds, "ast.parse"
+    )
 
 
 def part() -> Iterator[str]:
@@ -85,19 +109,23 @@ def editor() -> Iterator[str]:
 
 
 def scaling() -> Iterator[str]:
-    kinds: dict[str, Callable[[int], tuple[str, int]]] = {
-        "files": lambda times: (inputs.script(230), 20 * times),
-        "length": lambda times: (inputs.script(5000 * times), 1),
-        "fixes": lambda times: (inputs.script(faulty_functions=20 * times), 1),
+    kinds: dict[str, Callable[[int], Path]] = {
+        "files": lambda n: inputs.generated(f"files-{n}", inputs.script(230), 20 * n),
+        "length": lambda n: inputs.generated(f"length-{n}", inputs.script(5000 * n)),
+        "fixes": lambda n: inputs.generated(f"fixes-{n}", inputs.script(faulty_functions=20 * n)),
+        "optimizers in a file": lambda n: inputs.experiments(1, 8 * n),
+        "scripts on one engine": lambda n: inputs.experiments(20 * n, 1),
     }
+    _require_repairs(inputs.experiments(1, 80), ".step()", 80)
+    _require_repairs(inputs.experiments(200, 1), ".step()", 200)
     for kind, make in kinds.items():
-        small, large = _best(3, *((inputs.generated(f"{kind}-{n}", *make(n)), _DRY_RUN) for n in (1, 10)))
+        small, large = _best(3, (make(1), _DRY_RUN), (make(10), _DRY_RUN))
         work = f"ten times the {kind}, {large.megabytes / small.megabytes:.1f} x the memory"
         yield _row(work, large.seconds, small.seconds, "the time")
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (library, wheels, part, cold, editor, scaling)}
+    rows = {row.__name__: row for row in (library, script, notebook, part, cold, editor, scaling, wheels)}
     if unknown := set(sys.argv[1:]) - rows.keys():
         raise SystemExit(f"unknown row {min(unknown)!r}; choose from {', '.join(rows)}")
     for name in sys.argv[1:] or rows:
