@@ -102,7 +102,7 @@ def generated(name: str, text: str, copies: int = 1) -> Path:
 
 
 def experiments(scripts: int, optimizers: int) -> Path:
-    """Scripts that share one training loop. Each of their optimizers has a scheduler that is never stepped."""
+    """Scripts that share one training loop. Each optimizer has a scheduler that is never stepped."""
     text = _SET_UP + "".join(_EXPERIMENT.format(n=n) for n in range(optimizers))
     folder = generated(f"experiments-{scripts}-{optimizers}", text, scripts)
     (folder / "engine.py").write_text(_ENGINE)

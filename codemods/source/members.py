@@ -36,12 +36,12 @@ def words_in_class_headers(data: bytes) -> set[bytes]:
     return words_in(b" ".join(_HEADER.findall(data)))
 
 
-def spellings_of(name: str, data: bytes) -> Iterator[bytes]:
+def spellings_of(name: str, data: bytes) -> set[bytes]:
     """The name, and those that it gets by any chain of `import name as other` and `other = name`."""
     found = [name.encode()]
     for word in found:
-        yield word
         found += set(_other_names(word, data)).difference(found)
+    return set(found)
 
 
 def _other_names(word: bytes, data: bytes) -> Iterator[bytes]:

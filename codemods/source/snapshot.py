@@ -1,7 +1,9 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from codemods.source.configs import is_config
 from codemods.source.decoding import SourceError
@@ -12,6 +14,8 @@ from codemods.source.requirements import is_requirements
 from codemods.source.searching import defined_in, has_word, words_in
 from codemods.source.surroundings import Surroundings
 from codemods.source.vocabulary import Vocabulary
+
+_Found = TypeVar("_Found")
 
 
 def is_data(path: Path) -> bool:
@@ -31,6 +35,7 @@ class _Original:
         self.parsed: dict[Path, SourceFile | str] = {}
         self.mentions: dict[str, list[Path]] = {}
         self.names: dict[str, list[Path]] = {}
+        self.scans: dict[Path, set[tuple[Callable[..., object], tuple[Hashable, ...]]]] = defaultdict(set)
         self.found_undefined: set[str] = set()
         self.vocabulary = Vocabulary(self.scripts)
 
@@ -92,6 +97,8 @@ class Snapshot:
             if old is None:
                 return None
             changed |= self.facts.bit_of(path)
+            if any(scanner(*given, old) != scanner(*given, new) for scanner, given in original.scans[path]):
+                changed |= self.facts.bit_of(("scanning", path))
             lines = b"\n".join(set(old.splitlines()) ^ set(new.splitlines()))
             if defined := defined_in(lines) & original.found_undefined:
                 original.found_undefined -= defined
@@ -103,6 +110,17 @@ class Snapshot:
                 if phrase(text).is_in(old) != phrase(text).is_in(new):
                     changed |= self.facts.bit_of(("mentioning", text))
         return changed
+
+    def scan(self, path: Path, scanner: Callable[..., _Found], *arguments: Hashable) -> _Found:
+        """What `scanner(*arguments, data)` finds in the file's bytes.
+
+        In a file that is being edited, the next edit changes this fact only if it changes some such result.
+        """
+        if path not in self.edited:
+            return scanner(*arguments, self.contents[path])
+        self._original.scans[path].add((scanner, arguments))
+        self.facts.use(("scanning", path))
+        return scanner(*arguments, self.edited[path])
 
     def file(self, path: Path) -> SourceFile | None:
         """The parsed file, or None with the cause in `failures`."""
@@ -140,7 +158,7 @@ class Snapshot:
 
     def has_any_in(self, path: Path, *words: str) -> bool:
         """Whether the file is among `mentioning(*words)`, with no search of the others."""
-        return any(phrase(word).is_in(self.contents[path]) for word in words)
+        return any(self.scan(path, phrase(word).is_in) for word in words)
 
     def taking(self, module: str, names: Iterable[str], package: str = "") -> list[Path]:
         """The Python files that read or import any of the names from a module with this last name.

@@ -202,9 +202,7 @@ class Calls:
     @remembered
     def _properties(self) -> frozenset[str]:
         snapshot = self._project.snapshot
-        return frozenset(
-            n for p in snapshot.mentioning("property") for n in properties_in(snapshot.contents[p])
-        )
+        return frozenset(n for p in snapshot.mentioning("property") for n in snapshot.scan(p, properties_in))
 
     @remembered
     def _methods(self, holder: ast.expr, name: str) -> list[Function]:

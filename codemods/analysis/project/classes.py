@@ -115,7 +115,7 @@ class Classes:
     def _readers(self, attribute: str) -> tuple[set[Path], set[Path]]:
         """The files that have the attribute on `self`, and those that have it elsewhere or in quotes."""
         snapshot = self._project.snapshot
-        found = {path: holders_of(attribute, snapshot.contents[path]) for path in snapshot.naming(attribute)}
+        found = {path: snapshot.scan(path, holders_of, attribute) for path in snapshot.naming(attribute)}
         return {p for p in found if found[p].has_self}, {p for p in found if found[p].has_others}
 
     def own_classes(self, callee: ast.expr) -> list[ast.ClassDef]:
@@ -290,20 +290,20 @@ def _stores_by_class(file: SourceFile, name: str) -> dict[ast.ClassDef | None, l
 
 @remembered
 def _set_from_outside(project: Project, path: Path) -> set[str]:
-    return attributes_set(project.snapshot.contents[path])
+    return project.snapshot.scan(path, attributes_set)
 
 
 def _may_derive_from(project: Project, path: Path, name: str) -> bool:
-    return not _base_words(project, path).isdisjoint(spellings_of(name, project.snapshot.contents[path]))
+    return not _base_words(project, path).isdisjoint(project.snapshot.scan(path, spellings_of, name))
 
 
 def _renames(project: Project, path: Path, name: str) -> bool:
-    return len(list(spellings_of(name, project.snapshot.contents[path]))) > 1
+    return len(project.snapshot.scan(path, spellings_of, name)) > 1
 
 
 @remembered
 def _base_words(project: Project, path: Path) -> set[bytes]:
-    return words_in_class_headers(project.snapshot.contents[path])
+    return project.snapshot.scan(path, words_in_class_headers)
 
 
 def self_name(at: ast.AST) -> str | None:

@@ -45,12 +45,15 @@ def possible_importers(project: Project, file: SourceFile, name: str) -> dict[Pa
 def users_of_module_object(project: Project, stem: Path) -> Iterator[tuple[Path, list[str]]]:
     """The files that may import the module itself and use it as a value, each with its names for it."""
     for path in project.modules.naming_in_imports(stem.name):
-        data = project.snapshot.contents[path]
-        if not any(_is_used_whole(name.decode(), data) for name in spellings_of(stem.name, data)):
-            continue
-        imports = (i for i in _imports(project, path) if stem.name in _bound_parts(i))
-        if names := {name for i in imports if _is_used_whole(name := i.renamed or stem.name, data)}:
-            yield path, sorted(names)
+        if names := project.snapshot.scan(path, _names_as_value, stem.name):
+            yield path, names
+
+
+def _names_as_value(module: str, data: bytes) -> list[str]:
+    if not any(_is_used_whole(name.decode(), data) for name in spellings_of(module, data)):
+        return []
+    names = {each.renamed or module for each in imports_in(data) if module in _bound_parts(each)}
+    return sorted(name for name in names if _is_used_whole(name, data))
 
 
 def _bound_parts(statement: Import) -> list[str]:
@@ -115,7 +118,7 @@ def _readers_by_module(project: Project, name: str) -> dict[str, list[Path]]:
 @remembered
 def _with_attribute(project: Project, name: str) -> frozenset[Path]:
     snapshot, word = project.snapshot, name.encode()
-    return frozenset(path for path in snapshot.naming(name) if has_attribute(word, snapshot.contents[path]))
+    return frozenset(path for path in snapshot.naming(name) if snapshot.scan(path, has_attribute, word))
 
 
 @remembered
@@ -137,7 +140,7 @@ def _may_hold_module(project: Project, path: Path, stem: Path) -> bool:
 
 @remembered
 def _imports(project: Project, path: Path) -> list[Import]:
-    return imports_in(project.snapshot.contents[path])
+    return project.snapshot.scan(path, imports_in)
 
 
 @remembered

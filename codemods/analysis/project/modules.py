@@ -14,7 +14,7 @@ from codemods.analysis.local.syntax import dotted, statement_of
 from codemods.analysis.memory import Memory, remembered
 from codemods.source.file import SourceFile, file_of, parent
 from codemods.source.imports import imported_words
-from codemods.source.phrases import has_attribute, phrase
+from codemods.source.phrases import has_attribute
 from codemods.source.searching import words_in
 from codemods.source.snapshot import Snapshot
 
@@ -49,6 +49,12 @@ def stem_of(path: Path) -> Path:
 
 def _stays_in_package(sources: list[bytes]) -> bool:
     return all(re.match(rb"\.\w", source) for source in sources)
+
+
+def _may_list(name: str, data: bytes) -> bool:
+    """Whether `__all__` may have the name. It may if it is anything but one plain list."""
+    is_plain = data.count(b"__all__") == 1 and _LISTS_EXPORTS.search(data) is not None
+    return not is_plain or any(f"{quote}{name}{quote}".encode() in data for quote in "'\"")
 
 
 class Modules:
@@ -120,15 +126,7 @@ class Modules:
 
     @remembered
     def _exporters(self, name: str) -> list[Path]:
-        quoted = [f"{quote}{name}{quote}".encode() for quote in "'\""]
-        files = ((path, self._snapshot.contents[path]) for path in self._snapshot.naming(name))
-        return [path for path, data in files if not self._has_all(path) or any(q in data for q in quoted)]
-
-    @remembered
-    def _has_all(self, path: Path) -> bool:
-        """Whether `__all__` is one plain list that nothing adds to."""
-        data = self._snapshot.contents[path]
-        return data.count(b"__all__") == 1 and _LISTS_EXPORTS.search(data) is not None
+        return [path for path in self._snapshot.naming(name) if self._snapshot.scan(path, _may_list, name)]
 
     def _has_other_stars(self, folder: str) -> bool:
         return any(path.startswith(folder) for path in self._outward_star_importers)
@@ -140,7 +138,7 @@ class Modules:
         return [str(path) for path in starred if not _stays_in_package(self._star_sources(path))]
 
     def _star_sources(self, path: Path) -> list[bytes]:
-        return _STAR_IMPORT.findall(self._snapshot.contents[path])
+        return self._snapshot.scan(path, _STAR_IMPORT.findall)
 
     @remembered
     def submodule(self, module: ProjectModule, name: str) -> ProjectModule | None:
@@ -187,7 +185,7 @@ class Modules:
     @remembered
     def _added_to_search_path(self, path: Path) -> set[str]:
         """The names of the folders that the file's own lines put on `sys.path`."""
-        file = self._snapshot.file(path) if phrase("sys.path").is_in(self._snapshot.contents[path]) else None
+        file = self._snapshot.file(path) if self._snapshot.has_any_in(path, "sys.path") else None
         reads = (
             read for read in (file.attributes.get("path", ()) if file else ()) if dotted(read) == "sys.path"
         )
@@ -274,12 +272,12 @@ class Modules:
         """Whether the file may import the name or read it on a module, as far as bytes tell."""
         word = name.encode()
         is_imported = not self.imported_words_of(path).isdisjoint((word, b"*"))
-        return is_imported or has_attribute(word, self._snapshot.contents[path])
+        return is_imported or self._snapshot.scan(path, has_attribute, word)
 
     @remembered
     def imported_words_of(self, path: Path) -> set[bytes]:
         """The words in the file's import statements."""
-        return imported_words(self._snapshot.contents[path])
+        return self._snapshot.scan(path, imported_words)
 
     @remembered
     def named_in(self, path: Path) -> set[str]:

@@ -92,7 +92,10 @@ def _packages_above(program: Program, file: SourceFile) -> list[Path]:
 
 @remembered
 def _searches_itself(program: Program, path: Path) -> bool:
-    data = program.snapshot.contents[path]
+    return program.snapshot.scan(path, _calls_eval_or_globals)
+
+
+def _calls_eval_or_globals(data: bytes) -> bool:
     places = (at for word in (b"eval", b"globals") for at in whole_words(word, data))
     return any(_SEARCHES_ITSELF.match(data, at) for at in places)
 

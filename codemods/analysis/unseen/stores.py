@@ -85,9 +85,7 @@ def patches_of(program: Program, home: SourceFile, name: str) -> list[ast.AST]:
     """
     word, snapshot = stem_of(home.path).name, program.snapshot
     paths = sorted(set(snapshot.naming(name)).intersection(snapshot.naming(word)) - {home.path})
-    files = program.index.read(
-        [p for p in paths if holders_of(name, snapshot.contents[p]).has_others], home.tree
-    )
+    files = program.index.read([p for p in paths if snapshot.scan(p, holders_of, name).has_others], home.tree)
     found: list[ast.AST] = [gap.at for gap in files.gaps]
     for other in files.found:
         stores: list[tuple[ast.expr, ast.AST]] = [

@@ -41,7 +41,7 @@ class Imported:
         snapshot = self._program.snapshot
         naming = ((path, name) for name in names if self._packages for path in snapshot.naming(name))
         others = (
-            p for p, name in naming if self._is_in_package(p) and any(holders_of(name, snapshot.contents[p]))
+            p for p, name in naming if self._is_in_package(p) and any(snapshot.scan(p, holders_of, name))
         )
         return in_path_order([*self.followed, *filter(None, map(snapshot.file, others))])
 

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from codemods.analysis.local.conditions import conditions_of
 from codemods.analysis.local.scopes import class_of_self, scope_of
@@ -23,7 +24,6 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.order import nodes_after, runs_after
 from codemods.analysis.program import Program
 from codemods.analysis.project.records import Origin, Part
-from codemods.analysis.stable import method_calls
 from codemods.analysis.values.uses import flow_from
 from codemods.findings import CannotFix
 from codemods.source.file import file_of, parent
@@ -149,16 +149,14 @@ class _Search:
             return
         if self._is_made_on_device(start):
             return
-        first_moves = self._first_moves(self._creation)
-        known_loads = filter(
-            self._is_load, method_calls(self._program, "load_state_dict") if first_moves else ()
-        )
-        moves_after = {load: self._first_moves(load) for load in known_loads}
+        first_moves, first_after = self._first_moves(self._creation), cache(self._first_moves)
         for move, stack in first_moves.items():
             assert isinstance(move, ast.Call)
-            ahead = [load for load, moves in moves_after.items() if move in moves]
-            events = self._events_before_any_move(start, move) if ahead else ()
-            loads = tuple(load for event in events for load in ahead if load is event)
+            loads = tuple(
+                event
+                for event in self._events_before_any_move(start, move)
+                if isinstance(event, ast.Call) and self._is_load(event) and move in first_after(event)
+            )
             strands = self._has_state(loads) and self._is_stepped_with_stale_state(move)
             late = LateMove(
                 move,
