@@ -68,6 +68,14 @@ def test_an_unrelated_edit_repeats_no_work(project):
     assert len(scheduler_creations(program.with_edits({other: project.faulty.encode()}))) == 2
 
 
+def test_typing_keeps_what_a_scan_found_until_that_changes(project):
+    other = project.root / "other.py"
+    program = fresh(project.root, {other: b""}).with_edits({other: b"import os\nx = 1\n"})
+    known = program.modules.imported_words_of(other)
+    assert program.with_edits({other: b"import os\nx = 2\n"}).modules.imported_words_of(other) is known
+    assert b"re" in program.with_edits({other: b"import re\nx = 1\n"}).modules.imported_words_of(other)
+
+
 def test_a_module_that_is_added_is_found(project):
     script = project.faulty.replace("optimizer = torch.optim.lr_", "scheduler = torch.optim.lr_")
     script = f"from hooks import finish\n{script}    finish(scheduler)\n"

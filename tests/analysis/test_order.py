@@ -1,18 +1,15 @@
 import pytest
 
-from codemods.analysis.local.syntax import last_name
-from codemods.analysis.order import runs_after
+from codemods.analysis.local.syntax import last_name, receiver
+from codemods.analysis.order import nodes_after, runs_after
 
 
 def reaches_goal(analyse, source):
     """Whether `goal()` can run after `start()` with no `stop()` in between."""
     sample = analyse(source)
-    visits = runs_after(
-        sample.program,
-        sample.call("start"),
-        wanted=lambda n: last_name(n) == "goal",
-        until=lambda n: last_name(n) == "stop",
-    )
+    tests = {"wanted": lambda n: last_name(n) == "goal", "until": lambda n: last_name(n) == "stop"}
+    visits = runs_after(sample.program, sample.call("start"), **tests)
+    assert set(nodes_after(sample.program, sample.call("start"), **tests)) == {visit.node for visit in visits}
     return bool(visits)
 
 
@@ -34,3 +31,14 @@ def test_a_helper_ends_the_path_only_if_it_always_stops(analyse, helpers, is_rea
 def test_a_helper_with_very_many_call_paths_is_followed(analyse):
     layers = (f"def f{depth}():\n" + f" f{depth + 1}()\n" * 20 for depth in range(4))
     assert reaches_goal(analyse, "".join(layers) + "def f4():\n if c: stop()\nstart()\nf0()\ngoal()")
+
+
+def test_the_walk_goes_on_after_a_second_call_of_a_helper(analyse):
+    sample = analyse("def f():\n x.goal()\nstart()\nif a:\n f()\n stop()\nelse:\n f()\n y.goal()")
+    found = nodes_after(
+        sample.program,
+        sample.call("start"),
+        wanted=lambda n: receiver(n, "goal"),
+        until=lambda n: last_name(n) == "stop",
+    )
+    assert found == [sample.call("x.goal"), sample.call("y.goal")]

@@ -1,0 +1,47 @@
+"""A very large package counts as imported whole, and is parsed only where a search names it."""
+
+import pytest
+
+from codemods.analysis import budget
+from codemods.analysis.values.imported import Imported
+
+MODULES = {
+    "helper": "from big import Net",
+    "big/__init__": "from .net import Net\nfrom . import far, plain",
+    "big/net": "class Net: pass",
+    "big/far": "def clear(p): p.grad = None",
+    "big/plain": "x = 1",
+    "other": "def clear(p): p.grad = None",
+}
+
+
+def names(sample, files):
+    return {file.path.relative_to(sample.file.path.parent).with_suffix("").as_posix() for file in files}
+
+
+@pytest.fixture
+def large(analyse, monkeypatch):
+    monkeypatch.setattr(budget, "_LARGE_PROJECT_BYTES", 60)
+    return analyse("import helper", **MODULES)
+
+
+def test_a_small_package_is_followed_file_by_file(analyse):
+    sample = analyse("import helper", **MODULES)
+    assert names(sample, Imported(sample.program, [sample.file]).followed) == {"main", *MODULES} - {"other"}
+
+
+def test_only_the_names_that_are_taken_from_a_large_one_are_followed(large):
+    followed = Imported(large.program, [large.file]).followed
+    assert names(large, followed) == {"main", "helper", "big/__init__", "big/net"}
+
+
+def test_a_search_still_finds_the_rest_of_it(large):
+    imported, snapshot, root = (
+        Imported(large.program, [large.file]),
+        large.program.snapshot,
+        large.file.path.parent,
+    )
+    assert names(large, set(imported.with_attribute("grad")) - imported.followed) == {"big/far"}
+    assert not snapshot.has_tried(root / "big/plain.py")
+    assert snapshot.file(root / "big/plain.py") in imported
+    assert snapshot.file(root / "other.py") not in imported
