@@ -17,7 +17,7 @@ from codemods.analysis.guards import is_version_guarded, may_be_caught
         ("try: old()\nexcept BaseException: pass", True),
         ("import torch\nMINOR = int(torch.__version__.split('.')[1])\nif MINOR < 8: old()", True),
         (
-            "class A:\n def f(self): self.is_old = parse(torch.__version__).major < 2\n def g(self):\n  if self.is_old: old()",
+            "class A:\n def f(s): s.go = V(torch.__version__).major < 2\n def g(s): s.go and old()",
             True,
         ),
         ("if verbose: old()", False),

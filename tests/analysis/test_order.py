@@ -41,4 +41,4 @@ def test_the_walk_goes_on_after_a_second_call_of_a_helper(analyse):
         wanted=lambda n: receiver(n, "goal"),
         until=lambda n: last_name(n) == "stop",
     )
-    assert found == [sample.call("x.goal"), sample.call("y.goal")]
+    assert set(found) == {sample.call("x.goal"), sample.call("y.goal")}

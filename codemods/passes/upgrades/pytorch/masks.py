@@ -12,7 +12,8 @@ from codemods.training.tensors.forms import Form, Kind
 
 MASKED = names("masked_fill masked_fill_ masked_select masked_scatter masked_scatter_")
 _BYTE_MASK = re.compile(
-    r"\bbyte[\s\\]*\(|ByteTensor|^[ \t]*uint8"  # the end of a call that is broken over lines
+    r"\bbyte[\s\\]*\(|ByteTensor"
+    r"|^[ \t]*uint8"  # the end of a call that is broken over lines
     r"|(?:mask|pad|ones|zeros|eye|tri[ul]).*uint8|(?:to|type)\(.*torch\.uint8",
     re.MULTILINE,
 )
