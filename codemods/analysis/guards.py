@@ -8,7 +8,7 @@ from operator import is_not
 
 from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.scopes import scope_of
+from codemods.analysis.local.scopes import class_of_self, scope_of
 from codemods.analysis.local.syntax import (
     Function,
     attribute_on,
@@ -17,9 +17,11 @@ from codemods.analysis.local.syntax import (
     enclosing_statements,
     executed,
     flattened,
+    is_load,
     is_none,
     last_name,
     statement_in,
+    variables_in,
 )
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
@@ -30,7 +32,7 @@ _ANY_ERROR = ("Exception", "BaseException")
 _ASKS_FOR_VERSION = re.compile(
     r"(?i)(?<!con)(?<!in)version(?!_\d)|signature|argspec|fields|co_varnames|torch\w*\d_\d|^PY[23]\d*$"
 )
-_ABOUT_DATA = ("len", "isinstance", "range", "enumerate", "size", "dim", "item", "exists", "isfile", "isdir")
+_MEASURES = ("len", "isinstance", "range", "enumerate", "size", "dim", "item", "exists", "isfile", "isdir")
 _PIECES = ("major", "minor", "micro", "release", "public", "parameters", "args", "__code__")
 """The attributes of a parsed version, and of a signature."""
 
@@ -60,7 +62,7 @@ def is_version_guarded(
 ) -> bool:
     """Whether the node runs only where the installed version suits it, or expects one of the errors.
 
-    A `hasattr` counts as a test of the version if its code matches the pattern `members`. The tests must
+    A `hasattr` or `getattr` counts if its code matches the pattern `members`. The tests must
     also rest on some name or string that matches `about`.
     """
     tests = [condition.test for condition in known_at(node)]
@@ -75,35 +77,64 @@ def is_version_guarded(
     names = (str(part.value) if isinstance(part, ast.Constant) else last_name(part) for part in parts)
     return any(re.search(about, name) for name in names) and any(
         _ASKS_FOR_VERSION.search(last_name(part))
-        or (
-            isinstance(part, ast.Call)
-            and last_name(part) == "hasattr"
-            and re.search(members, ast.unparse(part))
-        )
+        or (_is_probe(program, part) and re.search(members, ast.unparse(part)))
         for part in parts
     )
 
 
+def _is_probe(program: Program, node: ast.AST) -> bool:
+    """Whether it is a `hasattr`, or a `getattr` with a default on a library."""
+    match node:
+        case ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(), _]):
+            return program.values.external_name(owner) is not None
+    return isinstance(node, ast.Call) and last_name(node) == "hasattr"
+
+
 @remembered
 def _parts_of(program: Program, test: ast.expr) -> list[ast.AST]:
-    """What the test is computed from, as far as a version can take part in that."""
-    found = backward_slice(program, test, opaque=partial(_holds_no_version, program))
-    return [part for node in found for part in (executed(node) if _is_holder(node) else [node])]
+    """What the test is computed from, as far as a version can take part in that.
+
+    What mostly holds data is not followed to callers or through `self`. Else `if args.resume` would rest on
+    all of the program, and so on any version that it mentions.
+    """
+    reads = (read for read in variables_in(test) if not any(map(_measures_data, ancestors(read))))
+    roots = [test, *(origin for read in reads for origin in _flags_behind(program, read))]
+    is_data = partial(_mostly_holds_data, program)
+    far = backward_slice(program, *roots, opaque=lambda node: _measures_data(node) or is_data(node))
+    parts = [*far, *backward_slice(program, *filter(is_data, far), opaque=_ends_nearby)]
+    # A global may also be set in each branch of a test.
+    stores = (
+        p for p in parts if isinstance(p, ast.Name) and not is_load(p) and isinstance(scope_of(p), ast.Module)
+    )
+    return [*parts, *(node for store in stores for known in known_at(store) for node in executed(known.test))]
 
 
-def _holds_no_version(program: Program, node: ast.AST) -> bool:
-    """Whether the value is neither a version, nor a piece of one, nor a verdict on one."""
+def _flags_behind(program: Program, read: ast.expr) -> list[ast.AST]:
+    """The origins of a variable that is read whole, which may lie in another module or in a record."""
+    return (
+        []
+        if attribute_on(read) or call_of(read)
+        else [o for o in program.values.nodes(read) if isinstance(o, ast.expr)]
+    )
+
+
+def _measures_data(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and last_name(node) in _MEASURES
+
+
+def _ends_nearby(node: ast.AST) -> bool:
+    is_own_member = isinstance(node, ast.Attribute) and class_of_self(node.value) is not None
+    return isinstance(node, ast.arg) or is_own_member or _measures_data(node)
+
+
+def _mostly_holds_data(program: Program, node: ast.AST) -> bool:
+    """Whether it is a new object or tensor, a test for `None`, or the `args` of `args.flag`."""
     if isinstance(node, ast.Call):
-        is_data = program.classes.made_by(node) or last_name(node) in _ABOUT_DATA
-        name = program.callee_name(node) or last_name(node)
-        return bool(is_data or name.startswith(("torch.", "numpy."))) and not _ASKS_FOR_VERSION.search(name)
+        return bool(program.classes.made_by(node)) or program.callee_name(node).startswith(
+            ("torch.", "numpy.")
+        )
     if isinstance(node, ast.Compare):
         return is_none(node.comparators[0])
-    return _is_holder(node)
-
-
-def _is_holder(node: ast.AST) -> bool:
-    """Whether it is the `args` of `args.flag`. The slice reaches the flag's own stores without it."""
     member = attribute_on(node)
     return member is not None and not call_of(member) and member.attr not in _PIECES and bool(dotted(node))
 

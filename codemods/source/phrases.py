@@ -82,8 +82,12 @@ class Members:
 
     def _starts(self, holder: bytes, data: bytes) -> Iterator[int]:
         """The places at which a read or an import may start."""
-        members = (*self._words, b" ", b"\n", b"\r", b"\\") if len(self._words) <= _FEW_WORDS else [b""]
-        for after in (b" ", b"\n", b"\r", b"\t", b"\\", *(b"." + member for member in members)):
+        members = (
+            (*self._words, b" ", b"\n", b"\r", b"\t", b"\\", b"#")
+            if len(self._words) <= _FEW_WORDS
+            else [b""]
+        )
+        for after in (b" ", b"\n", b"\r", b"\t", b"\\", b"#", *(b"." + member for member in members)):
             yield from offsets_of(holder + after, data)
 
 

@@ -20,9 +20,18 @@ from codemods.analysis.guards import is_version_guarded, may_be_caught
             "class A:\n def f(s): s.go = V(torch.__version__).major < 2\n def g(s): s.go and old()",
             True,
         ),
+        ("New = torch.New if hasattr(torch, 'older') else None\nif New is None: old()", True),
+        ("if re.match('1', torch.__version__) is not None: old()", True),
+        ("import torch\nif getattr(torch, 'old', None): old()", True),
+        ("flags = Flags(is_old=torch.__version__ < '2')\nif flags.is_old: old()", True),
+        ("class R: pass\nif R(torch.__version__) < R('2'): old()", True),
+        ("if torch.__version__ < '2': HAS = False\nelse: HAS = True\nif not HAS: old()", True),
+        ("import compat\nif compat.IS_OLD: old()", True),
+        ("from compat import IS_OLD\nif IS_OLD: old()", True),
         ("if verbose: old()", False),
         ("rows = load(torch.__version__)\nif len(rows) > 0: old()", False),
-        ("args = parse(torch.__version__)\nif args.resume: old()", False),
+        ("def f(args):\n if args.resume: old()\nf(parse(torch.__version__))", False),
+        ("import torch\nif getattr(args, 'old', None) is None: old()", False),
         ("if hasattr(args, 'seed'): old()", False),
         ("if torch.__version__ < '2': pass\nold()", False),
         ("try: old()\nexcept KeyError: pass", False),
@@ -31,7 +40,7 @@ from codemods.analysis.guards import is_version_guarded, may_be_caught
     ],
 )
 def test_version_guards(analyse, source, is_guarded):
-    sample = analyse(source)
+    sample = analyse(source, compat="IS_OLD = torch.__version__ < '2'")
     assert is_version_guarded(sample.program, sample.call("old"), "TypeError", members="old") is is_guarded
 
 

@@ -8,7 +8,9 @@ from codemods.analysis.values.imported import Imported
 MODULES = {
     "helper": "from big import Net",
     "big/__init__": "from .net import Net\nfrom . import far, plain",
-    "big/net": "class Net: pass",
+    "big/net": "from . import block\nclass Net: pass",
+    "big/block": "from . import layer",
+    "big/layer": "x = 1",
     "big/far": "def clear(p): p.grad = None",
     "big/plain": "x = 1",
     "other": "def clear(p): p.grad = None",
@@ -45,3 +47,9 @@ def test_a_search_still_finds_the_rest_of_it(large):
     assert not snapshot.has_tried(root / "big/plain.py")
     assert snapshot.file(root / "big/plain.py") in imported
     assert snapshot.file(root / "other.py") not in imported
+
+
+def test_from_inside_it_is_followed_to_any_depth(large):
+    net = large.program.snapshot.file(large.file.path.parent / "big/net.py")
+    followed = names(large, Imported(large.program, [net]).followed)
+    assert followed == {"big/__init__", "big/net", "big/block", "big/layer"}

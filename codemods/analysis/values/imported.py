@@ -23,7 +23,7 @@ class Imported:
     def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
         self._program = program
         self.followed, self._packages = _follow(program, frozenset(files))
-        """The files that imports lead to, up to the first ones in such a package."""
+        """The files that imports lead to. Inside such a package they go on only if it is the files' own."""
 
     def __contains__(self, file: SourceFile) -> bool:
         return file in self.followed or self._is_in_package(file.path)
@@ -56,8 +56,12 @@ def _follow(program: Program, starts: frozenset[SourceFile]) -> tuple[frozenset[
     def is_in_large_package(file: SourceFile) -> bool:
         return program.index.is_in_large_package(file.path)
 
+    own = {program.modules.outermost(file.path) for file in starts}
+
     def imports(file: SourceFile) -> Iterator[SourceFile]:
-        if file in starts or not is_in_large_package(file):
+        # A large package's `__init__.py` imports all of it.
+        is_own = program.modules.outermost(file.path) in own and file.path.name != "__init__.py"
+        if file in starts or is_own or not is_in_large_package(file):
             direct = program.modules.imports(file)
             yield from direct
             if any(map(is_in_large_package, direct)):  # it may only pass a name on

@@ -140,13 +140,13 @@ def _clear(program: Program, file: SourceFile, dead: list[ast.alias]) -> list[Op
 
 def _drop_demands(program: Program, file: SourceFile) -> list[Operation]:
     """Removes the errors for want of apex from a file that no longer needs it, wherever their flag is set."""
-    near = Imported(program, [file])
-    if any(uses_in(program, other) for other in apex_files(program) if other in near):
-        return []
     failing = (s.test for s in file.nodes(ast.If) if isinstance(s.body[-1], ast.Raise))
     tests = (*failing, *(statement.test for statement in file.nodes(ast.Assert)))
     parts = (node for test in tests for node in executed(test) if isinstance(node, ast.Name | ast.Call))
     probes = [node for node in parts if "apex" in last_name(node).lower() and is_only_tested(node)]
+    near = Imported(program, [file] if probes else [])
+    if any(uses_in(program, other) for other in apex_files(program) if other in near):
+        return []
     pruner = Pruner(topic=TOPIC)
     edited = fold_tests(
         (p for p in probes if availability(program, p)), partial(availability, program), pruner
