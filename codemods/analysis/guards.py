@@ -8,7 +8,7 @@ from operator import is_not
 
 from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.graphs import reachable
-from codemods.analysis.local.scopes import class_of_self, scope_of
+from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import (
     Function,
     attribute_on,
@@ -94,14 +94,14 @@ def _is_probe(program: Program, node: ast.AST) -> bool:
 def _parts_of(program: Program, test: ast.expr) -> list[ast.AST]:
     """What the test is computed from, as far as a version can take part in that.
 
-    What mostly holds data is not followed to callers or through `self`. Else `if args.resume` would rest on
+    What mostly holds data is not followed to callers or through objects. Else `if args.resume` would rest on
     all of the program, and so on any version that it mentions.
     """
     reads = (read for read in variables_in(test) if not any(map(_measures_data, ancestors(read))))
     roots = [test, *(origin for read in reads for origin in _flags_behind(program, read))]
     is_data = partial(_mostly_holds_data, program)
     far = backward_slice(program, *roots, opaque=lambda node: _measures_data(node) or is_data(node))
-    parts = [*far, *backward_slice(program, *filter(is_data, far), opaque=_ends_nearby)]
+    parts = [*far, *backward_slice(program, *filter(is_data, far), opaque=partial(_ends_nearby, program))]
     # A global may also be set in each branch of a test.
     stores = (
         p for p in parts if isinstance(p, ast.Name) and not is_load(p) and isinstance(scope_of(p), ast.Module)
@@ -122,8 +122,8 @@ def _measures_data(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and last_name(node) in _MEASURES
 
 
-def _ends_nearby(node: ast.AST) -> bool:
-    is_own_member = isinstance(node, ast.Attribute) and class_of_self(node.value) is not None
+def _ends_nearby(program: Program, node: ast.AST) -> bool:
+    is_own_member = isinstance(node, ast.Attribute) and bool(program.classes.of_value(node.value))
     return isinstance(node, ast.arg) or is_own_member or _measures_data(node)
 
 

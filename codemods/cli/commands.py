@@ -81,7 +81,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Find and repair faults in PyTorch training code."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_CALLS))
-    gc.set_threshold(5_000_000)  # syntax trees are large, cyclic and long-lived
+    gc.set_threshold(10_000_000)  # syntax trees are large, cyclic and long-lived
     atexit.register(gc.freeze)  # spares a last collection of them all
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -12,6 +12,7 @@ GAP = _SPACE + rb"*+"
 
 _TOKEN = re.compile(WORD.pattern + rb"|\S")
 _BLANKS = b" \t\f\r\n\\"
+_EVERYWHERE = (b"import", b"torch")
 _WINDOW = 80
 _FEW_WORDS = 12  # as many as are found more quickly one by one than by a pattern
 _MEMBERS = re.compile(rb"(?:(\w+):)?(\w+)\.\(([\w|]+)\)")
@@ -28,10 +29,11 @@ class Phrase:
     def __init__(self, text: bytes) -> None:
         tokens = _TOKEN.findall(text) or [text]
         self._text = text
-        self.anchor = max(tokens, key=lambda token: 1 if token == b"import" else len(token))
+        self.anchor = max(tokens, key=lambda token: 1 if token in _EVERYWHERE else len(token))
         """Every file with the phrase has these very bytes."""
         index = tokens.index(self.anchor)
         self._before, self._rest = tokens[:index], tokens[index:]
+        self._others = [token for token in tokens if len(token) > 2 and token != self.anchor]
         self._offset = text.index(self.anchor)
 
     @cached_property
@@ -41,7 +43,7 @@ class Phrase:
 
     def is_in(self, data: bytes) -> bool:
         """Whether it stands on a line other than a comment or a doctest's."""
-        at = find(data, self.anchor)
+        at = find(data, self.anchor) if all(find(data, token) >= 0 for token in self._others) else -1
         while at >= 0:
             fits = data.startswith(self._text, at - self._offset) or (
                 self._from_anchor.match(data, at) and follows(self._before, data, at)

@@ -282,7 +282,12 @@ class Modules:
     @remembered
     def named_in(self, path: Path) -> set[str]:
         """The last names of the project's modules and folders that the file has as words."""
-        return self._stems_by_name.keys() & map(os.fsdecode, words_in(self._snapshot.contents[path]))
+        return set(map(os.fsdecode, self._encoded_names & words_in(self._snapshot.contents[path])))
+
+    @property
+    @remembered
+    def _encoded_names(self) -> set[bytes]:
+        return set(map(os.fsencode, self._stems_by_name))
 
     def naming_in_imports(self, name: str, among: Collection[Path] | None = None) -> list[Path]:
         """The files whose imports have the word, or the name of a link to a module that is called so.
