@@ -34,6 +34,7 @@ from codemods.training.models.usage import (
     methods_called,
     model_expressions,
     parameter_owners,
+    prefixes_of,
 )
 from codemods.training.roles import (
     UseKind,
@@ -117,6 +118,7 @@ def _models(program: Program, constructor: ast.Call, optimizer: Origin) -> list[
     """The model instances that belong to this optimizer instance, in source order."""
     given_to_factory = () if is_optimizer(program, constructor) else arguments(constructor)
     models = objects_of(program.instances, model_expressions(program, constructor) or given_to_factory)
+    models = _narrowed(program, constructor, models)
     call = _creation_of(optimizer)
     if call is not constructor and isinstance(call, ast.Call):
         given = models & objects_of(program.instances, [receiver_of(call), *arguments(call)])
@@ -127,6 +129,17 @@ def _models(program: Program, constructor: ast.Call, optimizer: Origin) -> list[
     return sorted(
         filter(_creation_of, models), key=lambda model: position(_creation_of(model) or constructor)
     )
+
+
+def _narrowed(program: Program, constructor: ast.Call, models: set[Origin]) -> set[Origin]:
+    """The models, less the others that a trainer is given, if the parameters come from `self`."""
+    parts = [part for owner in parameter_owners(program, constructor) for part in prefixes_of(owner)]
+    roots = (prefixes_of(part)[-1] for part in parts)
+    owners = {class_of_self(root.value if isinstance(root, ast.Attribute) else root) for root in roots}
+    own = {model for model in models if not owners.isdisjoint(program.classes.instance_lineage(model))}
+    if None in owners or not any(isinstance(model, ast.Call) for model in own):
+        return models
+    return own | (models & objects_of(program.instances, parts))
 
 
 class _Search:
@@ -150,13 +163,16 @@ class _Search:
         if self._is_made_on_device(start):
             return
         first_moves, first_after = self._first_moves(self._creation), cache(self._first_moves)
+        ahead = (
+            nodes_after(self._program, start, wanted=self._is_load, until=self._is_move)
+            if first_moves
+            else []
+        )
         for move, stack in first_moves.items():
             assert isinstance(move, ast.Call)
-            loads = tuple(
-                event
-                for event in self._events_before_any_move(start, move)
-                if isinstance(event, ast.Call) and self._is_load(event) and move in first_after(event)
-            )
+            before = [load for load in ahead if isinstance(load, ast.Call) and move in first_after(load)]
+            events = self._events_before_any_move(start, move) if before else ()
+            loads = tuple(load for event in events for load in before if load is event)
             strands = self._has_state(loads) and self._is_stepped_with_stale_state(move)
             late = LateMove(
                 move,
