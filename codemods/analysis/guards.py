@@ -62,8 +62,8 @@ def is_version_guarded(
 ) -> bool:
     """Whether the node runs only where the installed version suits it, or expects one of the errors.
 
-    A `hasattr` or `getattr` counts if its code matches the pattern `members`. The tests must
-    also rest on some name or string that matches `about`.
+    A `hasattr` or `getattr` counts as a test of the version if its code matches the pattern `members`. The
+    tests must also rest on some name or string that matches `about`.
     """
     tests = [condition.test for condition in known_at(node)]
     for inner, above in pairwise((node, *ancestors(node))):
@@ -123,8 +123,8 @@ def _measures_data(node: ast.AST) -> bool:
 
 
 def _ends_nearby(program: Program, node: ast.AST) -> bool:
-    is_own_member = isinstance(node, ast.Attribute) and bool(program.classes.of_value(node.value))
-    return isinstance(node, ast.arg) or is_own_member or _measures_data(node)
+    is_member = isinstance(node, ast.Attribute) and bool(program.classes.of_value(node.value))
+    return isinstance(node, ast.arg) or is_member or _measures_data(node)
 
 
 def _mostly_holds_data(program: Program, node: ast.AST) -> bool:

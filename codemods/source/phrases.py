@@ -12,6 +12,7 @@ GAP = _SPACE + rb"*+"
 
 _TOKEN = re.compile(WORD.pattern + rb"|\S")
 _BLANKS = b" \t\f\r\n\\"
+_GAP_STARTS = (b" ", b"\n", b"\r", b"\t", b"\\", b"#")
 _EVERYWHERE = (b"import", b"torch")
 _WINDOW = 80
 _FEW_WORDS = 12  # as many as are found more quickly one by one than by a pattern
@@ -43,14 +44,14 @@ class Phrase:
 
     def is_in(self, data: bytes) -> bool:
         """Whether it stands on a line other than a comment or a doctest's."""
-        at = find(data, self.anchor) if all(find(data, token) >= 0 for token in self._others) else -1
-        while at >= 0:
+        if any(find(data, token) < 0 for token in self._others):
+            return False
+        for at in offsets_of(self.anchor, data):
             fits = data.startswith(self._text, at - self._offset) or (
                 self._from_anchor.match(data, at) and follows(self._before, data, at)
             )
             if fits and not is_prose(data, line_start(data, at)):
                 return True
-            at = find(data, self.anchor, at + 1)
         return False
 
 
@@ -84,12 +85,8 @@ class Members:
 
     def _starts(self, holder: bytes, data: bytes) -> Iterator[int]:
         """The places at which a read or an import may start."""
-        members = (
-            (*self._words, b" ", b"\n", b"\r", b"\t", b"\\", b"#")
-            if len(self._words) <= _FEW_WORDS
-            else [b""]
-        )
-        for after in (b" ", b"\n", b"\r", b"\t", b"\\", b"#", *(b"." + member for member in members)):
+        members = (*self._words, *_GAP_STARTS) if len(self._words) <= _FEW_WORDS else [b""]
+        for after in (*_GAP_STARTS, *(b"." + member for member in members)):
             yield from offsets_of(holder + after, data)
 
 

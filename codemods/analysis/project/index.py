@@ -95,8 +95,11 @@ class Index:
 
     @remembered
     def _is_large(self, top: Path) -> bool:
-        paths = (path for path in self._snapshot.scripts if str(path).startswith(f"{top}{os.sep}"))
-        return is_large(self._snapshot.size_of(paths))
+        return is_large(self._snapshot.size_of(self._scripts_in(top)))
+
+    def _scripts_in(self, folder: Path) -> list[Path]:
+        prefix = f"{folder}{os.sep}"
+        return [path for path in self._snapshot.scripts if str(path).startswith(prefix)]
 
     @remembered
     def is_remote(self, path: Path) -> bool:
@@ -176,18 +179,14 @@ class Index:
 
     @remembered
     def _direct_importers(self, top: Path) -> set[Path]:
-        modules, scripts = self._modules, self._snapshot.scripts
-        inside = (
-            [p for p in scripts if str(p).startswith(f"{top}{os.sep}")] if modules.is_package(top) else []
-        )
-        # A script in one of the package's plain folders needs no name for it.
-        users, outside = (
-            list(inside),
-            set(scripts).difference(inside) if inside and self._is_large(top) else None,
-        )
-        for name in (top.stem, *(self._importable_alone(top, inside) if inside else ())):
-            users += modules.naming_in_imports(name, outside)
-        return set(map(modules.outermost, users))
+        modules = self._modules
+        if not modules.is_package(top):
+            return set(map(modules.outermost, modules.naming_in_imports(top.stem)))
+        inside = self._scripts_in(top)  # a script in one of its plain folders needs no name for it
+        outside = set(self._snapshot.scripts).difference(inside) if self._is_large(top) else None
+        names = (top.stem, *self._importable_alone(top, inside))
+        users = (path for name in names for path in modules.naming_in_imports(name, outside))
+        return set(map(modules.outermost, (*inside, *users)))
 
     def _importable_alone(self, package: Path, paths: list[Path]) -> set[str]:
         """The package's modules that need no prefix, since their folder may be put on `sys.path`."""

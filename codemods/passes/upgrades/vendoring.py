@@ -65,11 +65,9 @@ def patch_of(program: Program, module: str, name: str) -> ast.AST | None:
 
 
 def _entries_of_sys_modules(program: Program, module: str, name: str) -> Iterator[ast.AST]:
-    snapshot, keys = program.snapshot, (module, f"{module}.{name}")
-    quoting = set(snapshot.mentioning(*(f"{word}{quote}" for word in (name, module) for quote in "'\"")))
-    for file in filter(
-        None, map(snapshot.file, sorted(quoting.intersection(snapshot.mentioning("sys.modules["))))
-    ):
+    keys = (module, f"{module}.{name}")
+    quoted = (f"{word}{quote}" for word in (name, module) for quote in "'\"")
+    for file in _files_with_both(program, "sys.modules[", *quoted):
         for entry in file.nodes(ast.Subscript):
             is_stored = isinstance(entry.ctx, ast.Store) and dotted(entry.value) == "sys.modules"
             if is_stored and isinstance(entry.slice, ast.Constant) and entry.slice.value in keys:
@@ -78,12 +76,8 @@ def _entries_of_sys_modules(program: Program, module: str, name: str) -> Iterato
 
 def _computed_stores(program: Program, module: str, name: str) -> Iterator[ast.AST]:
     """The `setattr` calls on the module whose key may be the name, if any file has that in quotes."""
-    snapshot = program.snapshot
-    if snapshot.mentioning(f'"{name}"', f"'{name}'"):
-        users = set(snapshot.mentioning(module.partition(".")[0])).intersection(
-            snapshot.mentioning("setattr(")
-        )
-        for file in filter(None, map(snapshot.file, sorted(users))):
+    if program.snapshot.mentioning(f'"{name}"', f"'{name}'"):
+        for file in _files_with_both(program, "setattr(", module.partition(".")[0]):
             for call in calls_named(file, "setattr"):
                 if (
                     call.args[1:]
@@ -91,3 +85,10 @@ def _computed_stores(program: Program, module: str, name: str) -> Iterator[ast.A
                     and program.values.external_name(call.args[0]) == module
                 ):
                     yield call
+
+
+def _files_with_both(program: Program, phrase: str, *words: str) -> Iterator[SourceFile]:
+    """The files that have the phrase and any of the words, parsed one at a time."""
+    snapshot = program.snapshot
+    paths = set(snapshot.mentioning(*words)).intersection(snapshot.mentioning(phrase))
+    return filter(None, map(snapshot.file, sorted(paths)))
