@@ -5,7 +5,7 @@ docs/development.md says which query answers what. The meaning of PyTorch code i
 
 from codemods.analysis.call_sites import all_call_sites, call_sites, callers_around, calls_leading_to
 from codemods.analysis.guards import is_version_guarded, may_be_caught, tries_around
-from codemods.analysis.local.computed_names import may_spell
+from codemods.analysis.local.computed_names import local_uses, may_spell
 from codemods.analysis.local.conditions import (
     Condition,
     conditions_of,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from codemods.findings import CannotFix, Location, place
+from codemods.fixes.stepping.evaluated import evaluated_steps
 from codemods.queries import (
     Function,
     Program,
@@ -21,9 +22,6 @@ from codemods.queries import (
 
 _STEP = re.compile(r"""(\w+)["'\]]*\s*\.\s*step\w*\s*\(|\.step\(\s*(?:[\w.]*\.)?(\w+)\s*\)""")
 
-_CODE = re.compile(r"\s*(?:\w+\.)*(\w+)\.step\(.*\)\s*")
-"""A string that is nothing but a step."""
-
 _PROSE = re.compile(r"\.step\(\)`? +(is|has|must|should|needs|will|can) ")
 """A sentence about the step, as in "`scheduler.step()` must follow the optimizer's"."""
 
@@ -35,17 +33,15 @@ def check_not_disabled(
 
     `made` creates the object, `code` is the training, and `word` is in the usual names for the object.
     """
+    for call in evaluated_steps(program, code):
+        raise CannotFix(
+            f"the code that `{last_name(call)}` runs at {place(call)} may step it; call `step` directly"
+        )
     bindings = [binder for node in made for binder in flow_from(program, node).bindings]
     names = set(map(last_name, bindings))
     helpers = [function for node in code for function in program.calls.functions_run_by(node)]
     for file in dict.fromkeys(map(file_of, sorted((*bindings, *code, *helpers), key=position))):
         stepped = {last_name(method.value) for method in file.attributes.get("step", ()) if call_of(method)}
-        for string in file.nodes(ast.Constant) if ".step(" in file.text else ():
-            step = _CODE.fullmatch(string.value) if isinstance(string.value, str) else None
-            if step and step[1] in names and _has_eval(program):
-                raise CannotFix(
-                    f"the code in the string at {place(string)} may step it; call `step` directly"
-                )
         for line, text in _disabled_lines(file):
             for match in () if _PROSE.search(text) else _STEP.finditer(text):
                 name = match[1] or match[2]
@@ -54,10 +50,6 @@ def check_not_disabled(
                     raise CannotFix(
                         f"its step is commented out at {_place(file, line)}; restore that, or remove `{name}`"
                     )
-
-
-def _has_eval(program: Program) -> bool:
-    return bool(program.snapshot.mentioning("eval(", "exec("))
 
 
 def _disabled_lines(file: SourceFile) -> Iterator[tuple[int, str]]:

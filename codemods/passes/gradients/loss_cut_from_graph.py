@@ -24,7 +24,8 @@ Withheld
     are cut off, as some may be meant to be; and if other code relies on the cut value, or may call for it
     unseen. Nothing is reported while one path to the weights is left, or if the new leaf's gradient is read,
     as in gradient caching. A dataset that hands out trainable tensors is such a path.
-    The fix is graded `review` if the cut is on the target's side of a loss whose batch is out of sight.
+    The fix is graded `review` if a framework's batch may hold what trains: the cut is on the target's side,
+    the module or an optimizer has weights that the step does not use, or a dataset's items are trainable.
 
 Reference
     https://pytorch.org/docs/stable/notes/autograd.html
@@ -36,13 +37,12 @@ from collections.abc import Iterator
 from codemods.api import Pass
 from codemods.findings import CannotFix, Finding, Fix, Grade, Location, Promise, place
 from codemods.passes.gradients.reconnecting import Reconnection
+from codemods.passes.gradients.unseen_batches import may_be_a_target
 from codemods.queries import Program, dotted, file_of, last_name, reaching, scope_of
 from codemods.training.autograd.flags import flags_in
 from codemods.training.autograd.losses import NO_GRAPH_ERROR, Loss, losses
-from codemods.training.autograd.operators import BATCH_PARAMETERS
 from codemods.training.autograd.traces import DATA, Cut, Kind, Reach, Trace
 from codemods.training.autograd.tracing import trace_of
-from codemods.training.roles import is_loss_call
 
 NAME = "loss-cut-from-graph"
 _OBSTACLES = {
@@ -108,28 +108,11 @@ def _fix(program: Program, first: Cut, trace: Trace, visited: dict[ast.AST, Trac
         notes.append("What is detached here could not be traced to a model.")
     if sum(cut.kind is Kind.DETACH and not cut.before.cuts for cut in trace.cuts) > 1:
         notes.append("Every term is reconnected; detach again any that should not train.")
-    if _may_be_a_target(program, visited):
+    if may_be_a_target(program, visited):
         notes.append("What is detached may be a target, if the batch holds the tensor that trains.")
     is_stacked = any(cut.kind is Kind.LIST for cut in trace.cuts)
     title = "Join the tensors with `torch.stack`" if is_stacked else "Use the tensor itself"
     return Fix(title, operations, Grade.REVIEW if notes else Grade.CERTAIN, list(dict.fromkeys(notes)))
-
-
-def _may_be_a_target(program: Program, visited: dict[ast.AST, Trace]) -> bool:
-    """Whether data from a framework's batch stands in the prediction's place, and the cut in the target's."""
-    parameters = (node for node in visited if isinstance(node, ast.arg))
-    if not any(BATCH_PARAMETERS.get(getattr(scope_of(p), "name", "")) == p.arg for p in parameters):
-        return False
-    for node in visited:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub):
-            pair = [node.left, node.right]
-        else:
-            pair = node.args[:2] if isinstance(node, ast.Call) and is_loss_call(program, node) else []
-        if len(pair) == 2:
-            prediction, target = (visited.get(side, DATA) for side in pair)
-            if target.cuts and not prediction.cuts and not prediction.may_be_plain:
-                return True
-    return False
 
 
 PASS = Pass(

@@ -24,7 +24,8 @@ Example
 Withheld
     If other code reads the result, if the module steps the scheduler itself, if the scheduler may be None,
     and for a key that resembles none of Lightning's. The fix is graded `review` if the scheduler's class is
-    unknown, or if it puts `"interval": "step"` into force for a schedule that may count epochs. A scheduler
+    unknown, or if it puts `"interval": "step"` into force for a schedule that may count epochs. So is
+    one that adds steps which a callback from an unknown package may make today. A scheduler
     that goes to unknown code, which may step it, is only reported.
 
 Reference
@@ -41,6 +42,7 @@ from codemods.fixes.dict_edits import add_entries, rename_entry
 from codemods.fixes.names import quoted
 from codemods.fixes.stepping.step import schedule_fix
 from codemods.operations import Operation, Replace, Surround
+from codemods.passes.lightning.callbacks import heeding_callbacks
 from codemods.passes.lightning.monitors import choose_monitor
 from codemods.passes.lightning.scheduler_options import require_no_other_step, require_private, set_options
 from codemods.queries import (
@@ -196,7 +198,8 @@ def _fix_outer(program: Program, hook: Function, table: Options, is_alone: bool,
     titles = [f'rename "{entry.name}" to "{name}"' for entry, name in renamed.items()]
     titles += ["nest the scheduler's options"] if moved else []
     title = ", ".join(dict.fromkeys(titles))
-    return schedule_fix(title[0].upper() + title[1:], edits, caveats)
+    fix = schedule_fix(title[0].upper() + title[1:], edits, caveats)
+    return heeding_callbacks(program, fix) if moved or adopted else fix
 
 
 def _nest_options(
@@ -244,7 +247,8 @@ def _fix_inner(program: Program, hook: Function, table: Options, entry: Entry) -
     meant = [Entry(name, entry.key, entry.value)]
     found = (schedule for schedule in schedules(program, hook) if schedule.options == table)
     caveats = [caveat for schedule in found for caveat in _interval_caveats(program, schedule, meant)]
-    return schedule_fix(f'Rename "{entry.name}" to "{name}"', edits, caveats)
+    fix = schedule_fix(f'Rename "{entry.name}" to "{name}"', edits, caveats)
+    return heeding_callbacks(program, fix) if name == "interval" else fix
 
 
 def _fix_interval(value: ast.expr, text: str) -> Fix:

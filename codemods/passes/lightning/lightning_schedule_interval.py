@@ -24,7 +24,8 @@ Example
 
 Withheld
     If the same place also returns a schedule that may count epochs, or sets a "frequency". The fix is graded
-    `review` if only the scheduler's class or a name suggests updates, or if "epoch" is spelt out. So is
+    `review` if only the scheduler's class or a name suggests updates, if "epoch" is spelt out, or if a
+    callback from an unknown package may step it. So is
     the change to "epoch", which is made only if every length of a library's schedule is a number of epochs.
     Manual optimization and a module that does its own stepping are not reported. A scheduler that goes to
     unknown code, which may step it, is only reported.
@@ -41,6 +42,7 @@ from codemods.findings import CannotFix, Finding, Fix, Grade, Promise
 from codemods.fixes.names import quoted
 from codemods.fixes.stepping.step import schedule_fix
 from codemods.operations import Operation, Replace
+from codemods.passes.lightning.callbacks import heeding_callbacks
 from codemods.passes.lightning.scheduler_options import require_no_other_step, set_options
 from codemods.queries import Function, Program, last_name
 from codemods.training.lightning.config import (
@@ -110,9 +112,8 @@ def _step_per_update(program: Program, schedule: Schedule) -> Fix:
     edits: list[Operation] = [Replace(entry.value, step) for entry in schedule.named("interval")]
     if edits:
         caveats.append('"epoch" was spelt out; if it is meant, give the length in epochs instead.')
-    return schedule_fix(
-        "Step it after every update", edits or set_options(program, schedule, {"interval": step}), caveats
-    )
+    edits = edits or set_options(program, schedule, {"interval": step})
+    return heeding_callbacks(program, schedule_fix("Step it after every update", edits, caveats))
 
 
 PASS = Pass(NAME, hooks, _inspect, errors=(r"`OneCycleLR` scheduler is using 'interval': 'epoch'",))

@@ -2,22 +2,20 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from codemods.findings import CannotFix, place
 from codemods.fixes.dict_edits import add_entries, drop_entries
 from codemods.fixes.names import quoted
 from codemods.fixes.same_value import has_same_value
 from codemods.operations import Operation, Surround
+from codemods.passes.lightning.callbacks import unknown_callbacks
 from codemods.queries import (
     Entry,
     Program,
-    backward_slice,
     code_of,
     contains,
     is_dict,
-    is_unresolved,
-    keywords_named,
     last_name,
     require_no_escape,
     scope_of,
@@ -36,16 +34,9 @@ def require_no_other_step(program: Program, schedule: Schedule, complaint: str =
         raise CannotFix(f"{place(step)} {complaint}")
     for made in schedule.creations:
         require_no_escape(program, made, "the scheduler", "step it")
-    for callback in _unknown_callbacks(program):
+    for callback in unknown_callbacks(program):
         if _NAMES_STEPPING.search(last_name(callback)):
             raise CannotFix(f"the callback at {place(callback)} cannot be seen into, and may step it too")
-
-
-def _unknown_callbacks(program: Program) -> Iterator[ast.Call]:
-    """The calls of unknown code whose results are given to anything as `callbacks`."""
-    given = (keyword.value for keyword in keywords_named(program, "callbacks"))
-    sources = backward_slice(program, *given, opaque=lambda node: isinstance(node, ast.Call))
-    return (node for node in sources if isinstance(node, ast.Call) and is_unresolved(program, node))
 
 
 def require_private(program: Program, node: ast.expr) -> None:

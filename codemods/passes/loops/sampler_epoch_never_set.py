@@ -21,8 +21,8 @@ Example
 
 Withheld
     If the loop has no counter, or the loader is not surely there where the epoch is known. The fix is
-    graded `review` if nothing shows that the loop counts epochs, or if the call is commented out.
-    The project's own samplers count if they
+    graded `review` if nothing shows that the loop counts epochs, if the call is commented out, or if the
+    loss uses data that is picked by the batch's position. The project's own samplers count if they
     seed from what `set_epoch` stores, and so does the loader that `deepspeed.initialize` makes. Nothing is
     reported for a loader that no backward pass follows, for one that accelerate prepares or Lightning runs,
     or if any `set_epoch` in the same program may be this sampler's.
@@ -33,10 +33,12 @@ Reference
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from codemods.api import Pass
-from codemods.findings import Finding, Promise
+from codemods.findings import Finding, Fix, Grade, Promise, place
+from codemods.passes.loops.batch_positions import picks_by_position
 from codemods.passes.loops.epoch_setting import add_set_epoch, loader_at
 from codemods.queries import (
     Imported,
@@ -72,7 +74,7 @@ from codemods.queries import (
     value_assigned_to,
 )
 from codemods.training.loops.levels import header_of, mentions_epochs, phases_of
-from codemods.training.loops.repeats import repeats_of
+from codemods.training.loops.repeats import Repeat, repeats_of
 from codemods.training.loops.samplers import SAMPLER_WORDS, Draw, draws_of, has_set_epoch, shuffles_by_epoch
 from codemods.training.loops.zeroing import is_backward_pass, step_calls
 from codemods.training.roles import is_optimizer, objects_of
@@ -145,8 +147,17 @@ def _inspect(program: Program, batches: Loop) -> Iterator[Finding]:
                 message = (
                     f"Nothing calls `set_epoch` on the sampler of `{name}`, so every epoch has one order."
                 )
-                plan = partial(add_set_epoch, program, read, repeat, stale)
+                plan = partial(_fix, program, batches, read, repeat, stale)
                 yield Finding.planned(NAME, header_of(loop), message, plan)
+
+
+def _fix(program: Program, batches: Loop, read: ast.expr, repeat: Repeat, stale: list[Draw]) -> Fix:
+    assert repeat.loop
+    fix = add_set_epoch(program, read, repeat, stale)
+    for pick in picks_by_position(program, batches, repeat.loop, _loaders_in(program, batches)):
+        note = f"{place(pick)} goes by a batch's position; check that it does not rely on one fixed order."
+        return replace(fix, grade=Grade.REVIEW, notes=[*fix.notes, note])
+    return fix
 
 
 def _shuffling(program: Program, loader: ast.expr) -> list[Draw]:

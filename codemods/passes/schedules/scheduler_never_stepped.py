@@ -31,7 +31,8 @@ Withheld
     A scheduler that is handed to code out of sight, such as a Trainer, is not reported.
     Nor is one that a loop advances through `last_epoch`. There is no fix if `last_epoch` is anything but
     where the loop resumes, if the scheduler only takes over the state of another stage, or if `step` is
-    replaced. Nor if the project patches its class or a base, which may make it step itself.
+    replaced. Nor if the project patches its class or a base, which may make it step itself, or if
+    training runs text with `eval` or `exec` that may be a step.
 
 Reference
     https://pytorch.org/docs/stable/optim.html#how-to-adjust-learning-rate

@@ -32,8 +32,12 @@ def may_yield_trainable(program: Program, call: ast.Call) -> bool:
     """Whether the loader or dataset that the call makes may yield a tensor that requires grad."""
     # A loader takes only its items and its `collate_fn` into a batch.
     sources = [argument(call, 0, "dataset"), argument(call, None, "collate_fn")]
-    starts = objects_of(program.values, [call] if item_methods_of(program, call) else sources)
-    origins = reachable(starts, partial(_sources, program))
+    return may_be_trainable(program, [call] if item_methods_of(program, call) else sources)
+
+
+def may_be_trainable(program: Program, values: Iterable[ast.expr | None]) -> bool:
+    """Whether one of the values, or its items, may be made from a tensor that requires grad."""
+    origins = reachable(objects_of(program.values, values), partial(_sources, program))
     return any(isinstance(origin, ast.Call) and _is_trainable(program, origin) for origin in origins)
 
 

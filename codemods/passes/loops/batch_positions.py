@@ -1,0 +1,73 @@
+"""Finds where a loss pairs a batch with data that is picked by its position, which needs one fixed order."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from codemods.queries import (
+    Loop,
+    Program,
+    backward_slice,
+    dotted,
+    executed,
+    flattened,
+    is_load,
+    last_name,
+    receiver,
+)
+from codemods.training.loops.zeroing import is_backward_pass
+from codemods.training.roles import is_backward
+
+_NUMBERING = ("enumerate", "range", "trange", "count")
+_WRAPPERS = ("iter", "zip", "enumerate", "cycle", "islice", "tqdm")
+
+
+def picks_by_position(
+    program: Program, batches: Loop, epochs: Loop, loaders: Collection[ast.expr]
+) -> Iterator[ast.AST]:
+    """The lookups by the batch's number, and the sequences that are gone through beside the `loaders`."""
+    run = set(program.calls.all_run_by(batches))
+    calls = (node for node in program.calls.all_run_by(batches) if isinstance(node, ast.Call))
+    backwards = [call for call in calls if is_backward(call) or is_backward_pass(call)]
+    counters = set(_counters(batches))
+    rounds = set(flattened(epochs.target)) if isinstance(epochs, ast.For) else set()
+
+    def is_position(key: ast.expr) -> bool:
+        sources = set(backward_slice(program, key, opaque=lambda node: node not in run or node in counters))
+        return bool(sources & counters) and not sources & rounds
+
+    def is_stored(sequence: ast.expr) -> bool:
+        """Whether it is made ahead of the loop, and is neither a loader nor a count."""
+        sources = backward_slice(program, sequence, opaque=_has_own_items)
+        return not any(node in loaders or last_name(node) in _NUMBERING for node in sources)
+
+    sources = backward_slice(program, *backwards)
+    header = set(
+        backward_slice(program, batches.iter, opaque=_has_own_items) if isinstance(batches, ast.For) else ()
+    )
+    for node in sources:
+        match node:
+            case ast.Subscript(slice=key) if node in run and is_load(node) and is_position(key):
+                yield node
+            case ast.Call() if node in run and receiver(node, "get", "setdefault", "narrow"):
+                yield from [node] if any(map(is_position, node.args)) else []
+            case ast.Call(args=sequences) if node in header and last_name(node) == "zip":
+                yield from filter(is_stored, sequences)
+            case ast.Call(args=[ast.Name() | ast.Attribute() as source, *_]) if node in run:
+                made = program.values.objects(source) if dotted(node.func) == "next" else ()
+                is_iterator = any(program.callee_name(origin) == "builtins.iter" for origin in made)
+                yield from [node] if is_iterator and is_stored(source) else []
+
+
+def _has_own_items(node: ast.AST) -> bool:
+    """Whether it makes a collection, rather than wrapping one as `iter`, `zip` or a progress bar do."""
+    if isinstance(node, ast.Call):
+        return last_name(node) not in _WRAPPERS
+    return isinstance(node, ast.List | ast.ListComp | ast.Dict | ast.DictComp)
+
+
+def _counters(batches: Loop) -> Iterator[ast.AST]:
+    """The targets that may number the batches, or the samples so far."""
+    if isinstance(batches, ast.For):
+        if any(last_name(node) in _NUMBERING for node in ast.walk(batches.iter)):
+            yield flattened(batches.target)[0]
+    yield from (node.target for node in executed(batches) if isinstance(node, ast.AugAssign))

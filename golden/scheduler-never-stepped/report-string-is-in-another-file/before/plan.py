@@ -1,0 +1,1 @@
+AFTER_EPOCH = "self.scheduler.step()"
