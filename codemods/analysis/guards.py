@@ -3,8 +3,6 @@
 import ast
 import re
 from functools import partial
-from itertools import pairwise, takewhile
-from operator import is_not
 
 from codemods.analysis.local.conditions import known_at
 from codemods.analysis.local.graphs import reachable
@@ -26,15 +24,11 @@ from codemods.analysis.local.syntax import (
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.values.slices import backward_slice
+from codemods.analysis.versions import ASKS_FOR_VERSION, PIECES, checks_deciding, tests_around
 from codemods.source.file import ancestors
 
 _ANY_ERROR = ("Exception", "BaseException")
-_ASKS_FOR_VERSION = re.compile(
-    r"(?i)(?<!con)(?<!in)version(?!_\d)|signature|argspec|fields|co_varnames|torch\w*\d_\d|^PY[23]\d*$"
-)
 _MEASURES = ("len", "isinstance", "range", "enumerate", "size", "dim", "item", "exists", "isfile", "isdir")
-_PIECES = ("major", "minor", "micro", "release", "public", "parameters", "args", "__code__")
-"""The attributes of a parsed version, and of a signature."""
 
 
 def tries_around(node: ast.AST) -> list[ast.Try]:
@@ -65,18 +59,21 @@ def is_version_guarded(
     A `hasattr` or `getattr` counts as a test of the version if its code matches the pattern `members`. The
     tests must also rest on some name or string that matches `about`.
     """
-    tests = [condition.test for condition in known_at(node)]
-    for inner, above in pairwise((node, *ancestors(node))):
-        if isinstance(above, ast.If | ast.IfExp) and inner is not above.test:
-            tests.append(above.test)
-        elif isinstance(above, ast.BoolOp):
-            tests += takewhile(partial(is_not, inner), above.values)
-    if errors and expects_error(node, *errors):
+    if (errors and expects_error(node, *errors)) or _looks_guarded(program, node, members, about):
         return True
+    if program.budget.is_screening:  # what it finds is looked at again
+        return False
+    checks = (check for check in checks_deciding(program, node) if re.search(about, check))
+    return any("attr(" not in check or re.search(members, check) for check in checks)
+
+
+def _looks_guarded(program: Program, node: ast.AST, members: str, about: str) -> bool:
+    """Whether a test around the node is computed from anything that is named like a version, or probed."""
+    tests = [*(condition.test for condition in known_at(node)), *tests_around(node)]
     parts = [part for test in tests for part in _parts_of(program, test)]
     names = (str(part.value) if isinstance(part, ast.Constant) else last_name(part) for part in parts)
     return any(re.search(about, name) for name in names) and any(
-        _ASKS_FOR_VERSION.search(last_name(part))
+        ASKS_FOR_VERSION.search(last_name(part))
         or (_is_probe(program, part) and re.search(members, ast.unparse(part)))
         for part in parts
     )
@@ -136,7 +133,7 @@ def _mostly_holds_data(program: Program, node: ast.AST) -> bool:
     if isinstance(node, ast.Compare):
         return is_none(node.comparators[0])
     member = attribute_on(node)
-    return member is not None and not call_of(member) and member.attr not in _PIECES and bool(dotted(node))
+    return member is not None and not call_of(member) and member.attr not in PIECES and bool(dotted(node))
 
 
 def may_be_caught(program: Program, node: ast.AST) -> bool:

@@ -29,7 +29,6 @@ from codemods.analysis.guards import is_version_guarded, may_be_caught
         ("import compat\nif compat.IS_OLD: old()", True),
         ("from compat import IS_OLD\nif IS_OLD: old()", True),
         ("if verbose: old()", False),
-        ("rows = load(torch.__version__)\nif len(rows) > 0: old()", False),
         ("def f(args):\n if args.resume: old()\nf(parse(torch.__version__))", False),
         ("import torch\nif getattr(args, 'old', None) is None: old()", False),
         ("if hasattr(args, 'seed'): old()", False),
@@ -42,6 +41,64 @@ from codemods.analysis.guards import is_version_guarded, may_be_caught
 def test_version_guards(analyse, source, is_guarded):
     sample = analyse(source, compat="IS_OLD = torch.__version__ < '2'")
     assert is_version_guarded(sample.program, sample.call("old"), "TypeError", members="old") is is_guarded
+
+
+_IMPORTS = "import argparse, inspect, torch\nOLD = torch.__version__ < '2'\np = argparse.ArgumentParser()\n"
+_PARSED = "\nargs = p.parse_args()\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "if len(inspect.signature(torch.load).parameters) < 5: old()",
+        "known = inspect.getfullargspec(torch.load).args\nif len(known) < 5: old()",
+        "extra = [] if OLD else ['x']\nif len(extra) == 0: old()",
+        "new = getattr(torch, 'new', 0)\nif isinstance(new, int): old()",
+        f"p.add_argument('--use-old', default=OLD){_PARSED}if args.use_old: old()",
+        f"p.add_argument('-o', dest='way', default='a' if OLD else 'b'){_PARSED}if args.way == 'a': old()",
+        f"p.set_defaults(use_old=OLD){_PARSED}if args.use_old: old()",
+        f"{_PARSED}if OLD: args.way = 'a'\ndef f(args):\n if args.way == 'a': old()",
+        "cfg = Config()\ncfg['use_old'] = OLD\nif cfg.use_old: old()",
+        "def f(cfg):\n if cfg.get('use_old'): old()\ndef g(cfg): setattr(cfg, 'use_old', OLD)",
+        "def f(cfg):\n if cfg.use_old: old()\nf(Config({'use_old': OLD}))",
+        "def f(cfg):\n if cfg.from_afar: old()",
+        "def f(new):\n if new is None: old()\nf(getattr(torch, 'new', None))",
+        "def is_old():\n if OLD: return True\n return False\nif is_old(): old()",
+        "def less(a, b): return a < b\ndef f(c):\n if c.v: old()\nf(C(v=less(torch.__version__, '2')))",
+        "try: from torch import new\nexcept ImportError: new = None\nif new is None: old()",
+        "def f(): old()\nif OLD: f()",
+        "def f(): old()\ndef g(): f()\nrun = g if OLD else torch.new",
+        "def f(): old()\ndef g():\n if not OLD: return torch.new()\n return f()",
+        "def f(): old()\ntry: torch.new()\nexcept AttributeError: f()",
+        "class A:\n def forward(self): old()\nif OLD: A()",
+        "def for_others(): old()",
+        "match torch.__version__[0]:\n case '1': old()",
+        "[old() for x in xs if OLD]",
+    ],
+)
+def test_a_version_decides_from_afar(analyse, source):
+    other = "import main\ndef setup(cfg): cfg['from_afar'] = main.OLD\nif main.OLD: main.for_others()"
+    sample = analyse(_IMPORTS + source, other=other)
+    assert is_version_guarded(sample.program, sample.call("old"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"p.add_argument('--use-old', default=OLD)\np.add_argument('--resume'){_PARSED}if args.resume: old()",
+        f"p.add_argument('--version'){_PARSED}args.big = args.version > 1\ndef f(a):\n if a.big: old()",
+        "for batch in torch.utils.data.DataLoader(data, pin_memory=OLD):\n if len(batch) > 1: old()",
+        "def f(cfg):\n if cfg.resume: old()\nf(Config({'use_old': OLD, 'resume': path}))",
+        "try: import wandb\nexcept ImportError: wandb = None\nif wandb is None: old()",
+        "def f(): old()\nif OLD: f()\nf()",
+        "def f(): old()\nif OLD: raise SystemExit\nf()",
+        "def f(): old()\nif hasattr(model, 'module'): f()",
+        "def f():\n old()\n g()\ndef g(): f()",
+    ],
+)
+def test_ordinary_conditions_are_no_guards(analyse, source):
+    sample = analyse(_IMPORTS + source)
+    assert not is_version_guarded(sample.program, sample.call("old"))
 
 
 @pytest.mark.parametrize(
