@@ -16,7 +16,6 @@ from pygls.lsp.server import LanguageServer
 
 from codemods import __version__
 from codemods.lsp.actions import KINDS, Actions
-from codemods.lsp.diagnostics import diagnostic
 from codemods.lsp.documents import Document, path_of
 from codemods.lsp.workspace import Analysis, Workspace
 from codemods.source.configs import is_config
@@ -149,7 +148,7 @@ class Server:
         codec = self._lsp.workspace.position_codec
         try:
             analysis = await self._in_worker(lambda: self._workspace.analyse(folder, documents))
-            found = [[diagnostic(f, d, codec) for f in analysis.findings_in(d)] for d in own]
+            found = [analysis.diagnostics_of(document, codec) for document in own]
             self._show(folder, _problems_of(analysis))
         except Exception as error:
             found = [[] for _ in own]

@@ -3,13 +3,22 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from lsprotocol import types
+from pygls.workspace import PositionCodec
+
+from codemods.engine.idle_comments import unknown_suppressions
+from codemods.engine.registry import broken_plugins, known_passes
 from codemods.engine.session import Session
-from codemods.findings import Finding
+from codemods.engine.suppression import files_with_markers
+from codemods.findings import Finding, Notice
+from codemods.lsp.diagnostics import diagnostic
 from codemods.lsp.documents import Document
 from codemods.lsp.imports import diagnose_with_imports
 from codemods.lsp.roots import Root
+
+_Located = TypeVar("_Located", Finding, Notice)
 
 
 @dataclass(frozen=True)
@@ -20,12 +29,20 @@ class Analysis:
     documents: dict[Path, Document]
     session: Session
     findings: list[Finding]
+    notices: list[Notice]
 
     def findings_in(self, document: Document) -> list[Finding]:
+        return self._in(document, self.findings)
+
+    def diagnostics_of(self, document: Document, codec: PositionCodec) -> list[types.Diagnostic]:
+        found: list[Finding | Notice] = [*self.findings_in(document), *self._in(document, self.notices)]
+        return [diagnostic(each, document, codec) for each in found]
+
+    def _in(self, document: Document, found: list[_Located]) -> list[_Located]:
         # Through a link, one file can be open twice with different text.
         if self.documents[document.path].text != document.text:
             return []
-        return [finding for finding in self.findings if finding.location.path == document.path]
+        return [each for each in found if each.location.path == document.path]
 
     def session_for(self, document: Document) -> Session:
         """A session that reports and repairs this document alone."""
@@ -71,5 +88,11 @@ class Workspace:
             own = [path for path, document in inside.items() if document.root == folder]
             session = root.session({path: document.data for path, document in inside.items()}, own)
             findings = diagnose_with_imports(session) if session.project.selected else []
-            self._analyses[folder] = Analysis(root, inside, session, findings)
+            self._analyses[folder] = Analysis(root, inside, session, findings, _notices_of(session))
         return self._analyses[folder]
+
+
+def _notices_of(session: Session) -> list[Notice]:
+    """The misspelt suppressions. To call one unused would take the closed files, and other releases too."""
+    known = [rule.name for rule in known_passes()] + [plugin.name for plugin in broken_plugins()]
+    return list(unknown_suppressions(files_with_markers(session.project), known))

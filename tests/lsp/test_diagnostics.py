@@ -123,3 +123,18 @@ async def test_a_missing_extra_is_named():
     done = subprocess.run([sys.executable, "-c", code], input="", capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "")
     assert 'pip install ".[lsp]"' in done.stderr
+
+
+async def test_a_misspelt_suppression_is_shown(editor, project):
+    def commented(name):
+        lines = project.faulty.splitlines()
+        lines[4] += f"  # codemod: ignore[{name}]"
+        return "\n".join(lines)
+
+    project.write("train.py", project.faulty)
+    editor.open("train.py", commented(SHADOWS[:-1]))
+    _, found = await editor.shows("train.py", SHADOWS, "unknown-suppression")
+    assert SHADOWS in found.message
+    assert found.range.start == types.Position(4, len(project.faulty.splitlines()[4]) + 2)
+    editor.change("train.py", commented(SHADOWS))
+    await editor.shows("train.py")
