@@ -22,6 +22,7 @@ from codemods.source.configs import is_config
 from codemods.source.discovery import Project, discover, find_root
 
 _STDIN = Path("-")
+_MOST_IGNORED = 10
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -231,9 +232,16 @@ def warn_if_unfinished(journal: Journal) -> None:
 
 
 def warn_of_unread(project: Project) -> None:
-    """Warns if no files were found, and of each notebook cell that is left out."""
+    """Warns if no files were found, and of the ignored code and the notebook cells that are left out."""
     if not (project.selected or any(map(is_config, project.writable)) or project.unreadable):
         print_warning("found no Python files or notebooks; are they excluded, or in a .gitignore?")
+    if project.ignored:
+        named = ", ".join(map(display_path, project.ignored[:_MOST_IGNORED]))
+        others = f" and {more} more" if (more := len(project.ignored[_MOST_IGNORED:])) else ""
+        print_warning(
+            f"a .gitignore leaves out code in {named}{others}, and there is no .git to tell whether it is "
+            "tracked; name such a path to include it, or --exclude it"
+        )
     for path, notebook in project.notebooks.items():
         for cause in notebook.left_out if path in project.selected else ():
             print_warning(f"{display_path(path)}: {cause}")

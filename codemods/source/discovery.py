@@ -21,7 +21,7 @@ from codemods.source.requirements import is_requirements, requirement_files
 from codemods.source.searching import has_word
 from codemods.source.snapshot import Snapshot, is_data
 from codemods.source.tracking import repository_of
-from codemods.source.walking import Walker, real, walk_reaches
+from codemods.source.walking import Walker, glance_at, real, walk_reaches
 
 _ROOT_MARKERS = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
@@ -40,6 +40,8 @@ class Project:
     unreadable: dict[Path, str]
     notebooks: dict[Path, Notebook]
     """The snapshot holds only their code."""
+    ignored: Sequence[Path] = ()
+    """The ignored files and folders with unselected code, where no repository tells whether it is tracked."""
 
     def reports_on(self, path: Path) -> bool:
         """Whether a finding in the file is reported."""
@@ -85,6 +87,7 @@ def discover(
     is_excluded = _exclusion(exclude, {root, Path.cwd().resolve(), *given})
     selected, context = _select(walker, given, is_excluded)
     unreadable = dict(walker.unlisted)
+    ignored = [path for path in walker.ignored if repository_of(path) is None]
     if root in (Path.home(), Path(root.anchor), Path(tempfile.gettempdir())):
         context.update(map(real, root.glob("*.py")))  # a loose script's neighbours, not a whole disk
     elif root not in given:
@@ -113,7 +116,8 @@ def discover(
                 if config in given or is_walked:
                     inside.add(config)
     snapshot = Snapshot(root, contents, walker.surroundings)
-    return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks)
+    ignored = [p for p in ignored if any(f not in selected and not is_excluded(f) for f in glance_at(p))]
+    return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks, ignored)
 
 
 def _select(

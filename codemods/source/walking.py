@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from codemods.source.folders import (
@@ -20,6 +21,7 @@ from codemods.source.tracking import tracked_scripts
 _COMMAND_FOLDERS = ("bin", "scripts", "tools")
 _PYTHON_SHEBANG = re.compile(rb"#!.*\bpython(?!2)")
 _MOST_JSON_SETTINGS = 200  # a folder with more holds a data set
+_MOST_GLANCED, _MOST_GLANCED_IN_ONE = 1000, 100  # entries; an ignored folder may hold a data set
 _JUNCTION_TAG = 0xA0000003
 
 
@@ -43,6 +45,8 @@ class Walker:
     def __init__(self) -> None:
         self.unlisted: dict[Path, str] = {}
         """The folders that could not be listed, with the cause."""
+        self.ignored: dict[Path, None] = {}
+        """The folders, scripts and notebooks that a `.gitignore` has kept out of a walk."""
         self._passed_over: dict[Path, None] = {}
         self._links: dict[Path, Path] = {}
         self._settings_files: dict[Path, None] = {}
@@ -72,13 +76,15 @@ class Walker:
         self._note_settings(folder, [name for name in entries if name.endswith(SETTINGS_SUFFIXES)])
         for name, entry in sorted(entries.items()):
             if _is_folder(entry):
-                if _is_link(folder / name) or is_ignored(folder / name, rules, is_folder=True):
+                if _is_link(folder / name):
                     self._pass_over(folder / name)
+                elif is_ignored(folder / name, rules, is_folder=True):
+                    self._ignore(folder / name)
                 elif name not in SKIPPED_FOLDERS:
                     yield from self._walk(folder / name, rules)
             elif name.endswith((".py", ".ipynb")) or _is_python_command(folder, name):
                 if is_ignored(folder / name, rules, is_folder=False):
-                    self._pass_over(folder / name)
+                    self._ignore(folder / name)
                 else:
                     if entry.is_symlink():
                         self._note_link(folder / name)
@@ -101,6 +107,10 @@ class Walker:
         if (target := real(path)) is not path:
             self._links[_without_py(path)] = _without_py(target)
 
+    def _ignore(self, path: Path) -> None:
+        self.ignored[path] = None
+        self._pass_over(path)
+
     def _pass_over(self, path: Path) -> None:
         if _without_py(path).name.isidentifier() and path.name not in SKIPPED_FOLDERS:
             self._passed_over[path] = None
@@ -122,6 +132,23 @@ class Walker:
                     for name, entry in self._entries(target).items():
                         if name.endswith(".py") or _is_folder(entry):
                             self._pass_over(target / name)
+
+
+def glance_at(path: Path) -> Iterator[Path]:
+    """The file itself, or the scripts and notebooks among the first entries below the folder."""
+    if not path.is_dir():
+        yield path
+        return
+    folders, seen = [path], 0
+    for folder in folders:
+        if seen >= _MOST_GLANCED:
+            return
+        if not is_foreign_folder(folder):
+            with contextlib.suppress(OSError), os.scandir(folder) as listing:
+                entries = list(islice(listing, _MOST_GLANCED_IN_ONE))
+                seen += len(entries)
+                folders += (Path(e.path) for e in entries if _is_folder(e) and not e.is_symlink())
+                yield from (Path(e.path) for e in entries if e.name.endswith((".py", ".ipynb")))
 
 
 def _without_py(path: Path) -> Path:

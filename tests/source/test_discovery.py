@@ -145,6 +145,27 @@ def test_an_import_leads_through_a_link(project, target):
     assert "scheduler-never-stepped" in project.run("check").stdout
 
 
+@pytest.mark.parametrize("is_repository", [False, True])
+def test_ignored_code_is_named_where_no_repository_tells_what_is_tracked(project, is_repository):
+    project.write(".gitignore", "data/\nlocal/\nimages/\nenv/\nthird/\nold-*.py\n")
+    for name in (
+        "data/deep/prepare.py",
+        "old-1.py",
+        "images/a.png",
+        "env/pyvenv.cfg",
+        "env/a.py",
+        "third/a.py",
+    ):
+        project.write(name, "")
+    project.write("local/hooks.py", "")
+    project.write("train.py", "import local.hooks\n")
+    if is_repository:
+        subprocess.run(["git", "init"], check=True, capture_output=True)
+    warning = " ".join(project.run("check", "--exclude", "third").stderr.split())
+    assert warning == "" if is_repository else "leaves out code in data, old-1.py, and" in warning
+    assert project.run("check", ".", "data", "old-1.py", "--exclude", "third").stderr == ""
+
+
 def test_a_script_that_git_tracks_is_taken_though_it_is_ignored(project):
     project.write(".gitignore", "data/\n")
     project.write("data/deep/prepare.py", "")
