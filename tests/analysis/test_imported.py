@@ -53,3 +53,53 @@ def test_from_inside_it_is_followed_to_any_depth(large):
     net = large.program.snapshot.file(large.file.path.parent / "big/net.py")
     followed = names(large, Imported(large.program, [net]).followed)
     assert followed == {"big/__init__", "big/net", "big/block", "big/layer"}
+
+
+LAYERS = """\
+import torch
+from torch.utils.checkpoint import checkpoint
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return checkpoint(self.head, x)
+def lock(model):
+    for weight in model.parameters():
+        weight.requires_grad = False
+"""
+FRONT = """\
+from . import layers
+def build(name):
+    return KINDS[name]()
+def prepare(model):
+    layers.lock(model)
+"""
+WRAPPED = "model = torch.nn.Linear(1, 1)\nprepare(model)\napex.parallel.DistributedDataParallel(model)\n"
+TRAINED = """\
+model = build(name)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model, optimizer = apex.amp.initialize(model, optimizer)
+for x in batches:
+    loss = model(x).sum()
+    with apex.amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "remark"),
+    [
+        ("apex.parallel.DistributedDataParallel(build(name), delay_allreduce=True)", "reentrant checkpoint"),
+        (WRAPPED, "may be frozen"),
+        (TRAINED, "too large to read whole"),
+    ],
+)
+def test_no_edit_rests_on_the_files_that_are_not_followed(project, monkeypatch, script, remark):
+    monkeypatch.setattr(budget, "_LARGE_PROJECT_BYTES", 2000)
+    project.write("big/__init__.py", "from .front import build, prepare\n")
+    project.write("big/front.py", FRONT)
+    project.write("big/layers.py", LAYERS + "#" * 2000)
+    project.write("train.py", f"import apex, torch\nfrom big import build, prepare\n{script}")
+    before = project.files()
+    assert remark in " ".join(project.run("apply").output.split())
+    assert project.files() == before

@@ -23,7 +23,10 @@ class Imported:
     def __init__(self, program: Program, files: Iterable[SourceFile]) -> None:
         self._program = program
         self.followed, self._packages = _follow(program, frozenset(files))
-        """The files that imports lead to. Inside such a package they go on only if it is the files' own."""
+        """The files that imports lead to. Inside such a package they go on only if it is the files' own.
+
+        So they cannot show that something is absent; `mentioning` and `with_attribute` can.
+        """
 
     def __contains__(self, file: SourceFile) -> bool:
         return file in self.followed or self._is_in_package(file.path)
@@ -35,6 +38,10 @@ class Imported:
         """The paths of the followed files, and of the others that have one of the words."""
         others = self._program.snapshot.mentioning(*words) if self._packages else ()
         return {*(file.path for file in self.followed), *filter(self._is_in_package, others)}
+
+    def mentioning(self, *words: str) -> Iterator[SourceFile]:
+        """The files of `paths`, each parsed when its turn comes."""
+        return filter(None, map(self._program.snapshot.file, sorted(self.paths(*words))))
 
     def with_attribute(self, *names: str) -> list[SourceFile]:
         """The followed files, and the others that have one of the names after a dot or in quotes."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from codemods.queries import (
     Function,
+    Origin,
     Program,
     Test,
     all_call_sites,
@@ -13,9 +14,11 @@ from codemods.queries import (
     call_of,
     call_sites,
     class_of_method,
+    file_of,
     is_in_constructor,
     is_load,
     parent,
+    position,
     reachable,
     receiver,
     scope_of,
@@ -62,3 +65,10 @@ def models_behind(program: Program, value: ast.expr) -> list[ast.expr]:
     """`model`, for each `model.parameters()` that the value comes from; else the value itself."""
     sources = backward_slice(program, value, opaque=lambda node: receiver(node, *PARAMETER_METHODS))
     return [model for node in sources if (model := receiver(node, *PARAMETER_METHODS))] or [value]
+
+
+def makers_in_large_packages(program: Program, models: Iterable[Origin]) -> list[ast.AST]:
+    """The code that makes the models or their layers, in packages that are too large to follow whole."""
+    made = [model for model in models if isinstance(model, ast.Call)]
+    makers = [*made, *(function for call in made for function in program.calls.functions_run_by(call))]
+    return sorted((m for m in makers if program.index.is_in_large_package(file_of(m).path)), key=position)

@@ -147,7 +147,8 @@ def _plan(program: Program, group: Group, scaler: ScalerThreader) -> Fix:
     draft.add(*draft.pruner.operations(), *scaler.operations)
     notes = list(dict.fromkeys([*draft.notes, *halves.notes, *_closing_notes(draft, group, scaler)]))
     promises = [Promise.MIXED_PRECISION, *autocasting.promises]
-    grade = Grade.CERTAIN if group.calls(SCALE_LOSS) and not scaler.is_judgement else Grade.REVIEW
+    is_judgement = scaler.is_judgement or autocasting.is_judgement
+    grade = Grade.CERTAIN if group.calls(SCALE_LOSS) and not is_judgement else Grade.REVIEW
     return Fix("Use torch's own GradScaler and autocast", draft.operations, grade, notes, promises)
 
 

@@ -9,6 +9,7 @@ from codemods.passes.apex.ddp.wrapped import ADD_PARTS, WrappedModule, is_own_st
 from codemods.passes.apex.layers import may_turn_off, models_behind
 from codemods.queries import (
     argument,
+    arguments,
     attributes_named,
     backward_slice,
     cached,
@@ -18,6 +19,7 @@ from codemods.queries import (
     conditions_of,
     contains,
     enclosing_loops,
+    file_of,
     is_load,
     known_at,
     last_name,
@@ -28,6 +30,7 @@ from codemods.queries import (
 )
 from codemods.training.models.usage import is_layer, prefixes_of
 
+_SWITCHES = ("requires_grad", "requires_grad_", "detach_")
 _ADVICE = "torch's DDP refuses a module with nothing to train, so broadcast its weights instead"
 
 
@@ -48,6 +51,8 @@ def is_frozen(module: WrappedModule) -> bool:
     for name in map(module.program.callee_name, module.instances):
         if name.startswith("torch.nn.") and name.endswith("Loss"):
             raise CannotFix("torch's DDP refuses a module without parameters; leave this one unwrapped")
+    for unread in _freezes_in_large_packages(module):
+        raise CannotFix(f"the module may be frozen at {place(unread)}; {_ADVICE}")
     earlier = [switch for switch in _switches(module) if not _follows_wrapping(module, switch.at)]
     freezes = [switch for switch in earlier if switch.may_freeze]
     thaws = [*(switch.at for switch in earlier if not switch.may_freeze), *_added_layers(module)]
@@ -63,6 +68,18 @@ def is_frozen(module: WrappedModule) -> bool:
     return False
 
 
+def _freezes_in_large_packages(module: WrappedModule) -> Iterator[ast.Attribute]:
+    """The freezes that an earlier call with the module runs, where values are not traced back to callers."""
+    program, traced = module.program, {switch.at for switch in _switches(module)}
+    has_large = any(program.index.is_in_large_package(file.path) for file in module.files)
+    for call in calls_in(scope_of(module.call)) if has_large else ():
+        if position(call) < position(module.call) and any(map(module.may_be, arguments(call))):
+            for node in program.calls.all_run_by(call):
+                if isinstance(node, ast.Attribute) and node.attr in _SWITCHES and may_turn_off(program, node):
+                    is_far = program.index.is_in_large_package(file_of(node).path) and node not in traced
+                    yield from [node] if is_far and not conditions_of(node) else ()
+
+
 def is_partly_frozen_later(module: WrappedModule) -> bool:
     """Whether some of its parameters may be frozen after it is wrapped."""
     return any(s.may_freeze and not s.is_whole and _follows_wrapping(module, s.at) for s in _switches(module))
@@ -70,7 +87,7 @@ def is_partly_frozen_later(module: WrappedModule) -> bool:
 
 @cached
 def _switches(module: WrappedModule) -> list[_Switch]:
-    attributes = attributes_named(module.files, "requires_grad", "requires_grad_", "detach_")
+    attributes = attributes_named(module.files, *_SWITCHES)
     return [switch for attribute in attributes for switch in _switches_at(module, attribute)]
 
 

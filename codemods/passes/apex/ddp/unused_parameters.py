@@ -79,7 +79,8 @@ def check_search_works(module: WrappedModule) -> None:
 
     It goes by the graph of the result, and raises if a parameter outside that graph gets a gradient.
     """
-    for call in nodes_in(module.files, ast.Call):
+    files = module.files_mentioning("utils.checkpoint", "import checkpoint", "_checkpointing", ".backward(")
+    for call in (call for file in files for call in file.nodes(ast.Call)):
         if _is_reentrant_checkpoint(module.program, call):
             raise CannotFix(
                 f"`find_unused_parameters` would fail on the reentrant checkpoint at {place(call)}; "

@@ -3,11 +3,13 @@
 import ast
 from collections.abc import Iterable
 
+from codemods.passes.apex.layers import makers_in_large_packages
 from codemods.queries import (
     Function,
     Imported,
     Origin,
     Program,
+    SourceFile,
     class_of_self,
     file_of,
     in_path_order,
@@ -34,7 +36,13 @@ class WrappedModule:
             dict.fromkeys(cls for origin in made for cls in program.classes.instance_lineage(origin))
         )
         homes = {file_of(node) for node in (call, *made, *self.classes) if isinstance(node, ast.AST)}
-        self.files = in_path_order(Imported(program, homes).followed)
+        self._imported = Imported(program, homes)
+        self.files = in_path_order(self._imported.followed)
+
+    def files_mentioning(self, *words: str) -> Iterable[SourceFile]:
+        """Its `files`, and if a very large package makes the module, those there that have a word."""
+        is_cut_short = makers_in_large_packages(self.program, self.program.values.objects(self.given))
+        return self._imported.mentioning(*words) if is_cut_short else self.files
 
     def may_be(self, node: ast.expr) -> bool:
         """Whether the expression may hold this module."""

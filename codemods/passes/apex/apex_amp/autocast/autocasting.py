@@ -22,6 +22,7 @@ from codemods.passes.apex.apex_amp.backwards import Backward
 from codemods.passes.apex.apex_amp.grouping import groups
 from codemods.passes.apex.apex_amp.groups import SCALE_LOSS, Group
 from codemods.passes.apex.apex_amp.options import levels_of
+from codemods.passes.apex.layers import makers_in_large_packages
 from codemods.passes.apex.suffixes import code_with_edits
 from codemods.queries import (
     Imported,
@@ -40,6 +41,11 @@ _UNCACHED_NOTE = (
     "which needs torch 1.10."
 )
 
+_UNREAD_NOTE = (
+    "The model is built at {}, in a package that is too large to read whole. Check its layers for code that "
+    "needs float32, and for a `backward` of their own."
+)
+
 
 @dataclass
 class AutocastPlan:
@@ -51,6 +57,7 @@ class AutocastPlan:
     """By backward call, the code that stands for a loss that was written within it."""
     notes: list[str] = field(default_factory=list)
     promises: list[Promise] = field(default_factory=list)
+    is_judgement: bool = False
 
 
 def plan_autocast(
@@ -158,7 +165,9 @@ def plan_autocast(
         suffix = f"_{earlier + 1}" if earlier else ""
         name = hoist(value, statement_of(value), f"output{suffix}", f"prediction{suffix}")
         operations.append(Replace(value, f"{name}.float()"))
-    return AutocastPlan(regions, operations, loss_names, notes)
+    makers = makers_in_large_packages(program, group.models(program))
+    unread = [_UNREAD_NOTE.format(place(maker)) for maker in makers if file_of(maker) not in own]
+    return AutocastPlan(regions, operations, loss_names, [*unread[:1], *notes], is_judgement=bool(unread))
 
 
 def plan_float32(refusal: CannotFix, backwards: list[Backward], inputs: list[Surround]) -> AutocastPlan:
