@@ -4,7 +4,7 @@ A run that chose apex then does what a run that chose torch's amp does, with the
 """
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from codemods.findings import CannotFix, Fix, Grade, Promise, place
 from codemods.passes.apex.apex_amp.draft import Draft
@@ -15,6 +15,7 @@ from codemods.passes.apex.apex_amp.native.differences import (
     loses_work,
     own_switches,
 )
+from codemods.passes.apex.apex_amp.native.scale_uses import ScaleUses
 from codemods.passes.apex.apex_amp.native.switches import Switches
 from codemods.passes.apex.apex_amp.native.syntax import (
     enabled_of,
@@ -36,7 +37,6 @@ from codemods.queries import (
     enclosing_statements,
     executed,
     file_of,
-    flow_from,
     in_opposite_branches,
     in_path_order,
     innermost_loop,
@@ -63,13 +63,18 @@ def merge_with_native_path(program: Program, group: Group) -> Fix | None:
         return None  # another library's scaler, such as a sharded one, is no stand-in
     native = [*switches.creations, *uses_of_origins(program, switches.creations)]
     files = group.files.union(map(file_of, native))
-    tests = [term for file in in_path_order(files) for term in _terms_about_amp(program, file)]
+    run = (function for site, _ in pairs for function in program.calls.functions_run_by(scope_of(site)))
+    near = in_path_order(files.union(map(file_of, run)))
+    scale = ScaleUses(program, near)
+    files = files.union(map(file_of, scale.found))
+    tests = [term for file in in_path_order(files) for term in _terms_about_amp(program, file, scale.found)]
     settled = {test: value for test in tests if (value := switches.settle(test)) is not None}
     left = [use.node for use in group.uses if not _is_ruled_out(use.node, settled)]
     switches.check_choices(native)
     if loses_work(program, group, settled, switches.runs) or is_off_by_default(program, group):
         switches.check_casts_are_apart(group)
         return None  # apex's path is converted by itself
+    scale.check_other_tests(switches, near, settled)
     draft = Draft(program)
     for node in left:
         if node not in group.registrations:
@@ -108,12 +113,9 @@ def _twin_of(site: ast.Call) -> ast.AST | None:
     return None
 
 
-def _terms_about_amp(program: Program, file: SourceFile) -> Iterator[ast.expr]:
+def _terms_about_amp(program: Program, file: SourceFile, factors: Collection[ast.AST]) -> Iterator[ast.expr]:
     """The terms of the file's tests that decide how it trains, and of its `enabled` arguments."""
     apex = {use.node for use in uses_in(program, file)}
-    # A threshold that is multiplied by the scale belongs to the native path, wherever it stands.
-    scales = (call for call in file.nodes(ast.Call) if receiver(call, "get_scale"))
-    factors = {use for call in scales for use in flow_from(program, call).ends}
 
     def is_about_amp(node: ast.AST) -> bool:
         is_call = receiver(node, "step", "backward", *_SCALER_METHODS) is not None

@@ -1,0 +1,2 @@
+def limit_for(args, enlarged):
+    return enlarged
