@@ -34,29 +34,36 @@ class ModelCall(NamedTuple):
     callees: frozenset[Origin]
 
 
-_Facts = frozenset[str | ModelCall]
+Facts = frozenset[str | ModelCall]
 """The variables and the calls that a loss surely depends on."""
 
 
 def model_calls_behind(program: Program, backward: Backward) -> list[ModelCall]:
     """The calls that feed the loss on every path through one batch."""
-    walk = _Dependence(program)
-    facts = walk.of(backward.loss)
-    for statement in enclosing_statements(backward.statement):
-        facts = walk.before(statements_before(statement), facts)
-        if isinstance(parent(statement), Loop):
-            break
-    return [fact for fact in facts if isinstance(fact, ModelCall)]
+    return [fact for fact in Dependence(program).of_loss(backward) if isinstance(fact, ModelCall)]
 
 
-class _Dependence:
+class Dependence:
     """A backward data-flow analysis, which keeps only what holds on both branches of an `if`."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._results: dict[Function, _Facts] = {}
+        self._results: dict[Function, Facts] = {}
 
-    def before(self, block: list[ast.stmt], facts: _Facts) -> _Facts:
+    def of_loss(self, backward: Backward) -> Facts:
+        """The facts at the start of the batch."""
+        facts = self.of(backward.loss)
+        for statement in enclosing_statements(backward.statement):
+            facts = self.before(statements_before(statement), facts)
+            if isinstance(parent(statement), Loop):
+                break
+        return facts
+
+    def join(self, one: Facts, other: Facts) -> Facts:
+        """The facts where two branches part."""
+        return one & other
+
+    def before(self, block: list[ast.stmt], facts: Facts) -> Facts:
         """The facts at the start of the block, given those at its end."""
         for statement in reversed(block):
             match statement:
@@ -65,7 +72,7 @@ class _Dependence:
                 case ast.If(body=[*_, ast.Continue() | ast.Break() | ast.Raise()], orelse=other):
                     facts = self.before(other, facts)
                 case ast.If(body=one, orelse=other):
-                    facts = self.before(one, facts) & self.before(other, facts)
+                    facts = self.join(self.before(one, facts), self.before(other, facts))
                 case ast.With(items=items, body=body) if _SWITCH_GRADIENTS.isdisjoint(
                     last_name(item.context_expr) for item in items
                 ):
@@ -81,10 +88,10 @@ class _Dependence:
                     facts -= assigned_in(statement)
         return facts
 
-    def of(self, node: ast.AST) -> _Facts:
+    def of(self, node: ast.AST) -> Facts:
         """The facts for an expression's value."""
         if isinstance(node, ast.IfExp):
-            return self.of(node.body) & self.of(node.orelse)
+            return self.join(self.of(node.body), self.of(node.orelse))
         is_chosen = isinstance(node, ast.Subscript) and not isinstance(
             node.slice, ast.Constant | ast.Slice | ast.Tuple
         )
@@ -93,7 +100,7 @@ class _Dependence:
             return frozenset()
         if isinstance(node, ast.Call):
             return frozenset(self._of_call(node))
-        own: _Facts = frozenset(filter(None, [dotted(node)]))
+        own: Facts = frozenset(filter(None, [dotted(node)]))
         return own.union(*map(self.of, ast.iter_child_nodes(node)))
 
     def _of_call(self, call: ast.Call) -> Iterator[str | ModelCall]:
@@ -113,7 +120,7 @@ class _Dependence:
             ):
                 yield from self.of(given)
 
-    def _result(self, function: Function) -> _Facts:
+    def _result(self, function: Function) -> Facts:
         if function not in self._results:
             self._results[function] = frozenset()  # while it calls itself
             if _SWITCH_GRADIENTS.isdisjoint(map(last_name, function.decorator_list)):

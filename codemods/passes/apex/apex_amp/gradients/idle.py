@@ -4,6 +4,7 @@ import ast
 from collections.abc import Collection
 
 from codemods.passes.apex.apex_amp.backwards import Backward
+from codemods.passes.apex.apex_amp.gradients.bypasses import may_bypass
 from codemods.passes.apex.apex_amp.gradients.dependence import ModelCall, model_calls_behind
 from codemods.passes.apex.apex_amp.gradients.flow import Gradients
 from codemods.passes.apex.apex_amp.groups import makes_a_list
@@ -59,24 +60,27 @@ def may_be_idle(gradients: Gradients, step: ast.Call, together: list[ast.Call]) 
         owners = _whole_owners(program, optimizer)
         if not owners or any(_may_be_frozen(program, owner, step) for owner in owners):
             return True
+        direct = [b for b in backwards if not may_bypass(program, b, [optimizer])]
         for owner in owners:
-            fed = [b for b in backwards if _is_run(program, owner, runs[b.call], others)]
+            fed = [b for b in direct if _is_run(program, owner, runs[b.call], others)]
             if len(fed) < len(backwards) and not any(b in always for b in fed):
                 return True
     return False
 
 
 def may_all_be_idle(gradients: Gradients, together: list[ast.Call]) -> bool:
-    """Whether a loss always depends on some other layer, and on these steps' models only at times."""
+    """Whether a loss may get its graph from elsewhere, and depends on these steps' models only at times."""
     program = gradients.program
-    made = (origin for step in together for origin in gradients.made(gradients.stepped(step)))
-    owners = [_whole_owners(program, origin) for origin in made if not makes_a_list(origin)]
+    stepped = (origin for step in together for origin in gradients.made(gradients.stepped(step)))
+    made = [origin for origin in stepped if not makes_a_list(origin)]
+    backwards = [b for b in gradients.backwards.values() if not set(b.steps).isdisjoint(together)]
+    if any(may_bypass(program, backward, made) for backward in backwards):
+        return True
+    owners = [_whole_owners(program, origin) for origin in made]
     if not owners or not all(owners):
         return False
     models = objects_of(program.values, (owner for each in owners for owner in each))
-    for backward in gradients.backwards.values():
-        if set(backward.steps).isdisjoint(together):
-            continue
+    for backward in backwards:
         calls = [
             call
             for call in calls_in(scope_of(backward.call))

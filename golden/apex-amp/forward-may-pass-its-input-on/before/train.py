@@ -1,0 +1,28 @@
+import torch
+from apex import amp
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.trunk = nn.Linear(2, 2)
+        self.left = nn.Linear(2, 2)
+        self.right = nn.Linear(2, 2)
+
+    def forward(self, x, side):
+        if not side:
+            return x
+        return self.left(self.trunk(x)) + self.right(x)
+
+
+model = Net().cuda()
+stem = nn.Linear(2, 2).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model, optimizer = amp.initialize(model, optimizer, opt_level="O1")
+for x, side in loader:
+    model.zero_grad()
+    loss = model(stem(x), side).sum()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()
