@@ -9,8 +9,8 @@ Cause
     So it gets `find_unused_parameters=True` for `delay_allreduce=True`, for a layer that `forward` may
     leave out, for a result that training drops, for BERT's unused pooler or a backbone's unused classifier,
     for parameters that are frozen later, and where another branch has it. It refuses a wholly
-    frozen module, which is therefore thawed for the moment of wrapping. The flag is left out where it
-    would fail, and every parameter is surely used.
+    frozen module, which is therefore thawed for the moment of wrapping. With none of these signs it still
+    gets the flag, unless every parameter is surely used or the flag itself might fail.
     The classes are also replaced where they are derived from, tested for or passed on. torch has no LARC
     and no `create_syncbn_process_group`, so a `review` fix writes a short one into the file.
 
@@ -38,8 +38,9 @@ from dataclasses import replace
 
 from codemods.findings import CannotFix, Grade, place
 from codemods.fixes.names import variable_holding
-from codemods.passes.apex.ddp.forward_results import uses_every_part
+from codemods.passes.apex.ddp.forward_results import is_wholly_used
 from codemods.passes.apex.ddp.freezing import is_frozen
+from codemods.passes.apex.ddp.precaution import is_search_harmless
 from codemods.passes.apex.ddp.unused_parameters import (
     check_search_works,
     is_search_needless_and_harmful,
@@ -73,9 +74,11 @@ _TORCH_OPTIONS = names(
     "device_ids output_device dim broadcast_buffers process_group bucket_cap_mb find_unused_parameters"
     " gradient_as_bucket_view static_graph"
 )
+_SEARCH = {"find_unused_parameters": "True"}
 _UNUSED_NOTE = (
     "If some parameters get no gradient in a step, torch's DDP needs `find_unused_parameters=True`."
 )
+_PRECAUTION_NOTE = "If every parameter gets a gradient in each step, `find_unused_parameters=True` can go."
 _DEVICES_NOTE = (
     "Before torch 1.9, DDP spreads over all visible GPUs unless `device_ids` names this process's."
 )
@@ -136,9 +139,11 @@ def _ddp(program: Program, at: ast.AST) -> Equivalent:
         )
         if finds_unused:
             check_search_works(module)
-        uses_all = bool(module.classes) and all(uses_every_part(program, cls) for cls in module.classes)
+        uses_all = bool(program.values.objects(given)) and is_wholly_used(program, given)
+        if not finds_unused and not uses_all and is_search_harmless(module):
+            return replace(_DDP, precautions=_SEARCH, notes=[_PRECAUTION_NOTE, *notes])
     if finds_unused:
-        return replace(_DDP, defaults={**_DDP.defaults, "find_unused_parameters": "True"}, notes=notes)
+        return replace(_DDP, defaults={**_DDP.defaults, **_SEARCH}, notes=notes)
     return replace(_DDP, notes=notes if uses_all else [_UNUSED_NOTE, *notes])
 
 

@@ -37,6 +37,8 @@ class Equivalent:
     """Those that can go if they have this value; any other has no equivalent."""
     defaults: Mapping[str, str] = field(default_factory=dict)
     """What to pass, unless it is given, for torch to behave as apex did."""
+    precautions: Mapping[str, str] = field(default_factory=dict)
+    """The same, for what is harmless in the runs in which the call already makes torch's class."""
     notes: Sequence[str] = ()
     converters: Mapping[str, Callable[[Program, ast.expr], list[Surround]]] = field(default_factory=dict)
     """The edits to the values of those of `kept` that torch is stricter about."""
@@ -77,9 +79,8 @@ def adapt_arguments(program: Program, call: ast.Call, equivalent: Equivalent) ->
         ):
             raise CannotFix(f"`{name}={code_of(value)}` has no equivalent in `{equivalent.name}`")
         drop.append(node)
-    add += [
-        f"{name}={value}" for name, value in equivalent.defaults.items() if name not in {*given, *unpacked}
-    ]
+    wanted = {**equivalent.defaults, **equivalent.precautions}
+    add += [f"{name}={value}" for name, value in wanted.items() if name not in {*given, *unpacked}]
     return [*edits, EditArguments(call, tuple(add), tuple(drop))] if add or drop else edits
 
 

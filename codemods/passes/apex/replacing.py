@@ -182,9 +182,10 @@ def _adapt_calls(
         is_gated = any(availability(program, t.test) == t.holds for t in known_at(callee))
         if needed and not is_gated and not _means_only(program, callee, use.name):
             if own.defaults.keys() == {"broadcast_buffers"} and len(arguments(call)) == 1:
-                notes += own.notes
-                continue  # the project already runs torch's class with just these arguments
-            notes.append(_SHARED_CALL_NOTE)
+                # The project already runs torch's class with just these arguments.
+                needed = adapt_arguments(program, call, replace(own, defaults={})) if own.precautions else []
+            else:
+                notes.append(_SHARED_CALL_NOTE)
         edits += needed
         notes += own.notes
     return edits, notes

@@ -1,6 +1,7 @@
 """What torch's DistributedDataParallel can tell from a module's result about the parameters in use."""
 
 import ast
+import re
 from collections.abc import Collection, Iterable
 
 from codemods.passes.apex.ddp.wrapped import ADD_PARTS, methods_in, origins_of_all, stored_value
@@ -10,6 +11,7 @@ from codemods.queries import (
     Program,
     arguments,
     backward_slice,
+    call_of,
     decorator_names,
     executed,
     is_load,
@@ -17,10 +19,16 @@ from codemods.queries import (
     reachable,
     returned_values,
 )
+from codemods.training.models.usage import may_be_layer
 
 _OPAQUE = ("torch.distributions.", "types.SimpleNamespace", "argparse.Namespace")
-_CHOICES = (ast.If, ast.IfExp, ast.While, ast.Try, ast.Match, ast.BoolOp)
+CHOICES = (ast.If, ast.IfExp, ast.While, ast.Try, ast.Match, ast.BoolOp)
 _PICKED_FROM = ("ModuleList", "ModuleDict", "ParameterList", "ParameterDict")
+_USED_WHOLE = re.compile(
+    r"torch\.(nn\.[A-Z]\w*|(?!load$)[a-z_]+|\w*Tensor)"
+    r"|torchvision\.models\.(\w+\.)?(alexnet|vgg|(wide_)?resne|densenet|mobilenet|efficientnet|convnext)\w*"
+)
+"""What makes a tensor, or a library's module that runs all its layers when it is called."""
 
 
 def opaque_results(program: Program, classes: Iterable[ast.ClassDef]) -> list[ast.Call]:
@@ -69,24 +77,34 @@ def uses_every_part(
         return False
     run = list(program.calls.all_run_by(forwards[0]))
     results = returned_values(forwards[0])
-    if any(isinstance(node, _CHOICES) or last_name(node) in ("detach", "no_grad") for node in run):
+    if any(isinstance(node, CHOICES) or last_name(node) in ("detach", "no_grad") for node in run):
         return False
     # The loss may pass over one of several results.
     if any(len(_items(program, origin)) > 1 for origin in origins_of_all(program, results)):
         return False
     used = {node.attr for node in backward_slice(program, *results) if isinstance(node, ast.Attribute)}
     used &= {node.attr for node in run if isinstance(node, ast.Attribute)}
+    called = {node.attr for node in run if isinstance(node, ast.Attribute) and call_of(node)}
     for node in (node for method in methods_in(program.classes.lineage(cls)) for node in executed(method)):
         if last_name(node) in ADD_PARTS:
             return False
         if isinstance(node, ast.Attribute) and not is_load(node):
             value = stored_value(node)
-            if value is None or not _is_wholly_used(program, value, node.attr in {*used, *besides}, depth):
+            if value is None:
+                return False
+            # A layer that is only gone through or looked into may run in part.
+            is_whole = (
+                node.attr in called or last_name(value) == "Parameter" or not may_be_layer(program, value)
+            )
+            if not is_wholly_used(
+                program, value, node.attr in besides or (node.attr in used and is_whole), depth
+            ):
                 return False
     return True
 
 
-def _is_wholly_used(program: Program, part: ast.AST, is_read: bool, depth: int) -> bool:
+def is_wholly_used(program: Program, part: ast.AST, is_read: bool = True, depth: int = 0) -> bool:
+    """Whether all the parameters of this module, or of this part of one, surely get a gradient."""
     for origin in program.values.origins(part):
         if isinstance(origin, ast.Constant):
             continue
@@ -95,9 +113,9 @@ def _is_wholly_used(program: Program, part: ast.AST, is_read: bool, depth: int) 
         if classes := program.classes.made_by(origin):
             is_used = all(uses_every_part(program, cls, depth=depth + 1) for cls in classes)
         elif last_name(origin) == "Sequential":
-            is_used = all(_is_wholly_used(program, layer, True, depth) for layer in origin.args)
+            is_used = all(is_wholly_used(program, layer, True, depth) for layer in origin.args)
         else:
-            is_used = program.callee_name(origin).startswith("torch.")
+            is_used = bool(_USED_WHOLE.fullmatch(program.callee_name(origin)))
         if not is_used:
             return False
     return True

@@ -38,7 +38,7 @@ from codemods.training.roles import is_backward
 
 _CHECKPOINTS = ("checkpoint", "checkpoint_sequential")
 _SWITCH = "gradient_checkpointing"
-_LEAVE_THE_GRAPH = names("item detach data no_grad shape size device dtype")
+LEAVE_THE_GRAPH = names("item detach data no_grad shape size device dtype")
 
 
 def may_leave_parameters_unused(module: WrappedModule) -> bool:
@@ -150,7 +150,7 @@ def _read_only_for_losses(module: WrappedModule) -> list[ast.Attribute]:
     return [
         read
         for read in backward_slice(
-            program, *backwards, opaque=lambda node: last_name(node) in _LEAVE_THE_GRAPH
+            program, *backwards, opaque=lambda node: last_name(node) in LEAVE_THE_GRAPH
         )
         if isinstance(read, ast.Attribute)
         and is_load(read)

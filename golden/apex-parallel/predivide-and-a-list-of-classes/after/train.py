@@ -2,7 +2,7 @@ from torch import nn
 
 
 def wrap(model):
-    return nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
+    return nn.parallel.DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
 
 
 def unwrap(model):

@@ -1,0 +1,17 @@
+import torch
+from apex.parallel import DistributedDataParallel
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList([nn.Linear(2, 2) for _ in range(3)])
+
+    def forward(self, x, task):
+        return self.layers[task](x)
+
+
+model = DistributedDataParallel(Net().cuda())
+for x in loader:
+    sum(model(x, task).sum() for task in range(3)).backward()
