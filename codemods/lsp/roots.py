@@ -52,7 +52,7 @@ class Root:
         self._disk = discover([], self.folder)
         files = self._disk.snapshot.contents
         self.settings = self.settings.near(files)
-        self._writable = frozenset(filter(self._is_included, files))
+        self._writable = frozenset(filter(self._is_included, files)) - self._disk.borrowed
         # A folder's time changes when a file is added to it.
         folders = {self.folder, *(path.parent for path in files)}
         packaging = (self.folder / "pyproject.toml", *(path for path, _ in self.settings.packaging))

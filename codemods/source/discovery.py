@@ -42,6 +42,8 @@ class Project:
     """The snapshot holds only their code."""
     ignored: Sequence[Path] = ()
     """The ignored files and folders with unselected code, where no repository tells whether it is tracked."""
+    borrowed: frozenset[Path] = frozenset()
+    """The ignored and linked modules that are read because they are imported, and must stay as they are."""
 
     def reports_on(self, path: Path) -> bool:
         """Whether a finding in the file is reported."""
@@ -95,7 +97,7 @@ def discover(
 
     contents, notebooks, failures = _read_all(selected | context, buffers or {})
     unreadable.update((path, cause) for path, cause in failures.items() if path in selected)
-    shipped: set[Path] = set()
+    shipped, walked = set[Path](), set(contents)
     for path in walker.imported_sources(partial(_is_imported, contents=contents, words={})):
         if path not in contents:
             with contextlib.suppress(OSError):
@@ -103,6 +105,7 @@ def discover(
                 # An archive of a repository has the tracked files alone.
                 if repository_of(root) is None and not is_excluded(path):
                     shipped.add(path)
+    borrowed = frozenset(contents.keys() - walked - shipped)
     selected &= contents.keys()
     tops = tuple(os.path.join(top, "") for top in given)  # noqa: PTH118  (pathlib is slow for thousands)
     selected |= {path for path in shipped if str(path).startswith(tops)}
@@ -117,7 +120,7 @@ def discover(
                     inside.add(config)
     snapshot = Snapshot(root, contents, walker.surroundings)
     ignored = [p for p in ignored if any(f not in selected and not is_excluded(f) for f in glance_at(p))]
-    return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks, ignored)
+    return Project(snapshot, frozenset(selected), frozenset(inside), unreadable, notebooks, ignored, borrowed)
 
 
 def _select(

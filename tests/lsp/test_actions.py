@@ -88,3 +88,13 @@ async def test_a_fix_spans_open_and_closed_files(editor, project):
     editor.open("engine.py", head + before["engine.py"])
     [quick] = await editor.actions("main.py", line, "quickfix")
     assert editor.result(quick)["engine.py"] == head + after["engine.py"]
+
+
+async def test_a_closed_module_that_git_ignores_is_not_changed(editor, project):
+    project.load(GOLDEN / "apex-amp/engine-module-clip/before")
+    project.write(".git/HEAD", "")
+    project.write(".gitignore", "engine.py\n")
+    editor.open("main.py", project.read("main.py"))
+    _, found = await editor.shows("main.py", "apex-amp", "apex-amp")
+    assert "No fix" in found.message
+    assert "engine.py" in found.message

@@ -166,10 +166,12 @@ def test_ignored_code_is_named_where_no_repository_tells_what_is_tracked(project
     assert project.run("check", ".", "data", "old-1.py", "--exclude", "third").stderr == ""
 
 
-def test_a_script_that_git_tracks_is_taken_though_it_is_ignored(project):
+@pytest.mark.parametrize("start", ["init", "init --separate-git-dir ../store"])
+def test_a_script_that_git_tracks_is_taken_though_it_is_ignored(project, start):
     project.write(".gitignore", "data/\n")
     project.write("data/deep/prepare.py", "")
     project.write("data/scratch.py", "")
-    for command in ("init", "add -f data/deep/prepare.py"):
+    project.write("data/deep/look.ipynb", '{"cells": [], "metadata": {}, "nbformat": 4}')
+    for command in (start, "add -f data/deep"):
         subprocess.run(["git", *command.split()], check=True, capture_output=True)
-    assert {path.name for path in discover([Path()], project.root).selected} == {"prepare.py"}
+    assert {path.name for path in discover([Path()], project.root).selected} == {"prepare.py", "look.ipynb"}
