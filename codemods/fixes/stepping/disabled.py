@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from codemods.findings import CannotFix, Location, place
-from codemods.fixes.stepping.evaluated import evaluated_steps
+from codemods.findings import CannotFix, Location
+from codemods.fixes.stepping.evaluated import require_no_evaluated_step
 from codemods.queries import (
     Function,
     Program,
@@ -33,10 +33,7 @@ def check_not_disabled(
 
     `made` creates the object, `code` is the training, and `word` is in the usual names for the object.
     """
-    for call in evaluated_steps(program, code):
-        raise CannotFix(
-            f"the code that `{last_name(call)}` runs at {place(call)} may step it; call `step` directly"
-        )
+    require_no_evaluated_step(program, code)
     bindings = [binder for node in made for binder in flow_from(program, node).bindings]
     names = set(map(last_name, bindings))
     helpers = [function for node in code for function in program.calls.functions_run_by(node)]

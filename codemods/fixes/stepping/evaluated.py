@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import partial
 
+from codemods.findings import CannotFix, place
 from codemods.queries import (
     Comprehension,
     Hook,
@@ -29,7 +30,15 @@ _RUNS_TEXT = re.compile(rb"(?<![\w.])(eval|exec)\s*\(")
 _STEP = re.compile(r"(^|\.)step\b")
 
 
-def evaluated_steps(program: Program, code: Collection[ast.AST]) -> Iterator[ast.Call]:
+def require_no_evaluated_step(program: Program, code: Collection[ast.AST]) -> None:
+    """Raises CannotFix if the code may run a step through `eval` or `exec`."""
+    for call in _evaluated_steps(program, code):
+        raise CannotFix(
+            f"the code that `{last_name(call)}` runs at {place(call)} may step it; call `step` directly"
+        )
+
+
+def _evaluated_steps(program: Program, code: Collection[ast.AST]) -> Iterator[ast.Call]:
     """Those that the code may run, directly or through a hook."""
     calls = [node for part in code for node in program.calls.all_run_by(part) if isinstance(node, ast.Call)]
     hooks = partial(_evaluating_hooks, program)

@@ -21,7 +21,7 @@ from codemods.training.autograd.datasets import may_be_trainable, may_yield_trai
 from codemods.training.autograd.flags import makes_trainable
 from codemods.training.autograd.operators import BATCH_PARAMETERS, LOADERS
 from codemods.training.autograd.traces import Trace
-from codemods.training.models.usage import is_layer, parameter_sources
+from codemods.training.models.usage import is_layer, parameter_owners, parameter_sources
 from codemods.training.roles import is_loss_call, optimizer_creations
 
 
@@ -65,7 +65,9 @@ def _has_idle_weights(program: Program, hook: Function) -> bool:
     methods = (hook, *program.classes.declared(lineage, "forward"))
     run = [node for method in methods for node in program.calls.all_run_by(method)]
     used = {origin for node in run if is_load(node) for origin in program.values.objects(node)}
-    optimizers = (c for c in optimizer_creations(program) if program.index.runs_with(c, file_of(hook).path))
+    optimizers = [c for c in optimizer_creations(program) if program.index.runs_with(c, file_of(hook).path)]
+    if not all(parameter_owners(program, call) for call in optimizers):
+        return True  # it is given bare tensors
     optimized = {node for call in optimizers for node in parameter_sources(program, call)}
     if any(isinstance(n, ast.Call) and makes_trainable(n) and n not in used for n in optimized):
         return True

@@ -1,6 +1,7 @@
 """Callbacks that cannot be seen into. Lightning hands each the Trainer, and with that every scheduler."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -24,14 +25,23 @@ from codemods.queries import (
 from codemods.training.lightning.modules import constructions
 
 _HOOK = "configure_callbacks"
+_IN_SETTINGS = re.compile(
+    rb"(?m)^( *)(?:trainer\.)?callbacks:.*\n(?:\1[ -].*\n)*?"
+    rb"\1[ -].*class_path: *+[\"']?+(?!(pytorch_)?lightning\.)"
+)
+"""An entry for LightningCLI that names a callback other than Lightning's own."""
 
 
 def heeding_callbacks(program: Program, fix: Fix) -> Fix:
     """The fix, which has Lightning make more steps, for review if an unknown callback may make them today."""
-    for callback in unknown_callbacks(program):
-        note = f"The callback at {place(callback)} cannot be seen into; check that it steps no scheduler."
-        return replace(fix, grade=Grade.REVIEW, notes=[*fix.notes, note])
-    return fix
+    snapshot = program.snapshot
+    if unknown := unknown_callbacks(program):
+        note = f"The callback at {place(unknown[0])} cannot be seen into; check that it steps no scheduler."
+    elif snapshot.mentioning("LightningCLI") and snapshot.surroundings.has_match(_IN_SETTINGS):
+        note = "A settings file names a callback that is not Lightning's; check that it steps no scheduler."
+    else:
+        return fix
+    return replace(fix, grade=Grade.REVIEW, notes=[*fix.notes, note])
 
 
 def unknown_callbacks(program: Program) -> list[ast.Call]:

@@ -8,10 +8,12 @@ from codemods.findings import CannotFix, place
 from codemods.fixes.dict_edits import add_entries, drop_entries
 from codemods.fixes.names import quoted
 from codemods.fixes.same_value import has_same_value
+from codemods.fixes.stepping.evaluated import require_no_evaluated_step
 from codemods.operations import Operation, Surround
 from codemods.passes.lightning.callbacks import unknown_callbacks
 from codemods.queries import (
     Entry,
+    Function,
     Program,
     code_of,
     contains,
@@ -22,9 +24,10 @@ from codemods.queries import (
     written_entries,
 )
 from codemods.training.lightning.config import Schedule, other_reader
-from codemods.training.lightning.modules import stepped_by_hand
+from codemods.training.lightning.modules import modules_using, stepped_by_hand
 
 _NAMES_STEPPING = re.compile(r"Step|Sched|Warm[uU]p")
+_RUNS_IN_TRAINING = re.compile(r"on_|training_|optimizer_")
 _STEPS_TOO = "steps the scheduler, and Lightning would too; keep one of the two"
 
 
@@ -34,6 +37,13 @@ def require_no_other_step(program: Program, schedule: Schedule, complaint: str =
         raise CannotFix(f"{place(step)} {complaint}")
     for made in schedule.creations:
         require_no_escape(program, made, "the scheduler", "step it")
+    classes = (
+        cls for module in modules_using(program, schedule.hook) for cls in program.classes.lineage(module)
+    )
+    hooks = [
+        f for cls in classes for f in cls.body if isinstance(f, Function) and _RUNS_IN_TRAINING.match(f.name)
+    ]
+    require_no_evaluated_step(program, hooks)
     for callback in unknown_callbacks(program):
         if _NAMES_STEPPING.search(last_name(callback)):
             raise CannotFix(f"the callback at {place(callback)} cannot be seen into, and may step it too")

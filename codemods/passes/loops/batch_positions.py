@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterator
 from codemods.queries import (
     Loop,
     Program,
+    argument,
     backward_slice,
+    constant_value,
+    contains,
     dotted,
-    executed,
     flattened,
     is_load,
     last_name,
     receiver,
 )
+from codemods.training.loops.samplers import draws_of, shuffles_by_epoch
 from codemods.training.loops.zeroing import is_backward_pass
 from codemods.training.roles import is_backward
 
@@ -28,17 +31,19 @@ def picks_by_position(
     run = set(program.calls.all_run_by(batches))
     calls = (node for node in program.calls.all_run_by(batches) if isinstance(node, ast.Call))
     backwards = [call for call in calls if is_backward(call) or is_backward_pass(call)]
-    counters = set(_counters(batches))
+    counters = set(_counters(batches, run))
+    shuffling = {loader for loader in loaders if _may_shuffle(program, loader)}
     rounds = set(flattened(epochs.target)) if isinstance(epochs, ast.For) else set()
 
     def is_position(key: ast.expr) -> bool:
         sources = set(backward_slice(program, key, opaque=lambda node: node not in run or node in counters))
-        return bool(sources & counters) and not sources & rounds
+        wraps = any(isinstance(getattr(node, "op", None), ast.Mod) for node in sources)
+        return bool(sources & counters) and (wraps or not sources & rounds)
 
     def is_stored(sequence: ast.expr) -> bool:
-        """Whether it is made ahead of the loop, and is neither a loader nor a count."""
+        """Whether it is made ahead of the loop, and is neither a shuffling loader nor a count."""
         sources = backward_slice(program, sequence, opaque=_has_own_items)
-        return not any(node in loaders or last_name(node) in _NUMBERING for node in sources)
+        return not any(node in shuffling or last_name(node) in _NUMBERING for node in sources)
 
     sources = backward_slice(program, *backwards)
     header = set(
@@ -58,6 +63,17 @@ def picks_by_position(
                 yield from [node] if is_iterator and is_stored(source) else []
 
 
+def _may_shuffle(program: Program, loader: ast.expr) -> bool:
+    for made in program.values.objects(loader):
+        draws = draws_of(program, made)
+        if any(draw.given or shuffles_by_epoch(program, draw.sampler) for draw in draws):
+            return True
+        shuffle = argument(made, 2, "shuffle") if draws and isinstance(made, ast.Call) else None
+        if shuffle and constant_value(program, shuffle) is not False:
+            return True
+    return False
+
+
 def _has_own_items(node: ast.AST) -> bool:
     """Whether it makes a collection, rather than wrapping one as `iter`, `zip` or a progress bar do."""
     if isinstance(node, ast.Call):
@@ -65,9 +81,11 @@ def _has_own_items(node: ast.AST) -> bool:
     return isinstance(node, ast.List | ast.ListComp | ast.Dict | ast.DictComp)
 
 
-def _counters(batches: Loop) -> Iterator[ast.AST]:
+def _counters(batches: Loop, run: Collection[ast.AST]) -> Iterator[ast.AST]:
     """The targets that may number the batches, or the samples so far."""
     if isinstance(batches, ast.For):
         if any(last_name(node) in _NUMBERING for node in ast.walk(batches.iter)):
             yield flattened(batches.target)[0]
-    yield from (node.target for node in executed(batches) if isinstance(node, ast.AugAssign))
+    # Those of a function that the loop calls last only if an object keeps them.
+    targets = (node.target for node in run if isinstance(node, ast.AugAssign))
+    yield from (t for t in targets if isinstance(t, ast.Attribute) or contains(batches, t))

@@ -1,0 +1,12 @@
+import lightning as L
+import torch
+
+
+class M(L.LightningModule):
+    def configure_optimizers(self):
+        opt = torch.optim.SGD(self.parameters(), lr=0.1)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(opt, 0.1, self.trainer.estimated_stepping_batches)
+        return [opt], [cycle]
+
+    def on_train_batch_end(self, outputs, batch, i):
+        exec(self.hparams.after_batch)
