@@ -37,7 +37,7 @@ def heeding_callbacks(program: Program, fix: Fix) -> Fix:
     snapshot = program.snapshot
     if unknown := unknown_callbacks(program):
         note = f"The callback at {place(unknown[0])} cannot be seen into; check that it steps no scheduler."
-    elif snapshot.mentioning("LightningCLI") and snapshot.surroundings.has_match(_IN_SETTINGS):
+    elif snapshot.has_text("LightningCLI") and snapshot.surroundings.has_match(_IN_SETTINGS):
         note = "A settings file names a callback that is not Lightning's; check that it steps no scheduler."
     else:
         return fix

@@ -37,7 +37,7 @@ def is_search_harmless(module: WrappedModule) -> bool:
     """Whether each loss gets at the parameters only through forward passes that all use the same ones."""
     program = module.program
     # A model that is built by name may come from any file.
-    if program.index.in_same_program(program.snapshot.mentioning(*_CHECKPOINTING), file_of(module.call).path):
+    if program.snapshot.has_text(*_CHECKPOINTING):
         return False
     try:
         check_search_works(module)
