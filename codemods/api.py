@@ -71,6 +71,8 @@ class Pass:
     """Regular expressions for the messages that the fault causes, by which `codemod explain` finds it."""
     runs_once: bool = False
     """Its fixes, one to a file, are made in the first round and not looked at again."""
+    is_local: bool = False
+    """It needs no code that never runs with its subject, so independent programs can be inspected apart."""
     promises: tuple[Promise, ...] = ()
     """What each of its fixes promises `verify`."""
     doc: str = ""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from codemods.cli.output import fail
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.engine.registry import broken_plugins, known_passes
 from codemods.engine.session import Session
 from codemods.engine.suppression import files_with_markers

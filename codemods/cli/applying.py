@@ -38,7 +38,7 @@ from codemods.cli.reviewing import Reviewer
 from codemods.cli.shells import quoted
 from codemods.engine import planning, writing
 from codemods.engine.journal import Journal, JournalError, find_journal
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import display_path
 from codemods.report import text
 from codemods.report.patch import patch_lines, readable_diff

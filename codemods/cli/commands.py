@@ -48,6 +48,7 @@ from codemods.cli.output import (
 from codemods.cli.serving import lsp
 from codemods.engine import planning
 from codemods.engine.journal import Journal
+from codemods.engine.plan import Plan
 from codemods.engine.registry import broken_plugins, known_passes
 from codemods.engine.session import Session
 from codemods.report import manual, text
@@ -110,7 +111,7 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
         baseline = read_baseline(session, options)
         warn_if_unfinished(Journal(session.project.snapshot.root))
         warn_of_unread(session.project)
-        plan = planning.check(session)
+        plan = planning.check(session, with_edits=output_format == "sarif")
         outcome = settle_check(plan, session, baseline, options)
         plan.errors = list(session.errors)
         report = _report(plan, session, output_format, repeat_arguments(paths, options))
@@ -125,13 +126,11 @@ def check(paths: Sequence[Path], output_format: str, **options: Any) -> None:
     exit_after(plan, session.settings, PROBLEMS if plan.remaining or plan.skipped else CLEAN)
 
 
-def _report(plan: planning.Plan, session: Session, output_format: str, scope: str) -> list[str]:
+def _report(plan: Plan, session: Session, output_format: str, scope: str) -> list[str]:
     if output_format == "sarif":
         from codemods.report.sarif import as_sarif
 
-        log = as_sarif(plan, session)
-        plan.errors = list(session.errors)  # each fix has now been tried alone too
-        return [log]
+        return [as_sarif(plan, session)]
     if output_format == "github":
         from codemods.report.github import workflow_commands
 
@@ -139,7 +138,7 @@ def _report(plan: planning.Plan, session: Session, output_format: str, scope: st
     return [as_json(plan)] if output_format == "json" else list(text.check_report(plan, width_of(), scope))
 
 
-def _add_to_summary(plan: planning.Plan, path: Path, scope: str) -> None:
+def _add_to_summary(plan: Plan, path: Path, scope: str) -> None:
     from codemods.report.job_summary import job_summary
 
     try:

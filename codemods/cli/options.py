@@ -14,7 +14,7 @@ from codemods.cli.completion import complete_pass_list, complete_path
 from codemods.cli.output import fail, print_error, print_warning, standard_input
 from codemods.cli.shells import Paths, quoted
 from codemods.engine.journal import Journal
-from codemods.engine.registry import broken_plugins, known_passes, passes_near
+from codemods.engine.registry import broken_plugins, known_passes, passes_for
 from codemods.engine.session import Session
 from codemods.findings import display_path
 from codemods.settings import SettingsError, load_settings
@@ -187,8 +187,7 @@ def open_session(
     project = discover(paths, root, settings.exclude, dict([buffer] if buffer else []))
     settings = replace(settings.near(project.selected), named=frozenset(path.resolve() for path in paths))
     activity.clear()
-    is_whole = project.selected.issuperset(project.snapshot.scripts)
-    passes = known_passes() if is_whole else passes_near(project.selected)
+    passes = passes_for(project)
     if wanted := {name: path for name, path in scripts.items() if name not in options.get("ignore", ())}:
         # Naming a script selects it, whatever else is selected.
         settings = replace(settings, passes=settings.passes.union(wanted))

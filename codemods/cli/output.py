@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NoReturn, TextIO
 
 import click
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.report.text import printable
 from codemods.settings import Settings
 

@@ -4,7 +4,7 @@ import click
 
 from codemods.cli.activity import Activity
 from codemods.cli.output import print_lines, standard_input, width_of
-from codemods.engine.planning import Edits
+from codemods.engine.plan import Edits
 from codemods.findings import Finding
 from codemods.report.patch import readable_diff
 from codemods.report.text import describe

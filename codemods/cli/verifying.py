@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 from codemods.cli.activity import Activity
 from codemods.cli.options import open_session
 from codemods.cli.output import CLEAN, INCONCLUSIVE, PROBLEMS, Progress, exit_after, fail, print_lines
-from codemods.engine.planning import Plan, plan_repair
+from codemods.engine.plan import Plan
+from codemods.engine.planning import plan_repair
 from codemods.report.verification import verification_json, verification_text
 from codemods.source.discovery import find_root
 from codemods.verify.changes import Change

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Set
 from dataclasses import replace
 from enum import Enum, auto
-from functools import cached_property
 from pathlib import Path
 
 from packaging.version import Version
 
 from codemods.analysis.program import Program
 from codemods.api import Pass
+from codemods.engine.division import Part, parts_of
 from codemods.engine.focus import focused
 from codemods.engine.inspecting import inspect_all
-from codemods.engine.planning import Plan
+from codemods.engine.parts import program_of
+from codemods.engine.plan import Plan
 from codemods.engine.session import Session
 from codemods.findings import Location
 from codemods.settings import Settings
@@ -37,6 +38,7 @@ class Absence:
     def __init__(self, session: Session, plan: Plan) -> None:
         self._session = session
         self._unusable = frozenset(plan.skipped)
+        self._in_part: dict[Part | None, list[Program]] = {}
         self.passes = {} if session.errors else {rule.name: rule for rule in session.passes}
         """Those that ran to their end."""
 
@@ -55,14 +57,21 @@ class Absence:
             rule = focused(rule, lambda _program, path: path in near)
         else:
             rule = focused(rule, lambda program, path: program.index.may_share_program(path, near))
-        for program in self._retargeted if reach is Reach.OTHER_RELEASES else [self._session.original]:
+        for program in self._programs(rule, near, reach):
             for _, finding in inspect_all(program, rule, _give_up):
                 yield from (s.location for s in (finding, *finding.related) if s.location.path in near)
 
-    @cached_property
-    def _retargeted(self) -> list[Program]:
-        settings, snapshot = self._session.settings, self._session.original.snapshot
-        return [Program(snapshot, other, TORCH_MODELS) for other in (settings.upgraded(), _revived(settings))]
+    def _programs(self, rule: Pass, paths: Set[Path], reach: Reach) -> Iterator[Program]:
+        """The programs in which the run has inspected the files, for each set of releases in reach."""
+        original, settings = self._session.original, self._session.settings
+        parts: list[Part | None] = [p for p in parts_of(original) if not p.own.isdisjoint(paths)]
+        for part in parts if parts and rule.is_local else [None]:
+            if part not in self._in_part:
+                own = program_of(part, original.snapshot, settings) if part else original
+                others = (settings.upgraded(), _revived(settings))
+                self._in_part[part] = [own, *(Program(own.snapshot, other, TORCH_MODELS) for other in others)]
+            programs = self._in_part[part]
+            yield from programs[1:] if reach is Reach.OTHER_RELEASES else programs[:1]
 
 
 class Unknown(Exception):

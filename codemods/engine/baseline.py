@@ -11,7 +11,7 @@ from pathlib import Path
 from codemods.engine.absence import Absence, Reach, Unknown
 from codemods.engine.baseline_file import BaselineError, BaselineFile, Entry, portable
 from codemods.engine.fingerprints import fingerprint, possible_digests
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.engine.session import Session
 from codemods.findings import Finding, Location
 from codemods.source.discovery import find_root, is_top_of_project

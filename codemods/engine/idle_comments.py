@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from codemods.api import Pass
 from codemods.engine.absence import Absence, Reach, Unknown
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.engine.session import Session
 from codemods.engine.suppression import ignored_passes, is_skipped, lines_with
 from codemods.findings import Location, Notice

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from codemods.api import Pass
 from codemods.engine.focus import focused
 from codemods.passes import PASSES
+from codemods.source.discovery import Project
 
 GROUP = "torch_codemods.passes"
 
@@ -29,11 +30,26 @@ def known_passes() -> tuple[Pass, ...]:
 
 def passes_near(selected: frozenset[Path]) -> tuple[Pass, ...]:
     """All passes, with the built-in ones limited to code that may run with the selected files."""
-    ours = (
+    return (*_built_in_near(selected), *_plugins()[0])
+
+
+def passes_for(project: Project) -> tuple[Pass, ...]:
+    """All passes; as `passes_near` if only some of the project's files are selected."""
+    return (*built_in_passes(project), *_plugins()[0])
+
+
+def built_in_passes(project: Project) -> Sequence[Pass]:
+    """As `passes_for`, without the plug-ins."""
+    return (
+        PASSES if project.selected.issuperset(project.snapshot.scripts) else _built_in_near(project.selected)
+    )
+
+
+def _built_in_near(selected: frozenset[Path]) -> list[Pass]:
+    return [
         focused(rule, lambda program, path: program.index.may_share_program(path, selected))
         for rule in PASSES
-    )
-    return (*ours, *_plugins()[0])
+    ]
 
 
 def broken_plugins() -> Sequence[BrokenPlugin]:

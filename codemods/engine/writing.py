@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from codemods.engine.journal import FileChange, Group, Journal, JournalError
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.engine.replacing import WriteError, clear_staged, content_of, replace_all, why_unreadable
 from codemods.findings import display_path
 from codemods.source.access import cause_of, move

@@ -7,7 +7,8 @@ from lsprotocol import types
 from pygls.workspace import PositionCodec
 
 from codemods.engine import planning
-from codemods.engine.planning import Decide, Edits
+from codemods.engine.plan import Decide, Edits
+from codemods.engine.repairing import edits_of
 from codemods.findings import CannotFix, Finding, Fix, Grade
 from codemods.lsp.diagnostics import diagnostic
 from codemods.lsp.documents import Document
@@ -55,7 +56,7 @@ class Actions:
     def _edits_of(self, finding: Finding) -> Edits:
         causes = finding.causes if isinstance(finding, AtImport) else (finding,)
         if len(causes) == 1:
-            return planning.edits_of(self.analysis.session, causes[0])
+            return edits_of(self.analysis.session, causes[0])
         wanted = set(map(_key, causes))
         edits = self._repair(lambda offered, _edits: _key(offered) in wanted, review=True)
         if not edits:

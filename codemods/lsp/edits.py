@@ -6,7 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.workspace import PositionCodec
 
-from codemods.engine.planning import Edits
+from codemods.engine.plan import Edits
 from codemods.findings import CannotFix, display_path
 from codemods.lsp.documents import BOM, Document
 from codemods.source.decoding import decode_any, split_lines

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from codemods.engine import planning
+from codemods.engine.outcome import diagnose
 from codemods.engine.session import Session
 from codemods.findings import Finding, Fix, Grade, Location
 from codemods.passes.apex.advice import message
@@ -22,7 +22,7 @@ class AtImport(Finding):
 
 def diagnose_with_imports(session: Session) -> list[Finding]:
     """The findings of the selected files, and one for each import of apex that they use."""
-    return sorted([*planning.diagnose(session), *_at_imports(session)], key=lambda finding: finding.location)
+    return sorted([*diagnose(session), *_at_imports(session)], key=lambda finding: finding.location)
 
 
 def _at_imports(session: Session) -> Iterator[AtImport]:

@@ -133,6 +133,15 @@ _MODULES = (
     "upgrades.deprecations.deprecated_loss_reduction",
     "upgrades.outgrown_pin",
 )
+# These follow a value from one program to another, through a saved file, a config or a command line,
+# or weigh all the code against its requirements.
+_ACROSS_PROGRAMS = (
+    "upgrades.changed_local_rank",
+    "upgrades.loading.",
+    "deepspeed.",
+    "apex.apex_still_required",
+    "upgrades.outgrown_pin",
+)
 
 
 def _load(name: str) -> Pass:
@@ -140,7 +149,7 @@ def _load(name: str) -> Pass:
     rule: Pass = module.PASS
     if not name.startswith("apex."):  # apex itself replaces these methods, and its passes weigh that
         rule = replace(rule, inspect=partial(unless_patched, rule.inspect))
-    return replace(rule, doc=rule.doc or module.__doc__ or "")
+    return replace(rule, doc=rule.doc or module.__doc__ or "", is_local=not name.startswith(_ACROSS_PROGRAMS))
 
 
 PASSES = tuple(map(_load, _MODULES))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import Location, display_path
 from codemods.report.regions import region_of
 from codemods.report.text import printable, remarks_on, unparsed_remark

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import Location, display_path
 from codemods.report.text import check_summary, count, printable, remarks_on
 

@@ -2,7 +2,7 @@
 
 import json
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import Finding, Location, display_path
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from click import style
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import display_path
 from codemods.report.text import printable
 from codemods.source import cells

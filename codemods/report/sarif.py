@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from codemods import __version__
 from codemods.api import Pass
-from codemods.engine.planning import Plan, edits_of
+from codemods.engine.plan import Plan, place_of
 from codemods.engine.session import Session
-from codemods.findings import CannotFix, Finding, Location, display_path
+from codemods.findings import Finding, Location, display_path
 from codemods.report import manual
 from codemods.report.regions import Region, region_of, replacements
 from codemods.report.text import printable, remarks_on, unparsed_remark
@@ -23,6 +23,7 @@ _Json = dict[str, object]
 
 
 def as_sarif(plan: Plan, session: Session) -> str:
+    """The log of a plan that has its `fix_edits`."""
     return json.dumps(
         {"$schema": _SCHEMA, "version": "2.1.0", "runs": [_Run(plan, session).build()]}, indent=2
     )
@@ -56,10 +57,7 @@ class _Run:
         }
 
     def _result(self, finding: Finding) -> _Json:
-        try:
-            edits = self._new_code(finding) if finding.fix else {}
-        except CannotFix as refusal:
-            finding, edits = finding.withheld(str(refusal)), {}
+        edits = {path: new for path, (_, new) in self._plan.fix_edits.get(place_of(finding), {}).items()}
         location, fix = finding.location, finding.fix
         self._mentioned.update((location.path, *edits))
         cell = f"Cell {location.cell}, line {location.lines_in_cell[0]}: " if location.cell else ""
@@ -76,9 +74,6 @@ class _Run:
         if fix and edits:
             result["fixes"] = [{"description": _message(fix.title), "artifactChanges": self._changes(edits)}]
         return result
-
-    def _new_code(self, finding: Finding) -> dict[Path, bytes]:
-        return {path: new for path, (_, new) in edits_of(self._session, finding, is_tried=True).items()}
 
     def _location(self, location: Location) -> _Json:
         region = _region(region_of(self._plan.project, location))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from click import style, unstyle
 
-from codemods.engine.planning import Plan
+from codemods.engine.plan import Plan
 from codemods.findings import Finding, Grade, Location, display_path
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

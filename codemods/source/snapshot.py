@@ -26,18 +26,21 @@ def is_data(path: Path) -> bool:
 class _Original:
     """What a snapshot shares with all that are derived from it."""
 
-    def __init__(self, contents: Mapping[Path, bytes]) -> None:
+    def __init__(self, contents: Mapping[Path, bytes], searched: Collection[Path] | None = None) -> None:
         self.contents = contents
         self.scripts = {path: data for path, data in contents.items() if not is_data(path)}
         self.data_files = [path for path in contents if path not in self.scripts]
-        self.size = sum(map(len, self.scripts.values()))
+        near = self.scripts if searched is None else {p: d for p, d in self.scripts.items() if p in searched}
+        self.searched = near.keys()
+        self.size = sum(map(len, near.values()))
         self.facts = Facts()
         self.parsed: dict[Path, SourceFile | str] = {}
         self.mentions: dict[str, list[Path]] = {}
         self.names: dict[str, list[Path]] = {}
         self.scans: dict[Path, set[tuple[Callable[..., object], tuple[Hashable, ...]]]] = defaultdict(set)
         self.found_undefined: set[str] = set()
-        self.vocabulary = Vocabulary(self.scripts)
+        self.vocabulary = Vocabulary(near)
+        self.elsewhere = Vocabulary({path: data for path, data in self.scripts.items() if path not in near})
 
 
 class Snapshot:
@@ -55,10 +58,12 @@ class Snapshot:
         self._original = original or _Original(contents)
         self.facts = self._original.facts
         self.size = self._original.size
-        """The size of the Python files in bytes, before any edit."""
+        """The size in bytes of the Python files that are searched, before any edit."""
         self.contents: Mapping[Path, bytes] = Contents(contents, self.facts)
         self.scripts: Collection[Path] = self._original.scripts.keys()
         """The Python files."""
+        self.searched: Collection[Path] = self._original.searched
+        """Those of them that searches for code cover."""
         self.data_files: Collection[Path] = self._original.data_files
         """The others: configs and requirements."""
         self.edited: Mapping[Path, bytes] = {}
@@ -66,6 +71,18 @@ class Snapshot:
         self._parsed: dict[Path, SourceFile | str] = {}
         self._mentions: dict[str, list[Path]] = {}
         self._names: dict[str, list[Path]] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process gets the files alone, since to parse is quicker than to unpickle a tree."""
+        return Snapshot, (self.root, dict(self.contents), self.surroundings)
+
+    def searching(self, paths: Collection[Path]) -> "Snapshot":
+        """A new snapshot of the same contents, whose searches for code cover only these files.
+
+        Imports still lead to any file, and `has_text` and `mentioning_anywhere` read all.
+        """
+        contents = dict(self.contents)
+        return Snapshot(self.root, contents, self.surroundings, _Original(contents, paths))
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Snapshot":
         """A snapshot with new contents for these files. The others keep their trees."""
@@ -135,14 +152,16 @@ class Snapshot:
         return None if isinstance(found, str) else found
 
     @property
+    def parsed(self) -> dict[Path, str | None]:
+        """The files that have been parsed so far, each with the cause if that failed."""
+        unedited = {path: found for path, found in self._original.parsed.items() if path not in self.edited}
+        tried = unedited | self._parsed
+        return {p: cause if isinstance(cause, str) else None for p, cause in tried.items()}
+
+    @property
     def failures(self) -> dict[Path, str]:
         """Why each file that could not be parsed failed, of those tried so far."""
-        unedited = {path: found for path, found in self._original.parsed.items() if path not in self.edited}
-        return {path: found for path, found in (unedited | self._parsed).items() if isinstance(found, str)}
-
-    def has_tried(self, path: Path) -> bool:
-        """Whether the file has been parsed, or has failed to parse."""
-        return path in (self._parsed if path in self.edited else self._original.parsed)
+        return {path: cause for path, cause in self.parsed.items() if cause}
 
     def may_define(self, name: str) -> bool:
         """Whether any file has a `def` or `class` of this name, as far as bytes tell."""
@@ -169,7 +188,12 @@ class Snapshot:
 
     def has_text(self, *words: str) -> bool:
         """Whether any file mentions one of the words, where that is itself evidence and no mere filter."""
-        return bool(self.mentioning(*words))
+        return bool(self.mentioning_anywhere(*words))
+
+    def mentioning_anywhere(self, *words: str) -> list[Path]:
+        """As `mentioning`, with the files of the project's other programs, whose values cannot be traced."""
+        others = (path for word in words for path in self._original.elsewhere.containing(phrase(word)))
+        return sorted({*self.mentioning(*words), *others}, key=str)
 
     def naming(self, name: str) -> list[Path]:
         """The Python files that have the identifier as a whole word."""

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from codemods.engine.planning import Plan, diagnose, plan_repair
+from codemods.engine.outcome import diagnose
+from codemods.engine.plan import Plan
+from codemods.engine.planning import plan_repair
 from codemods.engine.session import Session
 from codemods.findings import Promise
 from codemods.passes import PASSES

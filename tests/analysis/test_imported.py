@@ -44,7 +44,7 @@ def test_a_search_still_finds_the_rest_of_it(large):
         large.file.path.parent,
     )
     assert names(large, set(imported.with_attribute("grad")) - imported.followed) == {"big/far"}
-    assert not snapshot.has_tried(root / "big/plain.py")
+    assert root / "big/plain.py" not in snapshot.parsed
     assert snapshot.file(root / "big/plain.py") in imported
     assert snapshot.file(root / "other.py") not in imported
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from codemods.analysis.program import Program
-from codemods.engine.planning import diagnose
+from codemods.engine.outcome import diagnose
 from codemods.engine.session import Session
 from codemods.passes import PASSES
 from codemods.settings import Settings

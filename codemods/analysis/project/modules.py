@@ -224,6 +224,16 @@ class Modules:
         top, *rest = outside.name.split(".")
         return any(self._path(stem) or self._path(stem.joinpath(*rest[:1])) for stem in self._elsewhere(top))
 
+    def candidates(self, path: Path, name: str, level: int, member: str | None) -> list[Path]:
+        """The stems of the modules and folders that hold all that an import in this file may mean."""
+        module, top = self.resolve(path, name, level, member), name.partition(".")[0]
+        if level or top not in self._stems_by_name:
+            return [module.stem] if isinstance(module, ProjectModule) else []
+        if isinstance(module, External):
+            return self._elsewhere(top)
+        tops = (stem for stem in (module.stem, *module.stem.parents) if stem.name == top)
+        return [module.stem, next(tops, module.stem), *self._nearby(top, path.parent)]
+
     @remembered
     def spellings(self, stem: Path) -> list[Module]:
         """Every result that `resolve` may give for an import of this module."""

@@ -155,7 +155,7 @@ def _dotted_names(program: Program, home: SourceFile, name: str) -> Iterator[Gap
 
 def _strings_with(program: Program, home: SourceFile, name: str) -> list[ast.Constant]:
     """The string literals that are the name, or a dotted name that ends in it, outside `__all__`."""
-    paths = program.snapshot.mentioning(f'{name}"', f"{name}'")
+    paths = program.snapshot.mentioning_anywhere(f'{name}"', f"{name}'")
     files = program.index.read(paths, home.tree).found
     return [text for file in files for text in _by_last_word(file).get(name, ()) if not _is_export(text)]
 

@@ -28,7 +28,8 @@ def ships_copy_of(program: Program, package: str) -> bool:
 def require_no_inner_copy(program: Program, package: str, name: str) -> None:
     """Nothing, or raises CannotFix if `sys.path` may let a copy inside another package take over."""
     for node, _ in _definitions(program, package, name):
-        if any(map(_changes_search_path, program.snapshot.files_mentioning("sys.path", "PYTHONPATH"))):
+        files = map(program.snapshot.file, program.snapshot.mentioning_anywhere("sys.path", "PYTHONPATH"))
+        if any(map(_changes_search_path, filter(None, files))):
             raise CannotFix(f"`{package}` may be the project's own copy, which defines it at {place(node)}")
 
 
@@ -38,7 +39,7 @@ def _changes_search_path(file: SourceFile) -> bool:
 
 def _definitions(program: Program, package: str, name: str) -> Iterator[tuple[ast.AST, Path]]:
     """Where the project's copies of the package define the name, each with the copy's folder."""
-    for path in program.snapshot.mentioning(name):
+    for path in program.snapshot.mentioning_anywhere(name):
         for folder in path.parents if package in path.parts else ():
             if folder.name == package and program.modules.is_package(folder):
                 file = program.snapshot.file(path)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from codemods.operations import Operation, Replace, Surround
@@ -27,7 +28,7 @@ _PRIMARY = ast.Name | ast.Attribute | ast.Subscript | ast.Call
 def files_with(program: Program, *words: str, rare: str = "") -> list[SourceFile]:
     """The files with one of the words. In a very large package, only any with the `rare` phrase."""
     snapshot, ordinary = program.snapshot, _outside_large_packages(program)
-    if len(ordinary) == len(snapshot.scripts):
+    if len(ordinary) == len(snapshot.searched):
         paths = snapshot.mentioning(*words)
     else:
         paths = [path for path in ordinary if snapshot.has_any_in(path, *words)]
@@ -37,7 +38,7 @@ def files_with(program: Program, *words: str, rare: str = "") -> list[SourceFile
 
 @remembered
 def _outside_large_packages(program: Program) -> frozenset[Path]:
-    return frozenset(path for path in program.snapshot.scripts if not program.index.is_in_large_package(path))
+    return frozenset(filterfalse(program.index.is_in_large_package, program.snapshot.searched))
 
 
 def calls_among(program: Program, files: list[SourceFile], module: str, *names: str) -> list[ast.Call]:
