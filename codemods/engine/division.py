@@ -19,6 +19,7 @@ from codemods.source.notebook import is_notebook
 _SMALLEST_PART_BYTES = 150_000  # each part starts all passes anew
 _MOST_PARTS = 32
 _STARTS_ITSELF = re.compile(rb"__main__|(?m:^)(?:for |while |[\w.]+\()")
+_DOTTED_TEXT = re.compile(rb"""["'][./]*(\w+)[./][\w{%"']""")
 _TRAINS = (".backward(", "Trainer(")
 
 
@@ -35,8 +36,8 @@ class Part(NamedTuple):
 def parts_of(program: Program) -> list[Part]:
     """The parts, those with the most to read first; none if the project is small or all of a piece.
 
-    Only a whole training program is taken to run alone. Any other code, such as a hook that nothing
-    imports, may be joined to any program from outside: every part searches it, and it searches all.
+    Only a notebook, or a program or package that trains, is taken to run alone. Any other code, such as a
+    hook that nothing imports, may be joined to any of those from outside: all search it, and it searches all.
     """
     snapshot = program.snapshot
     smallest = max(_SMALLEST_PART_BYTES, snapshot.size // _MOST_PARTS)
@@ -47,7 +48,8 @@ def parts_of(program: Program) -> list[Part]:
     bundles: list[set[Path]] = []
     size = smallest
     for group in _linked_groups(program) if len(training) > 1 else ():
-        if training.isdisjoint(group) or not any(_starts_itself(program, path) for path in group):
+        is_program = not training.isdisjoint(group) and any(_is_top(program, path) for path in group)
+        if not is_program and not all(map(is_notebook, group)):
             loose |= group
             continue
         if size >= smallest:
@@ -68,17 +70,21 @@ def _size_of_largest_package(program: Program) -> int:
     return max(sizes.values(), default=0)
 
 
-def _starts_itself(program: Program, path: Path) -> bool:
-    return is_notebook(path) or _STARTS_ITSELF.search(program.snapshot.contents[path]) is not None
+def _is_top(program: Program, path: Path) -> bool:
+    """Whether the file is a notebook, a script that starts itself, or the head of a package."""
+    is_script = _STARTS_ITSELF.search(program.snapshot.contents[path]) is not None
+    return is_script or is_notebook(path) or path.name == "__init__.py"
 
 
 def _linked_groups(program: Program) -> list[set[Path]]:
     """The sets of files that imports and loaders may link, in the order of their paths."""
     scripts, modules = sorted(program.snapshot.scripts, key=str), program.modules
     links = {path: _imported_by(program, path) for path in scripts}
-    # As in `Index`, a program with a loader may load all that lies in the folders of its top-level modules.
-    for group in _groups(links):
-        for loader in sorted(group.intersection(program.index.loaders))[:1]:
+    # A loader reaches what it names, and as in `Index` all in the folders of its program's top-level modules.
+    for group in list(_groups(links)):
+        for loader in group.intersection(program.index.loaders):
+            names = map(bytes.decode, _DOTTED_TEXT.findall(program.snapshot.contents[loader]))
+            links[loader] |= {stem for name in names for stem in modules.candidates(loader, name, 0, None)}
             links[loader] |= {modules.outermost(path).parent for path in group}
     return list(_groups(links))
 

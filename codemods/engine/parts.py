@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from codemods.analysis.program import Program
 from codemods.engine.division import Part, parts_of
 from codemods.engine.focus import focused
 from codemods.engine.outcome import Outcome, outcome_of
-from codemods.engine.plan import Applied
+from codemods.engine.plan import Applied, place_of
 from codemods.engine.registry import built_in_passes
 from codemods.engine.repairing import Repair
 from codemods.engine.session import Session
@@ -41,8 +41,8 @@ class _Task:
 @dataclass(frozen=True)
 class _Result:
     outcome: Outcome
-    edits: dict[Path, bytes] = field(default_factory=dict)
-    applied: Sequence[Applied] = ()
+    edits: dict[Path, bytes]
+    applied: Sequence[Applied]
 
 
 class Parts:
@@ -109,20 +109,27 @@ def program_of(part: Part, snapshot: Snapshot, settings: Settings) -> Program:
 
 
 def _run(task: _Task, part: Part) -> _Result:
-    result = _analyse(task, part)
-    gc.collect(0)  # frees the part's trees
-    return result
+    """The part's result. One that searches the whole project does that only for the passes that need it."""
+    if len(part.searched) == len(task.snapshot.scripts):
+        # Other programs may rule a finding out, but they hold no evidence for one.
+        alone = _analyse(task, Part(part.own, part.own))
+        findings = (*alone.outcome.remaining, *(applied.finding for applied in alone.applied))
+        names = frozenset(name for _, name in (*map(place_of, findings), *alone.outcome.hidden))
+        result = _analyse(replace(task, settings=replace(task.settings, passes=names)), part)
+        if result.edits == alone.edits and not (alone.outcome.errors or alone.outcome.skipped):
+            result.outcome.parsed |= alone.outcome.parsed
+            return result
+    return _analyse(task, part)
 
 
 def _analyse(task: _Task, part: Part) -> _Result:
+    gc.collect(0)  # frees the trees of the part before
     passes = [
         focused(rule, lambda _program, path: path in part.own) for rule in built_in_passes(task.project)
     ]
     program = program_of(part, task.snapshot, task.settings)
     session = Session(task.project, task.settings, passes, program=program)
-    if not task.repairs:
-        return _Result(outcome_of(session, program, session.passes, with_edits=task.with_edits))
     repair = Repair(session, task.review)
-    repair.run_in_rounds(session.passes)
-    outcome = outcome_of(session, repair.program, session.passes)
+    repair.run_in_rounds(session.passes if task.repairs else ())
+    outcome = outcome_of(session, repair.program, session.passes, with_edits=task.with_edits)
     return _Result(outcome, dict(repair.program.snapshot.edited), repair.applied)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,7 +41,8 @@ class _Original:
         self.scans: dict[Path, set[tuple[Callable[..., object], tuple[Hashable, ...]]]] = defaultdict(set)
         self.found_undefined: set[str] = set()
         self.vocabulary = Vocabulary(near)
-        self.elsewhere = Vocabulary({path: data for path, data in self.scripts.items() if path not in near})
+        others = Vocabulary({path: data for path, data in self.scripts.items() if path not in near})
+        self.elsewhere = cache(lambda text: others.containing(phrase(text)))
 
 
 class Snapshot:
@@ -192,7 +194,7 @@ class Snapshot:
 
     def mentioning_anywhere(self, *words: str) -> list[Path]:
         """As `mentioning`, with the files of the project's other programs, whose values cannot be traced."""
-        others = (path for word in words for path in self._original.elsewhere.containing(phrase(word)))
+        others = (path for word in words for path in self._original.elsewhere(word))
         return sorted({*self.mentioning(*words), *others}, key=str)
 
     def naming(self, name: str) -> list[Path]:

@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from codemods.analysis import budget
+from codemods.engine import division
 from codemods.testing import case_id, find_cases
 from tests.properties.test_variations import is_ordinary
 
@@ -15,6 +16,16 @@ CASES = [case for case in find_cases(Path(__file__).parents[2] / "golden") if is
 SAMPLE = 15
 KEPT_BY_ITS_NAMES = "optimizer-scheduler-swapped/keep-three-arguments-rotated"
 """This program crashes as it is. Only its names tell which of two faults it has."""
+SOUND_PROGRAM = """\
+import torch
+
+model = torch.nn.Linear(2, 2)
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+for batch in torch.ones(3, 2):
+    optimizer.zero_grad()
+    model(batch).sum().backward()
+    optimizer.step()
+"""
 PROTOCOL = ("step", "update", "unscale_", "load_state_dict")
 
 
@@ -44,9 +55,9 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("case", cases, ids=case_id)
 
 
-def apply(project, case):
+def apply(project, case, *more):
     options = (case / "options.txt").read_text().split() if (case / "options.txt").exists() else []
-    result = project.run("apply", *options, *["--review"] * case.name.startswith("review-"))
+    result = project.run("apply", *options, *more, *["--review"] * case.name.startswith("review-"))
     assert result.exit_code < 2, result.output
     return result
 
@@ -55,6 +66,16 @@ def assert_is_left_alone(project, case):
     before = project.files()
     result = apply(project, case)
     assert project.files() == before, result.output
+
+
+def test_padding_with_other_programs_gives_the_same_repair(project, case, monkeypatch):
+    monkeypatch.setattr(division, "_SMALLEST_PART_BYTES", 1)
+    project.load(case / "before")
+    for name in ("first", "second"):
+        project.write(f"other_programs/{name}_one.py", f"{SOUND_PROGRAM}#{'.' * 1000}\n")
+    apply(project, case, "--jobs=1")
+    own = {name: data for name, data in project.files().items() if not name.startswith("other_programs/")}
+    assert own == project.files(case / ("after" if (case / "after").exists() else "before"))
 
 
 @pytest.mark.parametrize("is_screened", [False, True], ids=["whole", "screened"])
