@@ -19,8 +19,6 @@ from codemods.source.file import file_of
 from codemods.source.snapshot import Snapshot
 from codemods.targets.releases import Target
 
-_FEW_FILES = 20
-
 
 @dataclass(frozen=True)
 class Models:
@@ -105,11 +103,9 @@ class Program(Project):
         endings = {name.rpartition(".")[2] for name in names}
         found: list[ast.expr] = []
         paths = self.snapshot.mentioning(*words)
-        # A few files are read more quickly than the index is asked for each name.
-        naming = {e: set(self.snapshot.naming(e) if len(paths) > _FEW_FILES else paths) for e in endings}
+        naming = {ending: set(self.snapshot.naming(ending)) for ending in endings} if paths else {}
         for path in paths:
-            data = self.snapshot.contents[path]
-            present = [e for e in endings if path in naming[e] and e.encode() in data]
+            present = [ending for ending in endings if path in naming[ending]]
             present = [e for e in present if e in self.libraries.bare_names or self.modules.may_take(path, e)]
             if present and (file := self.snapshot.file(path)):
                 reads = (node for ending in present for node in reads_named(file, ending))

@@ -1,6 +1,7 @@
 """Finds a run of tokens in a file's bytes, whatever spaces, line breaks and comments stand between them."""
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 
@@ -12,11 +13,11 @@ GAP = _SPACE + rb"*+"
 
 _TOKEN = re.compile(WORD.pattern + rb"|\S")
 _BLANKS = b" \t\f\r\n\\"
-_GAP_STARTS = (b" ", b"\n", b"\r", b"\t", b"\\", b"#")
+_IN_DOTTED_NAMES = (string.ascii_letters + string.digits + "_.").encode()
 _EVERYWHERE = (b"import", b"torch")
 _WINDOW = 80
 _FEW_WORDS = 12  # as many as are found more quickly one by one than by a pattern
-_MEMBERS = re.compile(rb"(?:(\w+):)?(\w+)\.\(([\w|]+)\)")
+_MEMBERS = re.compile(rb"(\w+)\.\(([\w|]+)\)")
 _COMMENT = re.compile(rb"""(?:[^#'"]++|"[^"]*+"|'[^']*+')*#""")
 """A line up to the start of its comment."""
 
@@ -30,12 +31,13 @@ class Phrase:
     def __init__(self, text: bytes) -> None:
         tokens = _TOKEN.findall(text) or [text]
         self._text = text
-        self.anchor = max(tokens, key=lambda token: 1 if token in _EVERYWHERE else len(token))
-        """Every file with the phrase has these very bytes."""
-        index = tokens.index(self.anchor)
+        self._anchor = max(tokens, key=_rarity)
+        self.pieces = [sorted(_word_pieces(text), key=lambda piece: -_rarity(piece.strip()))]
+        """A file with the phrase has all the pieces of one of these lists in its `Vocabulary`."""
+        index = tokens.index(self._anchor)
         self._before, self._rest = tokens[:index], tokens[index:]
-        self._others = [token for token in tokens if len(token) > 2 and token != self.anchor]
-        self._offset = text.index(self.anchor)
+        self._others = [token for token in tokens if len(token) > 2 and token != self._anchor]
+        self._offset = text.index(self._anchor)
 
     @cached_property
     def _from_anchor(self) -> re.Pattern[bytes]:
@@ -46,7 +48,7 @@ class Phrase:
         """Whether it stands on a line other than a comment or a doctest's."""
         if any(find(data, token) < 0 for token in self._others):
             return False
-        for at in offsets_of(self.anchor, data):
+        for at in offsets_of(self._anchor, data):
             fits = data.startswith(self._text, at - self._offset) or (
                 self._from_anchor.match(data, at) and follows(self._before, data, at)
             )
@@ -55,55 +57,59 @@ class Phrase:
         return False
 
 
+def _rarity(token: bytes) -> int:
+    return 1 if token in _EVERYWHERE else len(token)
+
+
+def _word_pieces(text: bytes) -> Iterator[bytes]:
+    """Its words, each with a space on any side where the text shows that the word ends."""
+    for word in WORD.finditer(text):
+        yield b" " * (word.start() > 0) + word[0] + b" " * (word.end() < len(text))
+
+
 class Members:
     """Any of several names on one module: after a dot, or imported from it. One search serves them all."""
 
-    def __init__(self, package: bytes | None, module: bytes, names: bytes) -> None:
-        """With `package`, a file has to have that word too."""
-        self.anchor = package or module
+    def __init__(self, module: bytes, names: bytes) -> None:
         self._module = module
         self._names = names
-        self._words = names.split(b"|")
+        words = names.split(b"|")
+        self._few_words = words if len(words) <= _FEW_WORDS else []
+        # A star import has none of the names, so they rule out no file.
+        self.pieces = [[b" %b " % module]]
 
     def is_in(self, data: bytes) -> bool:
-        """Whether one stands on a line other than a comment or a doctest's."""
-        if find(data, self.anchor) < 0:
-            return False
-        is_few = len(self._words) <= _FEW_WORDS
-        if is_few and find(data, b"import *") < 0 and not any(has_word(word, data) for word in self._words):
-            return False
-        is_renamed = any(find(data, self._module + mark) >= 0 for mark in (b" as", b"  ", b" \t", b"\t"))
-        aliases = _alias_pattern(self._module).findall(data) if is_renamed else ()
-        for holder in {self._module, *aliases}:
-            for at in self._starts(holder, data):
-                fits = _member_pattern(holder, self._names).match(data, at) and not WORD.match(
-                    data[at - 1 : at]
-                )
-                if fits and not is_prose(data, line_start(data, at)):
+        """Whether one stands on a line other than a comment or a doctest's, and not in backticks."""
+        if self._few_words and not any(has_word(word, data) for word in self._few_words):
+            if find(data, b"import *") < 0 and find(data, b"import*") < 0:
+                return False
+        holders = [self._module]
+        for holder in holders:
+            for at in whole_words(holder, data):
+                found = _after_holder(self._names).match(data, at + len(holder))
+                if not found or is_prose(data, line_start(data, at)) or _is_in_backticks(data, at):
+                    continue
+                if not found["alias"]:
                     return True
+                holders += {found["alias"]}.difference(holders)
         return False
 
-    def _starts(self, holder: bytes, data: bytes) -> Iterator[int]:
-        """The places at which a read or an import may start."""
-        members = (*self._words, *_GAP_STARTS) if len(self._words) <= _FEW_WORDS else [b""]
-        for after in (*_GAP_STARTS, *(b"." + member for member in members)):
-            yield from offsets_of(holder + after, data)
+
+def _is_in_backticks(data: bytes, at: int) -> bool:
+    """Whether it is in a dotted name that follows one. In Python 3 only strings and comments have any."""
+    return data[max(at - _WINDOW, 0) : at].rstrip(_IN_DOTTED_NAMES).endswith(b"`")
 
 
 @cache
-def _alias_pattern(module: bytes) -> re.Pattern[bytes]:
-    return re.compile(module + rb"[ \t]+as[ \t]+(\w+)")
-
-
-@cache
-def _member_pattern(holder: bytes, names: bytes) -> re.Pattern[bytes]:
+def _after_holder(names: bytes) -> re.Pattern[bytes]:
     listed = rb"import\b(?:%s\((?:#.*+|[^)#])*?|(?:\\\r?\n|.)*?)" % GAP
-    return re.compile(rb"%s%s(?:(?:\.%s|%s)\b(?:%s)\b|import%s\*)" % (holder, GAP, GAP, listed, names, GAP))
+    member = rb"(?:\.%s|%s)\b(?:%s)\b" % (GAP, listed, names)
+    return re.compile(rb"%s(?:%s|import%s\*|as[ \t]+(?P<alias>\w+))" % (GAP, member, GAP))
 
 
 @cache
 def phrase(text: str) -> Phrase | Members:
-    """The cached search for the text. `Members` are written `module.(a|b)` or `package:module.(a|b)`."""
+    """The cached search for the text. `Members` are written `module.(a|b)`."""
     members = _MEMBERS.fullmatch(text.encode())
     return Members(*members.groups()) if members else Phrase(text.encode())
 

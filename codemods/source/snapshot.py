@@ -1,8 +1,7 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,22 +26,25 @@ def is_data(path: Path) -> bool:
 class _Original:
     """What a snapshot shares with all that are derived from it."""
 
-    def __init__(self, contents: Mapping[Path, bytes], searched: Collection[Path] | None = None) -> None:
+    def __init__(
+        self, contents: Mapping[Path, bytes], whole: "Snapshot | None" = None, searched: Collection[Path] = ()
+    ) -> None:
+        """With `whole`, which searches all the files, this one has only `searched` to search."""
         self.contents = contents
+        self.whole = whole
         self.scripts = {path: data for path, data in contents.items() if not is_data(path)}
         self.data_files = [path for path in contents if path not in self.scripts]
-        near = self.scripts if searched is None else {p: d for p, d in self.scripts.items() if p in searched}
+        near = self.scripts if whole is None else {p: d for p, d in self.scripts.items() if p in searched}
         self.searched = near.keys()
         self.size = sum(map(len, near.values()))
         self.facts = Facts()
         self.parsed: dict[Path, SourceFile | str] = {}
+        self.sought: set[str] = set()
+        """The phrases that have been searched for."""
         self.mentions: dict[str, list[Path]] = {}
-        self.names: dict[str, list[Path]] = {}
         self.scans: dict[Path, set[tuple[Callable[..., object], tuple[Hashable, ...]]]] = defaultdict(set)
         self.found_undefined: set[str] = set()
         self.vocabulary = Vocabulary(near)
-        others = Vocabulary({path: data for path, data in self.scripts.items() if path not in near})
-        self.elsewhere = cache(lambda text: others.containing(phrase(text)))
 
 
 class Snapshot:
@@ -72,6 +74,7 @@ class Snapshot:
         self._edited_words: dict[Path, set[bytes]] = {}
         self._parsed: dict[Path, SourceFile | str] = {}
         self._mentions: dict[str, list[Path]] = {}
+        self._is_mentioned: dict[str, bool] = {}
         self._names: dict[str, list[Path]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -84,7 +87,7 @@ class Snapshot:
         Imports still lead to any file, and `has_text` and `mentioning_anywhere` read all.
         """
         contents = dict(self.contents)
-        return Snapshot(self.root, contents, self.surroundings, _Original(contents, paths))
+        return Snapshot(self.root, contents, self.surroundings, _Original(contents, self, paths))
 
     def with_edits(self, edits: Mapping[Path, bytes]) -> "Snapshot":
         """A snapshot with new contents for these files. The others keep their trees."""
@@ -125,7 +128,7 @@ class Snapshot:
             for word in words_in(lines):
                 bit = self.facts.bit_of(("naming", word.decode(errors="replace")))
                 changed |= bit if bit and has_word(word, old) != has_word(word, new) else 0
-            for text in original.mentions:
+            for text in original.sought:
                 if phrase(text).is_in(old) != phrase(text).is_in(new):
                     changed |= self.facts.bit_of(("mentioning", text))
         return changed
@@ -181,35 +184,39 @@ class Snapshot:
         """Whether the file is among `mentioning(*words)`, with no search of the others."""
         return any(self.scan(path, phrase(word).is_in) for word in words)
 
-    def taking(self, module: str, names: Iterable[str], package: str = "") -> list[Path]:
-        """The Python files that read or import any of the names from a module with this last name.
+    def taking(self, module: str, names: Iterable[str]) -> list[Path]:
+        """The Python files that read or import any of the names from a module with this last name."""
+        return self._containing(f"{module}.({'|'.join(names)})")
 
-        With `package`, only those that have that word too.
-        """
-        return self._containing(f"{package}:{module}.({'|'.join(names)})".removeprefix(":"))
+    def mentions(self, *words: str) -> bool:
+        """Whether `mentioning(*words)` has any file. It reads no further than the first."""
+        return any(map(self._has_any_with, words))
 
     def has_text(self, *words: str) -> bool:
-        """Whether any file mentions one of the words, where that is itself evidence and no mere filter."""
-        return bool(self.mentioning_anywhere(*words))
+        """Whether any file mentions one of the words, where that is itself evidence and no mere filter.
+
+        The files of the project's other programs count too.
+        """
+        whole = self._original.whole
+        return self.mentions(*words) or (whole is not None and bool(self.mentioning_anywhere(*words)))
 
     def mentioning_anywhere(self, *words: str) -> list[Path]:
         """As `mentioning`, with the files of the project's other programs, whose values cannot be traced."""
-        others = (path for word in words for path in self._original.elsewhere(word))
+        whole = self._original.whole
+        others = (path for path in whole.mentioning(*words) if path not in self.searched) if whole else ()
         return sorted({*self.mentioning(*words), *others}, key=str)
 
     def naming(self, name: str) -> list[Path]:
         """The Python files that have the identifier as a whole word."""
         self.facts.use(("naming", name))
         if name not in self._names:
-            original, word = self._original, name.encode()
-            if name not in original.names:
-                original.names[name] = list(original.vocabulary.naming(word))
+            word = name.encode()
             having = (path for path, words in self._edited_words.items() if word in words)
-            self._names[name] = self._updated(original.names[name], having)
+            self._names[name] = self._updated(self.naming_at_first(name), having)
         return self._names[name]
 
-    def first_naming(self, name: str) -> Iterator[Path]:
-        """As `naming` before any edit, one at a time, for a search that may stop early."""
+    def naming_at_first(self, name: str) -> list[Path]:
+        """As `naming` before any edit, so that no answer changes with one."""
         return self._original.vocabulary.naming(name.encode())
 
     def size_of(self, paths: Iterable[Path]) -> int:
@@ -220,12 +227,24 @@ class Snapshot:
         """The parsed files among `mentioning(*words)`."""
         return [file for path in self.mentioning(*words) if (file := self.file(path))]
 
+    def _has_any_with(self, text: str) -> bool:
+        original = self._original
+        if text in original.mentions:
+            return bool(self._containing(text))
+        self.facts.use(("mentioning", text))
+        original.sought.add(text)
+        if text not in self._is_mentioned:
+            unedited = any(path not in self.edited for path in original.vocabulary.containing(phrase(text)))
+            self._is_mentioned[text] = unedited or bool(self._containing(text))
+        return self._is_mentioned[text]
+
     def _containing(self, text: str) -> list[Path]:
         self.facts.use(("mentioning", text))
         if text not in self._mentions:
             original, sought = self._original, phrase(text)
             if text not in original.mentions:
-                original.mentions[text] = original.vocabulary.containing(sought)
+                original.sought.add(text)
+                original.mentions[text] = list(original.vocabulary.containing(sought))
             having = (path for path, data in self.edited.items() if sought.is_in(data))
             self._mentions[text] = self._updated(original.mentions[text], having)
         return self._mentions[text]

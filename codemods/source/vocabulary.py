@@ -1,55 +1,62 @@
-"""Finds the files that contain a word."""
+"""Finds the files that contain a word or a phrase."""
 
-from collections import defaultdict, deque
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import repeat
+from itertools import accumulate
 from pathlib import Path
 
 from codemods.source.phrases import Members, Phrase
-from codemods.source.searching import WORD, defined_in, find, has_word, words_in
+from codemods.source.searching import WORD, defined_in, find, words_in
 
-_SEARCHES_WORTH_AN_INDEX = 500  # it takes the time of 250 to build, and twice the memory of the files
+_FEW_FILES = 30  # as many as are read more quickly than all the words
 
 
 class Vocabulary:
-    """Searches all files for a word, and builds an index once many searches make that pay."""
+    """The distinct words of each file, in one text that is a fifth the size of the files.
+
+    A space stands on both sides of each word, so one kind of search finds words, their ends and their parts.
+    """
 
     def __init__(self, contents: Mapping[Path, bytes]) -> None:
-        self._files = list(contents.items())
-        self._by_piece: dict[bytes, list[tuple[Path, bytes]]] = {}
-        self._named: set[bytes] = set()
+        self._paths, self._data = list(contents), list(contents.values())
+        self._by_piece: dict[bytes, list[int]] = {}
 
     @cached_property
     def defined_names(self) -> set[str]:
-        return {name for _, data in self._files for name in defined_in(data)}
+        return {name for data in self._data for name in defined_in(data)}
 
-    def containing(self, phrase: Phrase | Members) -> list[Path]:
-        return [path for path, data in self._with_piece(phrase.anchor) if phrase.is_in(data)]
+    def containing(self, phrase: Phrase | Members) -> Iterator[Path]:
+        """The files that have the phrase, read one at a time."""
+        numbers: set[int] = set()
+        for pieces in phrase.pieces:
+            numbers |= self._with_all(pieces)
+        return (self._paths[number] for number in sorted(numbers) if phrase.is_in(self._data[number]))
 
-    def naming(self, word: bytes) -> Iterator[Path]:
+    def naming(self, word: bytes) -> list[Path]:
         """The files that have it as a whole word."""
-        if not WORD.fullmatch(word):
-            return iter(())
-        self._named.add(word)
-        if len(self._named) > _SEARCHES_WORTH_AN_INDEX:
-            return iter(self._index.get(word, ()))
-        return (path for path, data in self._with_piece(word) if has_word(word, data))
+        return [self._paths[n] for n in self._with_piece(b" %b " % word)] if WORD.fullmatch(word) else []
 
-    def _with_piece(self, piece: bytes) -> list[tuple[Path, bytes]]:
+    def _with_all(self, pieces: list[bytes]) -> set[int]:
+        """The numbers of the files that have all the pieces, and of a few more."""
+        found = set(self._with_piece(pieces[0]) if pieces else range(len(self._paths)))
+        for piece in pieces[1:]:
+            if len(found) > _FEW_FILES:
+                found.intersection_update(self._with_piece(piece))
+        return found
+
+    def _with_piece(self, piece: bytes) -> list[int]:
         if piece not in self._by_piece:
-            self._by_piece[piece] = [file for file in self._candidates(piece) if find(file[1], piece) >= 0]
+            (text, ends), found = self._words, []
+            at = find(text, piece)
+            while at >= 0:
+                found.append(number := bisect(ends, at))
+                at = find(text, piece, ends[number])
+            self._by_piece[piece] = found
         return self._by_piece[piece]
 
-    def _candidates(self, piece: bytes) -> list[tuple[Path, bytes]]:
-        """The files to search: only those with `Adam`, once they are known, may have `FusedAdam`."""
-        known = self._by_piece.items() if len(self._files) > len(self._by_piece) else ()
-        return min((files for part, files in known if part in piece), key=len, default=self._files)
-
     @cached_property
-    def _index(self) -> dict[bytes, list[Path]]:
-        found: dict[bytes, list[Path]] = defaultdict(list)
-        for path, data in self._files:
-            # Appends the path to each word's list, at the speed of C.
-            deque(map(list.append, map(found.__getitem__, words_in(data)), repeat(path)), maxlen=0)
-        return found
+    def _words(self) -> tuple[bytes, list[int]]:
+        """The text, and where each file's words end in it."""
+        lists = [b" %b " % b" ".join(words_in(data)) for data in self._data]
+        return b"".join(lists), list(accumulate(map(len, lists)))

@@ -82,12 +82,7 @@ class Index:
 
     @remembered
     def _is_in_much_code(self, name: str) -> bool:
-        found: list[Path] = []
-        for path in self._snapshot.first_naming(name):
-            found.append(path)
-            if self._budget.is_too_much_to_screen(found):
-                return True
-        return False
+        return self._budget.is_too_much_to_screen(self._snapshot.naming_at_first(name))
 
     def is_in_large_package(self, path: Path) -> bool:
         """Whether the file's top-level package is more than one search may read."""

@@ -122,7 +122,7 @@ class Values:
     @remembered
     def _may_be_own_member(self, name: str) -> bool:
         snapshot = self._project.snapshot
-        return snapshot.may_define(name) or bool(snapshot.mentioning(f"{name} =", f'"{name}",', f"'{name}',"))
+        return snapshot.may_define(name) or snapshot.mentions(f"{name} =", f'"{name}",', f"'{name}',")
 
     def external_name(self, node: ast.AST) -> str | None:
         """The dotted name of what the node means, if that is one thing from outside the project."""

@@ -83,7 +83,7 @@ NAME = "sampler-epoch-never-set"
 
 
 def _backward_passes(program: Program) -> list[ast.Call]:
-    if not program.snapshot.mentioning(*SAMPLER_WORDS, ".get_train_dataloader("):
+    if not program.snapshot.mentions(*SAMPLER_WORDS, ".get_train_dataloader("):
         return []
     others = (*step_calls(program), *method_calls(program, "training_step"))
     return [*method_calls(program, "backward"), *filter(is_backward_pass, others)]

@@ -62,7 +62,7 @@ class Restart:
 
 
 def may_resume(program: Program) -> bool:
-    return bool(program.snapshot.mentioning(".load_state_dict("))
+    return program.snapshot.mentions(".load_state_dict(")
 
 
 def alternatives(program: Program, creation: ast.Call) -> list[ast.Call]:

@@ -75,7 +75,7 @@ _SEVERAL_PROCESSES = _COLLECTIVES | catalogue.names(
 
 
 def _subjects(program: Program) -> list[ast.Call]:
-    if not program.snapshot.mentioning("ReduceLROnPlateau", "_plateau_schedule"):
+    if not program.snapshot.mentions("ReduceLROnPlateau", "_plateau_schedule"):
         return []
     reads = program.reads_of(_ACCELERATORS, ("Accelerator(", "Accelerator as "))
     return [call for read in reads if (call := call_of(read))]

@@ -77,7 +77,7 @@ def _entries_of_sys_modules(program: Program, module: str, name: str) -> Iterato
 
 def _computed_stores(program: Program, module: str, name: str) -> Iterator[ast.AST]:
     """The `setattr` calls on the module whose key may be the name, if any file has that in quotes."""
-    if program.snapshot.mentioning(f'"{name}"', f"'{name}'"):
+    if program.snapshot.mentions(f'"{name}"', f"'{name}'"):
         for file in _files_with_both(program, "setattr(", module.partition(".")[0]):
             for call in calls_named(file, "setattr"):
                 if (

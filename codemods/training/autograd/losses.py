@@ -67,11 +67,7 @@ def _differentiated(program: Program, call: ast.Call) -> ast.expr | None:
     )
     if given is None:
         return subject
-    if (
-        is_runner
-        or _is_incoming_gradient(given)
-        or not program.snapshot.mentioning("Accelerator(", "Fabric(")
-    ):
+    if is_runner or _is_incoming_gradient(given) or not program.snapshot.mentions("Accelerator(", "Fabric("):
         return given if is_runner else None
     makers = map(program.callee_name, program.values.objects(subject))
     return given if any(maker.endswith((".Accelerator", ".Fabric")) for maker in makers) else None

@@ -11,7 +11,7 @@ from codemods.training.roles import UseKind, is_optimizer, optimizer_creations, 
 
 def loading_optimizers(program: Program) -> list[ast.Call]:
     """The calls that make an optimizer which may load a state."""
-    if not program.snapshot.mentioning(".load_state_dict("):
+    if not program.snapshot.mentions(".load_state_dict("):
         return []
     # In a large library, what is only named like an optimizer leads through most of its trainer.
     unknown = [] if program.budget.is_screening else _unknown_optimizers(program)

@@ -15,6 +15,7 @@ from codemods.analysis.local.syntax import (
     executed,
     is_load,
     last_name,
+    position,
     receiver,
     same_code,
     statement_of,
@@ -23,7 +24,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
 from codemods.analysis.project.modules import External
 from codemods.analysis.project.records import Origin
-from codemods.analysis.stable import method_calls
+from codemods.analysis.project.references import attributes_named
 from codemods.analysis.unseen.hooks import computes_a_result
 from codemods.analysis.unseen.unknown_code import is_unresolved, root_of
 from codemods.source.file import SourceFile, file_of, parent
@@ -40,22 +41,30 @@ _OTHER_RULES = catalogue.names(
 """The optimizers of these libraries clear their own gradients, or have no `zero_grad`."""
 STEP_METHODS = ("step", "step_and_update_lr")
 """The second is that of the much copied `ScheduledOptim`."""
+_TIMM_SCALER_NAMES = ("NativeScaler", "ApexScaler")
 _TIMM_SCALERS = frozenset(
-    f"{module}.{name}"
-    for module in ("timm.utils", "timm.utils.cuda")
-    for name in ("NativeScaler", "ApexScaler")
+    f"{module}.{name}" for module in ("timm.utils", "timm.utils.cuda") for name in _TIMM_SCALER_NAMES
 )
 _OVERWRITES = ("zero_", "fill_", "copy_", "_foreach_zero_", "zeros_")
 
 
 def step_calls(program: Program) -> list[ast.Call]:
     """The calls that are spelt like an optimizer's step, or are named `step` near a backward pass."""
-    files = program.snapshot.files_mentioning("scaler(") if program.snapshot.mentioning("timm.utils") else ()
+    snapshot, methods = program.snapshot, (*STEP_METHODS, "optimizer_step")
+    paths = snapshot.mentioning(*(f".{name}(" for name in methods))
+    near = filter(None, (snapshot.file(path) for path in paths if snapshot.scan(path, _may_step_optimizer)))
+    steps = sorted(filter(None, map(call_of, attributes_named(near, *methods))), key=position)
+    has_timm = snapshot.mentions("timm.utils") and snapshot.mentions(*_TIMM_SCALER_NAMES)
+    files = snapshot.files_mentioning("scaler(") if has_timm else ()
     return [
         call
-        for call in method_calls(program, *STEP_METHODS, "optimizer_step")
+        for call in steps
         if "backward" in file_of(call).attributes or _NAMES_OPTIMIZER.search(ast.unparse(call))
     ] + [call for file in files for call in file.nodes(ast.Call) if _calls_a_scaler(call)]
+
+
+def _may_step_optimizer(data: bytes) -> bool:
+    return b"backward" in data or _NAMES_OPTIMIZER.search(data.decode("latin-1")) is not None
 
 
 @remembered

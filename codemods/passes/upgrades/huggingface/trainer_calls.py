@@ -21,7 +21,7 @@ _NEW_NAMES = {
 
 def outdated_calls(program: Program, pass_name: str, made: ast.Call) -> Iterator[Finding]:
     """A finding for each old name in the calls on this Trainer."""
-    if not program.snapshot.mentioning("model_path=", "is_world_master", "is_local_master"):
+    if not program.snapshot.mentions("model_path=", "is_world_master", "is_local_master"):
         return
     classes = program.classes
     for method in attributes_on(program, made, "train", "is_world_master", "is_local_master"):

@@ -61,9 +61,8 @@ def files_spelling(program: Program, names: Iterable[str]) -> list[SourceFile]:
     paths.update(path for word in members.pop("builtins", ()) for path in snapshot.naming(word))
     for module, words in members.items():
         package, holder = module.partition(".")[0], module.rpartition(".")[2]
-        if snapshot.mentioning(package) and not ships_copy_of(program, package):
-            # `utils` and `core` are in most files, and nearly always the project's own.
-            paths.update(snapshot.taking(holder, words, package if program.budget.is_screening else ""))
+        if snapshot.mentions(package) and not ships_copy_of(program, package):
+            paths.update(snapshot.taking(holder, words))
             paths.update(snapshot.taking(_USUAL_ALIASES[module], words) if module in _USUAL_ALIASES else ())
     return [file for path in sorted(paths) if (file := snapshot.file(path))]
 

@@ -39,6 +39,7 @@ from codemods.queries import (
     Part,
     Program,
     argument,
+    class_of_self,
     code_of,
     dotted,
     file_of,
@@ -88,12 +89,17 @@ def _inspect(program: Program, write: ast.Subscript | ast.Call) -> Iterator[Find
 
 def _is_column(program: Program, node: _Column) -> bool:
     """Whether the node selects one column of what can only be a `DataFrame`."""
-    frames = program.values.objects(node.value) if dotted(node.value) else ()
-    if not frames or not all(makes_frame(program, origin) for origin in frames):
+    if not dotted(node.value) or class_of_self(node.value):
         return False
     if isinstance(node, ast.Attribute):
         is_spelt = any(text.value == node.attr for text in file_of(node).nodes(ast.Constant))
-        return is_spelt and node.attr not in _MEMBERS
+        if not is_spelt or node.attr in _MEMBERS:
+            return False
+    frames = program.values.objects(node.value)
+    if not frames or not all(makes_frame(program, origin) for origin in frames):
+        return False
+    if isinstance(node, ast.Attribute):
+        return True
     labels = program.values.objects(node.slice)
     return bool(labels) and all(map(_is_label, labels))
 

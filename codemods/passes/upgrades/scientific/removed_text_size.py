@@ -49,7 +49,7 @@ _NEW_NAMES = {"getsize": "getbbox", "textsize": "textbbox", "multiline_textsize"
 
 
 def _subjects(program: Program) -> list[ast.Call]:
-    return method_calls(program, *_NEW_NAMES) if program.snapshot.mentioning("ImageFont", "ImageDraw") else []
+    return method_calls(program, *_NEW_NAMES) if program.snapshot.mentions("ImageFont", "ImageDraw") else []
 
 
 def _inspect(program: Program, call: ast.Call) -> Iterator[Finding]:

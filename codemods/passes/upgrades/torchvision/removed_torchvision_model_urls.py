@@ -50,7 +50,7 @@ _BUILDERS = {
 
 
 def _subjects(program: Program) -> list[SourceFile]:
-    return program.snapshot.files_mentioning(_TABLE) if program.snapshot.mentioning("torchvision") else []
+    return program.snapshot.files_mentioning(_TABLE) if program.snapshot.mentions("torchvision") else []
 
 
 def _is_gone(name: str | None) -> bool:
