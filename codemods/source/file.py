@@ -18,6 +18,8 @@ from codemods.source.requirements import as_statements, is_requirements
 _DEEPEST_CHAIN = 2000
 _DEFINITIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
 _NOT_ENTERED = _DEFINITIONS | {ast.Name, ast.Constant}
+_LINE_NUMBERS: list[int] = []
+"""The parser gives each node two integers of its own, which take a sixth of a tree's memory."""
 
 
 @cache
@@ -68,14 +70,16 @@ class SourceFile:
         """The bit that stands for its content among a project's `Facts`."""
         self.data = data
         is_code = not is_requirements(path)
-        self.text, self.encoding = decode(data) if is_code else decode_any(data)
-        code = self.text if is_code else as_statements(with_plain_newlines(self.text))
-        self.tree, self.parsed_text = parse(code)
+        text, self.encoding = decode(data) if is_code else decode_any(data)
+        self.tree, parsed = parse(text if is_code else as_statements(with_plain_newlines(text)))
+        # Most files are never quoted or edited, and one emoji makes a text four times the size of its bytes.
+        self._parsed_text = None if parsed == text else parsed
         self.names: dict[str, list[ast.Name]] = defaultdict(list)
         self.attributes: dict[str, list[ast.Attribute]] = defaultdict(list)
         self._by_type: dict[type, list[Any]] = defaultdict(list)
         self._runs_with: dict[ast.AST, list[ast.AST]] = {}
         vars(self.tree).update(_parent=None, _file=self)
+        _LINE_NUMBERS.extend(range(len(_LINE_NUMBERS), parsed.count("\n") + 2))
         self._link_and_index(self.tree)
         self._check_depth()
 
@@ -100,12 +104,14 @@ class SourceFile:
         pending: list[Any] = [top]
         visited = self._runs_with[top] = []
         push, pop, visit = pending.append, pending.pop, visited.append
-        names, by_type = self.names, self._by_type
+        names, by_type, numbers = self.names, self._by_type, _LINE_NUMBERS
         name, attribute, constant, node_type = ast.Name, ast.Attribute, ast.Constant, ast.AST
         while pending:
             node = pop()
             visit(node)
             kind: type = type(node)
+            if line := getattr(node, "lineno", 0):
+                node.lineno, node.end_lineno = numbers[line], numbers[node.end_lineno]
             if kind is name:
                 names[node.id].append(node)
             elif kind in _DEFINITIONS and node is not top:
@@ -135,6 +141,15 @@ class SourceFile:
             for node in nodes:
                 vars(node).clear()
         vars(self).clear()
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode(self.encoding)
+
+    @property
+    def parsed_text(self) -> str:
+        """The text that the tree was made from, with plain line ends and any masks."""
+        return self.text if self._parsed_text is None else self._parsed_text
 
     @property
     def is_indented(self) -> bool:

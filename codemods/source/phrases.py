@@ -11,6 +11,9 @@ _SPACE = rb"(?:[\s\\]|#[^\r\n]*+)"
 GAP = _SPACE + rb"*+"
 """The pattern of what may stand between two tokens."""
 
+STAR = b"*"
+"""It counts among the words of a file that `may_import_all`."""
+
 _TOKEN = re.compile(WORD.pattern + rb"|\S")
 _BLANKS = b" \t\f\r\n\\"
 _IN_DOTTED_NAMES = (string.ascii_letters + string.digits + "_.").encode()
@@ -75,13 +78,13 @@ class Members:
         self._names = names
         words = names.split(b"|")
         self._few_words = words if len(words) <= _FEW_WORDS else []
-        # A star import has none of the names, so they rule out no file.
-        self.pieces = [[b" %b " % module]]
+        others = [[b" %b " % word] for word in (*words, STAR)] if self._few_words else [[]]
+        self.pieces = [[b" %b " % module, *other] for other in others]
 
     def is_in(self, data: bytes) -> bool:
         """Whether one stands on a line other than a comment or a doctest's, and not in backticks."""
         if self._few_words and not any(has_word(word, data) for word in self._few_words):
-            if find(data, b"import *") < 0 and find(data, b"import*") < 0:
+            if not may_import_all(data):
                 return False
         holders = [self._module]
         for holder in holders:
@@ -93,6 +96,10 @@ class Members:
                     return True
                 holders += {found["alias"]}.difference(holders)
         return False
+
+
+def may_import_all(data: bytes) -> bool:
+    return find(data, b"import *") >= 0 or find(data, b"import*") >= 0
 
 
 def _is_in_backticks(data: bytes, at: int) -> bool:

@@ -3,10 +3,9 @@
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 
-from codemods.source.phrases import Members, Phrase
+from codemods.source.phrases import STAR, Members, Phrase, may_import_all
 from codemods.source.searching import WORD, defined_in, find, words_in
 
 _FEW_FILES = 30  # as many as are read more quickly than all the words
@@ -56,7 +55,10 @@ class Vocabulary:
         return self._by_piece[piece]
 
     @cached_property
-    def _words(self) -> tuple[bytes, list[int]]:
+    def _words(self) -> tuple[bytearray, list[int]]:
         """The text, and where each file's words end in it."""
-        lists = [b" %b " % b" ".join(words_in(data)) for data in self._data]
-        return b"".join(lists), list(accumulate(map(len, lists)))
+        text, ends = bytearray(), []
+        for data in self._data:
+            text += b" %b %b " % (b" ".join(words_in(data)), STAR * may_import_all(data))
+            ends.append(len(text))
+        return text, ends

@@ -15,6 +15,12 @@ from codemods.source.discovery import discover
 from codemods.training.libraries import TORCH_MODELS
 
 GOLDEN = Path(__file__).parents[2] / "golden"
+SAVES_OPTIONS = """\
+import argparse
+import torch
+
+torch.save({"args": argparse.ArgumentParser().parse_args()}, "a.pt")
+"""
 HOOK = "class Hook:\n    def after_epoch(self, runner):\n        runner.scheduler.step()\n"
 
 
@@ -87,7 +93,7 @@ def programs(project):
     """Faults within a program, across programs and in the requirements, and a file that cannot be parsed."""
     for name, data in project.files(GOLDEN / "apex-amp/engine-module-clip/before").items():
         project.write(f"apex_run/{name}", data)
-    project.write("a.py", f"import argparse\n{project.faulty}torch.save(argparse.Namespace(), 'a.pt')\n")
+    project.write("a.py", f"{SAVES_OPTIONS}{project.faulty}")
     project.write("b.py", project.faulty + "print(torch.load('a.pt'))\n")
     project.write("c.py", "def (\n")
     project.write("requirements.txt", "apex\n")

@@ -19,6 +19,10 @@ from codemods.source.phrases import has_attribute, phrase
         ("import *", b"from a import*", True),
         ("import *", b">>> from a import *", False),
         ("loss#2", b"log('loss#2')", True),
+        ("a.(b|c)", b"import a as d\nd . c", True),
+        ("a.(b|c)", b"from a import*", True),
+        ("a.(b|c)", b"'As `x.a.b` does.'", False),
+        ("a.(b|c)", b"f('`', a.b)", True),
         ("a.(b|c)", b"from a import (\n" + b"    d,  # b\n" * 60 + b")", False),
     ],
 )

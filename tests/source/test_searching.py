@@ -2,8 +2,8 @@ import random
 import re
 from pathlib import Path
 
-from codemods.source import vocabulary
-from codemods.source.searching import find, whole_words
+from codemods.source.phrases import phrase
+from codemods.source.searching import find, has_word, whole_words
 from codemods.source.vocabulary import Vocabulary
 
 PIECES = [b"step", b"steps", b"_step", b"st", b".", b" ", b"\n", b"\r", b"(", b"\xc3\xa9", b"\0"]
@@ -28,10 +28,12 @@ def test_whole_words_have_no_letter_beside_them():
         assert list(whole_words(b"step", text)) == [found.start() for found in pattern.finditer(text)]
 
 
-def test_the_index_gives_the_answers_of_the_search(monkeypatch):
+def test_the_vocabulary_gives_the_answers_of_reading_each_file():
     contents = {Path(f"{number}.py"): text for number, text in enumerate(texts(200))}
-    words = [b"step", b"steps", b"st", b"\xc3\xa9", b"stepstep", b"absent", b"", b"step.step"]
-    searched = [list(Vocabulary(contents).naming(word)) for word in words]
-    monkeypatch.setattr(vocabulary, "_SEARCHES_WORTH_AN_INDEX", -1)
-    assert [list(Vocabulary(contents).naming(word)) for word in words] == searched
-    assert 0 < len(searched[0]) < len(contents)
+    vocabulary = Vocabulary(contents)
+    for word in (b"step", b"steps", b"st", b"\xc3\xa9", b"stepstep", b"absent"):
+        assert vocabulary.naming(word) == [path for path, text in contents.items() if has_word(word, text)]
+    for sought in map(phrase, ("step", "tep", ".step", "step.step", "step.", ".", "step.(step|st)")):
+        found = list(vocabulary.containing(sought))
+        assert found == [path for path, text in contents.items() if sought.is_in(text)] != []
+    assert 0 < len(vocabulary.naming(b"step")) < len(contents)

@@ -28,6 +28,7 @@ from codemods.analysis.project.references import attributes_named
 from codemods.analysis.unseen.hooks import computes_a_result
 from codemods.analysis.unseen.unknown_code import is_unresolved, root_of
 from codemods.source.file import SourceFile, file_of, parent
+from codemods.source.searching import words_in
 from codemods.training import catalogue
 from codemods.training.models.usage import layers_given_to, may_be_layer, parameter_owners, prefixes_of
 from codemods.training.roles import Update, holds_only, is_optimizer, objects_of, scheduler_kind
@@ -64,7 +65,8 @@ def step_calls(program: Program) -> list[ast.Call]:
 
 
 def _may_step_optimizer(data: bytes) -> bool:
-    return b"backward" in data or _NAMES_OPTIMIZER.search(data.decode("latin-1")) is not None
+    words = (word.decode("latin-1") for word in words_in(data) if b"opt" in word.lower())
+    return b"backward" in data or any(map(_NAMES_OPTIMIZER.search, words))
 
 
 @remembered

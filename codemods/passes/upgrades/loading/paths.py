@@ -58,7 +58,8 @@ class FileRef:
 
 
 def _has_stem(name: str) -> bool:
-    return re.search(r"[A-Za-z]{2}", re.sub(r"(\.\w+)+$", "", name)) is not None
+    """Whether it says more than its kind of file: by a word, or by being spelt out, as `G.pth` is."""
+    return re.search(r"[A-Za-z]{2}|^\w+$", re.sub(r"(\.\w+)+$", "", name)) is not None
 
 
 def _may_agree(one: str, other: str) -> bool:
