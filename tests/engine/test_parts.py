@@ -19,7 +19,7 @@ SAVES_OPTIONS = """\
 import argparse
 import torch
 
-torch.save({"args": argparse.ArgumentParser().parse_args()}, "a.pt")
+torch.save({"args": argparse.ArgumentParser().parse_args()}, "run.pt")
 """
 HOOK = "class Hook:\n    def after_epoch(self, runner):\n        runner.scheduler.step()\n"
 
@@ -94,7 +94,7 @@ def programs(project):
     for name, data in project.files(GOLDEN / "apex-amp/engine-module-clip/before").items():
         project.write(f"apex_run/{name}", data)
     project.write("a.py", f"{SAVES_OPTIONS}{project.faulty}")
-    project.write("b.py", project.faulty + "print(torch.load('a.pt'))\n")
+    project.write("b.py", project.faulty + "print(torch.load('run.pt'))\n")
     project.write("c.py", "def (\n")
     project.write("requirements.txt", "apex\n")
     return project
