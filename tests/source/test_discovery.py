@@ -137,6 +137,23 @@ def test_ignored_code_may_be_changed_only_if_the_project_ships_it(project, git):
     assert writable == ({"train.py"} if git == ["init"] else {"train.py", "hooks.py"})
 
 
+@pytest.mark.parametrize(("version", "hashes"), [(2, "sha1"), (3, "sha1"), (4, "sha1"), (4, "sha256")])
+def test_tracked_code_is_found_in_each_layout_of_the_index(project, version, hashes):
+    names = ["local/a.py", f"local/{'b' * 150}/{'c' * 150}.py", "local/d.py", "local/de.py"]
+    for name in (*names, "local/untracked.py"):
+        project.write(name, "")
+    project.write(".gitignore", "local/\n")
+    for command in (
+        ["init", f"--object-format={hashes}"],
+        ["add", "-f", *names[1:]],
+        ["add", "-f", *["--intent-to-add"] * (version > 2), names[0]],
+        ["update-index", f"--index-version={version}"],
+    ):
+        subprocess.run(["git", *command], check=True, capture_output=True)
+    assert Path(".git/index").read_bytes()[7] == version
+    assert selected(".") == names
+
+
 @pytest.mark.parametrize("target", ["lib", "../outside"])
 def test_an_import_leads_through_a_link(project, target):
     project.write(f"{target}/hooks.py", HOOK)
