@@ -61,6 +61,9 @@ def judge(before: Trace, after: Trace, change: Change, steps: int, *, has_casts:
         return Judgement(
             Verdict.REPAIRED, f"the original needs the removed {removed}; with a stand-in, {agreement.reason}"
         )
+    if agreement.verdict.is_good and "flat_buffer" in before.kinds and "flat_buffer" not in after.kinds:
+        cause = "apex cut the gradients off from their flat buffer, so work on that takes effect only now"
+        return Judgement(Verdict.REPAIRED, f"{cause}; with a stand-in that does not, {agreement.reason}")
     if agreement.verdict.is_good and cured:
         return Judgement(Verdict.REPAIRED, f"in the original {cured}; even so, {agreement.reason}")
     return agreement

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from packaging.version import Version
 
@@ -276,3 +278,20 @@ def test_a_second_scheduler_that_starts_to_step(compare):
     second = "other = torch.optim.lr_scheduler.StepLR(optimizer, 3)\nfor x in"
     before = STEPPED.replace("for x in", second)
     assert compare(before, before + "    other.step()\n").judgement.verdict == "repaired"
+
+
+@pytest.mark.parametrize(("work", "verdict"), [("flat.mul_(0.5)", "repaired"), ("flat.mul_(-1)", "broken")])
+def test_gradients_in_a_flat_buffer(compare, work, verdict):
+    flatten = """\
+sizes = [weight.numel() for weight in model.parameters()]
+flat = torch.zeros(sum(sizes)).cuda()
+for weight, part in zip(model.parameters(), flat.split(sizes)):
+    weight.grad = part.view_as(weight)
+"""
+
+    def flattened(script, work):
+        script = script.replace(SET_UP, SET_UP + flatten).replace("optimizer.zero_grad()", "flat.zero_()")
+        return re.sub(r"nn.utils.clip_grad_norm_.*", work, script)
+
+    result = compare(flattened(APEX, "flat.mul_(0.5)"), flattened(NATIVE, work), steps=3)
+    assert result.judgement.verdict == verdict

@@ -17,6 +17,7 @@ import torch
 
 from ..events import Events, Unsupported
 from ..tracing.tracer import LOSS_SCALE
+from ..tracing.weights import unobserved
 from .apex_layerwise import ApexFusedLAMB, ApexLARC
 from .apex_manual import ApexFP16Optimizer, ApexOldFusedAdam, fp16_utils
 
@@ -24,6 +25,11 @@ from .apex_manual import ApexFP16Optimizer, ApexOldFusedAdam, fp16_utils
 def _widen_inputs(_model: Any, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
     """Under apex a model took float16 inputs."""
     return tuple(x.float() if torch.is_tensor(x) and x.dtype == torch.float16 else x for x in inputs)
+
+
+def _is_in_a_buffer(gradient: torch.Tensor) -> bool:
+    with unobserved():
+        return not gradient.is_sparse and gradient.untyped_storage().nbytes() > gradient.nbytes
 
 
 class ApexLossScaler:
@@ -74,7 +80,7 @@ class _Amp:
         listed = optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
         parameters = {parameter for optimizer in listed for parameter in self.master_params(optimizer)}
         for parameter in parameters - self._earlier.keys():
-            self._earlier[parameter], parameter.grad = parameter.grad, None
+            self._earlier[parameter] = self._set_aside(parameter)
         self._events.announce_scale(LOSS_SCALE, by_apex=True)
         yield loss.float() * LOSS_SCALE
         if delay_unscale:
@@ -84,12 +90,25 @@ class _Amp:
             gradient = self._earlier.pop(parameter)
             if parameter.grad is None:
                 parameter.grad = gradient
+            elif _is_in_a_buffer(parameter.grad):
+                parameter.grad.div_(LOSS_SCALE).add_(0 if gradient is None else gradient)
             else:
                 parameter.grad = (
                     parameter.grad / LOSS_SCALE
                     if gradient is None
                     else gradient + parameter.grad / LOSS_SCALE
                 )
+
+    def _set_aside(self, parameter: torch.Tensor) -> torch.Tensor | None:
+        """apex cut a gradient off from its flat buffer. Here it stays, or no native rewrite could agree."""
+        gradient = parameter.grad
+        if gradient is not None and _is_in_a_buffer(gradient):
+            self._events.emit("flat_buffer")
+            earlier = gradient.clone()
+            gradient.zero_()
+            return earlier
+        parameter.grad = None
+        return gradient
 
     @staticmethod
     def master_params(optimizer: Any) -> Iterator[torch.Tensor]:
