@@ -60,7 +60,7 @@ _NEXT_AFTER_DRY_RUN = "Without `--dry-run` this is written, and `codemod verify 
     "--verify",
     "command_line",
     metavar='"SCRIPT ARGS"',
-    help="Run this before and after, and write only on a good verdict.",
+    help="Run this before and after, and on a good verdict write the fixes that it reaches.",
 )
 @run_options
 def apply(
@@ -91,13 +91,14 @@ def apply(
         warn_of_unread(session.project)
         decide = Reviewer(activity, to_stderr=dry_run).decide if interactive else None
         plan = planning.plan_repair(session, review=review or interactive, decide=decide)
-        settle_repair(plan, session, baseline)
+    status = CLEAN
     if command_line is not None:
         from codemods.cli.verifying import gate  # most runs need none of it
 
-        status = gate(command_line, plan, options, to_stderr=dry_run)
-        if status != CLEAN:
-            exit_after(plan, session.settings, status)
+        plan, status = gate(command_line, plan, session, options, to_stderr=dry_run)
+    settle_repair(plan, session, baseline)
+    if status != CLEAN:
+        exit_after(plan, session.settings, status)
     if dry_run:
         _show_changes(plan)
     else:

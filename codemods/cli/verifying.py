@@ -12,16 +12,18 @@ from codemods.cli.options import open_session
 from codemods.cli.output import CLEAN, INCONCLUSIVE, PROBLEMS, Progress, exit_after, fail, print_lines
 from codemods.engine.plan import Plan
 from codemods.engine.planning import plan_repair
-from codemods.report.verification import verification_json, verification_text
+from codemods.engine.session import Session
+from codemods.report.verification import left_out_text, verification_json, verification_text
 from codemods.source.discovery import find_root
 from codemods.verify.changes import Change
 from codemods.verify.judgement import Verdict
 from codemods.verify.probe import launchers
 from codemods.verify.probe.launchers import Command
+from codemods.verify.reach import Reach
 from codemods.verify.runner import Runner, RunOptions, VerifyError, training_python
 from codemods.verify.trace import Trace
 from codemods.verify.verification import Verification, verify
-from codemods.verify.versions import change_since, planned_change
+from codemods.verify.versions import change_since, planned_change, reached_part
 
 
 def command_from(module: str | None, words: Sequence[str]) -> Command:
@@ -96,15 +98,29 @@ def plot(result: Verification, path: Path) -> None:
         fail(f"{path} was not written: {error}")
 
 
-def gate(command_line: str, plan: Plan, options: Mapping[str, Any], *, to_stderr: bool) -> int:
-    """The exit status of the plan's verification; only CLEAN lets it be written."""
+def gate(
+    command_line: str, plan: Plan, session: Session, options: Mapping[str, Any], *, to_stderr: bool
+) -> tuple[Plan, int]:
+    """The part of the plan that a run has reached, and an exit status; only CLEAN lets it be written."""
     command = parse_command(command_line)
-    if not plan.contents:
-        return CLEAN
-    result = run_verification(command, planned_change(plan), options)
-    refusal = [] if result.judgement.verdict.is_good else ["Nothing was written."]
-    print_lines([*verification_text(result), "", *refusal], to_stderr=to_stderr)
-    return exit_status(result.judgement.verdict)
+    while plan.contents:
+        change = planned_change(plan)
+        result = run_verification(command, change, options)
+        print_lines([*verification_text(result), ""], to_stderr=to_stderr)
+        if not result.judgement.verdict.is_good:
+            print_lines(["Nothing was written."], to_stderr=to_stderr)
+            return plan, exit_status(result.judgement.verdict)
+        part, left_out = reached_part(plan, session, Reach(change, result.after))
+        print_lines(left_out_text(left_out), to_stderr=to_stderr)
+        if not part.contents:
+            print_lines(["Nothing was written."], to_stderr=to_stderr)
+            return plan, INCONCLUSIVE
+        # The run says nothing of the part alone if that changes a file which the run has used.
+        if all(part.contents.get(path) == plan.contents[path] for path in result.after.ran):
+            return part, CLEAN
+        print_lines(["The other fixes are verified again, without those.", ""], to_stderr=to_stderr)
+        plan = part
+    return plan, CLEAN
 
 
 def verify_script(

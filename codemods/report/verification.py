@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from click import style
 
+from codemods.findings import Finding
 from codemods.report.text import printable
 from codemods.verify.divergence import loss_at
 from codemods.verify.judgement import Verdict
@@ -41,6 +42,15 @@ def verification_text(result: Verification) -> Iterator[str]:
     if judgement.cause:
         yield f"  likely cause: {judgement.cause}"
     yield from (f"  note: {printable(note)}" for note in result.notes)
+
+
+def left_out_text(findings: Sequence[tuple[Finding, str]]) -> Iterator[str]:
+    """The fixes that `apply --verify` does not write, each with the reason."""
+    if findings:
+        yield "The run did not reach these fixes, so they are left out:"
+        yield from (f"  {printable(f.location.label)}: {f.pass_name}: {reason}" for f, reason in findings)
+        yield "Verify a command that reaches them, or apply them without --verify."
+        yield ""
 
 
 def _side_by_side(result: Verification) -> Verification:

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from codemods.findings import Promise
 from codemods.verify.runner import Version
+from codemods.verify.statements import Statement, changed_statements, statements_of
 from codemods.verify.trace import Site, Trace
 
+CODE = (".py", ".ipynb")
 CADENCES = frozenset({Promise.STEP_PER_UPDATE, Promise.STEP_PER_EPOCH})
 
 
@@ -55,6 +57,19 @@ class Change:
             if any(name.encode() in re.findall(rb"\w+", line) for line in old ^ new):
                 return True
         return False
+
+    @cached_property
+    def statements(self) -> dict[Path, dict[int, Statement]]:
+        """The changed statements of each file of code, by their index in the rewrite."""
+        return {
+            path: changed_statements(*(statements_of(v.sources.get(path)) for v in (self.before, self.after)))
+            for path in self.after.changed
+            if path.suffix in CODE
+        }
+
+    @property
+    def watched(self) -> dict[Path, list[range]]:
+        return {path: [s.signs for s in changed.values()] for path, changed in self.statements.items()}
 
     @cached_property
     def _new_lines(self) -> dict[Path, set[int]]:

@@ -67,6 +67,8 @@ class Tracing:
     """The rates and momenta to force on the first updates."""
     extra_steps: int = 0
     """How many more updates it may make while that is cheap."""
+    watched: Mapping[Path, list[range]] = field(default_factory=dict)
+    """The lines of each statement that is to be reported if it runs."""
 
 
 def training_python(given: str | None) -> str:
@@ -142,6 +144,10 @@ class Runner:
                 "root": str(version.root),
                 "cwd": str(Path.cwd()),
                 "changed": list(map(str, version.changed)),
+                "watched": {
+                    str(path): [(lines.start, lines.stop) for lines in spans]
+                    for path, spans in tracing.watched.items()
+                },
                 "command": command._replace(script=command.script and str(Path(command.script).resolve())),
                 "restores_removed": version.is_original,
                 "removed_keywords": version.removed_keywords,

@@ -158,7 +158,9 @@ class Trace:
     peers: list["Trace"] = field(default_factory=list)
     """The other ranks."""
     ran: set[Path] = field(default_factory=set)
-    """The changed files that any process ran."""
+    """The changed files that any process ran, or opened if they hold settings."""
+    lines: set[Site] = field(default_factory=set)
+    """The lines that any process ran, of the watched ones and some around them."""
     stand_ins: set[str] = field(default_factory=set)
     """The removed interfaces that it needed."""
 
@@ -248,7 +250,7 @@ class RunLog:
 
     def __init__(self) -> None:
         self._processes: dict[int, Trace] = {}
-        self._shared: dict[str, Any] = {"ran": set(), "stand_ins": set()}
+        self._shared: dict[str, Any] = {"ran": set(), "lines": set(), "stand_ins": set()}
 
     @property
     def has_ended(self) -> bool:
@@ -266,6 +268,8 @@ class RunLog:
                 self._shared.update(fields)
             elif kind == "ran":
                 self._shared["ran"].add(Path(fields["path"]))
+            elif kind == "line":
+                self._shared["lines"].add(fields["site"])
             elif kind == "stand_in":
                 self._shared["stand_ins"].add(fields["name"])
             elif kind == "end":

@@ -13,6 +13,7 @@ from codemods.verify.faults import overflow_fault
 from codemods.verify.judgement import Judgement, Verdict, broken, inconclusive
 from codemods.verify.loop_faults import KINDS, loop_faults
 from codemods.verify.probe.launchers import Command
+from codemods.verify.reach import Reach
 from codemods.verify.runner import Runner, RunOptions, Tracing, Version
 from codemods.verify.trace import Outcome, Trace
 from codemods.verify.verdict import judge
@@ -22,6 +23,8 @@ _LONGER = 50
 _NEEDS_A_LAUNCHER = re.compile(
     r"(?i)rank|world_size|master_(addr|port)|process.group|torchrun|distributed|exited with 2"
 )
+_NOT_LOADED = "the script runs none of the changed files"
+_NOT_REACHED = "the run does not reach the changed code; pass the arguments that lead there, or raise --steps"
 _STEPS_AFTER_OVERFLOW = 2
 _FIRST_ROUNDING = 0.1
 _Run = Callable[[str, Version, Tracing], Trace]
@@ -64,12 +67,15 @@ def verify(
     if result.judgement.rests_on_numbers:
         _rule_out_noise(run, result, change, options.steps)
     is_equivalent = result.judgement.verdict is Verdict.EQUIVALENT
-    if is_equivalent and change.after.changed and not result.after.ran:
-        result.judgement = inconclusive("the script runs none of the changed files")
-    elif is_equivalent and _is_cut_short(result, change):
+    reach = Reach(change, result.after)
+    if is_equivalent and _is_cut_short(result, change):
         result.judgement = inconclusive(
             f"no scheduler steps in the first {len(result.after.updates)} updates; raise --steps"
         )
+    elif result.judgement.verdict.is_good and change.after.changed:
+        if not reach.has_any(by_declaration=not is_equivalent):
+            result.judgement = inconclusive(_NOT_REACHED if result.after.ran else _NOT_LOADED)
+        result.notes += reach.notes()
     if result.judgement.verdict is Verdict.REPAIRED:
         _try_old_rates(run, result, change, options.steps)
     if result.judgement.verdict.is_good and result.after.uses_scaler:
@@ -97,7 +103,7 @@ def _first_runs(run: _Run, before: Trace, change: Change, tracing: Tracing) -> V
         return _compare(before, Trace(outcome=Outcome.NOT_RUN), change, steps)
     needed = max(steps, len(before.updates) + (2 if before.outcome is Outcome.ERROR else 0))
     extra_steps = 0 if before.outcome is Outcome.STOPPED else tracing.extra_steps
-    after = run("rewrite", change.after, Tracing(needed, extra_steps=extra_steps))
+    after = run("rewrite", change.after, Tracing(needed, extra_steps=extra_steps, watched=change.watched))
     has_ended = after.has_failed or after.outcome is Outcome.FINISHED
     if has_ended and before.outcome is Outcome.STOPPED and steps <= len(before.updates) <= len(after.updates):
         before = run("original, for longer", change.before, _as_far_as(after))
@@ -132,7 +138,9 @@ def _extended(run: _Run, result: Verification, change: Change, steps: int) -> Ve
         or len(result.after.updates) >= steps * _LONGER
     ):
         return None
-    after = run("rewrite, for longer", change.after, Tracing(steps * _LONGER, until=signs))
+    after = run(
+        "rewrite, for longer", change.after, Tracing(steps * _LONGER, until=signs, watched=change.watched)
+    )
     if len(after.updates) <= len(result.after.updates) or after.outcome is Outcome.TIMED_OUT:
         return None
     has_failed = result.before.outcome is Outcome.ERROR

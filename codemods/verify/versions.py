@@ -2,26 +2,27 @@
 
 import os
 import subprocess
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from codemods.engine.outcome import diagnose
-from codemods.engine.plan import Plan
+from codemods.engine.plan import Edits, Plan
 from codemods.engine.planning import plan_repair
 from codemods.engine.session import Session
-from codemods.findings import Promise
+from codemods.findings import Finding, Promise
 from codemods.passes import PASSES
 from codemods.source.decoding import SourceError
 from codemods.source.notebook import Notebook, is_notebook
 from codemods.source.snapshot import Snapshot
 from codemods.training.trainer.removals import CHANGES
-from codemods.verify.changes import Change, Claim
+from codemods.verify.changes import CODE, Change, Claim
+from codemods.verify.reach import Reach, lists_requirements
 from codemods.verify.runner import VerifyError, Version
 
 # A revision's small files, such as configuration, are restored with its code; large ones are data.
 _LARGEST_RESTORED = 1_000_000
-_CODE = (".py", ".ipynb")
 
 
 def planned_change(plan: Plan) -> Change:
@@ -47,16 +48,40 @@ def _original(root: Path, sources: Mapping[Path, bytes | None], changed: frozens
 
 
 def _claims(plan: Plan) -> tuple[Claim, ...]:
-    common = {rule.name: rule.promises for rule in PASSES}
-    return tuple(
-        Claim(
-            frozenset(applied.paths),
-            frozenset([*fix.promises, *common.get(applied.finding.pass_name, ())]),
-            applied.finding.pass_name,
-        )
-        for applied in plan.applied
-        if (fix := applied.finding.fix)
-    )
+    return tuple(Claim(a.paths, promises_of(a.finding), a.finding.pass_name) for a in plan.applied)
+
+
+def promises_of(finding: Finding) -> frozenset[Promise]:
+    """Those of its fix and of its pass."""
+    common = (promise for rule in PASSES if rule.name == finding.pass_name for promise in rule.promises)
+    return frozenset([*common, *(finding.fix.promises if finding.fix else ())])
+
+
+def reached_part(plan: Plan, session: Session, reach: Reach) -> tuple[Plan, list[tuple[Finding, str]]]:
+    """The plan with only the fixes that its run has reached, and the other findings, each with the reason."""
+    if reach.is_complete:
+        return plan, []
+    reasons = {_identity(applied.finding): "" for applied in plan.applied}
+
+    def is_reached(finding: Finding, edits: Edits) -> bool:
+        key = _identity(finding)
+        if key not in reasons or not plan.contents.keys() >= edits.keys():
+            return False
+        if not all(map(lists_requirements, edits)):  # those are planned anew, for the code that is written
+            has_run = reach.has_fix(finding.location, edits)
+            reasons[key] = reach.lacks(promises_of(finding)) if has_run else "its code did not run"
+        return not reasons[key]
+
+    part = plan_repair(session, review=True, decide=is_reached)
+    kept = Counter(_identity(applied.finding) for applied in part.applied)
+    lost = Counter(_identity(applied.finding) for applied in plan.applied) - kept
+    findings = {_identity(applied.finding): applied.finding for applied in plan.applied}
+    left_out = [(findings[key], reasons[key] or "it depends on one that is left out") for key in lost]
+    return (part, left_out) if lost else (plan, [])
+
+
+def _identity(finding: Finding) -> object:
+    return finding.pass_name, finding.location.label, finding.message, finding.fix and finding.fix.grade
 
 
 def change_since(revision: str, session: Session) -> Change:
@@ -72,13 +97,13 @@ def change_since(revision: str, session: Session) -> Change:
     earlier: dict[Path, bytes | None] = {}
     for status, name in zip(listing[::2], map(os.fsdecode, listing[1::2]), strict=False):
         entry = _git(root, "ls-tree", "--long", commit, "--", f":(literal){name}").split()
-        is_code = name.endswith(_CODE)
+        is_code = name.endswith(CODE)
         if status == b"A":
             earlier.update({root / name: None} if is_code else {})
         elif entry[0].startswith(b"100") and (is_code or int(entry[3]) <= _LARGEST_RESTORED):
             data = _git(root, "cat-file", "blob", entry[2].decode())
             earlier[root / name] = _notebook_code(name, data) if is_notebook(root / name) else data
-    changed = frozenset(path for path in earlier if path.suffix in _CODE)
+    changed = frozenset(path for path in earlier if path.suffix in CODE)
     before = _original(root, {**current, **earlier}, changed)
     old_code = {
         path: data

@@ -60,6 +60,68 @@ def test_apply_writes_only_on_a_good_verdict(project):
     assert project.read("train.py").endswith(project.repaired)
 
 
+UNZEROED = """\
+def {name}():
+    model = torch.nn.Linear(2, 1)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for x in torch.randn(3, 2):
+        model(x).sum().backward()
+        optimizer.step()
+"""
+TWO_LOOPS = f"""\
+import sys, torch
+{UNZEROED.format(name="first")}{UNZEROED.format(name="second")}
+if sys.argv[1] == "first":
+    first()
+else:
+    second()
+"""
+
+
+def test_apply_writes_only_the_fixes_that_the_run_reaches(project):
+    project.write("train.py", TWO_LOOPS)
+    project.write("other.py")
+    result = project.run("apply", "--verify", "train.py second")
+    assert result.exit_code == 1, result.output
+    assert "train.py:7: gradients-never-zeroed: its code did not run" in result.stdout
+    assert result.stdout.count("repaired: ") == 2
+    assert [part.count("zero_grad") for part in project.read("train.py").split("def ")] == [0, 0, 1]
+    assert project.read("other.py") == project.faulty
+
+    before = project.files()
+    result = project.run("apply", "--verify", "train.py second")
+    assert (result.exit_code, project.files()) == (3, before)
+    assert "inconclusive: the run does not reach the changed code" in result.stdout
+
+    result = project.run("apply", "--verify", "other.py")
+    assert result.stdout.count("repaired: ") == 1
+    assert (project.read("other.py"), project.read("train.py").count("zero_grad")) == (project.repaired, 1)
+
+
+def test_apply_leaves_out_mixed_precision_that_was_off(project):
+    source = """\
+import sys, torch
+from apex import amp
+model = torch.nn.Linear(2, 1).cuda()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+model, optimizer = amp.initialize(model, optimizer, enabled="--fp16" in sys.argv)
+for x in torch.randn(3, 2).cuda():
+    optimizer.zero_grad()
+    loss = model(x).sum()
+    with amp.scale_loss(loss, optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()
+"""
+    project.write("train.py", source)
+    project.write("requirements.txt", "apex\nnumpy\n")
+    before = project.files()
+    result = project.run("apply", "--review", "--verify", "train.py")
+    assert (result.exit_code, project.files()) == (3, before)
+    assert "apex-amp: mixed precision was off" in result.stdout
+    assert project.run("apply", "--review", "--verify", "train.py --fp16").exit_code == 0
+    assert "apex" not in project.read("train.py") + project.read("requirements.txt")
+
+
 def test_an_interpreter_without_torch(project, tmp_path):
     venv.create(tmp_path / "bare")
     project.write("train.py")

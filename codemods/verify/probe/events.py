@@ -9,8 +9,6 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .mirror import Mirror
-
 
 class Unsupported(BaseException):
     """A simulation or a stand-in cannot answer. Not an Exception, so that scripts do not swallow it."""
@@ -47,17 +45,6 @@ class Events:
         flush_output()
         self.emit("end", outcome=outcome, **fields)
         os._exit(1)
-
-    def watch_for(self, changed: list[str], mirror: Mirror) -> None:
-        """Reports each file that the rewrite changes when it is run."""
-        pending = {mirror.of(path) for path in changed}
-
-        def on_audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event == "exec" and (name := getattr(arguments[0], "co_filename", None)) in pending:
-                pending.discard(name)
-                self.emit("ran", path=mirror.original(name))
-
-        sys.addaudithook(on_audit)
 
 
 def flush_output() -> None:

@@ -17,7 +17,7 @@ from typing import Any
 
 import torch
 
-from . import distributed, failures, redirection, simulator
+from . import coverage, distributed, failures, redirection, simulator
 from .events import Events, flush_output
 from .launchers import Command
 from .mirror import Mirror
@@ -70,7 +70,8 @@ class _Process:
             apex.install(events)
             if job["restores_removed"]:
                 removed.install(events, job["removed_keywords"])
-            events.watch_for(job["changed"], mirror)
+            coverage.watch_files(events, mirror, job["changed"])
+            coverage.LineWatcher(events, mirror, job["watched"]).install()
         except Exception as error:
             events.finish("unsupported", message=f"{error} (torch {torch.__version__})")
 
