@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import filterfalse
+from itertools import chain
 from typing import NamedTuple
 
 from codemods.analysis.budget import Limit
@@ -122,8 +122,10 @@ class _Walk:
         self._until = until
         self._visits: dict[Visit, None] = {}
         self._runs: dict[tuple[Function, Test], bool] = {}
-        self._passing: dict[Test, set[Function]] = defaultdict(set)
-        self._failing: dict[Test, set[Function]] = defaultdict(set)
+        self._passes: dict[Test, dict[Function, bool]] = defaultdict(dict)
+        """Whether each function has an event of its own that passes the test."""
+        self._barren: dict[Test, set[Function]] = defaultdict(set)
+        """The functions that lead to none."""
         self._returns: dict[Function, bool] = {}
         self._routes: dict[tuple[object, ...], Stack] = {}
         self._assumed = _lasting_conditions(start)
@@ -215,17 +217,21 @@ class _Walk:
 
     def _may_run(self, function: Function, test: Test) -> bool:
         """Whether the function, or one that it may call, contains an event that passes the test."""
-        passing, failing = self._passing[test], self._failing[test]
-
-        def passes(candidate: Function) -> bool:
-            found = candidate in passing or any(map(test, _events_in(candidate)))
-            (passing if found else failing).add(candidate)
-            return found
-
+        passes, barren = self._passes[test], self._barren[test]
+        if function in barren:
+            return False
         if (function, test) not in self._runs:
-            self._runs[function, test] = (function not in failing and passes(function)) or any(
-                map(passes, filterfalse(failing.__contains__, self._program.calls.functions_run_by(function)))
-            )
+            tried = []
+            for candidate in chain([function], self._program.calls.each_run_by(function, barren)):
+                if candidate not in passes:
+                    passes[candidate] = any(map(test, _events_in(candidate)))
+                if passes[candidate]:
+                    break
+                tried.append(candidate)
+            else:
+                # Screening looks only a few calls deep, so the others may lead further than this one.
+                barren.update([] if self._program.budget.is_screening else tried)
+            self._runs[function, test] = passes[candidate]
         return self._runs[function, test]
 
 

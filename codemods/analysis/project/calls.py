@@ -2,7 +2,7 @@
 
 import ast
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -215,17 +215,24 @@ class Calls:
     @remembered
     def functions_run_by(self, node: ast.AST) -> list[Function]:
         """The project functions that running the node may run, at any depth."""
-        found: dict[Function, None] = {}
+        return list(self.each_run_by(node))
+
+    def each_run_by(self, node: ast.AST, skipped: Container[Function] = ()) -> Iterator[Function]:
+        """As `functions_run_by`, nearest first and one at a time, for a search that may stop early.
+
+        The `skipped` functions are left out, with all that only they lead to.
+        """
+        found: set[Function] = set()
         level: list[ast.AST] = [node]
         for depth in itertools.count(1):
             if not level or self._project.budget.exceeds(Limit.DEPTH, depth, node):
                 break
-            new = {
-                callee: None for caller in level for callee in self._callees(caller) if callee not in found
-            }
-            found |= new
-            level = list(new)
-        return list(found)
+            callers, level = level, []
+            for callee in (callee for caller in callers for callee in self._callees(caller)):
+                if callee not in found and callee not in skipped:
+                    found.add(callee)
+                    level.append(callee)
+                    yield callee
 
     def all_run_by(self, node: ast.AST) -> Iterator[ast.AST]:
         """Every node of this code, and of the project functions that it may run."""

@@ -161,7 +161,7 @@ class _Follower:
         program, attribute = self._program, attribute_on(node)
         if attribute and is_load(attribute) and attribute.attr in program.libraries.unwrapping_attributes:
             return [(attribute, ())]
-        call = call_of(attribute)
+        call = call_of(attribute) if last_name(attribute) in program.libraries.model_methods else None
         return [(call, ())] if call and program.forwarded(call) is node else []
 
     def _argument(self, call: ast.Call, node: ast.AST, path: Path) -> Iterator[_Lead]:

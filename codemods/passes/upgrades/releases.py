@@ -44,11 +44,15 @@ class Change:
 
         `members` and `about` narrow what counts as a guard, as for `is_version_guarded`.
         """
-        return (
-            program.target(self.library, node).may_reach(self.release)
-            and not any(ships_copy_of(program, name) for name in _PACKAGES.get(self.library, [self.library]))
-            and not is_version_guarded(program, node, *_ERRORS, members=members, about=about)
+        return self.may_be_met(program, node) and not is_version_guarded(
+            program, node, *_ERRORS, members=members, about=about
         )
+
+    def may_be_met(self, program: Program, node: ast.AST) -> bool:
+        """As `concerns`, without the search for guards, which is slow and so best left to the last."""
+        packages = _PACKAGES.get(self.library, [self.library])
+        is_in_reach = program.target(self.library, node).may_reach(self.release)
+        return is_in_reach and not any(ships_copy_of(program, name) for name in packages)
 
     def graded(self, program: Program, node: ast.AST, fix: Fix) -> Fix:
         """The fix, for review if the project may also run with a release that lacks what it writes."""

@@ -142,6 +142,11 @@ def _narrowed(program: Program, constructor: ast.Call, models: set[Origin]) -> s
     return own | (models & objects_of(program.instances, parts))
 
 
+@remembered
+def _origin_set(program: Program, node: ast.AST) -> frozenset[Origin]:
+    return frozenset(program.instances.origins(node))
+
+
 class _Search:
     """Follows the order of events for one optimizer and one of its models."""
 
@@ -190,7 +195,7 @@ class _Search:
                 yield late
 
     def _holds(self, node: ast.AST | None, instance: Origin) -> bool:
-        return node is not None and instance in self._program.instances.origins(node)
+        return node is not None and instance in _origin_set(self._program, node)
 
     def _is_move(self, node: ast.AST) -> bool:
         return self._holds(moved_by(self._program, node), self._model)

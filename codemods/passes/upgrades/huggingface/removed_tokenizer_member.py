@@ -108,7 +108,7 @@ def _subjects(program: Program) -> Iterator[ast.Attribute]:
 def _inspect(program: Program, member: ast.Attribute) -> Iterator[Finding]:
     name, change = member.attr, _CHANGES[member.attr]
     evidence = last_name(member.value) != "super" and tokenizer_evidence(program, member.value, name)
-    if not evidence or not change.concerns(program, member, name) or _is_set(program, name):
+    if not evidence or _is_set(program, name) or not change.concerns(program, member, name):
         return
     if name in _ADVICE and any(isinstance(cls, ast.ClassDef) for cls in classes_held(program, member.value)):
         return

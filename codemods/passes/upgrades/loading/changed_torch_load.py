@@ -59,16 +59,19 @@ def _subjects(program: Program) -> list[ast.Call]:
 
 def _inspect(program: Program, load: ast.Call) -> Iterator[Finding]:
     path = argument(load, 0, "f")
-    if path is None or not _takes_the_default(program, load) or not _CHANGE.concerns(program, load):
+    if path is None or not _takes_the_default(program, load) or not _CHANGE.may_be_met(program, load):
         return
     match, saves = writers_of(program, load, path)
     found = [(save, held) for save in saves for held in save.held(program)]
+    use = model_use(program, load) if not found and match <= Match.LAYOUT else None
+    if not (found or use) or not _CHANGE.concerns(program, load):
+        return
     if found:
         save, first = min(found, key=lambda pair: pair[1].needs is not None)
         message = f"{place(save.value)} saves {first.label}, which `torch.load` refuses from {_CHANGE}."
         plan = partial(_repair, program, load, path, match, [held for _, held in found])
         yield Finding.planned(NAME, load, message, plan)
-    elif match <= Match.LAYOUT and (use := model_use(program, load)):
+    else:
         message = f"{place(use)} expects a whole model, which `torch.load` refuses from {_CHANGE}."
         yield Finding.planned(NAME, load, message, _refuse_unknown)
 
