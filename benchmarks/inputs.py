@@ -94,6 +94,12 @@ def script(lines: int = 0, faulty_functions: int = 1) -> str:
     return _IMPORTS + "".join(_SOUND.format(n=n) for n in range(classes)) + faulty
 
 
+def programs(count: int) -> Path:
+    """Scripts that have nothing to do with each other."""
+    start = '\n\nif __name__ == "__main__":\n    train_0(*torch.load("data.pt"), epochs=3)\n'
+    return generated(f"programs-{count}", script(230) + start, count)
+
+
 def generated(name: str, text: str, copies: int = 1) -> Path:
     folder = _project(name)
     for copy in range(copies):

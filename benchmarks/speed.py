@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -24,17 +25,18 @@ class _Cost(NamedTuple):
     """Of CPU, in all threads and child processes."""
     megabytes: float
     """At the peak, of the largest process."""
+    wall_seconds: float
 
 
 def _run(folder: Path, command: tuple[str | Path, ...]) -> _Cost:
+    start = time.monotonic()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in (0, 1):
         raise SystemExit(f"{command} failed in {folder} with status {process.returncode}")
-    return _Cost(
-        usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    )
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return _Cost(usage.ru_utime + usage.ru_stime, megabytes, time.monotonic() - start)
 
 
 def _best(rounds: int, *jobs: _Job) -> list[_Cost]:
@@ -80,9 +82,16 @@ def notebook() -> Iterator[str]:
 def wheels() -> Iterator[str]:
     folder = inputs.unpacked("apex-wheels", *inputs.APEX_WHEELS)
     (ours,), (theirs,) = _best(1, (folder, _DRY_RUN)), _best(3, (folder, (sys.executable, "-c", _PARSE_ALL)))
-    yield _row(
-        f"dry run on the apex wheels, {ours.megabytes:.0f} MB", ours.seconds, theirs.seconds, "ast.parse"
-    )
+    work = f"dry run on the apex wheels, {ours.megabytes:.0f} MB, {ours.wall_seconds:.0f} s by the clock"
+    yield _row(work, ours.seconds, theirs.seconds, "ast.parse")
+
+
+def cores() -> Iterator[str]:
+    folder = inputs.programs(200)
+    _require_repairs(folder, "GradScaler", 200)
+    many, one = _best(3, (folder, _DRY_RUN), (folder, (*_DRY_RUN, "--jobs", "1")))
+    work = f"dry run on 200 independent scripts with {os.cpu_count()} cores, by the clock"
+    yield _row(work, many.wall_seconds, one.wall_seconds, "one core")
 
 
 def part() -> Iterator[str]:
@@ -125,7 +134,9 @@ def scaling() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    rows = {row.__name__: row for row in (library, script, notebook, part, cold, editor, scaling, wheels)}
+    rows = {
+        row.__name__: row for row in (library, script, notebook, part, cold, editor, scaling, cores, wheels)
+    }
     if unknown := set(sys.argv[1:]) - rows.keys():
         raise SystemExit(f"unknown row {min(unknown)!r}; choose from {', '.join(rows)}")
     for name in sys.argv[1:] or rows:

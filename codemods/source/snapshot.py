@@ -1,5 +1,6 @@
 """A project's files in memory. Editing gives a new snapshot, and parsing happens on demand."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from pathlib import Path
@@ -23,6 +24,10 @@ def is_data(path: Path) -> bool:
     return is_config(path) or is_requirements(path)
 
 
+def _has_match(pattern: re.Pattern[bytes], data: bytes) -> bool:
+    return pattern.search(data) is not None
+
+
 class _Original:
     """What a snapshot shares with all that are derived from it."""
 
@@ -43,6 +48,7 @@ class _Original:
         """The phrases that have been searched for."""
         self.mentions: dict[str, list[Path]] = {}
         self.scans: dict[Path, set[tuple[Callable[..., object], tuple[Hashable, ...]]]] = defaultdict(set)
+        self.matches: dict[re.Pattern[bytes], dict[Path, bool]] = defaultdict(dict)
         self.found_undefined: set[str] = set()
         self.vocabulary = Vocabulary(near)
 
@@ -143,6 +149,15 @@ class Snapshot:
         self._original.scans[path].add((scanner, arguments))
         self.facts.use(("scanning", path))
         return scanner(*arguments, self.edited[path])
+
+    def matches(self, path: Path, pattern: re.Pattern[bytes]) -> bool:
+        """Whether the pattern is found in the file. The answer for an unedited file is kept."""
+        if path in self.edited:
+            return self.scan(path, _has_match, pattern)
+        known, data = self._original.matches[pattern], self.contents[path]
+        if path not in known:
+            known[path] = _has_match(pattern, data)
+        return known[path]
 
     def file(self, path: Path) -> SourceFile | None:
         """The parsed file, or None with the cause in `failures`."""

@@ -243,12 +243,15 @@ class Classes:
         return [value for cls in classes for value in self._project.unseen.computed_stores(cls, name)]
 
     @remembered
+    def _outside_setters(self, name: str) -> list[Path]:
+        """The files that may set the attribute on anything but `self`."""
+        paths = () if self._project.budget.is_screening else sorted(self._readers(name)[1], key=str)
+        return [path for path in paths if name in _set_from_outside(self._project, path)]
+
+    @remembered
     def _stores_in_project(self, classes: _Classes, name: str) -> list[_Store]:
         index, homes = self._project.index, [file_of(cls) for cls in classes]
-        paths = [] if self._project.budget.is_screening else sorted(self._readers(name)[1], key=str)
-        others = index.read_same_program(
-            [p for p in paths if name in _set_from_outside(self._project, p)], classes[0]
-        )
+        others = index.read_same_program(self._outside_setters(name), classes[0])
         return [
             store
             for file in dict.fromkeys((*homes, *others.found))

@@ -69,7 +69,7 @@ def _may_need_apex(program: Program) -> bool:
     for path in snapshot.mentioning("apex", "amp_C", "syncbn", "_cuda"):
         patterns = (_LOADED_BY_NAME, _BACKEND, EXTENSIONS)
         if b"apex" in program.modules.imported_words_of(path) or any(
-            pattern.search(snapshot.contents[path]) for pattern in patterns
+            snapshot.matches(path, pattern) for pattern in patterns
         ):
             return True
     return snapshot.surroundings.has_match(_IN_SETTINGS)

@@ -75,7 +75,7 @@ def protects_other_imports(program: Program, guard: ast.Try) -> bool:
 def uses_extensions(program: Program, file: SourceFile, others: Iterable[Path] = ()) -> bool:
     """Whether the file, one that it imports, or one of the others names apex's compiled extensions."""
     paths = Imported(program, [file]).paths("amp_C", "apex_C", "syncbn", "fused_").union(others)
-    return any(EXTENSIONS.search(program.snapshot.contents[path]) for path in paths)
+    return any(program.snapshot.matches(path, EXTENSIONS) for path in paths)
 
 
 def _loads_a_module(node: ast.AST) -> bool:

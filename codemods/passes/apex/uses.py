@@ -132,8 +132,7 @@ def apex_files(program: Program) -> list[SourceFile]:
     paths = (
         path
         for path in snapshot.mentioning(*_WORDS)
-        if _QUALIFIED.search(snapshot.contents[path])
-        or program.modules.imported_words_of(path) & {b"apex", b"amp"}
+        if snapshot.matches(path, _QUALIFIED) or program.modules.imported_words_of(path) & {b"apex", b"amp"}
     )
     return list(filter(None, map(snapshot.file, paths)))
 

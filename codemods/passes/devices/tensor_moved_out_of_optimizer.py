@@ -88,7 +88,7 @@ _MOVED_PARAMETER = re.compile(GAP.join((b"Parameter", _BRACKETS, rb"\.", b"(?:to
 def _subjects(program: Program) -> list[ast.Call]:
     """Optimizers, and the moves in `Parameter(...).to(device)`."""
     snapshot = program.snapshot
-    paths = (p for p in snapshot.mentioning("Parameter(") if _MOVED_PARAMETER.search(snapshot.contents[p]))
+    paths = (p for p in snapshot.mentioning("Parameter(") if snapshot.matches(p, _MOVED_PARAMETER))
     methods = attributes_named(filter(None, map(snapshot.file, paths)), "to", "cuda")
     moves = (call_of(method) for method in methods if program.callee_name(method.value) in _PARAMETER)
     return [*optimizer_creations(program), *filter(None, moves)]

@@ -71,9 +71,7 @@ def _subjects(program: Program) -> list[Flag]:
     snapshot = program.snapshot
     training = set(snapshot.mentioning("optim.", "optim import", "AdamW(", "Trainer("))
     setting = snapshot.mentioning(".requires_grad =", ".requires_grad_(False)")
-    paths = [
-        path for path in setting if path in training or UNFREEZES_A_MODULE.search(snapshot.contents[path])
-    ]
+    paths = [path for path in setting if path in training or snapshot.matches(path, UNFREEZES_A_MODULE)]
     return [flag for path in paths if (file := snapshot.file(path)) for flag in flags_in(file)]
 
 

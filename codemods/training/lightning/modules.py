@@ -45,7 +45,7 @@ def is_lightning(name: str, ending: str) -> bool:
 def uses_lightning(program: Program) -> bool:
     """Whether any file may import it."""
     snapshot = program.snapshot
-    return any(_IMPORT.search(snapshot.contents[path]) for path in snapshot.mentioning("lightning"))
+    return any(snapshot.matches(path, _IMPORT) for path in snapshot.mentioning("lightning"))
 
 
 def derives_from(program: Program, cls: ast.ClassDef, kinds: Collection[str]) -> bool:

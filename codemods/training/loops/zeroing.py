@@ -28,12 +28,13 @@ from codemods.analysis.project.references import attributes_named
 from codemods.analysis.unseen.hooks import computes_a_result
 from codemods.analysis.unseen.unknown_code import is_unresolved, root_of
 from codemods.source.file import SourceFile, file_of, parent
-from codemods.source.searching import words_in
 from codemods.training import catalogue
 from codemods.training.models.usage import layers_given_to, may_be_layer, parameter_owners, prefixes_of
 from codemods.training.roles import Update, holds_only, is_optimizer, objects_of, scheduler_kind
 
 _NAMES_OPTIMIZER = re.compile(r"(?i:optimi[sz]er|(?<![a-z])opt(im)?s?(?![a-z]))|(?<![a-z])opt(im)?[A-Z]")
+_NEAR_A_STEP = re.compile(rb"backward|[oO][pP][tT](?!io)")
+"""It is in every file that has `backward`, or a name that `_NAMES_OPTIMIZER` finds."""
 _NAMES_SCHEDULER = re.compile(r"(?i)sched|decay|warm|(?<![a-z])lr(?![a-z])")
 _NAMES_ZEROING = re.compile(r"(?i)(zero|clear|reset|free|release)_?(\w+_)?grad|grad\w*_(zero|clear|reset)")
 _OTHER_RULES = catalogue.names(
@@ -53,7 +54,7 @@ def step_calls(program: Program) -> list[ast.Call]:
     """The calls that are spelt like an optimizer's step, or are named `step` near a backward pass."""
     snapshot, methods = program.snapshot, (*STEP_METHODS, "optimizer_step")
     paths = snapshot.mentioning(*(f".{name}(" for name in methods))
-    near = filter(None, (snapshot.file(path) for path in paths if snapshot.scan(path, _may_step_optimizer)))
+    near = filter(None, (snapshot.file(path) for path in paths if snapshot.matches(path, _NEAR_A_STEP)))
     steps = sorted(filter(None, map(call_of, attributes_named(near, *methods))), key=position)
     has_timm = snapshot.mentions("timm.utils") and snapshot.mentions(*_TIMM_SCALER_NAMES)
     files = snapshot.files_mentioning("scaler(") if has_timm else ()
@@ -62,11 +63,6 @@ def step_calls(program: Program) -> list[ast.Call]:
         for call in steps
         if "backward" in file_of(call).attributes or _NAMES_OPTIMIZER.search(ast.unparse(call))
     ] + [call for file in files for call in file.nodes(ast.Call) if _calls_a_scaler(call)]
-
-
-def _may_step_optimizer(data: bytes) -> bool:
-    words = (word.decode("latin-1") for word in words_in(data) if b"opt" in word.lower())
-    return b"backward" in data or any(map(_NAMES_OPTIMIZER.search, words))
 
 
 @remembered

@@ -92,9 +92,7 @@ def _has_tag(program: Program, pattern: bytes) -> bool:
     """Whether a settings file, or a string in the code, has the tag."""
     snapshot, tag = program.snapshot, re.compile(pattern)
     scripts = snapshot.mentioning("python/")
-    return snapshot.surroundings.has_match(tag) or any(
-        tag.search(snapshot.contents[path]) for path in scripts
-    )
+    return snapshot.surroundings.has_match(tag) or any(snapshot.matches(path, tag) for path in scripts)
 
 
 PASS = Pass(

@@ -65,9 +65,7 @@ _Column = ast.Subscript | ast.Attribute
 def _subjects(program: Program) -> list[ast.Subscript | ast.Call]:
     snapshot = program.snapshot
     paths = (
-        path
-        for path in program.modules.naming_in_imports("pandas")
-        if _MAY_WRITE.search(snapshot.contents[path])
+        path for path in program.modules.naming_in_imports("pandas") if snapshot.matches(path, _MAY_WRITE)
     )
     files = list(filter(None, map(snapshot.file, paths)))
     stores = (item for file in files for item in file.nodes(ast.Subscript) if isinstance(item.ctx, ast.Store))

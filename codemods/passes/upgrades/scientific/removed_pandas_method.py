@@ -54,7 +54,7 @@ _MAY_CALL = re.compile(rb"iteritems|as_matrix|ignore_index|(?:=|return)[^=\n]*\.
 
 def _subjects(program: Program) -> list[ast.Call]:
     snapshot = program.snapshot
-    paths = (path for path in snapshot.mentioning("pandas") if _MAY_CALL.search(snapshot.contents[path]))
+    paths = (path for path in snapshot.mentioning("pandas") if snapshot.matches(path, _MAY_CALL))
     files = list(filter(None, map(snapshot.file, paths)))
     calls = (call for name in _RELEASES for call in method_calls_named(files, name))
     # A list's `append` is called for its effect.

@@ -46,7 +46,7 @@ _MODELS = re.compile(rb"torchvision(\s*\.\s*models|\s+as\s|\s+import\s[\w\s,(]*?
 def _subjects(program: Program) -> Iterator[ast.Call]:
     snapshot = program.snapshot
     for path in program.modules.naming_in_imports("torchvision"):
-        file = snapshot.file(path) if _MODELS.search(snapshot.contents[path]) else None
+        file = snapshot.file(path) if snapshot.matches(path, _MODELS) else None
         if file and program.target("torchvision", file.tree).at_least(_CHANGE.release):
             calls = (call for call in file.nodes(ast.Call) if is_builder(last_name(call)))
             yield from (call for call in calls if legacy_weights(program.callee_name(call)))
