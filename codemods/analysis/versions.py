@@ -5,12 +5,14 @@ project that is merely named `version` is none.
 """
 
 import ast
+import os
 import re
 import sys
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, pairwise, takewhile
 from operator import is_not
+from pathlib import Path
 from typing import NamedTuple
 
 from codemods.analysis.local.conditions import known_at
@@ -18,7 +20,7 @@ from codemods.analysis.local.scopes import scope_of
 from codemods.analysis.local.syntax import Function, Sequence, contains, executed, flattened, last_name
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.analysis.project.modules import External
+from codemods.analysis.project.modules import External, ProjectModule, stem_of
 from codemods.analysis.project.records import Origin, Part
 from codemods.analysis.project.references import reads_named
 from codemods.analysis.values.fields import key_read_by, values_stored_under
@@ -63,8 +65,14 @@ def tests_around(node: ast.AST) -> list[ast.expr]:
 
 def checks_deciding(program: Program, node: ast.AST) -> list[str]:
     """The code of the version checks that may keep the node from running, here or wherever it is used."""
+    return _checks_on_code(program, node) or _checks_on_every_import(program, file_of(node).path)
+
+
+def _checks_on_code(program: Program, node: ast.AST) -> list[str]:
     # An exit that raises turns the other releases away, and leaves no code to them.
-    exits = (known.test for known in known_at(node) if not _raises_if(known.test))
+    # So does any exit ahead of a module's imports, or it would seem to guard the whole project.
+    is_import = isinstance(node, ast.alias) and isinstance(scope_of(node), ast.Module)
+    exits = (known.test for known in known_at(node) if not is_import and not _raises_if(known.test))
     found = [check for test in (*tests_around(node), *exits) for check in _checks_behind(program, test)]
     found += _attempts_before(program, node)
     for above in ancestors(node):
@@ -86,6 +94,41 @@ def _checks_on_every_use(program: Program, definition: Function | ast.ClassDef) 
                 return ()
             found += checks
     return tuple(dict.fromkeys(found))
+
+
+@remembered
+def _checks_on_every_import(program: Program, start: Path) -> list[str]:
+    """Empty as soon as one chain of imports leads to the file from a script with no check on the way."""
+    found, seen = list[str](), {start}
+
+    def is_guarded(path: Path) -> bool:
+        has_importer = False
+        for alias in _imports_of(program, path):
+            has_importer, importer = True, file_of(alias).path
+            if checks := _checks_on_code(program, alias):
+                found.extend(checks)
+            elif importer not in seen:
+                seen.add(importer)
+                if not is_guarded(importer):
+                    return False
+        return has_importer
+
+    return list(dict.fromkeys(found)) if is_guarded(start) else []
+
+
+def _imports_of(program: Program, path: Path) -> Iterator[ast.alias]:
+    """The imports that name the module, or anything in it. Files are parsed one at a time."""
+    modules, stem = program.modules, stem_of(path)
+    naming = program.snapshot.naming(stem.name)
+    for other in (p for p in naming if os.fsencode(stem.name) in modules.imported_words_of(p)):
+        for alias in file.nodes(ast.alias) if (file := program.snapshot.file(other)) else ():
+            module, member = modules.imported(alias)
+            module = module if member else modules.resolve(other, alias.name, 0)
+            is_inside = isinstance(module, ProjectModule) and (module.stem / (member or "")).is_relative_to(
+                stem
+            )
+            if is_inside or module in modules.spellings(stem):
+                yield alias
 
 
 def _uses_elsewhere(program: Program, definition: Function | ast.ClassDef) -> Iterator[ast.expr]:

@@ -117,3 +117,23 @@ def test_ordinary_conditions_are_no_guards(analyse, source):
 def test_handlers(analyse, source, is_caught):
     sample = analyse(source)
     assert may_be_caught(sample.program, sample.call("fail")) is is_caught
+
+
+@pytest.mark.parametrize(
+    ("source", "is_guarded"),
+    [
+        ("if OLD: import compat", True),
+        ("if OLD: from compat import f\nelse: from modern import f", True),
+        ("if OLD: import between", True),
+        ("def load():\n import compat\nif OLD: load()", True),
+        ("try: from torch import linalg\nexcept ImportError: import compat", True),
+        ("if OLD: import compat\nimport between", False),
+        ("if args.compat: import compat", False),
+        ("if OLD: sys.exit('too old')\nimport compat", False),
+    ],
+)
+def test_a_module_that_is_imported_only_under_a_guard(analyse, source, is_guarded):
+    modules = {"compat": "import between\ndef f(): old()", "between": "import compat"}
+    sample = analyse(_IMPORTS + source, **modules)
+    compat = sample.program.snapshot.file(sample.file.path.with_name("compat.py"))
+    assert is_version_guarded(sample.program, compat.names["old"][0]) is is_guarded
