@@ -103,3 +103,55 @@ def test_no_edit_rests_on_the_files_that_are_not_followed(project, monkeypatch, 
     before = project.files()
     assert remark in " ".join(project.run("apply").output.split())
     assert project.files() == before
+
+
+NOISE = """\
+def shake(tensor):
+    tensor.{}
+def seed(model):
+    for weight in model.parameters():
+        shake(weight.grad)
+"""
+BLOCKS = """\
+import torch
+class Block(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.dense = torch.nn.Linear(1, 1)
+    def forward(self, x):
+        return {}
+"""
+NET = """\
+import torch
+from . import blocks
+def block():
+    return blocks.Block()
+"""
+
+
+def write_large_package(project, monkeypatch, front, **modules):
+    monkeypatch.setattr(budget, "_LARGE_PROJECT_BYTES", 2000)
+    project.write("big/__init__.py", "from .front import *\n" + "#" * 2000)
+    for name, text in {"front": front, **modules}.items():
+        project.write(f"big/{name}.py", text)
+
+
+@pytest.mark.parametrize(("work", "fills"), [("add_(1)", True), ("zero_()", False), ("norm()", False)])
+def test_a_helper_that_is_not_followed_gets_the_gradients(project, monkeypatch, work, fills):
+    front = "from . import noise\ndef prepare(model):\n    noise.seed(model)\n"
+    write_large_package(project, monkeypatch, front, noise=NOISE.format(work))
+    script = TRAINED.replace("build(name)", "torch.nn.Linear(1, 1)").replace("for x", "prepare(model)\nfor x")
+    project.write("train.py", f"import apex, torch\nfrom big import prepare\n{script}")
+    assert ("written into the gradients" in " ".join(project.run("apply").output.split())) is fills
+    assert ("apex" in project.read("train.py")) is fills
+
+
+@pytest.mark.parametrize(("result", "is_spare"), [("self.dense(x)", False), ("x", True)])
+def test_a_layer_is_used_in_a_file_that_is_not_followed(project, monkeypatch, result, is_spare):
+    write_large_package(project, monkeypatch, NET, blocks=BLOCKS.format(result))
+    model = BLOCKS.format("self.dense(x)").replace("Block", "Net").replace("torch.nn.Linear(1, 1)", "block()")
+    wrapping = "apex.parallel.DistributedDataParallel(Net())\n"
+    project.write("train.py", f"import apex\nfrom big import block\n{model}{wrapping}")
+    project.run("apply", "--review")
+    assert "apex" not in project.read("train.py")
+    assert ("find_unused_parameters" in project.read("train.py")) is is_spare

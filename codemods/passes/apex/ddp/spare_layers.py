@@ -64,7 +64,7 @@ def _is_spare(module: WrappedModule, store: ast.Attribute) -> bool:
         return False
     reads = [
         read
-        for read in attributes_named(module.files, store.attr)
+        for read in attributes_named(module.files_with_code_of(family), store.attr)
         if is_load(read) and class_of_self(read.value) in (None, *family)
     ]
     if any(is_in_constructor(read) and isinstance(statement_of(read), ast.Assign) for read in reads):

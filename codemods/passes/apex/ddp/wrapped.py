@@ -1,7 +1,7 @@
 """The module that a DistributedDataParallel call wraps, and the parts that its classes give it."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from codemods.passes.apex.layers import makers_in_large_packages
 from codemods.queries import (
@@ -43,6 +43,15 @@ class WrappedModule:
         """Its `files`, and if a very large package makes the module, those there that have a word."""
         is_cut_short = makers_in_large_packages(self.program, self.program.values.objects(self.given))
         return self._imported.mentioning(*words) if is_cut_short else self.files
+
+    def files_with_code_of(self, classes: Collection[ast.ClassDef]) -> list[SourceFile]:
+        """Its `files`, and those of a very large package that hold the classes or what their methods run."""
+        program = self.program
+        far = [cls for cls in classes if program.index.is_in_large_package(file_of(cls).path)]
+        has_large = far or any(program.index.is_in_large_package(file.path) for file in self.files)
+        methods = methods_in(classes) if has_large else ()
+        run = (function for method in methods for function in program.calls.functions_run_by(method))
+        return in_path_order([*self.files, *map(file_of, (*far, *run))])
 
     def may_be(self, node: ast.expr) -> bool:
         """Whether the expression may hold this module."""

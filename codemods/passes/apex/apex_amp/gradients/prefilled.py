@@ -60,7 +60,10 @@ def check_nothing_is_prefilled(program: Program, group: Group, gradients: Gradie
     lasts = partial(_reaches_a_backward, gradients, writes)
     for visit in visits:
         is_indirect = bool(visit.stack) or visit.node not in fills
-        if lasts(visit.node, again=is_indirect) and lasts(call_chain(visit)[0], again=True):
+        chain = call_chain(visit)
+        # No way leads back to the callers of such a file's functions.
+        is_remote = any(program.index.is_remote(file_of(node).path) for node in chain)
+        if (is_remote or lasts(visit.node, again=is_indirect)) and lasts(chain[0], again=True):
             raise CannotFix(
                 f"what is written into the gradients at {place(visit.node)} is still there at the next "
                 "backward pass, and GradScaler would divide it by the scale; add it just before the step"

@@ -10,10 +10,13 @@ from codemods.queries import (
     Lead,
     Program,
     argument,
+    arguments,
     attributes_named,
     enclosing_loops,
     executed,
+    file_of,
     flattened,
+    is_load,
     last_name,
     receiver,
     scope_of,
@@ -45,6 +48,8 @@ class GradientWrites:
             for node in file.nodes(ast.Assign, ast.AugAssign, ast.Call) if named else ():
                 if file in imported.followed or scope_of(node) in scopes:
                     self._visit(node)
+                if isinstance(node, ast.Call) and scope_of(node) in scopes:
+                    self._visit_handover(node, imported)
         self.clearing_loops = {
             loop
             for reset in self._resets
@@ -80,6 +85,15 @@ class GradientWrites:
                 takes_zero = name in ("fill_", "mul_", "copy_", "constant_") and self._is_zero(given[-1])
                 self._record(node, changed, is_reset=name in _ZEROS or takes_zero)
 
+    def _visit_handover(self, call: ast.Call, imported: Imported) -> None:
+        """In a very large package a helper's parameter is not traced to its callers, so the call counts."""
+        program = self._program
+        callees = (link.function for link in program.calls.links(call))
+        if any(program.index.is_remote(f.path) or f not in imported.followed for f in map(file_of, callees)):
+            given = [gradient for value in arguments(call) for gradient in self._gradients(Lead(value))]
+            if given and any(map(_may_fill_a_tensor, program.calls.all_run_by(call))):
+                self._record(call, given, is_reset=False)
+
     def _record(self, write: ast.AST, gradients: list[ast.AST], *, is_reset: bool) -> None:
         for gradient in gradients:
             if not reads_input_gradient(self._program, gradient):
@@ -102,6 +116,15 @@ class GradientWrites:
 
 def _is_gradient(node: ast.AST) -> bool:
     return isinstance(node, ast.Attribute) and node.attr in ("grad", "_grad")
+
+
+def _may_fill_a_tensor(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        name = last_name(node)
+        is_in_place = name.endswith("_") and not name.endswith("__") and name not in _KEEP_VALUES | _ZEROS
+        return is_in_place or argument(node, None, "out") is not None
+    is_part = isinstance(node, ast.Subscript) or (isinstance(node, ast.Attribute) and node.attr == "data")
+    return isinstance(node, ast.AugAssign) or (is_part and not is_load(node))
 
 
 def _sets_by_name(call: ast.Call) -> bool:
