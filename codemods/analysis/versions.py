@@ -39,6 +39,7 @@ _PACKAGES = {"PIL": "pillow", "sklearn": "scikit-learn"}
 _LITERALS = ast.Constant | ast.Dict | ast.Set | Sequence
 _KEEP_MEANING = ("bool", "int", "float", "str", "tuple", "len", "isinstance", "split", "startswith", "lower")
 _GIVE_DATA = ("torch.", "numpy.", "os.", "pathlib.")
+_ASKS_FOR_PACKAGE = re.compile(r"(?:is_[a-z]+_available\(\)(?: and | or )?)+")
 _CHECKING_WORDS = re.compile(rb"ersion|ERSION|signature\(|argspec|attr\((?!self)|ImportError")
 
 
@@ -105,7 +106,7 @@ def _checks_on_every_import(program: Program, start: Path) -> list[str]:
         has_importer = False
         for alias in _imports_of(program, path):
             has_importer, importer = True, file_of(alias).path
-            if checks := _checks_on_code(program, alias):
+            if not _needs_a_package(alias) and (checks := _checks_on_code(program, alias)):
                 found.extend(checks)
             elif importer not in seen:
                 seen.add(importer)
@@ -116,10 +117,17 @@ def _checks_on_every_import(program: Program, start: Path) -> list[str]:
     return list(dict.fromkeys(found)) if is_guarded(start) else []
 
 
+def _needs_a_package(alias: ast.alias) -> bool:
+    """Whether the import is under tests like `is_torch_available()` only, which choose no release."""
+    tests = list(map(ast.unparse, tests_around(alias)))
+    return bool(tests) and all(_ASKS_FOR_PACKAGE.fullmatch(test) for test in tests)
+
+
 def _imports_of(program: Program, path: Path) -> Iterator[ast.alias]:
-    """The imports that name the module, or anything in it. Files are parsed one at a time."""
+    """The imports of the module from outside it. The top of a project comes first, as it ends a search."""
     modules, stem = program.modules, stem_of(path)
-    naming = program.snapshot.naming(stem.name)
+    outside = (other for other in program.snapshot.naming(stem.name) if not other.is_relative_to(stem))
+    naming = sorted(outside, key=lambda other: len(stem_of(other).parts))
     for other in (p for p in naming if os.fsencode(stem.name) in modules.imported_words_of(p)):
         for alias in file.nodes(ast.alias) if (file := program.snapshot.file(other)) else ():
             module, member = modules.imported(alias)

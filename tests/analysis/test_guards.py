@@ -128,6 +128,7 @@ def test_handlers(analyse, source, is_caught):
         ("def load():\n import compat\nif OLD: load()", True),
         ("try: from torch import linalg\nexcept ImportError: import compat", True),
         ("if OLD: import compat\nimport between", False),
+        ("def is_torch_available(): return not OLD\nif is_torch_available(): import compat", False),
         ("if args.compat: import compat", False),
         ("if OLD: sys.exit('too old')\nimport compat", False),
     ],
