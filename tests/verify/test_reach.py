@@ -1,5 +1,7 @@
 import pytest
 
+from codemods.verify.probe.launchers import Command
+from codemods.verify.runner import RunOptions, Tracing, Version
 from codemods.verify.statements import changed_statements, statements_of
 
 TRAIN = """\
@@ -39,3 +41,10 @@ def test_an_import_alone_does_not_reach_the_function_that_needs_it(compare):
     result = compare(TRAIN, "import math\n" + TRAIN.replace("return x", "return math.sqrt(x)"))
     assert result.judgement.verdict == "inconclusive"
     assert result.notes == ["Changed code that the rewrite's run did not reach: train.py:4."]
+
+
+def test_a_settings_file_is_reached_when_it_is_opened(runner, project):
+    script = project.write("train.py", "import pathlib\npathlib.Path('read.json').read_text()\n" + TRAIN)
+    read, unread = (project.write(name, "{}") for name in ("read.json", "unread.json"))
+    version = Version(project.root, {read: b"[]", unread: b"[]"}, frozenset({read, unread}))
+    assert runner.run(Command(str(script), None, ()), version, Tracing(1), RunOptions()).ran == {read}
