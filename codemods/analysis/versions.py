@@ -34,7 +34,8 @@ ASKS_FOR_VERSION = re.compile(
 PIECES = ("major", "minor", "micro", "release", "public", "parameters", "args", "__code__")
 """The attributes of a parsed version, and of a signature."""
 _SURE_NAMES = ("__version__", "version_info", "co_varnames", "get_distribution")
-_MISSING = frozenset({"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError"})
+_MISSING = frozenset({"AttributeError", "TypeError"})
+"""What the use of a member raises in a release that lacks it, or one of its parameters."""
 _PACKAGES = {"PIL": "pillow", "sklearn": "scikit-learn"}
 _LITERALS = ast.Constant | ast.Dict | ast.Set | Sequence
 _KEEP_MEANING = ("bool", "int", "float", "str", "tuple", "len", "isinstance", "split", "startswith", "lower")

@@ -18,6 +18,7 @@ Example
     ```diff
      import torch
     -from apex.parallel import DistributedDataParallel
+     model = torch.nn.Linear(8, 2).cuda()
     -model = DistributedDataParallel(model)
     +model = torch.nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
     ```
