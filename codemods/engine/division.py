@@ -3,23 +3,22 @@
 The division depends on the files alone, never on the number of cores, and so neither does any result.
 """
 
-import os
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from codemods.analysis.local.graphs import reachable
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.source.imports import imports_in
+from codemods.engine.linking import linked_groups, sub_project_of
 from codemods.source.notebook import is_notebook
 
 _SMALLEST_PART_BYTES = 150_000  # each part starts all passes anew
 _MOST_PARTS = 32
+_LARGEST_SHARE = 0.8  # with more in one part, the other cores gain too little
 _STARTS_ITSELF = re.compile(rb"__main__|(?m:^)(?:for |while |[\w.]+\()")
-_DOTTED_TEXT = re.compile(rb"""["'][./]*(\w+)[./][\w{%"']""")
+_EVAL = re.compile(rb"eval\((?<![\w.]eval\()")
+_HAS_TESTS = re.compile(rb"def test_")
 _TRAINS = (".backward(", "Trainer(")
 
 
@@ -36,27 +35,25 @@ class Part(NamedTuple):
 def parts_of(program: Program) -> list[Part]:
     """The parts, those with the most to read first; none if the project is small or all of a piece.
 
-    Only a notebook, or a program or package that trains, is taken to run alone. Any other code, such as a
-    hook that nothing imports, may be joined to any of those from outside: all search it, and it searches all.
+    Code that does not run alone, such as a hook that nothing imports or a script that loads modules by name,
+    may be joined to any program: all parts search it, and it is one part that searches all.
     """
     snapshot = program.snapshot
-    smallest = max(_SMALLEST_PART_BYTES, snapshot.size // _MOST_PARTS)
-    if snapshot.size - _size_of_largest_package(program) < smallest:
+    most = snapshot.size * _LARGEST_SHARE
+    if snapshot.size < 2 * _SMALLEST_PART_BYTES or _size_of_largest_package(program) > most:
         return []
-    training = set(snapshot.mentioning(*_TRAINS))
-    loose: set[Path] = set()
+    groups = linked_groups(program)
+    programs = [group for group in groups if _runs_alone(program, group)]
+    loose = set(snapshot.scripts).difference(*programs)
+    # Every part reads the loose code again.
+    size = smallest = max(_SMALLEST_PART_BYTES, snapshot.size // _MOST_PARTS, snapshot.size_of(loose))
     bundles: list[set[Path]] = []
-    size = smallest
-    for group in _linked_groups(program) if len(training) > 1 else ():
-        is_program = not training.isdisjoint(group) and any(_is_top(program, path) for path in group)
-        if not is_program and not all(map(is_notebook, group)):
-            loose |= group
-            continue
+    for group in programs:
         if size >= smallest:
             bundles, size = [*bundles, set()], 0
         bundles[-1] |= group
         size += snapshot.size_of(group)
-    if len(bundles) < 2:
+    if len(bundles) < 2 or max(map(snapshot.size_of, bundles)) > most:
         return []
     parts = [Part(frozenset(own), frozenset(own | loose)) for own in bundles]
     parts += [Part(frozenset(loose), frozenset(snapshot.scripts))] if loose else []
@@ -70,58 +67,18 @@ def _size_of_largest_package(program: Program) -> int:
     return max(sizes.values(), default=0)
 
 
-def _is_top(program: Program, path: Path) -> bool:
-    """Whether the file is a notebook, a script that starts itself, or the head of a package."""
-    is_script = _STARTS_ITSELF.search(program.snapshot.contents[path]) is not None
-    return is_script or is_notebook(path) or path.name == "__init__.py"
+def _runs_alone(program: Program, group: set[Path]) -> bool:
+    """Whether the group is packaged on its own and trains, or is notebooks or a training script.
 
-
-def _linked_groups(program: Program) -> list[set[Path]]:
-    """The sets of files that imports and loaders may link, in the order of their paths."""
-    scripts, modules = sorted(program.snapshot.scripts, key=str), program.modules
-    links = {path: _imported_by(program, path) for path in scripts}
-    # A loader reaches what it names, and as in `Index` all in the folders of its program's top-level modules.
-    for group in list(_groups(links)):
-        for loader in group.intersection(program.index.loaders):
-            names = map(bytes.decode, _DOTTED_TEXT.findall(program.snapshot.contents[loader]))
-            links[loader] |= {stem for name in names for stem in modules.candidates(loader, name, 0, None)}
-            links[loader] |= {modules.outermost(path).parent for path in group}
-    return list(_groups(links))
-
-
-def _imported_by(program: Program, path: Path) -> set[Path]:
-    """The file's own package, and the modules and folders that its imports may mean."""
-    modules, statements = program.modules, set(imports_in(program.snapshot.contents[path]))
-    stems = (stem for s in statements for stem in modules.candidates(path, s.module, s.level, s.name))
-    return {modules.outermost(path), *stems}
-
-
-def _groups(links: Mapping[Path, set[Path]]) -> Iterator[set[Path]]:
-    """The connected sets of files. A link to a folder is one to all that is in it."""
-    files: dict[str, list[Path]] = defaultdict(list)
-    neighbours: dict[str, set[str]] = defaultdict(set)
-
-    def join(one: str, others: Iterable[str]) -> None:
-        for other in others:
-            neighbours[one].add(other)
-            neighbours[other].add(one)
-
-    for path, stems in links.items():
-        files[_stem(path)].append(path)
-        join(_stem(path), map(_stem, stems))
-    for stem in files:
-        join(stem, filter(neighbours.__contains__, _folders_above(stem)))
-    left = set(files)
-    for stem in filter(left.__contains__, files):
-        linked = left.intersection(reachable([stem], neighbours.__getitem__))
-        left -= linked
-        yield {path for each in linked for path in files[each]}
-
-
-def _stem(path: Path) -> str:
-    return str(path).removesuffix(".py")  # as text, since pathlib is slow for thousands
-
-
-def _folders_above(stem: str) -> Iterator[str]:
-    while (above := os.path.dirname(stem)) != stem:  # noqa: PTH120
-        yield (stem := above)
+    The last two must load no code by name, since that may lie anywhere.
+    """
+    snapshot = program.snapshot
+    code = [path for path in group if not ("test" in path.name and snapshot.matches(path, _HAS_TESTS))]
+    trains = any(snapshot.has_any_in(path, *_TRAINS) for path in code)
+    if all(sub_project_of(program, path.parent) for path in group):
+        return trains
+    if not group.isdisjoint(program.index.loaders) or any(snapshot.matches(path, _EVAL) for path in group):
+        return False
+    scripts = (path for path in code if not program.modules.is_package(path.parent))
+    is_started = any(is_notebook(path) or snapshot.matches(path, _STARTS_ITSELF) for path in scripts)
+    return all(map(is_notebook, group)) or (trains and is_started)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from codemods.analysis.program import Program
 from codemods.api import Pass
+from codemods.engine.batching import paths_of
 from codemods.engine.plan import Edits, Place, one_for_each_place, place_of
 from codemods.engine.repairing import edits_of, tried, without_trees
 from codemods.engine.session import Session, as_reported
@@ -25,6 +26,8 @@ class Outcome:
     errors: list[str] = field(default_factory=list)
     parsed: dict[Path, str | None] = field(default_factory=dict)
     """The files that were parsed, each with the cause if that failed."""
+    touched: set[Path] = field(default_factory=set)
+    """The files that the remaining fixes would edit."""
 
 
 def outcome_of(
@@ -37,7 +40,7 @@ def outcome_of(
 ) -> Outcome:
     """What the passes find in the program. Each fix is tried, so that none is promised in vain."""
     findings = [finding for rule in passes for finding in tried(session, program, rule)]
-    outcome = Outcome()
+    outcome = Outcome(touched={path for finding in findings for path in paths_of(finding)})
     for finding in _reported(session, program, [*findings, *passed_over]):
         try:
             if with_edits and finding.fix:

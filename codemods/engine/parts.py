@@ -1,7 +1,8 @@
 """Runs the local passes on each part of a divided project, on as many cores as there are."""
 
+import contextlib
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from codemods.training.libraries import TORCH_MODELS
 
 
 class _Overlap(Exception):
-    """A fix of one part edits a file of another."""
+    """A fix of one part edits a file of another, so the project has to be taken whole."""
 
 
 @dataclass(frozen=True)
@@ -55,52 +56,63 @@ class Parts:
         self._project = replace(session.project, notebooks={})  # their outputs may be large
         parts = parts_of(session.original) if local and is_wanted else []
         self._parts = [part for part in parts if not part.own.isdisjoint(session.project.selected)]
-        self._done: dict[Part, tuple[dict[Path, bytes], Outcome]] = {}
-        """For each part, its edited files as it has left them, and its outcome."""
+        self._done: dict[Part, _Result] = {}
+        """Each part's last result, with all the edits that it has seen."""
         self.other_passes = [rule for rule in session.passes if not (self._parts and rule.is_local)]
         """Those that run on the whole project: all, unless it is divided."""
 
     def check(self, *, with_edits: bool) -> list[Outcome]:
-        """What the local passes find."""
+        """What the local passes find in the parts."""
         snapshot = self._session.original.snapshot
         task = _Task(self._project, snapshot, self._settings, repairs=False, with_edits=with_edits)
-        return [result.outcome for result in self._results(task, self._parts)]
-
-    def repair(self, repair: Repair, *, review: bool) -> list[Outcome] | None:
-        """Makes the fixes of all passes, and returns what the local ones leave. None if it cannot."""
-        if not self._parts:
-            return None
-        # A part is analysed anew if its files change, so it waits for the passes that are likely to do that.
-        passes = self._session.passes
-        last = max(index for index, rule in enumerate(passes) if rule.is_local)
-        early = sum(not rule.is_local for rule in passes[:last])
-        step = partial(self._repair_changed, repair, review)
         try:
-            repair.run_in_rounds([*self.other_passes[:early], step, *self.other_passes[early:]])
-            step()
+            return [result.outcome for result in self._results(task, self._parts)]
         except _Overlap:
-            return None
-        return [self._done[part][1] for part in self._parts]
+            self.other_passes = self._session.passes
+            return []
 
-    def _repair_changed(self, repair: Repair, review: bool) -> None:
-        def edited(part: Part) -> dict[Path, bytes]:
-            return {path: data for path, data in repair.program.snapshot.edited.items() if path in part.own}
+    def repair(self, repair: Repair, *, review: bool) -> list[Outcome]:
+        """Makes the fixes of all passes, and returns what the local ones leave in the parts."""
+        passes = self._session.passes
+        if self._parts:
+            # A part is analysed anew if its files change, so it waits for the passes that may do that.
+            last = max(index for index, rule in enumerate(passes) if rule.is_local)
+            early = sum(not rule.is_local for rule in passes[:last])
+            step = partial(self._repair_outdated, repair, review)
+            with contextlib.suppress(_Overlap):
+                repair.run_in_rounds([*self.other_passes[:early], step, *self.other_passes[early:]])
+                step()
+                return [self._done[part].outcome for part in self._parts]
+        self.other_passes = passes
+        repair.run_in_rounds(passes)
+        return []
 
-        parts = [p for p in self._parts if p not in self._done or self._done[p][0] != edited(p)]
-        task = _Task(self._project, repair.program.snapshot, self._settings, repairs=True, review=review)
-        results = dict(zip(parts, self._results(task, parts), strict=True))
-        if not all(part.own.issuperset(result.edits) for part, result in results.items()):
-            raise _Overlap
-        edits = {path: data for result in results.values() for path, data in result.edits.items()}
-        repair.adopt(edits, [applied for result in results.values() for applied in result.applied])
-        self._done |= {part: (edited(part), result.outcome) for part, result in results.items()}
+    def _repair_outdated(self, repair: Repair, review: bool) -> None:
+        snapshot = repair.program.snapshot
+        parts = [p for p in self._parts if p not in self._done or self._is_outdated(p, snapshot.edited)]
+        task = _Task(self._project, snapshot, self._settings, repairs=True, review=review)
+        results = list(self._results(task, parts))
+        edits = {path: data for result in results for path, data in result.edits.items()}
+        for part, result in zip(parts, results, strict=True):
+            self._done[part] = replace(result, edits={**snapshot.edited, **result.edits})
+        repair.adopt(edits, [applied for result in results for applied in result.applied])
+
+    def _is_outdated(self, part: Part, edited: Mapping[Path, bytes]) -> bool:
+        """Whether there have been edits since to its files, or to another whose lines its findings cite."""
+        last = self._done[part]
+        changed = {path for path, data in edited.items() if last.edits.get(path) != data}
+        cited = "".join(map(repr, last.outcome.remaining))
+        return any(path in part.own or f"{path.name}:" in cited for path in changed & part.searched)
 
     def _results(self, task: _Task, parts: Sequence[Part]) -> Iterator[_Result]:
-        results = results_of(partial(_run, task), parts, self._settings.jobs)
-        for number in range(1, len(parts) + 1):
-            self._session.on_progress(f"Independent programs: group {number} of {len(parts)}")
-            yield next(results)
-        next(results, None)  # ends the workers
+        """Each part's result. Raises _Overlap."""
+        with contextlib.closing(results_of(partial(_run, task), parts, self._settings.jobs)) as results:
+            for number, part in enumerate(parts, 1):
+                self._session.on_progress(f"Independent programs: group {number} of {len(parts)}")
+                result = next(results)
+                if not part.own.issuperset({*result.edits, *result.outcome.touched}):
+                    raise _Overlap
+                yield result
 
 
 def program_of(part: Part, snapshot: Snapshot, settings: Settings) -> Program:

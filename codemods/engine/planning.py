@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from codemods.api import Pass
 from codemods.engine.outcome import Outcome, outcome_of
 from codemods.engine.parts import Parts
 from codemods.engine.plan import Decide, Plan, one_for_each_place, place_of
@@ -28,14 +27,12 @@ def plan_repair(session: Session, *, review: bool, decide: Decide | None = None)
     """
     repair, parts = Repair(session, review, decide), Parts(session, is_wanted=decide is None)
     outcomes = parts.repair(repair, review=review)
-    if outcomes is None:
-        repair.run_in_rounds(session.passes)
-    passes: list[Pass] = session.passes if outcomes is None else parts.other_passes
-    rest = outcome_of(session, repair.program, [p for p in passes if not p.runs_once], repair.passed_over)
+    passes = [rule for rule in parts.other_passes if not rule.runs_once]
+    outcomes.append(outcome_of(session, repair.program, passes, repair.passed_over))
     plan, original = Plan(session.project), session.project.snapshot.contents
     plan.applied = sorted(repair.applied, key=lambda applied: applied.finding.location)
     plan.contents = {p: data for p, data in repair.program.snapshot.edited.items() if data != original[p]}
-    return _finish(plan, session, [*(outcomes or ()), rest])
+    return _finish(plan, session, outcomes)
 
 
 def _renumbered(plan: Plan, finding: Finding) -> Finding:

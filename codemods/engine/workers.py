@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
 _Item = TypeVar("_Item")
@@ -21,7 +21,7 @@ _work: list[Callable[[Any], Any]] = []
 
 def results_of(
     function: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int | None, chunk: int = 1
-) -> Iterator[_Result]:
+) -> Generator[_Result]:
     """Yields the function's result for each item, in order. `jobs` is None for one process per core."""
     jobs, done = min(jobs or _cores(), len(items), _MOST_PROCESSES), 0
     if jobs > 1:
@@ -48,12 +48,16 @@ def _from_workers(
     context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
     setup, others = (function, sys.getrecursionlimit(), gc.get_threshold()), multiprocessing.active_children()
     with ProcessPoolExecutor(jobs, context, _start, setup) as pool:
+        futures = []
         try:
-            yield from pool.map(_call, items, chunksize=chunk)
-        except BaseException:  # else Ctrl-C would wait for the items that are under way
-            for worker in set(multiprocessing.active_children()).difference(others):
-                worker.terminate()
-            raise
+            futures += [pool.submit(_call, items[at : at + chunk]) for at in range(0, len(items), chunk)]
+            for future in futures:
+                yield from future.result()
+        finally:
+            # Else Ctrl-C would wait for all the items.
+            if not (futures and all(future.done() for future in futures)):
+                for worker in set(multiprocessing.active_children()).difference(others):
+                    worker.terminate()
 
 
 def _start(function: Callable[[Any], Any], recursion_limit: int, thresholds: tuple[int, int, int]) -> None:
@@ -76,5 +80,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _call(item: object) -> Any:
-    return _work[0](item)
+def _call(items: Sequence[object]) -> list[Any]:
+    return list(map(_work[0], items))

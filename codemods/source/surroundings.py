@@ -25,7 +25,7 @@ class Surroundings:
 
     def qualifiers_of(self, name: str) -> Iterator[tuple[str, Path, int]]:
         """`a.b` for each `a.b.name`, `a.b:name` or `a/b/name` in a settings file, with its place."""
-        for path, data in self._settings:
+        for path, data in self.settings:
             for at in whole_words(name.encode(), data):
                 if found := _QUALIFIER.search(data[max(line_start(data, at), at - 200) : at]):
                     yield found[0][:-1].decode().replace("/", "."), path, data.count(b"\n", 0, at) + 1
@@ -33,15 +33,16 @@ class Surroundings:
     def has_value(self, name: str) -> bool:
         """Whether a settings file has the name as a word, other than as a key."""
         word = name.encode()
-        places = ((data, at + len(word)) for _, data in self._settings for at in whole_words(word, data))
+        places = ((data, at + len(word)) for _, data in self.settings for at in whole_words(word, data))
         return any(not _ENDS_A_KEY.match(data, end) for data, end in places)
 
     def has_match(self, pattern: re.Pattern[bytes]) -> bool:
         """Whether the pattern is found in a settings file."""
-        return any(pattern.search(data) for _, data in self._settings)
+        return any(pattern.search(data) for _, data in self.settings)
 
     @cached_property
-    def _settings(self) -> list[tuple[Path, bytes]]:
+    def settings(self) -> list[tuple[Path, bytes]]:
+        """Each settings file with its bytes, short of those so large that they are data."""
         found = []
         for path in self.settings_files:
             largest = _LARGEST_JSON if path.suffix == ".json" else _LARGEST_OTHER

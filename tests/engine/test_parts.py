@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -21,12 +22,14 @@ import torch
 
 torch.save({"args": argparse.ArgumentParser().parse_args()}, "run.pt")
 """
+STARTS = "loss.backward()\n"
 HOOK = "class Hook:\n    def after_epoch(self, runner):\n        runner.scheduler.step()\n"
 
 
 @pytest.fixture(autouse=True)
 def _small_parts(monkeypatch):
     monkeypatch.setattr(division, "_SMALLEST_PART_BYTES", 1)
+    monkeypatch.setattr(division, "_LARGEST_SHARE", 1)
 
 
 def parts(project):
@@ -55,11 +58,11 @@ def test_programs_with_modules_of_the_same_names_are_apart(project):
         "from ..b.train import model",
         "sys.path.append('../b')\nimport settings",
         "import settings",
-        "importlib.import_module(f'b.{name}')",
-        "exec(open('../b/settings.py').read())",
+        "from installed_name.settings import SEED",
+        "from cloned_name.b import settings",
     ],
 )
-def test_an_import_or_a_loader_joins_programs(project, line):
+def test_an_import_joins_programs(project, line):
     project.write("a/train.py", f"{line}\n{project.faulty}")
     project.write("b/train.py", f"import settings\n{project.faulty}")
     project.write("b/settings.py", "SEED = 1\n")
@@ -67,11 +70,41 @@ def test_an_import_or_a_loader_joins_programs(project, line):
     assert set(parts(project)) == {"a/train.py b/settings.py b/train.py", "c/train.py"}
 
 
-def test_a_loader_joins_all_in_its_folder(project):
-    project.write("a/run.py", "import importlib, sys\nimportlib.import_module(sys.argv[1])\n")
-    for name in ("a/one/train.py", "a/two/train.py", "b/train.py"):
-        project.write(name)
-    assert set(parts(project)) == {"a/one/train.py a/run.py a/two/train.py", "b/train.py"}
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a/run.py": f"import importlib\n{STARTS}importlib.import_module(name)\n", "a/b/train.py": STARTS},
+        {"a/run.py": f"{STARTS}model = eval(name)\n"},
+        {"a/__init__.py": STARTS},
+        {"a/model.py": "", "a/test_model.py": f"import model\ndef test_it():\n    pass\n{STARTS}"},
+    ],
+    ids=["loader", "eval", "package", "test"],
+)
+def test_code_that_may_load_or_be_loaded_is_loose(project, files):
+    for name, text in {**files, "b.py": project.faulty, "c.py": project.faulty}.items():
+        project.write(name, text)
+    loose = " ".join(sorted(files))
+    assert parts(project) == {"b.py": loose, "c.py": loose, loose: "b.py c.py"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_joined"),
+    [
+        ("a/alpha/config.py", "HOOK = 'alpha.hooks.Hook'\n", False),
+        ("a/alpha/config.py", "HOOK = 'beta.hooks.Hook'\n", True),
+        ("a/alpha/config.py", "import beta\n", True),
+        ("a/run.yaml", "_target_: alpha.hooks.Hook\n", False),
+        ("a/run.yaml", "_target_: beta.hooks.Hook\n", True),
+    ],
+)
+def test_sub_projects_are_apart_unless_one_names_another(project, name, text, is_joined):
+    for folder, package in (("a", "alpha"), ("b", "beta"), ("c", "gamma")):
+        project.write(f"{folder}/pyproject.toml", "")
+        project.write(
+            f"{folder}/{package}/__init__.py", f"import importlib\n{STARTS}importlib.import_module(x)"
+        )
+    project.write(name, text)
+    assert len(parts(project)) == 3 - is_joined
 
 
 def test_code_that_is_no_whole_program_is_searched_by_all_and_searches_all(project):
@@ -122,6 +155,34 @@ def test_a_suppression_in_a_part_counts_as_used(project):
     project.write("b.py", project.repaired.replace(", 2)\nfor", ", 2)  # codemod: ignore\nfor"))
     report = json.loads(project.run("check", "--format=json").stdout)
     assert [notice["path"] for notice in report["warnings"]] == ["b.py"]
+
+
+def test_a_fix_that_reaches_into_another_part_is_the_same_for_check_and_apply(project, monkeypatch):
+    files = project.files(GOLDEN / "apex-amp/bce-in-a-model-loaded-by-name/before")
+    script = re.sub(rb"importlib.*Ranker\(8, 1\)", b"pickle.load(stream)", files["tools/train.py"])
+    project.write("model.py", files["ranking/model.py"] + b"import numpy\nWHOLE = numpy.int\n")
+    project.write("mixed.py", script.replace(b"importlib", b"pickle"))
+    project.write("other.py", project.faulty)
+
+    def outputs():
+        return [project.run(*command, "--jobs=1").output for command in (["check"], ["apply", "--dry-run"])]
+
+    assert len(parts(project)) == 3
+    divided = outputs()
+    monkeypatch.setattr(division, "_SMALLEST_PART_BYTES", 150_000)
+    assert divided == outputs()
+    assert "+++ b/model.py" in divided[1]
+
+
+def test_a_reason_cites_the_lines_of_another_part_as_they_will_be(project):
+    project.load(GOLDEN / "apex-amp/report-hook-also-steps/before")
+    project.write("hooks.py", "import collections\nTable = collections.Mapping\n" + project.read("hooks.py"))
+    project.write("runner.py", project.read("runner.py") + f"Runner()\n#{'.' * 1000}\n")
+    project.write("z.py", f"{project.repaired}#{'.' * 1000}\n")
+    assert len(parts(project)) == 3
+    (cited,) = set(re.findall(r"no fix: .*hooks.py:(\d+)", project.run("apply", "--jobs=1").output))
+    assert "import collections.abc" in project.read("hooks.py")
+    assert ".step()" in project.read("hooks.py").splitlines()[int(cited) - 1]
 
 
 def _dies_in_a_worker(parent):

@@ -72,7 +72,7 @@ def test_padding_with_other_programs_gives_the_same_repair(project, case, monkey
     monkeypatch.setattr(division, "_SMALLEST_PART_BYTES", 1)
     project.load(case / "before")
     for name in ("first", "second"):
-        project.write(f"other_programs/{name}_one.py", f"{SOUND_PROGRAM}#{'.' * 1000}\n")
+        project.write(f"other_programs/{name}_one.py", f"{SOUND_PROGRAM}#{'.' * 10_000}\n")
     apply(project, case, "--jobs=1")
     own = {name: data for name, data in project.files().items() if not name.startswith("other_programs/")}
     assert own == project.files(case / ("after" if (case / "after").exists() else "before"))

@@ -14,7 +14,7 @@ from codemods.analysis.memory import remembered
 from codemods.analysis.project.modules import Modules
 from codemods.findings import display_path
 from codemods.source.file import SourceFile, file_of
-from codemods.source.searching import offsets_of
+from codemods.source.searching import offsets_of, words_in
 from codemods.source.snapshot import Snapshot
 
 LOADERS = frozenset(
@@ -36,6 +36,11 @@ _LOADS_BY_NAME = re.compile(
 )
 _LINE_ABOUT_PATHS = re.compile(rb"(?im)^.*(?:path|dir|root).*$")
 _LAST_FOLDER = re.compile(rb"""["'/\\](\w+)[/\\]*(?=["'])""")
+_NAME_OR_PATH = re.compile(rb"""["'][\w./\\{}%-]+["']|%run[^\r\n]*""")
+
+
+def _steps_of_names(data: bytes) -> set[bytes]:
+    return words_in(b" ".join(_NAME_OR_PATH.findall(data)))
 
 
 class Index:
@@ -176,12 +181,21 @@ class Index:
     def _direct_importers(self, top: Path) -> set[Path]:
         modules = self._modules
         if not modules.is_package(top):
-            return set(map(modules.outermost, modules.naming_in_imports(top.stem)))
+            users = (*modules.naming_in_imports(top.stem), *self._loaders_naming(top.stem))
+            return set(map(modules.outermost, users))
         inside = self._scripts_in(top)  # a script in one of its plain folders needs no name for it
         outside = set(self._snapshot.scripts).difference(inside) if self._is_large(top) else None
         names = (top.stem, *self._importable_alone(top, inside))
-        users = (path for name in names for path in modules.naming_in_imports(name, outside))
-        return set(map(modules.outermost, (*inside, *users)))
+        importers = (path for name in names for path in modules.naming_in_imports(name, outside))
+        return set(map(modules.outermost, (*inside, *importers, *self._loaders_naming(top.stem))))
+
+    def _loaders_naming(self, name: str) -> list[Path]:
+        """The files with a loader that have the name as a step of a dotted name or a path."""
+        return [path for path in self.loaders if name.encode() in self._spelt_in(path)]
+
+    @remembered
+    def _spelt_in(self, path: Path) -> set[bytes]:
+        return self._snapshot.scan(path, _steps_of_names)
 
     def _importable_alone(self, package: Path, paths: list[Path]) -> set[str]:
         """The package's modules that need no prefix, since their folder may be put on `sys.path`."""

@@ -177,15 +177,17 @@ class Modules:
     @remembered
     def _elsewhere(self, name: str) -> list[Path]:
         """What a top-level name may mean in a script that extends `sys.path`."""
-        return [stem for stem in self._stems_named(name) if not self.is_package(stem.parent)]
+        return [stem for stem in self.stems_named(name) if not self.is_package(stem.parent)]
 
-    def _stems_named(self, name: str) -> list[Path]:
+    def stems_named(self, name: str) -> list[Path]:
+        """The project's modules and folders with this last name, unless it is a known library's."""
         return [] if name in self._well_known else list(map(Path, self._stems_by_name.get(name, ())))
 
     @remembered
     def _added_to_search_path(self, path: Path) -> set[str]:
         """The names of the folders that the file's own lines put on `sys.path`."""
-        file = self._snapshot.file(path) if self._snapshot.has_any_in(path, "sys.path") else None
+        is_wanted = path in self._snapshot.scripts and self._snapshot.has_any_in(path, "sys.path")
+        file = self._snapshot.file(path) if is_wanted else None
         reads = (
             read for read in (file.attributes.get("path", ()) if file else ()) if dotted(read) == "sys.path"
         )
@@ -204,7 +206,7 @@ class Modules:
 
         nearby, added = self._nearby(parts[0], path.parent), self._added_to_search_path(path)
         named = (
-            [s for s in self._stems_named(parts[0]) if s.parent.name in added and has_it(s)] if added else []
+            [s for s in self.stems_named(parts[0]) if s.parent.name in added and has_it(s)] if added else []
         )
         beside = (stem for stem in nearby if stem.parent == path.parent)
         top = next(filter(has_it, (*beside, *(named if len(named) == 1 else ()), *nearby)), None)

@@ -28,7 +28,7 @@ from codemods.analysis.unseen.escapes import (
     may_be_lost_instance,
     reads_in_untraced_subclasses,
 )
-from codemods.analysis.unseen.function_values import calls_through_values
+from codemods.analysis.unseen.function_values import calls_through_values, is_used_as_value
 from codemods.analysis.unseen.loading import fetches_by_name, indirect_global_reads, lookups_in_loaded
 from codemods.analysis.unseen.lookups import Lookup, may_call
 from codemods.analysis.unseen.unknown_code import is_catalogued, may_hold_any_instance
@@ -54,6 +54,9 @@ def indirect_callers(program: Program, function: Function) -> Answer[Link]:
         if isinstance(scope, ast.Module):
             indirect = indirect_global_reads(program, home, definition.name)
             calls += filter(None, map(call_of, indirect.found))
+            named = set(program.calls.references(definition).found)
+            unfollowed = (read for read in indirect.found if read not in named and is_used_as_value(read))
+            gaps += (Gap(Cause.ESCAPE, read) for read in unfollowed)
             gaps += (gap for gap in indirect.gaps if _may_be_call_of(gap.at, function))
             gaps += fetches_by_name(program, home, definition.name, function)
         elif isinstance(scope, ast.ClassDef) and definition is function:

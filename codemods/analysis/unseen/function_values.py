@@ -31,7 +31,7 @@ _DESCRIBING_CALLS = frozenset({"super", "wraps", "update_wrapper", "callable", "
 def calls_through_values(program: Program, definition: _Definition) -> Answer[ast.Call]:
     """The calls of the definition under other names, with a gap wherever it escapes."""
     references = program.calls.references(definition)
-    reads = (read for read in references.found if _is_used_as_value(read))
+    reads = (read for read in references.found if is_used_as_value(read))
     starts: list[ast.expr] = [read for read in reads if definition in program.values.origins(read)]
     calls: list[ast.Call] = []
     gaps = [Gap(Cause.ESCAPE, d) for d in definition.decorator_list if not _only_wraps(program, d)]
@@ -42,7 +42,7 @@ def calls_through_values(program: Program, definition: _Definition) -> Answer[as
         for use in flow.found:
             if call := call_of(use):
                 calls.append(call)
-            elif (outer := call_taking(use)) and _is_used_as_value(use):
+            elif (outer := call_taking(use)) and is_used_as_value(use):
                 if definition not in program.calls.preset_by(outer):
                     gaps.append(Gap(Cause.ESCAPE, use))
                 elif outer not in starts:
@@ -50,7 +50,8 @@ def calls_through_values(program: Program, definition: _Definition) -> Answer[as
     return Answer(tuple(dict.fromkeys(calls)), tuple(dict.fromkeys(gaps)))
 
 
-def _is_used_as_value(read: ast.expr) -> bool:
+def is_used_as_value(read: ast.expr) -> bool:
+    """Whether the function or class that is read here may be kept or passed on."""
     above = parent(read)
     is_base = isinstance(above, ast.ClassDef) and read in above.bases
     return not (
@@ -88,4 +89,4 @@ def _is_passed_through(wrapped: ast.Name) -> bool:
             and all(isinstance(b, ast.arg) for b in reaching(node, node.id).binders)
             for node in given
         )
-    return isinstance(parent(wrapped), ast.Return) or not _is_used_as_value(wrapped)
+    return isinstance(parent(wrapped), ast.Return) or not is_used_as_value(wrapped)

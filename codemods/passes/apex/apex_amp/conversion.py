@@ -52,16 +52,19 @@ from codemods.queries import (
     file_of,
     last_name,
     method_calls_named,
+    position,
     receiver,
     statement_of,
 )
 from codemods.training.roles import is_backward, updates_of
 from codemods.training.scalers.calls import is_zeroing
+from codemods.training.scalers.flat_buffers import flat_buffer_uses
 from codemods.training.scalers.timeline import Timeline
 
 _INFERENCE_NOTE = (
     "This model now runs in float32; put its forward passes under autocast to get the speed back."
 )
+_FLAT_NOTE = "apex cut the gradients off from the flat buffer at {}, so work on that takes effect only now."
 _MOST_PLACES = 5
 _OLD_SPELLING = (
     "This spelling works from torch 1.6 on, with a warning from 2.4; --target-torch 2.4 writes the new one."
@@ -168,6 +171,8 @@ def _convert_gradients(draft: Draft, group: Group, scaler: ScalerThreader) -> li
     for clip in (call for block in gradients.blocks for call in calls_in(block)):
         if "clip_grad" in last_name(clip):
             draft.notes.append(f"The clip at {place(clip)} sees scaled gradients, as it did under apex.")
+    if uses := {use for block in gradients.blocks for use in flat_buffer_uses(program, file_of(block))}:
+        draft.notes.append(_FLAT_NOTE.format(place(min(uses, key=position))))
     drop_foreign_reads(gradients)
     skippable = rewrite_reads(draft, gradients, scaler)
     rewrite_steps(draft, gradients, scaler, skippable)
