@@ -165,8 +165,10 @@ def plan_autocast(
         suffix = f"_{earlier + 1}" if earlier else ""
         name = hoist(value, statement_of(value), f"output{suffix}", f"prediction{suffix}")
         operations.append(Replace(value, f"{name}.float()"))
-    makers = makers_in_large_packages(program, group.models(program))
-    unread = [_UNREAD_NOTE.format(place(maker)) for maker in makers if file_of(maker) not in own]
+    makers = (m for m in makers_in_large_packages(program, group.models(program)) if file_of(m) not in own)
+    # A copy of a known library is trusted as far as an installed one is.
+    packages = ((maker, program.modules.outermost(file_of(maker).path).name) for maker in makers)
+    unread = [_UNREAD_NOTE.format(place(m)) for m, name in packages if name not in program.libraries.names]
     return AutocastPlan(regions, operations, loss_names, [*unread[:1], *notes], is_judgement=bool(unread))
 
 
