@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
 from codemods.passes.apex.apex_amp.backwards import Backward
 from codemods.passes.apex.apex_amp.gradients.dependence import Dependence, Facts, ModelCall
@@ -18,6 +19,7 @@ from codemods.queries import (
     is_load,
     reachable,
     receiver,
+    remembered,
     root_of,
     same_code,
 )
@@ -67,17 +69,15 @@ def _word_sought(loop: ast.comprehension) -> str:
 
 def _with_parts(program: Program, models: Iterable[Origin]) -> set[Origin]:
     """The models, and the layers in them at any depth."""
+    return set(reachable(models, partial(_parts_of, program)))
 
-    def parts(made: Origin) -> set[Origin]:
-        given = (
-            [n for n in ast.walk(made) if isinstance(n, ast.Call | ast.Name)]
-            if isinstance(made, ast.Call)
-            else []
-        )
-        held = map(root_of, objects_of(program.values, [*given, *_stores_of(program, made)]))
-        return {origin for origin in held if is_layer(program, origin)}
 
-    return set(reachable(models, parts))
+@remembered
+def _parts_of(program: Program, made: Origin) -> set[Origin]:
+    nodes = ast.walk(made) if isinstance(made, ast.Call) else ()
+    given = (node for node in nodes if isinstance(node, ast.Call | ast.Name))
+    held = map(root_of, objects_of(program.values, [*given, *_stores_of(program, made)]))
+    return {origin for origin in held if is_layer(program, origin)}
 
 
 def _stores_of(program: Program, made: Origin) -> list[ast.Attribute]:

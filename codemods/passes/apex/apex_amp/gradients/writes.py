@@ -88,10 +88,10 @@ class GradientWrites:
     def _visit_handover(self, call: ast.Call, imported: Imported) -> None:
         """In a very large package a helper's parameter is not traced to its callers, so the call counts."""
         program = self._program
-        callees = (link.function for link in program.calls.links(call))
-        if any(program.index.is_remote(f.path) or f not in imported.followed for f in map(file_of, callees)):
-            given = [gradient for value in arguments(call) for gradient in self._gradients(Lead(value))]
-            if given and any(map(_may_fill_a_tensor, program.calls.all_run_by(call))):
+        given = [gradient for value in arguments(call) for gradient in self._gradients(Lead(value))]
+        files = (file_of(link.function) for link in (program.calls.links(call) if given else ()))
+        if any(program.index.is_remote(file.path) or file not in imported.followed for file in files):
+            if any(map(_may_fill_a_tensor, program.calls.all_run_by(call))):
                 self._record(call, given, is_reset=False)
 
     def _record(self, write: ast.AST, gradients: list[ast.AST], *, is_reset: bool) -> None:
