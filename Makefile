@@ -7,7 +7,7 @@ INSTALL = .venv/bin/pip install -q --no-compile
 WINE_PYTHON = tests/windows/wine-python .venv-windows/python/python.exe
 WINDOWS_TESTS = tests/windows tests/test_golden.py tests/source/test_discovery.py tests/source/test_syntax.py \
 	$(patsubst %,tests/cli/test_%.py,baseline ci_formats commands configuration review streams) \
-	$(patsubst %,tests/engine/test_%.py,interruptions old_journals writing) \
+	$(patsubst %,tests/engine/test_%.py,interruptions old_journals parts writing) \
 	$(patsubst %,tests/lsp/test_%.py,actions diagnostics windows_uris)
 
 .PHONY: demo test lint suite test-deepspeed test-cuda test-oldest test-windows golden docs benchmark
