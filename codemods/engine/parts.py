@@ -54,7 +54,7 @@ class Parts:
         local = frozenset(rule.name for rule in session.passes if rule.is_local)
         self._settings = replace(session.settings, passes=local)
         self._project = replace(session.project, notebooks={})  # their outputs may be large
-        parts = parts_of(session.original) if local and is_wanted else []
+        parts = parts_of(session.original) if local and is_wanted and not session.is_warm else []
         self._parts = [part for part in parts if not part.own.isdisjoint(session.project.selected)]
         self._done: dict[Part, _Result] = {}
         """Each part's last result, with all the edits that it has seen."""

@@ -45,6 +45,8 @@ class Session:
         self.passes = [rule for rule in known if rule.name in settings.passes]
         self.on_progress = on_progress
         self.original = program or Program(project.snapshot, settings, TORCH_MODELS)
+        self.is_warm = program is not None
+        """Then to divide the project would lose what has been worked out."""
         self.errors: dict[str, None] = {}
         """Internal errors, in order and without repeats."""
         self.skipped: dict[Path, str] = {}
