@@ -93,18 +93,34 @@ def test_code_that_may_load_or_be_loaded_is_loose(project, files):
         ("a/alpha/config.py", "HOOK = 'alpha.hooks.Hook'\n", False),
         ("a/alpha/config.py", "HOOK = 'beta.hooks.Hook'\n", True),
         ("a/alpha/config.py", "import beta\n", True),
+        ("a/alpha/config.py", "NAME = 'beta.csv'\n", False),
+        ("a/setup.py", "from setuptools import setup\n", False),
+        ("a/run.yaml", "_target_: beta.Net\n", True),
+        ("a/run.sh", "python -m alpha beta.model\n", True),
         ("a/run.yaml", "_target_: alpha.hooks.Hook\n", False),
         ("a/run.yaml", "_target_: beta.hooks.Hook\n", True),
     ],
 )
 def test_sub_projects_are_apart_unless_one_names_another(project, name, text, is_joined):
     for folder, package in (("a", "alpha"), ("b", "beta"), ("c", "gamma")):
-        project.write(f"{folder}/pyproject.toml", "")
+        project.write(f"{folder}/setup.py", "setup()\n")
         project.write(
             f"{folder}/{package}/__init__.py", f"import importlib\n{STARTS}importlib.import_module(x)"
         )
     project.write(name, text)
     assert len(parts(project)) == 3 - is_joined
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["import engine", "from ipynb.fs.full.engine import model", "%run ../a/engine.ipynb", "%load engine"],
+)
+def test_a_notebook_that_uses_another_is_joined_to_it(project, line):
+    for name, code in (("a/engine", project.faulty), ("b/user", line), ("c/other", project.faulty)):
+        cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None, "source": [code]}
+        project.write(f"{name}.ipynb", json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4}))
+        project.write(f"{name[0]}/pyproject.toml", "")
+    assert set(parts(project)) == {"a/engine.ipynb b/user.ipynb", "c/other.ipynb"}
 
 
 def test_code_that_is_no_whole_program_is_searched_by_all_and_searches_all(project):

@@ -22,7 +22,7 @@ from codemods.passes.upgrades.renames.sites import (
     reads_through,
     sites_in,
 )
-from codemods.queries import Program, SourceFile, contains, parent
+from codemods.queries import Program, SourceFile, contains, parent, statement_of
 
 
 def pass_for(name: str, manual: str | None, table: Table, errors: tuple[str, ...] = ()) -> Pass:
@@ -47,13 +47,21 @@ def _inspect(name: str, table: Table, program: Program, file: SourceFile) -> Ite
         if not site.row.new and (operations := deferred(program, site.node)):
             yield _stops_import(name, table, site, operations)
         else:
-            groups[table.change(site.row), site.row.advice, _refusal(program, site, sites)].append(site)
+            key = table.change(site.row), site.row.advice, _refusal(program, site, sites)
+            groups[key, _is_marked(file, site) and site.node].append(site)
     for group in groups.values():
         first, change = group[0], table.change(group[0].row)
         message = f"{_joined([f'`{old}`' for old in _olds(group)])} gone from {change}."
         finding = change.finding(program, name, first.node, message, partial(_fix, program, group, sites))
         others = (Finding(name, Location.of(site.node), message) for site in group[1:] if finding.fix)
         yield replace(finding, related=tuple(others))
+
+
+def _is_marked(file: SourceFile, site: Site) -> bool:
+    """Whether a comment may suppress the site. It then stands alone, or it would hide the others too."""
+    statement = statement_of(site.node)
+    lines = range(statement.lineno, (statement.end_lineno or 0) + 1)
+    return b"codemod:" in file.data and any("codemod:" in file.comments.get(line, "") for line in lines)
 
 
 def _stops_import(name: str, table: Table, site: Site, operations: list[Operation]) -> Finding:

@@ -1,0 +1,4 @@
+import numpy as np
+
+print(np.int(2))  # codemod: ignore[removed-numpy-name]
+print(np.float(1))
