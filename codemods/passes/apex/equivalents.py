@@ -38,7 +38,7 @@ class Equivalent:
     defaults: Mapping[str, str] = field(default_factory=dict)
     """What to pass, unless it is given, for torch to behave as apex did."""
     precautions: Mapping[str, str] = field(default_factory=dict)
-    """The same, for what is harmless in the runs in which the call already makes torch's class."""
+    """Like `defaults`, but also passed where the call makes torch's class in some runs already."""
     notes: Sequence[str] = ()
     converters: Mapping[str, Callable[[Program, ast.expr], list[Surround]]] = field(default_factory=dict)
     """The edits to the values of those of `kept` that torch is stricter about."""

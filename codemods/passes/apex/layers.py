@@ -1,7 +1,8 @@
-"""Where code runs: in which layer, and by way of which callers. Also what freezes a layer."""
+"""Where code runs: in which layer, and by way of which callers. Also a layer's parts, and what freezes it."""
 
 import ast
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from codemods.queries import (
     Function,
@@ -14,6 +15,8 @@ from codemods.queries import (
     call_of,
     call_sites,
     class_of_method,
+    class_of_self,
+    executed,
     file_of,
     is_in_constructor,
     is_load,
@@ -21,9 +24,12 @@ from codemods.queries import (
     position,
     reachable,
     receiver,
+    remembered,
+    root_of,
     scope_of,
 )
-from codemods.training.models.usage import PARAMETER_METHODS
+from codemods.training.models.usage import PARAMETER_METHODS, is_layer
+from codemods.training.roles import objects_of
 
 
 def is_in_layer(program: Program, node: ast.AST) -> bool:
@@ -42,6 +48,36 @@ def methods_run_for(program: Program, classes: Iterable[ast.ClassDef], *names: s
     lineages = map(program.classes.lineage, classes)
     found = (m for lineage in lineages for name in names for m in program.classes.declared(lineage, name))
     return [method for method in found if isinstance(method, Function)]
+
+
+def methods_in(classes: Iterable[ast.ClassDef]) -> list[Function]:
+    return [member for cls in classes for member in cls.body if isinstance(member, Function)]
+
+
+def is_own_store(node: ast.AST) -> bool:
+    """Whether it is a target `self.name`."""
+    return isinstance(node, ast.Attribute) and not is_load(node) and class_of_self(node.value) is not None
+
+
+def stores_of(program: Program, made: Origin) -> list[ast.Attribute]:
+    """The targets `self.name` in the classes of what is made."""
+    nodes = (
+        node for method in methods_in(program.classes.instance_lineage(made)) for node in executed(method)
+    )
+    return [node for node in nodes if isinstance(node, ast.Attribute) and is_own_store(node)]
+
+
+def with_parts(program: Program, models: Iterable[Origin]) -> set[Origin]:
+    """The models, and the layers in them at any depth."""
+    return set(reachable(models, partial(_parts_of, program)))
+
+
+@remembered
+def _parts_of(program: Program, made: Origin) -> set[Origin]:
+    nodes = ast.walk(made) if isinstance(made, ast.Call) else ()
+    given = (node for node in nodes if isinstance(node, ast.Call | ast.Name))
+    held = map(root_of, objects_of(program.values, [*given, *stores_of(program, made)]))
+    return {origin for origin in held if is_layer(program, origin)}
 
 
 def calls_up_to(program: Program, node: ast.AST, is_last: Test) -> Iterator[ast.AST]:

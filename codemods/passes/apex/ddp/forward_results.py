@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Collection, Iterable
 
-from codemods.passes.apex.ddp.wrapped import ADD_PARTS, methods_in, origins_of_all, stored_value
-from codemods.passes.apex.layers import methods_run_for
+from codemods.passes.apex.ddp.wrapped import ADD_PARTS, origins_of_all, stored_value
+from codemods.passes.apex.layers import methods_in, methods_run_for
 from codemods.queries import (
     Origin,
     Program,
@@ -22,7 +22,7 @@ from codemods.queries import (
 from codemods.training.models.usage import may_be_layer
 
 _OPAQUE = ("torch.distributions.", "types.SimpleNamespace", "argparse.Namespace")
-CHOICES = (ast.If, ast.IfExp, ast.While, ast.Try, ast.Match, ast.BoolOp)
+_CHOICES = (ast.If, ast.IfExp, ast.While, ast.Try, ast.Match, ast.BoolOp)
 _PICKED_FROM = ("ModuleList", "ModuleDict", "ParameterList", "ParameterDict")
 _USED_WHOLE = re.compile(
     r"torch\.(nn\.[A-Z]\w*|(?!load$)[a-z_]+|\w*Tensor)"
@@ -77,7 +77,7 @@ def uses_every_part(
         return False
     run = list(program.calls.all_run_by(forwards[0]))
     results = returned_values(forwards[0])
-    if any(isinstance(node, CHOICES) or last_name(node) in ("detach", "no_grad") for node in run):
+    if any(isinstance(node, _CHOICES) or last_name(node) in ("detach", "no_grad") for node in run):
         return False
     # The loss may pass over one of several results.
     if any(len(_items(program, origin)) > 1 for origin in origins_of_all(program, results)):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemods.findings import CannotFix, place
-from codemods.passes.apex.ddp.wrapped import ADD_PARTS, WrappedModule, is_own_store, stored_value
-from codemods.passes.apex.layers import may_turn_off, models_behind
+from codemods.passes.apex.ddp.wrapped import ADD_PARTS, WrappedModule, stored_value
+from codemods.passes.apex.layers import is_own_store, may_turn_off, models_behind
 from codemods.queries import (
     argument,
     arguments,

@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
-from codemods.passes.apex.layers import methods_run_for
+from codemods.passes.apex.ddp.wrapped import WrappedModule, stored_value
+from codemods.passes.apex.layers import is_own_store, methods_in, methods_run_for
 from codemods.queries import (
     Program,
     argument,

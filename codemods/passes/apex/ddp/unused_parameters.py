@@ -8,8 +8,8 @@ from codemods.findings import CannotFix, place
 from codemods.passes.apex.ddp.forward_results import opaque_results, uses_every_part
 from codemods.passes.apex.ddp.freezing import is_partly_frozen_later
 from codemods.passes.apex.ddp.spare_layers import FETCH_LAYERS, has_spare_layers
-from codemods.passes.apex.ddp.wrapped import WrappedModule, is_own_store, methods_in, stored_value
-from codemods.passes.apex.layers import calls_up_to, methods_run_for
+from codemods.passes.apex.ddp.wrapped import WrappedModule, stored_value
+from codemods.passes.apex.layers import calls_up_to, is_own_store, methods_in, methods_run_for
 from codemods.queries import (
     Condition,
     Program,

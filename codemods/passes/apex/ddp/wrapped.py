@@ -3,9 +3,8 @@
 import ast
 from collections.abc import Collection, Iterable
 
-from codemods.passes.apex.layers import makers_in_large_packages
+from codemods.passes.apex.layers import makers_in_large_packages, methods_in
 from codemods.queries import (
-    Function,
     Imported,
     Origin,
     Program,
@@ -13,7 +12,6 @@ from codemods.queries import (
     class_of_self,
     file_of,
     in_path_order,
-    is_load,
     last_name,
     parent,
 )
@@ -72,15 +70,6 @@ class WrappedModule:
         """Whether the expression constructs a layer that may have parameters."""
         is_bare = any(word in last_name(made) for word in _WITHOUT_WEIGHTS)
         return made is not None and is_layer(self.program, made) and not is_bare
-
-
-def methods_in(classes: Iterable[ast.ClassDef]) -> list[Function]:
-    return [member for cls in classes for member in cls.body if isinstance(member, Function)]
-
-
-def is_own_store(node: ast.AST) -> bool:
-    """Whether it is a target `self.name`."""
-    return isinstance(node, ast.Attribute) and not is_load(node) and class_of_self(node.value) is not None
 
 
 def stored_value(target: ast.AST) -> ast.expr | None:

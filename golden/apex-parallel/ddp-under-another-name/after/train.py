@@ -4,4 +4,4 @@ Wrapper = torch.nn.parallel.DistributedDataParallel
 
 
 def spread(model):
-    return Wrapper(model, broadcast_buffers=False, find_unused_parameters=True)
+    return Wrapper(model, broadcast_buffers=False)

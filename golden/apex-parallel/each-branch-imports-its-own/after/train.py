@@ -3,7 +3,7 @@ from torch import nn
 
 def wrap(model, fp16):
     if fp16:
-        model = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
+        model = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
     else:
         from torch.nn.parallel import DistributedDataParallel
 

@@ -3,4 +3,4 @@ import torch
 
 def spread(model, old):
     wrapper = torch.nn.parallel.DistributedDataParallel
-    return wrapper(model, find_unused_parameters=True)
+    return wrapper(model)

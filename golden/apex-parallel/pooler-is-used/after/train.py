@@ -12,4 +12,4 @@ class Net(nn.Module):
         return self.tag(self.bert(x)[1])
 
 
-model = nn.parallel.DistributedDataParallel(Net().cuda(), broadcast_buffers=False, find_unused_parameters=True)
+model = nn.parallel.DistributedDataParallel(Net().cuda(), broadcast_buffers=False)

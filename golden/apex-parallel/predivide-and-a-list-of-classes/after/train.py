@@ -2,7 +2,7 @@ from torch import nn
 
 
 def wrap(model):
-    return nn.parallel.DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
+    return nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
 
 
 def unwrap(model):

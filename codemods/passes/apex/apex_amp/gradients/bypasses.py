@@ -2,24 +2,19 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
 
 from codemods.passes.apex.apex_amp.backwards import Backward
 from codemods.passes.apex.apex_amp.gradients.dependence import Dependence, Facts, ModelCall
+from codemods.passes.apex.layers import stores_of, with_parts
 from codemods.queries import (
     Origin,
     Program,
     arguments,
     attribute_on,
     call_of,
-    class_of_self,
     dotted,
-    executed,
-    is_load,
-    reachable,
     receiver,
-    remembered,
     root_of,
     same_code,
 )
@@ -54,7 +49,7 @@ def _owners(program: Program, optimizer: ast.Call) -> Iterator[ast.expr]:
         if not words or not all(words):
             yield owner
             continue
-        stores = (store for made in program.values.objects(owner) for store in _stores_of(program, made))
+        stores = (store for made in program.values.objects(owner) for store in stores_of(program, made))
         yield from (store for store in stores if any(word in f"{store.attr}." for word in words))
 
 
@@ -67,27 +62,6 @@ def _word_sought(loop: ast.comprehension) -> str:
     return ""
 
 
-def _with_parts(program: Program, models: Iterable[Origin]) -> set[Origin]:
-    """The models, and the layers in them at any depth."""
-    return set(reachable(models, partial(_parts_of, program)))
-
-
-@remembered
-def _parts_of(program: Program, made: Origin) -> set[Origin]:
-    nodes = ast.walk(made) if isinstance(made, ast.Call) else ()
-    given = (node for node in nodes if isinstance(node, ast.Call | ast.Name))
-    held = map(root_of, objects_of(program.values, [*given, *_stores_of(program, made)]))
-    return {origin for origin in held if is_layer(program, origin)}
-
-
-def _stores_of(program: Program, made: Origin) -> list[ast.Attribute]:
-    """The targets `self.name` in the classes of what is made."""
-    nodes = (
-        n for cls in program.classes.instance_lineage(made) for member in cls.body for n in executed(member)
-    )
-    return [n for n in nodes if isinstance(n, ast.Attribute) and not is_load(n) and class_of_self(n.value)]
-
-
 class _Feeding(Dependence):
     """Marks the weights that a loss depends on: on every path if `is_sure`, and else on some."""
 
@@ -98,7 +72,7 @@ class _Feeding(Dependence):
         whole = objects_of(program.values, (owner for owner in owners if owner not in items))
         self._picked = [item for item in items if whole.isdisjoint(self._layers(item.value))]
         self._owners = set(map(root_of, objects_of(program.values, owners)))
-        self._owned = _with_parts(program, self._owners)
+        self._owned = with_parts(program, self._owners)
 
     def join(self, one: Facts, other: Facts) -> Facts:
         if self._is_sure:
@@ -134,11 +108,11 @@ class _Feeding(Dependence):
 
     def _is_apart(self, layers: set[Origin]) -> bool:
         """Whether they are neither inside the optimizers' models nor around them."""
-        return not layers & self._owned and not _with_parts(self._program, layers) & self._owners
+        return not layers & self._owned and not with_parts(self._program, layers) & self._owners
 
     def _marks(self, layers: set[Origin]) -> Facts:
         """The marks for running one of these layers as a whole."""
-        kinds = map(self._program.callee_name, _with_parts(self._program, layers))
+        kinds = map(self._program.callee_name, with_parts(self._program, layers))
         if not any(map(_WITH_WEIGHTS.search, kinds)):
             return frozenset()
         return frozenset({_OTHER if self._is_apart(layers) else _FED})

@@ -1,0 +1,5 @@
+import zoo
+from apex.parallel import DistributedDataParallel
+
+model = DistributedDataParallel(zoo.Encoder())
+zoo.fit(model, loader)
