@@ -59,8 +59,10 @@ def is_search_harmless(module: WrappedModule) -> bool:
     if program.snapshot.has_text(*_CHECKPOINTING) or program.snapshot.surroundings.has_match(_IN_SETTINGS):
         return False
     starts = [module.call, *(made for made in module.instances if isinstance(made, ast.AST))]
-    found = (use for start in starts for use in flow_from(program, start).found)
-    uses = {use for use in found if class_of_self(use) not in module.classes}
+    flows = [flow_from(program, start) for start in starts]
+    if any(flow.gaps for flow in flows):
+        return False
+    uses = {use for flow in flows for use in flow.found if class_of_self(use) not in module.classes}
     passes = {call for call in map(_forward_pass, uses) if call}
     calls = list(nodes_in(dict.fromkeys([*module.files, *map(file_of, uses)]), ast.Call))
     if any(last_name(call) in _TAPS or takes_gradient(program, call) for call in calls):
