@@ -161,7 +161,9 @@ def rewrite_steps(
                 )
             comment = file_of(step).comments.get(statement.end_lineno or 0)
             lines = (guard, f"{code}  {comment}" if comment else code, f"{scaler}.update()")
-            draft.add(Insert(statement, "before", "\n\t".join(lines)), Delete(statement))
+            # A `step` of the project's own may do more than update, such as count for a warm-up.
+            otherwise = f"\nelse:\n\t{code_of(step)}" if gradients.program.calls.links(step) else ""
+            draft.add(Insert(statement, "before", "\n\t".join(lines) + otherwise), Delete(statement))
             continue
         draft.add(Replace(step, code))
         if not is_alone and may_be_idle(gradients, step, together):
