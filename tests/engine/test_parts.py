@@ -66,6 +66,7 @@ def test_an_import_joins_programs(project, line):
     project.write("a/train.py", f"{line}\n{project.faulty}")
     project.write("b/train.py", f"import settings\n{project.faulty}")
     project.write("b/settings.py", "SEED = 1\n")
+    project.write("setup.cfg", "[options]\npackage_dir = installed_name = b\n")
     project.write("c/train.py")
     assert set(parts(project)) == {"a/train.py b/settings.py b/train.py", "c/train.py"}
 
@@ -95,8 +96,8 @@ def test_code_that_may_load_or_be_loaded_is_loose(project, files):
         ("a/alpha/config.py", "import beta\n", True),
         ("a/alpha/config.py", "NAME = 'beta.csv'\n", False),
         ("a/setup.py", "from setuptools import setup\n", False),
-        ("a/run.yaml", "_target_: beta.Net\n", True),
-        ("a/run.sh", "python -m alpha beta.model\n", True),
+        ("a/run.yaml", "_target_: beta.hooks\n", True),
+        ("a/run.sh", "python -m alpha beta.hooks\n", True),
         ("a/run.yaml", "_target_: alpha.hooks.Hook\n", False),
         ("a/run.yaml", "_target_: beta.hooks.Hook\n", True),
     ],
@@ -107,6 +108,7 @@ def test_sub_projects_are_apart_unless_one_names_another(project, name, text, is
         project.write(
             f"{folder}/{package}/__init__.py", f"import importlib\n{STARTS}importlib.import_module(x)"
         )
+        project.write(f"{folder}/{package}/hooks.py", "class Hook: ...\n")
     project.write(name, text)
     assert len(parts(project)) == 3 - is_joined
 
