@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from codemods.analysis.memory import remembered
 from codemods.analysis.program import Program
-from codemods.engine.linking import linked_groups, sub_project_of
+from codemods.engine.link_targets import sub_project_of
+from codemods.engine.linking import linked_groups
 from codemods.source.notebook import is_notebook
 
 _SMALLEST_PART_BYTES = 150_000  # each part starts all passes anew
