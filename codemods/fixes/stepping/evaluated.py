@@ -55,14 +55,10 @@ def _evaluating_hooks(program: Program) -> list[Hook]:
 @remembered
 def _sites(program: Program) -> list[ast.Call]:
     snapshot = program.snapshot
-    paths = (path for path in snapshot.mentioning("eval(", "exec(") if snapshot.scan(path, _runs_text))
+    paths = (path for path in snapshot.mentioning("eval(", "exec(") if snapshot.matches(path, _RUNS_TEXT))
     files = filter(None, map(snapshot.file, paths))
     calls = (call for file in files for name in _RUNNERS for call in calls_named(file, name))
     return [call for call in calls if _may_step(program, call)]
-
-
-def _runs_text(data: bytes) -> bool:
-    return _RUNS_TEXT.search(data) is not None
 
 
 def _may_step(program: Program, call: ast.Call) -> bool:
