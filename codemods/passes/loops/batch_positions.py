@@ -35,8 +35,15 @@ def picks_by_position(
     shuffling = {loader for loader in loaders if _may_shuffle(program, loader)}
     rounds = set(flattened(epochs.target)) if isinstance(epochs, ast.For) else set()
 
+    def is_end(node: ast.AST) -> bool:
+        # The length of a list that each call starts anew counts no batches, whatever its items are made of.
+        match node:
+            case ast.Call(func=ast.Name(id="len"), args=[ast.Name() as items]):
+                return run.issuperset(program.values.nodes(items))
+        return node not in run or node in counters
+
     def is_position(key: ast.expr) -> bool:
-        sources = set(backward_slice(program, key, opaque=lambda node: node not in run or node in counters))
+        sources = set(backward_slice(program, key, opaque=is_end))
         wraps = any(isinstance(getattr(node, "op", None), ast.Mod) for node in sources)
         return bool(sources & counters) and (wraps or not sources & rounds)
 
