@@ -15,6 +15,7 @@ from codemods.source.imports import Import, imports_in
 from codemods.source.notebook import is_notebook
 from codemods.source.searching import defined_in, has_word, words_in
 
+_MOST_NAMESAKES = 20  # a word that so many modules are called points to none of them
 _RENAMES_FOLDER = re.compile(rb"package[_-]dir")
 _MAGIC = re.compile(rb"%(?:run|load)\b[^\r\n]*")
 
@@ -51,7 +52,7 @@ def _candidates(program: Program, path: Path, statement: Import) -> list[Path]:
     if home and stems and isinstance(modules.resolve(path, *statement[:3]), External):
         own = modules.stems_named(statement.module.partition(".")[0])
         member = (*statement.module.split(".")[1:], statement.name or "")[0]
-        others = (stem for stem in stems if not member or _offers(program, stem, member, stems))
+        others = (stem for stem in stems if not member or _offers(program, stem, member))
         return [stem for stem in own if stem.is_relative_to(home)] or list(others)
     return stems
 
@@ -110,20 +111,22 @@ def _may_be_called(program: Program, folder: Path, name: str) -> bool:
 
 def named_by(program: Program, path: Path, pattern: re.Pattern[bytes], data: bytes) -> set[Path]:
     """The modules that the pattern finds, as if this file imported them."""
-    names = {(module.decode(), member.decode()) for module, member in pattern.findall(data)}
-    found = ((_candidates(program, path, Import(module, 0, None, None)), member) for module, member in names)
-    return {stem for stems, member in found for stem in stems if _offers(program, stem, member, stems)}
+    found = set[Path]()
+    for module, member in {(module.decode(), member.decode()) for module, member in pattern.findall(data)}:
+        if len(program.modules.stems_named(module)) <= _MOST_NAMESAKES:
+            stems = _candidates(program, path, Import(module, 0, None, None))
+            if member:
+                found.update(stem for stem in stems if _offers(program, stem, member))
+            elif len(modules := {stem for stem in stems if _sources(program, stem)}) == 1:
+                found |= modules
+    return found
 
 
-def _offers(program: Program, stem: Path, member: str, rivals: list[Path]) -> bool:
-    """Whether it is a module that has the member, or without one, the only module of its name."""
-    scripts = program.snapshot.scripts
-    if not member:
-        modules = {other for other in rivals if any(path in scripts for path in _sources(other))}
-        return modules == {stem}
+@remembered
+def _offers(program: Program, stem: Path, member: str) -> bool:
+    """Whether the module or folder has the member."""
     inner = program.modules.submodule(ProjectModule(stem), member)
-    sources = (path for path in _sources(stem) if path in scripts)
-    return inner is not None or any(member in _members(program, path) for path in sources)
+    return inner is not None or any(member in _members(program, path) for path in _sources(program, stem))
 
 
 @remembered
@@ -133,5 +136,5 @@ def _members(program: Program, path: Path) -> set[str]:
     return {*program.snapshot.scan(path, defined_in), *(each.renamed or each.name or "" for each in imports)}
 
 
-def _sources(stem: Path) -> tuple[Path, Path]:
-    return Path(f"{stem}.py"), stem / "__init__.py"
+def _sources(program: Program, stem: Path) -> list[Path]:
+    return [path for path in (Path(f"{stem}.py"), stem / "__init__.py") if path in program.snapshot.scripts]

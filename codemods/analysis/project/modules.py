@@ -179,6 +179,7 @@ class Modules:
         """What a top-level name may mean in a script that extends `sys.path`."""
         return [stem for stem in self.stems_named(name) if not self.is_package(stem.parent)]
 
+    @remembered
     def stems_named(self, name: str) -> list[Path]:
         """The project's modules and folders with this last name, unless it is a known library's."""
         return [] if name in self._well_known else list(map(Path, self._stems_by_name.get(name, ())))
