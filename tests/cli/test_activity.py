@@ -10,14 +10,21 @@ import pytest
 
 pty = pytest.importorskip("pty")
 DRIVER = """
-import itertools, os, sys
+import itertools, select, sys
 from codemods.cli import activity, main
 
 gate, later = int(sys.argv[1]), float(sys.argv[2])
 activity.Activity.__init__.__defaults__ = (itertools.chain([0], itertools.repeat(later)).__next__,)
 activity._TICK_SECONDS = 0.001
 show = activity.Activity.show
-activity.Activity.show = lambda self, text: (show(self, text), "Pass" in text and os.read(gate, 1))
+
+def show_and_wait(self, text):
+    show(self, text)
+    # One long read would miss a signal that comes just ahead of it, or to the other thread.
+    while "Pass" in text and not select.select([gate], [], [], 0.01)[0]:
+        pass
+
+activity.Activity.show = show_and_wait
 main(sys.argv[3:])
 """
 LINE = "Pass 1 of 1: scheduler-shadows-optimizer"
